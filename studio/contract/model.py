@@ -1,0 +1,166 @@
+"""A contract as read from its text. Whatever cannot be read is left out here, and reported by lint."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from studio.contract.measures import Field
+from studio.contract.rule import Rule
+from studio.document import Document, KeyPath
+
+DRAFT_VERSION = "v3.1.0"
+PERSONAL_CLASSES = frozenset({"personal", "pii", "restricted", "confidential", "sensitive", "secret"})
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    field: Field
+    path: KeyPath
+    settings: dict[str, Any]
+    children: tuple[Column, ...] = ()  # nested `properties`, and `items`
+
+    @property
+    def physical_name(self) -> str:
+        return self.field.column if not self.field.steps else self.field.steps[-1] or self.name
+
+    @property
+    def logical_type(self) -> str | None:
+        return text_of(self.settings, "logicalType")
+
+    @property
+    def physical_type(self) -> str | None:
+        return text_of(self.settings, "physicalType")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return mapping_of(self.settings, "logicalTypeOptions")
+
+    @property
+    def timezone(self) -> str:
+        return text_of(self.options, "defaultTimezone") or "UTC"
+
+    @property
+    def is_personal(self) -> bool:
+        words = (text_of(self.settings, "classification") or "").lower().replace("_", " ").replace("-", " ").split()
+        return not PERSONAL_CLASSES.isdisjoint(words) or any(child.is_personal for child in self.children)
+
+    def walk(self) -> Iterator[Column]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    physical_name: str
+    path: KeyPath
+    settings: dict[str, Any]
+    columns: tuple[Column, ...]
+
+    @cached_property
+    def fields(self) -> dict[Field, Column]:
+        """Every column, nested ones included."""
+        return {column.field: column for top in self.columns for column in top.walk()}
+
+    @cached_property
+    def primary_key(self) -> tuple[Column, ...]:
+        def position(column: Column) -> float:
+            stated = column.settings.get("primaryKeyPosition")
+            return stated if isinstance(stated, int) and stated >= 0 else float("inf")
+
+        return tuple(sorted((c for c in self.columns if c.settings.get("primaryKey") is True), key=position))
+
+    def column(self, name: str) -> Column | None:
+        return find_element(self.columns, name)
+
+
+@dataclass(frozen=True)
+class Contract:
+    document: Document
+    settings: dict[str, Any]
+    tables: tuple[Table, ...]
+    rules: tuple[Rule, ...] = ()
+
+    @property
+    def name(self) -> str:
+        stem = self.document.path.name.split(".")[0] if self.document.path else "contract"
+        return text_of(self.settings, "name") or text_of(self.settings, "id") or stem
+
+    @property
+    def id(self) -> str | None:
+        return text_of(self.settings, "id")
+
+    @property
+    def version(self) -> str | None:
+        return text_of(self.settings, "version")
+
+    @property
+    def api_version(self) -> str:
+        return text_of(self.settings, "apiVersion") or DRAFT_VERSION
+
+    @property
+    def servers(self) -> list[dict[str, Any]]:
+        return [server for _, server in entries_of(self.settings, "servers")]
+
+    @cached_property
+    def dialect(self) -> str | None:
+        """The engine that its SQL and physical types are written for."""
+        kind = text_of(self.servers[0], "type") if self.servers else None
+        return {"postgresql": "postgres", "local": "duckdb"}.get(kind or "", kind)
+
+    @cached_property
+    def owner(self) -> str | None:
+        team = mapping_of(self.settings, "team")
+        members = [member for _, member in entries_of(team, "members") or entries_of(self.settings, "team")]
+        current = [member for member in members if not member.get("dateOut")]
+        owners = [member for member in current if "owner" in (text_of(member, "role") or "").lower()] or current
+        return text_of(team, "name") or next((text_of(member, "username") for member in owners), None)
+
+    def table(self, name: str) -> Table | None:
+        return self._by_physical_name.get(name) or find_element(self.tables, name)
+
+    def line(self, rule: Rule) -> int:
+        return self.document.position(rule.path).line
+
+    @cached_property
+    def _by_physical_name(self) -> dict[str, Table]:
+        return {table.physical_name: table for table in reversed(self.tables)}
+
+
+Element = TypeVar("Element", Table, Column)
+
+
+def find_element(elements: Iterable[Element], name: str) -> Element | None:
+    """A table or column by physical name, name or id: an exact match first, then the only one that ignores case."""
+    named = [((each.physical_name, each.name, text_of(each.settings, "id") or ""), each) for each in elements]
+    for index in range(3):
+        for names, element in named:
+            if names[index] == name:
+                return element
+    loose = [element for names, element in named if name.casefold() in (each.casefold() for each in names)]
+    return loose[0] if len(loose) == 1 else None
+
+
+def text_of(mapping: dict[str, Any], key: str) -> str | None:
+    value = mapping.get(key)
+    return None if value is None or isinstance(value, dict | list) else str(value)
+
+
+def mapping_of(mapping: dict[str, Any], key: str) -> dict[str, Any]:
+    value = mapping.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def entries_of(mapping: dict[str, Any], key: str) -> list[tuple[int, dict[str, Any]]]:
+    """The mappings in a list, with their indexes."""
+    items = mapping.get(key)
+    return [(i, item) for i, item in enumerate(items) if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and value == value

@@ -1,0 +1,83 @@
+"""Entries of `relationships`, in the short notation and the fully qualified one."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from studio.contract import measures as m
+from studio.contract.model import Column, Contract, Table, entries_of, find_element, text_of
+from studio.contract.rule import Rule, Spelling
+
+
+class Reference(NamedTuple):
+    file: str | None
+    schema: str | None
+    table: str
+    names: tuple[str, ...]  # a column, then any nested properties
+
+
+def relationship_rules(contract: Contract, table: Table, column: Column | None) -> Iterator[Rule]:
+    parent = column or table
+    for index, entry in entries_of(parent.settings, "relationships"):
+        try:
+            measure: m.Measure = _orphans(contract, table, column, entry)
+        except ValueError as problem:
+            measure = m.Broken("relationship", str(problem))
+        yield Rule(
+            table.physical_name,
+            measure,
+            id=text_of(entry, "id"),
+            under=column.field if column else None,
+            spelling=Spelling.RELATIONSHIP,
+            path=(*parent.path, "relationships", index),
+        )
+
+
+def read_reference(text: str, contract: Contract) -> Reference:
+    file, _, place = text.rpartition("#")
+    if "/" in place:
+        names = place.strip("/").split("/")[1::2]
+        schema = None
+    else:
+        names = place.split(".")
+        schema = names.pop(0) if len(names) > 2 and contract.table(names[0]) is None else None
+    if len(names) < 2:
+        raise ValueError(f"`{text}` must name a table and a column, as in `customers.id`.")
+    return Reference(file or None, schema, names[0], tuple(names[1:]))
+
+
+def _references(entry: dict[str, Any], key: str, contract: Contract) -> list[Reference]:
+    written = entry.get(key)
+    if not written:
+        raise ValueError(f"This relationship needs `{key}`.")
+    references = [read_reference(str(text), contract) for text in (written if isinstance(written, list) else [written])]
+    if len({reference[:3] for reference in references}) > 1:
+        raise ValueError(f"The columns in `{key}` must be of one table.")
+    return references
+
+
+def _orphans(contract: Contract, table: Table, column: Column | None, entry: dict[str, Any]) -> m.Orphans:
+    if column:
+        fields: tuple[m.Field, ...] = (column.field,)
+    else:
+        origins = _references(entry, "from", contract)
+        if contract.table(origins[0].table) is not table:
+            raise ValueError(f"`from` must name columns of `{table.name}`, the table that it is written under.")
+        fields = tuple(_field(table, origin.names) for origin in origins)
+    targets = _references(entry, "to", contract)
+    if len(targets) != len(fields):
+        raise ValueError(f"This relationship pairs {len(fields)} column(s) with {len(targets)}.")
+    if any(len(target.names) > 1 for target in targets):
+        raise ValueError("The parent of a relationship must be a column, not a nested property.")
+    file, schema, name, _ = targets[0]
+    parent = None if file or schema else contract.table(name)
+    columns = tuple(_field(parent, target.names).column for target in targets)
+    return m.Orphans(fields, parent.physical_name if parent else name, columns, schema, file)
+
+
+def _field(table: Table | None, names: tuple[str, ...]) -> m.Field:
+    column = table.column(names[0]) if table else None
+    field = column.field if column else m.Field(names[0])
+    for name in names[1:]:
+        column = find_element(column.children, name) if column else None
+        field = column.field if column else field.child(name)
+    return field

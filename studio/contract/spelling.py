@@ -1,0 +1,183 @@
+"""How a rule is written in a contract's own version: the most native spelling that can hold it."""
+
+import re
+from typing import Any, NamedTuple
+
+from studio.contract import measures as m
+from studio.contract.column_rules import BOUND_OPTIONS, SIZE_OPTIONS
+from studio.contract.model import Column, Contract, Table
+from studio.contract.rule import Rule, Spelling
+from studio.contract.sql_spelling import write_sql
+from studio.contract.value_formats import TEXT_FORMATS
+from studio.contract.wording import describe
+from studio.document import KeyPath
+from studio.errors import EditRefused
+
+_REFERENCE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+_UNIT_WORDS = {"min": "minutes", "mo": "months"}
+_ORDERED_TYPES = {str: ("date", "timestamp", "time"), int: ("integer", "number"), float: ("integer", "number")}
+_SIZED_TYPES = {"characters": "string", "items": "array", "properties": "object"}
+
+
+class Placement(NamedTuple):
+    """A value to set at a path or, with `append`, to add to the list there."""
+
+    path: KeyPath
+    value: Any
+    append: bool = False
+
+
+def placements(contract: Contract, rule: Rule) -> list[Placement]:
+    """What to write so that the contract holds the rule. `rule.spelling` may ask for QUALITY or PRIMARY_KEY."""
+    table = contract.table(rule.table)
+    if table is None:
+        raise EditRefused(f"This contract has no table `{rule.table}`.")
+    for field in rule.subject:
+        if field not in table.fields:
+            raise EditRefused(f"This contract has no column `{field}` in `{table.name}`.")
+    columns = [table.fields[field] for field in rule.subject]
+    if rule.spelling is not Spelling.QUALITY and (native := _native(contract, table, columns, rule)):
+        return native
+    parent = columns[0] if len(columns) == 1 else table
+    return [Placement((*parent.path, "quality"), quality_entry(contract, rule), append=True)]
+
+
+def plain_name(name: str) -> str:
+    """A name that references can hold."""
+    if _REFERENCE_NAME.fullmatch(name):
+        return name
+    plain = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or "unnamed"
+    return plain if _REFERENCE_NAME.fullmatch(plain) else f"_{plain}"
+
+
+def quality_entry(contract: Contract, rule: Rule) -> dict[str, Any]:
+    modern = not contract.api_version.startswith("v3.0")
+    body = _library_body(contract, rule) if modern else _v3_0_body(rule)
+    if body is None:
+        if (query := write_sql(rule)) is None:
+            remedy = "It has no form as a quality rule" if modern else "Upgrade the contract to v3.1.0 first"
+            raise EditRefused(f"Cannot write `{describe(rule)}` that way in ODCS {contract.api_version}. {remedy}.")
+        body = {"type": "sql", "query": query}
+    entry = {
+        "id" if modern else "name": rule.id,
+        "description": rule.description,
+        **body,
+        rule.threshold.operator: rule.threshold.written,
+        "unit": None if rule.unit in ("rows", "") else rule.unit,
+        "dimension": rule.dimension,
+        "severity": rule.severity,
+    }
+    return {key: value for key, value in entry.items() if value is not None}
+
+
+def _library_body(contract: Contract, rule: Rule) -> dict[str, Any] | None:
+    match rule.measure:
+        case m.Nulls():
+            return {"metric": "nullValues"}
+        case m.RowCount():
+            return {"metric": "rowCount"}
+        case m.Missing(_, values):
+            return {"metric": "missingValues", "arguments": {"missingValues": [None, *values]}}
+        case m.Invalid(_, values, pattern):
+            arguments = {"validValues": None if values is None else list(values), "pattern": pattern}
+            return {"metric": "invalidValues", "arguments": {k: v for k, v in arguments.items() if v is not None}}
+        case m.Format(_, name, "string") if name in TEXT_FORMATS:
+            return {"metric": "invalidValues", "arguments": {"pattern": TEXT_FORMATS[name]}}
+        case m.Duplicates((_,)):
+            return {"metric": "duplicateValues"}
+        case m.Duplicates(fields) if table := contract.table(rule.table):
+            return {"metric": "duplicateValues", "arguments": {"properties": [table.fields[f].name for f in fields]}}
+    return None
+
+
+def _v3_0_body(rule: Rule) -> dict[str, Any] | None:
+    match rule.measure:
+        case m.Nulls():
+            return {"rule": "nullCount"}
+        case m.RowCount():
+            return {"rule": "rowCount"}
+        case m.Duplicates((_,)):
+            return {"rule": "duplicateCount"}
+        case m.Invalid(_, tuple(values), None):
+            return {"rule": "validValues", "validValues": list(values)}
+    return None
+
+
+def _native(contract: Contract, table: Table, columns: list[Column], rule: Rule) -> list[Placement] | None:
+    measure = rule.measure
+    if isinstance(measure, m.Age):
+        return _service_level(table, columns[0], rule)
+    if rule.only_warns or not rule.tolerates_nothing or not measure.counts_rows:
+        return None
+    if isinstance(measure, m.Orphans):
+        return None if contract.api_version.startswith("v3.0") else _relationship(contract, table, columns, measure)
+    if isinstance(measure, m.Duplicates) and rule.spelling is Spelling.PRIMARY_KEY and not table.primary_key:
+        flags = [Placement((*column.path, "primaryKey"), True) for column in columns]
+        positions = [Placement((*column.path, "primaryKeyPosition"), i) for i, column in enumerate(columns, 1)]
+        return flags + (positions if len(columns) > 1 else [])
+    if len(columns) > 1:
+        return None
+    column = columns[0]
+    if isinstance(measure, m.Nulls | m.Duplicates):
+        return [Placement((*column.path, "required" if isinstance(measure, m.Nulls) else "unique"), True)]
+    options = _options(contract, column, measure)
+    # An option holds one value, so a second pattern or bound becomes a quality entry.
+    if not options or any(key in column.options for key in options):
+        return None
+    return [Placement((*column.path, "logicalTypeOptions", key), value) for key, value in options.items()]
+
+
+def _options(contract: Contract, column: Column, measure: m.Measure) -> dict[str, Any] | None:
+    logical = column.logical_type
+    match measure:
+        case m.Bound(_, comparison, limit) if logical in _ORDERED_TYPES[type(limit)]:
+            key = next(key for key, sign in BOUND_OPTIONS.items() if sign == comparison)
+            if key.startswith("exclusive") and contract.api_version.startswith("v3.0"):
+                return {key.removeprefix("exclusive").lower(): limit, key: True}
+            return {key: limit}
+        case m.Size(_, of, comparison, limit) if logical == _SIZED_TYPES[of]:
+            return {next(key for key, size in SIZE_OPTIONS.items() if size == (of, comparison)): limit}
+        case m.MultipleOf(_, step) if logical in ("integer", "number"):
+            return {"multipleOf": step}
+        case m.Invalid(_, None, pattern) if logical == "string":
+            return {"pattern": pattern}
+        case m.Format(_, name, logical_type) if logical == logical_type:
+            return {"format": name}
+        case m.UniqueItems() if logical == "array":
+            return {"uniqueItems": True}
+        case m.RequiredKeys(_, keys) if logical == "object":
+            return {"required": list(keys)}
+    return None
+
+
+def _service_level(table: Table, column: Column, rule: Rule) -> list[Placement] | None:
+    retention = isinstance(rule.measure, m.Retention)
+    if rule.threshold.operator != "mustBeLessOrEqualTo" or (rule.only_warns and not retention):
+        return None
+    entry = {
+        "property": "retention" if retention else "latency",
+        "value": rule.threshold.written,
+        "unit": _UNIT_WORDS.get(rule.unit, rule.unit),
+        "element": f"{table.name}.{column.name}",
+    }
+    return [Placement(("slaProperties",), entry, append=True)]
+
+
+def _relationship(
+    contract: Contract, table: Table, columns: list[Column], measure: m.Orphans
+) -> list[Placement] | None:
+    parent = None if measure.parent_schema or measure.parent_file else contract.table(measure.parent)
+    named = [(parent.column(name) if parent else None, name) for name in measure.parent_columns]
+    prefix = [*filter(None, [measure.parent_schema]), parent.name if parent else measure.parent]
+    targets = [[*prefix, column.name if column else name] for column, name in named]
+    origins = [[table.name, column.name] for column in columns] if len(columns) > 1 else []
+    if not all(_REFERENCE_NAME.fullmatch(name) for names in targets + origins for name in names):
+        return None
+    if measure.parent_file:
+        to = [f"{measure.parent_file}#/schema/{names[-2]}/properties/{names[-1]}" for names in targets]
+    else:
+        to = [".".join(names) for names in targets]
+    if not origins:
+        return [Placement((*columns[0].path, "relationships"), {"to": to[0]}, append=True)]
+    entry = {"from": [".".join(names) for names in origins], "to": to}
+    return [Placement((*table.path, "relationships"), entry, append=True)]

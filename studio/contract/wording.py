@@ -1,0 +1,110 @@
+"""Rules and numbers in the user's words."""
+
+import math
+import re
+
+from studio.contract import measures as m
+from studio.contract.rule import OPERATOR_SIGNS, Rule, Spelling, Threshold
+
+_SIGNS = {">=": "≥", "<=": "≤", ">": ">", "<": "<"}
+_LISTED_IN_FULL = 36
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Whole numbers in full, others to a few significant digits. Only zero shows as 0."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not math.isfinite(value) or abs(value) >= 1e18 or 0 < abs(value) < 1e-7:
+        return f"{value:.{digits}g}"
+    if value == int(value):
+        return f"{int(value):,}"
+    decimals = max(digits - 1 - math.floor(math.log10(abs(value))), 1)
+    return f"{value:,.{decimals}f}".rstrip("0").rstrip(".")
+
+
+def amount(value: float, unit: str, digits: int = 3) -> str:
+    suffix = {"percent": "%", "rows": "", "": ""}.get(unit, f" {unit}")
+    return number(value, digits) + suffix
+
+
+def count(how_many: int, noun: str) -> str:
+    return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"
+
+
+def limit(threshold: Threshold, unit: str) -> str:
+    """Such as `≤ 1%` or `between 10 and 20`."""
+    ends = (amount(end, unit, digits=12) for end in (threshold.limit, threshold.upper) if end is not None)
+    return f"{OPERATOR_SIGNS[threshold.operator]} {' and '.join(ends)}"
+
+
+def describe(rule: Rule) -> str:
+    """A short label without the column's name, such as `nulls ≤ 1%` or `one of 4 values`."""
+    measure, bound = rule.measure, limit(rule.threshold, rule.unit)
+    strict = rule.tolerates_nothing
+    match measure:
+        case m.Nulls():
+            return "never null" if strict else f"nulls {bound}"
+        case m.Missing():
+            return "never missing" if strict else f"missing {bound}"
+        case m.Duplicates() if rule.spelling is Spelling.PRIMARY_KEY:
+            return "primary key"
+        case m.Duplicates():
+            return "unique" if strict else f"duplicates {bound}"
+        case m.RowCount():
+            return f"rows {bound}"
+        case m.Freshness():
+            return f"freshness {bound}"
+        case m.Retention():
+            return f"retention {bound}"
+        case m.Query(sql):
+            name = " ".join((rule.description or rule.id or sql).split()).rstrip(".")
+            return name if strict and (rule.description or rule.id) else f"{name} ({bound})"
+    return promise(measure) if strict or not measure.counts_rows else f"{promise(measure)}, misses {bound}"
+
+
+def promise(measure: m.Measure) -> str:
+    """What a good value is, for the measures that say so."""
+    match measure:
+        case m.Invalid(_, values, pattern):
+            parts = [] if values is None else [_one_of(values)]
+            return " and ".join(parts + ([] if pattern is None else [f"matches {pattern}"]))
+        case m.Bound(_, comparison, edge):
+            return f"{_SIGNS[comparison]} {edge if isinstance(edge, str) else number(edge, 15)}"
+        case m.MultipleOf(_, step):
+            return f"multiple of {number(step, 15)}"
+        case m.Size(_, of, comparison, edge):
+            return f"{'length' if of == 'characters' else of} {_SIGNS[comparison]} {edge:,}"
+        case m.Format(_, name):
+            return f"format {name}"
+        case m.UniqueItems():
+            return "items are unique"
+        case m.RequiredKeys(_, keys):
+            return f"has {', '.join(keys)}"
+        case m.Orphans(_, parent, columns):
+            return f"exists in {parent}.{columns[0] if len(columns) == 1 else '(' + ', '.join(columns) + ')'}"
+        case m.ColumnType(_, logical, physical):
+            return f"type {physical or logical}" if physical or logical else "column exists"
+        case m.TableShape():
+            return "table and its columns"
+        case m.Unchecked(title, _, text):
+            return f"{title}: {' '.join(text.split())}" if text and not title.startswith("custom") else title
+        case m.Broken(title):
+            return title
+    return measure.kind
+
+
+def subject(rule: Rule) -> str:
+    """Such as `orders.email`."""
+    column = f"({rule.column})" if len(rule.subject) > 1 else rule.column
+    return ".".join(name for name in (rule.table, column) if name) or "contract"
+
+
+def _one_of(values: tuple[m.Scalar, ...]) -> str:
+    listed = ", ".join(map(str, values))
+    return f"one of {listed if 0 < len(listed) <= _LISTED_IN_FULL else count(len(values), 'value')}"
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal. Line breaks and tabs stay."""
+    return _CONTROLS.sub("\ufffd", text)

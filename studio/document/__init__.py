@@ -1,0 +1,6 @@
+"""YAML text with positions, edited by splices and saved safely. Knows nothing of ODCS."""
+
+from studio.document.document import Document
+from studio.document.parse import KeyPath, Position, YamlError
+
+__all__ = ["Document", "KeyPath", "Position", "YamlError"]
