@@ -1,0 +1,70 @@
+"""What a database says about its tables."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+from studio.contract.type_names import SqlType
+
+
+@dataclass(frozen=True)
+class TableEntry:
+    """A line of a schema's listing; cheap to get for thousands of tables."""
+
+    schema: str
+    name: str
+    kind: str = "table"  # or "view", "materialized view"
+    estimated_rows: int | None = None
+    comment: str | None = None
+
+
+@dataclass(frozen=True)
+class ColumnInfo:
+    name: str
+    type_name: str  # as the engine spells it
+    type: SqlType  # for a domain, its base type
+    nullable: bool = True
+    comment: str | None = None
+    labels: tuple[str, ...] = ()  # of an enum
+    readable: bool = True
+
+
+@dataclass(frozen=True)
+class TableInfo:
+    entry: TableEntry
+    columns: tuple[ColumnInfo, ...]
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    def column(self, name: str) -> ColumnInfo | None:
+        return self._by_name.get(match_name(name, self._by_name) or name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, ColumnInfo]:
+        return {column.name: column for column in self.columns}
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    columns: tuple[str, ...]
+    parent: str
+    parent_columns: tuple[str, ...]
+    parent_schema: str | None = None  # None when it is the table's own
+
+
+@dataclass(frozen=True)
+class Constraints:
+    primary_key: tuple[str, ...] = ()
+    unique: tuple[tuple[str, ...], ...] = ()  # on plain columns and all rows
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    checks: tuple[str, ...] = ()  # conditions, in the engine's dialect
+
+
+def match_name(name: str, names: Collection[str]) -> str | None:
+    """An exact match first, then the only match that ignores case."""
+    if name in names:
+        return name
+    loose = [each for each in names if each.casefold() == name.casefold()]
+    return loose[0] if len(loose) == 1 else None

@@ -1,0 +1,172 @@
+"""DuckDB files, opened read-only for the length of one job."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sqlglot import exp
+
+from studio.contract.type_names import parse_type
+from studio.errors import ConnectionFailed, QueryFailed
+from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
+from studio.sources.dialect import Dialect
+from studio.sources.job import Job
+from studio.sources.patterns import translate
+from studio.sources.source import Row, Session, Source
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+SEALED: dict[str, Any] = {"autoinstall_known_extensions": False, "enable_external_access": False}
+_LISTING = """
+    SELECT schema_name, table_name, 'table', estimated_size, comment FROM duckdb_tables()
+    WHERE database_name = current_database()
+    UNION ALL
+    SELECT schema_name, view_name, 'view', NULL, comment FROM duckdb_views()
+    WHERE database_name = current_database() AND NOT internal
+    ORDER BY 1, 2"""
+
+
+class DuckDbDialect(Dialect):
+    name = sqlglot_name = "duckdb"
+    MATCHES = "REGEXP_MATCHES(_a, _b)"
+    IS_NAN = "ISNAN(_a)"
+
+    def translate_pattern(self, pattern: str) -> str:
+        return translate(pattern, {".": r"[^\n\r]"})
+
+
+DIALECT = DuckDbDialect()
+
+
+def from_url(url: str) -> Source:
+    # As in SQLAlchemy, three slashes start a relative path and four an absolute one.
+    return DuckDb(Path(url.partition("://")[2].removeprefix("/")))
+
+
+def from_server(entry: dict[str, Any], folder: Path) -> Source:
+    if not entry.get("database"):
+        raise ConnectionFailed("This DuckDB server has no `database`. Add the path of its file.")
+    return DuckDb(folder / str(entry["database"]), entry.get("schema"))
+
+
+class DuckDb(Source):
+    dialect = DIALECT
+
+    def __init__(self, path: Path, schema: str | None = None) -> None:
+        self.path = Path(os.path.abspath(path.expanduser()))
+        self.schema = schema
+        self.label = path.stem
+        self.address = str(self.path)
+
+    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
+        import duckdb
+
+        if not self.path.is_file():
+            raise ConnectionFailed(f"There is no file {self.path}. Check the path.")
+        try:
+            connection = duckdb.connect(self.path, read_only=True, config=SEALED)
+        except duckdb.Error as error:
+            if "lock" in str(error).lower():
+                raise ConnectionFailed(f"Another program is writing to {self.path}. Try again when it ends.") from None
+            raise ConnectionFailed(f"Cannot open {self.path}: {_reason(error)}") from None
+        return DuckDbSession(connection, job, schema, timeout)
+
+    def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
+        relative = Path(os.path.relpath(self.path, folder)).as_posix()
+        return {"server": self.label, "type": "duckdb", "database": relative, "schema": schema}
+
+
+class DuckDbSession(Session):
+    """One statement at a time, since each already uses every core."""
+
+    dialect = DIALECT
+
+    def __init__(self, connection: DuckDBPyConnection, job: Job, schema: str | None, timeout: float) -> None:
+        super().__init__(job)
+        self.connection, self._timeout = connection, timeout
+        self._lock = threading.Lock()
+        connection.execute("SET SESSION TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self.schema = schema or "main"
+        if schema and self.rows(f"SELECT 1 FROM duckdb_schemas() WHERE schema_name = {_text(schema)}"):
+            connection.execute(f"SET search_path = {_text(DIALECT.render(DIALECT.column(schema)))}")
+
+    def execute(self, sql: str, limit: int | None) -> list[Row]:
+        import duckdb
+
+        with self._lock:
+            timer = threading.Timer(self._timeout, self.interrupt)
+            timer.start()
+            try:
+                result = self.connection.execute(sql)
+                return result.fetchall() if limit is None else result.fetchmany(limit)
+            except duckdb.InterruptException:
+                message = f"Stopped after {self._timeout:g} s. Allow more with --timeout."
+                raise QueryFailed(message, own_fault=False) from None
+            except duckdb.Error as error:
+                raise QueryFailed(_reason(error)) from None
+            finally:
+                timer.cancel()
+
+    def interrupt(self) -> None:
+        self.connection.interrupt()
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def tables(self) -> list[TableEntry]:
+        return [TableEntry(*row) for row in self.rows(_LISTING)]
+
+    def describe(self, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
+        columns: dict[str, list[ColumnInfo]] = defaultdict(list)
+        fields = "table_name, column_name, data_type, is_nullable, comment"
+        for table, name, type_name, nullable, comment in self.rows(
+            f"SELECT {fields} FROM duckdb_columns() WHERE {_among(schema, names)} ORDER BY table_name, column_index"
+        ):
+            type_ = parse_type(type_name, "duckdb")
+            labels = _labels(type_name) if type_.name == "enum" else ()
+            columns[table].append(ColumnInfo(name, type_name, type_, nullable, comment, labels))
+        entries = (entry for entry in self.tables() if entry.schema.lower() == schema.lower())
+        return {entry.name: TableInfo(entry, tuple(columns[entry.name])) for entry in entries if entry.name in columns}
+
+    def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
+        found: dict[str, dict[str, list[Any]]] = {name: defaultdict(list) for name in names}
+        fields = "table_name, constraint_type, constraint_column_names, expression, referenced_table"
+        for table, kind, columns, check, parent, parent_columns in self.rows(
+            f"SELECT {fields}, referenced_column_names FROM duckdb_constraints() "
+            f"WHERE {_among(schema, names)} ORDER BY constraint_index"
+        ):
+            key = ForeignKey(tuple(columns), parent, tuple(parent_columns)) if parent else tuple(columns)
+            found[table][kind].append(check or key)
+        return {
+            name: Constraints(
+                next(iter(kinds["PRIMARY KEY"]), ()),
+                tuple(kinds["UNIQUE"]),
+                tuple(kinds["FOREIGN KEY"]),
+                tuple(kinds["CHECK"]),
+            )
+            for name, kinds in found.items()
+        }
+
+
+def _text(value: str) -> str:
+    return DIALECT.render(exp.Literal.string(value))
+
+
+def _among(schema: str, names: Sequence[str]) -> str:
+    listed = ", ".join(f"lower({_text(name)})" for name in names) or "NULL"
+    place = f"database_name = current_database() AND lower(schema_name) = lower({_text(schema)})"
+    return f"{place} AND lower(table_name) IN ({listed})"
+
+
+def _labels(enum_type: str) -> tuple[str, ...]:
+    return tuple(label.name for label in exp.DataType.build(enum_type, dialect="duckdb").expressions)
+
+
+def _reason(error: Exception) -> str:
+    return str(error).splitlines()[0].split("Error: ", 1)[-1].rstrip(".!") + "."

@@ -1,0 +1,37 @@
+"""What was seen. A measurement knows nothing of thresholds, so moving one needs no query."""
+
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from studio.contract import Rule
+from studio.contract.measures import Measure
+
+
+class MeasurementKey(NamedTuple):
+    """Within one source and one set of options."""
+
+    table: str
+    measure: Measure
+
+    @classmethod
+    def of(cls, rule: Rule) -> "MeasurementKey":
+        return cls(rule.table, rule.measure)
+
+
+class Mismatch(NamedTuple):
+    column: str
+    contract_type: str
+    database_type: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    value: float | None = None  # rows for counts, seconds for ages; None when there was nothing to measure
+    rows: int | None = None  # in scope
+    sql: str | None = None
+    error: str | None = None
+    skipped: str | None = None
+    mismatches: tuple[Mismatch, ...] = ()
+    taken_at: float = field(default_factory=time.time, compare=False)

@@ -1,0 +1,42 @@
+"""What a run covers, and where."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from studio.contract import Contract, Rule
+from studio.sources import Source
+
+
+@dataclass(frozen=True)
+class Options:
+    schema: str | None = None
+    where: str | None = None
+    tables: Mapping[str, str] = field(default_factory=dict)  # a contract's table, and the table to read instead
+    metadata_only: bool = False
+    timeout: float | None = None
+    # All that `${VAR}` may read. For someone else's file, pass one without the environment.
+    variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    # Other contracts, in which a relationship may find its parent.
+    neighbours: tuple[Contract, ...] = field(default=(), repr=False)
+
+    def schema_for(self, contract: Contract, source: Source) -> str | None:
+        """The named schema, else the one that the contract's servers give for this kind of engine."""
+        kinds = (source.dialect.name, source.dialect.name.replace("postgres", "postgresql"))
+        stated = {str(s["schema"]) for s in contract.servers if s.get("type") in kinds and s.get("schema")}
+        return self.schema or source.schema or (stated.pop() if len(stated) == 1 else None)
+
+
+def selects(only: str, contract: Contract, rule: Rule) -> bool:
+    """Whether a filter names the rule: by table, column, `table.column`, id, kind or dimension, with `*` allowed."""
+    table = contract.table(rule.table) if rule.table else None
+    tables = {rule.table, table.name} if table else {rule.table}
+    columns = {str(field) for field in rule.subject} | {field.column for field in rule.subject}
+    columns |= {table.fields[field].name for field in rule.subject if table and field in table.fields}
+    qualified = {f"{name}.{column}" for name in tables for column in columns}
+    names = {
+        name.casefold() for name in (*tables, *columns, *qualified, rule.id, rule.measure.kind, rule.dimension) if name
+    }
+    wanted = [part.strip().casefold() for part in (only, *only.split(","))]
+    return any(part == name or fnmatchcase(name, part) for part in wanted for name in names)

@@ -1,0 +1,169 @@
+"""A verdict for each rule, and the report of a run."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from studio.contract import Contract, Rule, wording
+from studio.contract import measures as m
+from studio.lint import Problem
+from studio.verify.measurement import Measurement
+
+
+class Outcome(StrEnum):
+    PASS = "pass"
+    WARN = "warn"
+    FAIL = "fail"
+    ERROR = "error"
+    SKIPPED = "skipped"
+
+    @property
+    def label(self) -> str:
+        """A sign and a word, so that it reads without colour."""
+        return f"{SIGNS[self]} {self}"
+
+
+SIGNS = {Outcome.PASS: "✓", Outcome.WARN: "▲", Outcome.FAIL: "✗", Outcome.ERROR: "!", Outcome.SKIPPED: "–"}
+WORST_FIRST = (Outcome.ERROR, Outcome.FAIL, Outcome.WARN, Outcome.PASS, Outcome.SKIPPED)
+
+
+@dataclass(frozen=True)
+class Result:
+    contract: Contract = field(repr=False)
+    rule: Rule
+    measurement: Measurement = field(repr=False)
+    outcome: Outcome
+    value: float | None  # unrounded, in the rule's unit
+    message: str
+
+    @property
+    def table(self) -> str | None:
+        return self.rule.table or None
+
+    @property
+    def column(self) -> str | None:
+        return self.rule.column
+
+    @property
+    def kind(self) -> str:
+        return self.rule.measure.kind
+
+    @property
+    def id(self) -> str:
+        return self.rule.id or f"{wording.subject(self.rule)}.{self._written_as()}"
+
+    @property
+    def owner(self) -> str | None:
+        return self.contract.owner
+
+    def to_json(self) -> dict[str, Any]:
+        rule = self.rule
+        judged = not isinstance(rule.measure, m.Unchecked | m.Broken)
+        finite = self.value is not None and abs(self.value) != float("inf")
+        return {
+            "contract": self.contract.id or self.contract.name,
+            "table": self.table,
+            "column": self.column,
+            "id": self.id,
+            "kind": self.kind,
+            "line": self.contract.line(rule),
+            "outcome": self.outcome.value,
+            "value": self.value if finite else None,
+            "unit": rule.unit or None,
+            "threshold": {rule.threshold.operator: rule.threshold.written} if judged else None,
+            "rows": self.measurement.rows,
+            "dimension": rule.dimension,
+            "severity": rule.severity or "error",
+            "owner": self.owner,
+            "message": self.message,
+            "sql": self.measurement.sql,
+        }
+
+    def __str__(self) -> str:
+        return f"{self.outcome.label}  {wording.subject(self.rule)}  {wording.describe(self.rule)}: {self.message}"
+
+    def _written_as(self) -> str:
+        last = self.rule.path[-1] if self.rule.path else None
+        if isinstance(last, str):
+            return f"{last}.nulls" if last == "primaryKey" and self.kind == "nulls" else last
+        unnumbered = last is None or self.kind in ("type", "schema")
+        return self.kind if unnumbered else f"{self.kind}.{last}"
+
+
+class VerificationFailed(AssertionError):
+    def __init__(self, report: Any) -> None:
+        super().__init__(str(report))
+        self.report = report
+
+
+@dataclass(frozen=True)
+class Report:
+    results: tuple[Result, ...]
+    problems: tuple[Problem, ...] = ()
+    strict: bool = False
+
+    def with_outcome(self, outcome: Outcome) -> list[Result]:
+        return [result for result in self.results if result.outcome is outcome]
+
+    @property
+    def failures(self) -> list[Result]:
+        return self.with_outcome(Outcome.FAIL)
+
+    @property
+    def errors(self) -> list[Result]:
+        return self.with_outcome(Outcome.ERROR)
+
+    @property
+    def warnings(self) -> list[Result]:
+        return self.with_outcome(Outcome.WARN)
+
+    @property
+    def checked_nothing(self) -> bool:
+        return all(result.outcome is Outcome.SKIPPED for result in self.results)
+
+    @property
+    def invalid(self) -> bool:
+        return any(problem.level == "error" for problem in self.problems)
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.invalid or self.checked_nothing:
+            return Outcome.ERROR
+        return min((result.outcome for result in self.results), key=WORST_FIRST.index)
+
+    @property
+    def exit_status(self) -> int:
+        return {Outcome.ERROR: 2, Outcome.FAIL: 1, Outcome.WARN: int(self.strict)}.get(self.outcome, 0)
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_status == 0
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(result.outcome for result in self.results)
+        parts = [
+            f"{counts[Outcome.FAIL]:,} failed" if counts[Outcome.FAIL] else "",
+            f"{counts[Outcome.ERROR]:,} could not run" if counts[Outcome.ERROR] else "",
+            wording.count(counts[Outcome.WARN], "warning") if counts[Outcome.WARN] else "",
+            "Nothing was checked" if self.checked_nothing else f"{counts[Outcome.PASS]:,} passed",
+            f"{counts[Outcome.SKIPPED]:,} skipped" if counts[Outcome.SKIPPED] else "",
+        ]
+        return ", ".join(filter(None, parts)) + ("; the contract is not valid." if self.invalid else ".")
+
+    def assert_ok(self) -> None:
+        if not self.ok:
+            raise VerificationFailed(self)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "outcome": self.outcome.value,
+            "results": [result.to_json() for result in self.results],
+            "problems": [problem.to_json() for problem in self.problems],
+        }
+
+    def __str__(self) -> str:
+        notable = [result for result in self.results if result.outcome is not Outcome.PASS]
+        notable.sort(key=lambda result: WORST_FIRST.index(result.outcome))
+        return "\n".join([*map(str, self.problems), *map(str, notable), self.summary])

@@ -1,0 +1,66 @@
+"""A whole verification: measure, judge, report."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from studio.contract import Contract, Rule, Spelling
+from studio.contract import measures as m
+from studio.sources import Job, Source
+from studio.verify.judging import judge
+from studio.verify.measurement import Measurement, MeasurementKey
+from studio.verify.options import Options
+from studio.verify.results import Outcome, Result
+
+
+def with_structure(contract: Contract, rules: Sequence[Rule]) -> list[Rule]:
+    """The rules, after the checks that their tables and columns are there, so that no absence goes unreported."""
+    tables = {rule.table for rule in rules}
+    columns = {(rule.table, m.Field(field.column)) for rule in rules for field in rule.subject}
+    whole = {id(rule) for rule in rules}
+    shapes = [
+        Rule(
+            table.physical_name,
+            m.TableShape(tuple(column.physical_name for column in table.columns)),
+            spelling=Spelling.DECLARATION,
+            path=table.path,
+        )
+        for table in contract.tables
+        if table.physical_name in tables or len(rules) == len(contract.rules)
+    ]
+    types = [
+        rule
+        for rule in contract.rules
+        if isinstance(rule.measure, m.ColumnType)
+        and id(rule) not in whole
+        and (rule.table, rule.measure.field) in columns
+    ]
+    return [*shapes, *types, *rules]
+
+
+def measure(
+    contract: Contract, rules: Sequence[Rule], source: Source, options: Options, job: Job | None = None
+) -> Iterator[Mapping[MeasurementKey, Measurement]]:
+    """Always afresh."""
+    from studio.verify.measuring import measure_rules
+
+    with source.session(job, schema=options.schema_for(contract, source), timeout=options.timeout) as session:
+        yield from measure_rules(session, contract, with_structure(contract, rules), options)
+
+
+def judge_all(
+    contract: Contract, rules: Sequence[Rule], measured: Mapping[MeasurementKey, Measurement]
+) -> list[Result]:
+    """A result for each rule that was measured. The checks that `with_structure` adds show only what is wrong."""
+    asked = {id(rule) for rule in rules}
+    results: Iterable[Result] = (
+        judge(contract, rule, seen)
+        for rule in with_structure(contract, rules)
+        if (seen := measured.get(MeasurementKey.of(rule)))
+    )
+    return [result for result in results if id(result.rule) in asked or result.outcome is not Outcome.PASS]
+
+
+def verify_rules(
+    contract: Contract, rules: Sequence[Rule], source: Source, options: Options, job: Job | None = None
+) -> list[Result]:
+    measured = {key: seen for batch in measure(contract, rules, source, options, job) for key, seen in batch.items()}
+    return judge_all(contract, rules, measured)
