@@ -1,0 +1,45 @@
+"""Contract Studio: draft, edit and verify ODCS data contracts."""
+
+import sys
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from studio.api.contracts import lint as lint
+    from studio.api.contracts import load as load
+    from studio.api.drafting import draft as draft
+    from studio.api.verifying import verify as verify
+    from studio.document import Document as Document
+    from studio.errors import StudioError as StudioError
+    from studio.verify import Report as Report
+
+# Each public name, and the module that it is imported from on first use.
+_PUBLIC = {
+    "BatchChecker": "studio.stream",
+    "Document": "studio.document",
+    "Report": "studio.verify",
+    "StudioError": "studio.errors",
+    "compare": "studio.api.comparing",
+    "draft": "studio.api.drafting",
+    "gate": "studio.api.verifying",
+    "lint": "studio.api.contracts",
+    "load": "studio.api.contracts",
+    "verify": "studio.api.verifying",
+}
+__all__ = list(_PUBLIC)
+
+
+class _Package(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name not in _PUBLIC:
+            raise AttributeError(f"module 'studio' has no attribute {name!r}")
+        return getattr(import_module(_PUBLIC[name]), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Importing the subpackage `studio.verify` must not replace the function of that name.
+        if not (name in _PUBLIC and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package
