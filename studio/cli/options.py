@@ -1,8 +1,8 @@
 """Options that several commands share."""
 
 import os
-from pathlib import Path
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click

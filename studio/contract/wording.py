@@ -4,6 +4,7 @@ import math
 import re
 
 from studio.contract import measures as m
+from studio.contract.durations import SECONDS
 from studio.contract.rule import OPERATOR_SIGNS, Rule, Spelling, Threshold
 
 _SIGNS = {">=": "≥", "<=": "≤", ">": ">", "<": "<"}
@@ -26,6 +27,12 @@ def number(value: float, digits: int = 3) -> str:
 def amount(value: float, unit: str, digits: int = 3) -> str:
     suffix = {"percent": "%", "rows": "", "": ""}.get(unit, f" {unit}")
     return number(value, digits) + suffix
+
+
+def duration(seconds: float) -> str:
+    """In the largest unit that gives at least 1."""
+    unit = next((unit for unit in ("d", "h", "min") if abs(seconds) >= SECONDS[unit]), "s")
+    return amount(seconds / SECONDS[unit], unit, digits=2)
 
 
 def count(how_many: int, noun: str) -> str:

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +48,11 @@ class Source(ABC):
     @abstractmethod
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
         """A valid `servers` item with no secret, for a contract in `folder`."""
+
+    def in_schema(self, schema: str | None) -> Source:
+        other = copy(self)
+        other.schema = schema
+        return other
 
     def with_login(self, user: str | None, password: str) -> Source:
         raise StudioError(f"{self.label} takes no password.")

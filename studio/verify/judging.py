@@ -49,6 +49,8 @@ def shown_value(rule: Rule, value: float) -> str:
     """Rounded, but never so far that it seems to be on the other side of the limit."""
     holds = rule.threshold.holds(value)
     digits = next((n for n in range(3, 16) if rule.threshold.holds(float(f"{value:.{n}g}")) == holds), 17)
+    if isinstance(rule.measure, m.Age) and 0 < abs(value) < 1 and digits == 3:
+        return wording.duration(value * SECONDS[rule.unit])
     return wording.amount(value, rule.unit, digits)
 
 

@@ -1,0 +1,21 @@
+from pathlib import Path
+
+import click
+
+from studio.cli import options
+from studio.cli.terminal import is_interactive
+from studio.errors import StudioError
+
+
+@click.command("open")
+@click.argument("path", type=options.PATH, default=".")
+@options.db
+def command(path: Path, db: str | None) -> None:
+    """Open the app on a contract or a folder. This is the default."""
+    if not path.exists():
+        raise StudioError(f"`{path}` is not a file, a folder or a command. See `studio --help`.")
+    if not is_interactive():
+        raise StudioError("The app needs a terminal. For scripts, see `studio --help`.")
+    from studio.tui import run_app
+
+    run_app(path, db)

@@ -1,0 +1,110 @@
+"""Choosing a database, and never reaching one that the user has not agreed to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from studio.errors import PasswordNeeded, StudioError
+from studio.sources import Job, Source, TableEntry, open_source, source_of_server
+from studio.sources.saved import save_connection
+from studio.tui.actions import action
+from studio.workspace import OpenContract
+
+if TYPE_CHECKING:
+    from studio.tui.app import StudioApp
+
+Then = Callable[[Source], object]
+
+
+@action("connect", "c", "Draft", "Connect to a database")
+def connect_dialog(app: StudioApp) -> None:
+    """By URL, file or saved name."""
+    ask_for_database(app)
+
+
+def ask_for_database(
+    app: StudioApp, then: Then | None = None, address: str = "", failure: StudioError | None = None
+) -> None:
+    from studio.tui.screens.connect import ConnectDialog
+
+    dialog = ConnectDialog(address, failure, isinstance(failure, PasswordNeeded))
+    app.ask(dialog, lambda chosen: connect(app, chosen.source, then, save_as=chosen.save_as))
+
+
+def connect(
+    app: StudioApp, given: Source | str, then: Then | None = None, *, named_by_user: bool = True, save_as: str = ""
+) -> None:
+    addresses = []
+
+    def list_tables(job: Job) -> tuple[Source, list[TableEntry], str]:
+        source = open_source(given)
+        addresses.append(source.address)
+        with source.session(job) as session:
+            return source, session.tables(), session.schema
+
+    def connected(found: tuple[Source, list[TableEntry], str]) -> None:
+        app.workspace.connected(*found, named_by_user=named_by_user)
+        app.main.tables.marked.clear()
+        app.changed()
+        if save_as:
+            save_connection(save_as, found[0])
+        if then:
+            then(found[0])
+
+    def failed(error: StudioError) -> None:
+        # Once part of a password has been read as a host, the address may not be shown.
+        address = addresses[0] if addresses and addresses[0] in str(error) else ""
+        ask_for_database(app, then, address, error)
+
+    app.jobs.start("connect", "Connecting", list_tables, connected, failed)
+
+
+def with_source(app: StudioApp, opened: OpenContract, then: Then) -> None:
+    """Go on with the contract's database, after asking for whatever is not settled yet."""
+    if source := app.workspace.source_for(opened):
+        then(source)
+    elif not opened.contract.servers:
+        ask_for_database(app, then)
+    elif len(opened.contract.servers) > 1 and opened.server is None:
+        choose_server(app, opened, then)
+    else:
+        _connect_to_server(app, opened, then)
+
+
+def choose_server(app: StudioApp, opened: OpenContract, then: Then | None = None) -> None:
+    from studio.tui.screens.dialog import Choice, Picker
+
+    def chosen(name: str) -> None:
+        opened.server = name
+        _connect_to_server(app, opened, then)
+
+    choices = [
+        Choice(
+            str(s.get("server")), str(s.get("server")), f"{s.get('type')} {s.get('host') or s.get('database') or ''}"
+        )
+        for s in opened.contract.servers
+    ]
+    app.ask(Picker(f"Servers of {opened.contract.name}", choices), chosen)
+
+
+def _connect_to_server(app: StudioApp, opened: OpenContract, then: Then | None) -> None:
+    from studio.tui.screens.dialog import Question
+
+    try:
+        source = source_of_server(opened.contract, opened.server, app.workspace.options.variables)
+    except StudioError as error:
+        ask_for_database(app, then, failure=error)
+        return
+
+    def answered(key: str) -> None:
+        if key == "y":
+            connect(app, source, then, named_by_user=False)
+        else:
+            ask_for_database(app, then)
+
+    if source.host is None:
+        answered("y")
+    else:
+        message = f"{opened.path.name} names the host `{source.host}`:\n\n{source.address}\n\nConnect to it?"
+        app.ask(Question("A host from a file", message, ("y", "connect"), ("c", "choose another database")), answered)

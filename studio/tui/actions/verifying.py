@@ -1,0 +1,111 @@
+"""Running rules, with results shown as they arrive."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from studio.contract import Rule
+from studio.errors import StudioError
+from studio.sources import Job, Source
+from studio.tui.actions import action
+from studio.tui.actions.connecting import with_source
+from studio.tui.text import OUTCOME_ROLES
+from studio.verify import Measurement, MeasurementKey, Report
+from studio.verify.run import judge_all, measure
+from studio.workspace import OpenContract
+from studio.workspace.kept import Kept
+
+if TYPE_CHECKING:
+    from studio.tui.app import StudioApp
+
+Selection = Sequence[tuple[OpenContract, Sequence[Rule]]]
+# Above this many rows, nothing is measured until the user asks.
+LARGE_TABLE = 5_000_000
+
+
+@action("verify_table", "r", "Verify", "Verify the table")
+def verify_table(app: StudioApp) -> None:
+    """Unsaved edits included."""
+    opened = app.need_contract()
+    verify(app, [(opened, [rule for rule in opened.editable.rules if rule.table in (app.table, "")])])
+
+
+@action("verify_rule", "v", "Verify", "Verify the rule")
+def verify_rule(app: StudioApp) -> None:
+    """An unchecked one too."""
+    verify(app, [(app.need_contract(), [app.need_row().rule])])
+
+
+@action("verify_column", "V", "Verify", "Verify the column")
+def verify_column(app: StudioApp) -> None:
+    """Every rule on it."""
+    opened, chosen = app.need_contract(), app.need_row().rule
+    if not chosen.subject:
+        raise StudioError("This rule is on the whole table. Press r to verify that.")
+    same = (rule for rule in opened.editable.rules if rule.table == chosen.table)
+    verify(app, [(opened, [rule for rule in same if set(rule.subject) & set(chosen.subject)])])
+
+
+@action("verify_all", "R", "Verify", "Verify everything")
+def verify_all(app: StudioApp) -> None:
+    """Every open contract."""
+    app.need_contract()
+    verify(app, [(opened, opened.editable.rules) for opened in app.workspace.contracts])
+
+
+def verify(app: StudioApp, selection: Selection, sources: tuple[Source, ...] = ()) -> None:
+    if len(sources) < len(selection):
+        settled = [*sources]
+        for opened, _ in selection[len(sources) :]:
+            if (source := app.workspace.source_for(opened)) is None:
+                with_source(app, opened, lambda chosen: verify(app, selection, (*settled, chosen)))
+                return
+            settled.append(source)
+        sources = tuple(settled)
+    _run(app, "verify", selection, sources)
+
+
+def is_cheap(app: StudioApp, source: Source, table: str) -> bool:
+    """Whether a query on the table may run unasked."""
+    sizes = [entry.estimated_rows or 0 for entry in app.workspace.tables if entry.name == table]
+    return not source.billed and max(sizes, default=0) <= LARGE_TABLE
+
+
+def measure_again(app: StudioApp) -> None:
+    """After an edit gave a verified rule a new measure, take that one."""
+    row, opened = app.main.rules.current, app.need_contract()
+    source = app.workspace.source_for(opened)
+    if row and row.stale and row.checked and source and is_cheap(app, source, row.rule.table):
+        _run(app, "measure again", [(opened, [row.rule])], (source,))
+
+
+def _run(app: StudioApp, group: str, selection: Selection, sources: Sequence[Source]) -> None:
+    workspace = app.workspace
+    options = workspace.run_options()
+    runs = [
+        (opened.contract, rules, source, workspace.kept_for(opened))
+        for (opened, rules), source in zip(selection, sources, strict=True)
+    ]
+
+    def arrived(kept: Kept, batch: Mapping[MeasurementKey, Measurement]) -> None:
+        kept.update(batch)
+        app.changed_soon()
+
+    def work(job: Job) -> None:
+        for contract, rules, source, kept in runs:
+            for batch in measure(contract, rules, source, options, job):
+                app.jobs.send(job, partial(arrived, kept, batch))
+
+    def finished(_: None) -> None:
+        app.changed()
+        results = [r for contract, rules, _, kept in runs for r in judge_all(contract, rules, kept.measurements)]
+        if len(results) != 1:
+            report = Report(tuple(results))
+            if not report.ok or report.warnings:
+                app.main.details.switch("results")
+            advice = "" if report.ok and not report.warnings else " Press `4` for the results."
+            app.say(f"{report.outcome.label}  {report.summary}{advice}", OUTCOME_ROLES[report.outcome])
+
+    app.jobs.start(group, "Verifying", work, finished)

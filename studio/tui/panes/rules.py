@@ -1,0 +1,143 @@
+"""Pane 2: the selected table's rules, kept and offered, with what was observed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from studio.contract import Rule, Spelling, wording
+from studio.document import KeyPath
+from studio.tui.panes.pane import Pane
+from studio.tui.text import age, outcome_label, paint, prose
+from studio.tui.widgets.filter_box import FilterBox
+from studio.tui.widgets.row_list import ListColumn, RowList
+from studio.verify.judging import shown_value
+from studio.workspace import RuleRow
+from studio.workspace.rule_rows import rule_rows
+
+if TYPE_CHECKING:
+    from studio.tui.app import StudioApp
+
+WELCOME = (
+    "A data contract says what a table promises: its columns, and rules such as “email is never null”.\n\n"
+    "`c`  Connect to a database.\n"
+    "`1`  Choose a table and press `enter`. Rules are drafted from its data.\n"
+    "`space`  Drop the rules that you do not want to promise.\n"
+    "`r`  Verify the rest.\n"
+    "`s`  Look at the file and save it."
+)
+_CHECKBOX_END = 4
+
+
+class RulesPane(Pane):
+    def __init__(self, studio: StudioApp) -> None:
+        super().__init__(studio, "rules")
+        self.rows: RowList[RuleRow] = RowList([], self._cells)
+        self.filter = FilterBox("Filter by column, rule, result or confidence", self.rows)
+        self._showing: object = None
+
+    def compose(self) -> ComposeResult:
+        yield self.filter
+        yield self.rows
+
+    @property
+    def target(self) -> Widget:
+        return self.rows
+
+    @property
+    def current(self) -> RuleRow | None:
+        return self.rows.current
+
+    @property
+    def hints(self) -> list[tuple[str, str]]:
+        editing = [("space", "keep/drop"), ("enter", "edit"), ("+/-", "threshold"), ("r", "verify"), ("s", "save")]
+        return [*editing, ("a", "add"), ("u", "undo"), ("/", "filter")] if self.studio.opened else [("c", "connect")]
+
+    def show(self) -> None:
+        opened, table = self.studio.opened, self.studio.table
+        rows = rule_rows(opened, table, self.studio.workspace.kept_for(opened)) if opened else []
+        shown = [row for row in rows if self.filter.matches(row.words)] if self.filter.value else rows
+        self.border_title = paint(f"2 Rules: {table}" if table else "2 Rules")
+        if opened and opened.document.error:
+            self.border_subtitle = paint("▲ last good state: the YAML is broken", "warning")
+        else:
+            kept = sum(row.checked and row.rule.spelling is not Spelling.DECLARATION for row in rows)
+            offered = sum(not row.checked for row in rows)
+            self.border_subtitle = f"{kept:,} kept" + (f", {offered:,} unchecked" if offered else "") if rows else None
+        no_rules = "No rule matches. Press `esc` to see them all." if rows else "No rules yet. Press `a` to add one."
+        self.rows.empty = no_rules if opened else WELCOME
+        was, same_table = self.current, self._showing == (opened, table)
+        self._showing = (opened, table)
+        self.rows.show(shown, None if same_table else 0)
+        self._fit_columns()
+        if was and same_table and not (self.current and self.current.rule == was.rule):
+            self.follow(was.rule)
+
+    def follow(self, rule: Rule) -> None:
+        index = self.rows.find(lambda row: row.rule == rule and row.rule.path == rule.path)
+        index = self.rows.find(lambda row: row.rule == rule) if index is None else index
+        if index is not None:
+            self.rows.move_to(index)
+
+    def follow_path(self, path: KeyPath) -> None:
+        """Go to the rule that is written nearest to a place in the text."""
+
+        def nearness(index: int) -> int:
+            row = self.rows.rows[index]
+            pairs = zip(row.rule.path if row.checked else (), path, strict=False)
+            return next((depth for depth, (a, b) in enumerate([*pairs, (0, 1)]) if a != b), 0)
+
+        if self.rows.rows and nearness(best := max(range(len(self.rows.rows)), key=nearness)) >= 2:
+            self.rows.move_to(best)
+
+    def under_cursor(self) -> Text:
+        row = self.current
+        if row is None:
+            return Text()
+        if row.result:
+            measured = paint(f" Measured {age(row.result.measurement.taken_at)}.", "muted")
+            return Text.assemble(outcome_label(row.result.outcome), "  ", prose(row.result.message), measured)
+        if row.stale:
+            return prose("This rule changed since it was measured. Press `v` to verify it.", "warning")
+        about = row.suggestion.reason if row.suggestion else row.rule.description or ""
+        return Text.assemble(paint(f"{wording.describe(row.rule)}  "), prose(about, "muted"))
+
+    def on_resize(self) -> None:
+        self._fit_columns()
+
+    def on_input_changed(self) -> None:
+        self.show()
+
+    def on_row_list_moved(self) -> None:
+        self.studio.main.rule_chosen()
+
+    def on_row_list_chosen(self) -> None:
+        self.studio.action_run("edit")
+
+    def on_row_list_clicked(self, click: RowList.Clicked) -> None:
+        if click.x < _CHECKBOX_END:
+            self.studio.action_run("toggle")
+
+    def _fit_columns(self) -> None:
+        longest = max((cell_len(row.rule.column or "(table)") for row in self.rows.rows), default=0)
+        name = ListColumn("COLUMN", max(min(longest, self.size.width // 4), 7))
+        observed, result = ListColumn("OBSERVED", 8, right=True), ListColumn("RESULT", 9)
+        self.rows.columns = [ListColumn("", 3), name, ListColumn("RULE"), observed, result]
+
+    def _cells(self, row: RuleRow) -> list[Text]:
+        rule, result, faded = row.rule, row.result, "" if row.checked else "muted"
+        declared = rule.spelling is Spelling.DECLARATION
+        box = paint(" · ", "muted") if declared else paint("[x]", "primary") if row.checked else paint("[ ]", "muted")
+        name = paint(rule.column, faded) if rule.column else paint("(table)" if rule.table else "(all)", "muted")
+        label = Text.assemble(paint(wording.describe(rule), "muted" if declared else faded))
+        label.append_text(paint(" · warns" if rule.only_warns else "", "muted"))
+        value = shown_value(rule, result.value) if result and result.value is not None and not declared else ""
+        if not row.checked:
+            state = paint("suggested" if row.suggestion and not row.suggestion.checked else "dropped", "muted")
+        else:
+            state = outcome_label(result.outcome) if result else paint("~ stale" if row.stale else "", "warning")
+        return [box, name, label, paint(value, faded), state]

@@ -1,0 +1,183 @@
+"""Pane 1: the contracts' tables, then the database's tables that have no contract yet."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widget import Widget
+
+from studio.sources import TableEntry
+from studio.tui.panes.pane import Pane
+from studio.tui.text import OUTCOME_ROLES, paint, prose
+from studio.tui.widgets.filter_box import FilterBox
+from studio.tui.widgets.row_list import ListColumn, RowList
+from studio.verify import Outcome
+from studio.verify.results import SIGNS, WORST_FIRST
+from studio.workspace import OpenContract
+
+if TYPE_CHECKING:
+    from studio.tui.app import StudioApp
+
+_CONTRACTS = ("contracts", "Contracts")
+
+
+@dataclass(frozen=True)
+class Node:
+    group: tuple[str, str]  # its kind and its title
+    name: str | None = None  # None for the group's own line
+    opened: OpenContract | None = None
+    entry: TableEntry | None = None
+
+
+class TablesPane(Pane):
+    BINDINGS = [Binding("left", "fold(True)"), Binding("right", "fold(False)"), Binding("space", "app.run('mark')")]
+
+    def __init__(self, studio: StudioApp) -> None:
+        super().__init__(studio, "tables")
+        self.border_title = "1 Tables"
+        self.nodes: RowList[Node] = RowList([ListColumn(), ListColumn(width=5, right=True)], self._cells)
+        self.filter = FilterBox("Find a table", self.nodes)
+        self.marked: set[TableEntry] = set()
+        self._folded: dict[tuple[str, str], bool] = {}
+        self._states: dict[OpenContract, dict[str, Counter[Outcome]]] = {}
+        self._followed: tuple[OpenContract | None, str | None] = (None, None)
+
+    def compose(self) -> ComposeResult:
+        yield self.filter
+        yield self.nodes
+
+    @property
+    def target(self) -> Widget:
+        return self.nodes
+
+    @property
+    def hints(self) -> list[tuple[str, str]]:
+        node = self.nodes.current
+        if node is None:
+            return [("c", "connect")]
+        if node.opened or node.group == _CONTRACTS:
+            return [("enter", "open"), ("/", "find"), ("r", "verify"), ("R", "verify all"), ("c", "connect")]
+        draft = ("d", "draft marked") if self.marked else ("enter", "draft") if node.entry else ("d", "draft schema")
+        return [draft, ("/", "find"), ("space", "mark"), ("c", "connect")]
+
+    def show(self) -> None:
+        was, selected = self.nodes.current, (self.studio.opened, self.studio.table)
+        self._states.clear()
+        rows: list[Node] = []
+        for group, members in self._groups().items():
+            if found := [node for node in members if self.filter.matches(f"{group[1]}.{node.name}")]:
+                rows += [Node(group), *([] if self._is_folded(group) else found)]
+        self.nodes.empty = self._advice()
+        self.nodes.show(rows)
+        moved, self._followed = selected != self._followed, selected
+        index = self.nodes.find(lambda node: (node.opened, node.name) == selected) if moved and selected[0] else None
+        index = self.nodes.find(lambda node: node == was) if index is None else index
+        self.nodes.move_to(index if index is not None else self.nodes.cursor if was else 1)
+
+    def under_cursor(self) -> Text:
+        node = self.nodes.current
+        if node and node.entry:
+            size = f", about {node.entry.estimated_rows:,} rows" if node.entry.estimated_rows else ""
+            about = f"{node.entry.schema}.{node.entry.name}: {node.entry.kind}{size}. {node.entry.comment or ''}"
+            return Text.assemble(paint(about.rstrip()), prose(" Press `enter` to draft its contract.", "muted"))
+        if node and node.opened:
+            owner = node.opened.contract.owner
+            return paint(f"{node.opened.path}" + (f", owned by {owner}" if owner else ""), "muted")
+        return Text()
+
+    def to_draft(self) -> list[TableEntry]:
+        """The marked tables, else the table or the schema under the cursor."""
+        node = self.nodes.current
+        if self.marked or node is None:
+            return sorted(self.marked, key=lambda entry: entry.name)
+        members = [node] if node.name else self._groups()[node.group]
+        return [each.entry for each in members if each.entry and self.filter.matches(f"{node.group[1]}.{each.name}")]
+
+    def on_input_changed(self) -> None:
+        self.show()
+        if self.filter.value:
+            self.nodes.action_move(1 - self.nodes.cursor)
+
+    def on_row_list_moved(self) -> None:
+        node = self.nodes.current
+        if node and node.opened:
+            self.studio.select(node.opened, node.name if node.opened.contract.tables else None)
+        self.studio.main.cursor_moved()
+
+    def on_row_list_chosen(self) -> None:
+        node = self.nodes.current
+        if node and node.opened:
+            self.on_row_list_moved()
+            self.studio.main.focus_pane("rules")
+        elif node and node.entry:
+            self.studio.action_run("draft")
+        elif node:
+            self.action_fold(not self._is_folded(node.group))
+
+    def action_fold(self, folded: bool) -> None:
+        if node := self.nodes.current:
+            self._folded[node.group] = folded
+            self.nodes.move_to(self.nodes.find(lambda each: each == Node(node.group)) or 0)
+            self.show()
+
+    def _is_folded(self, group: tuple[str, str]) -> bool:
+        workspace = self.studio.workspace
+        elsewhere = group[0] == "schema" and group[1] != workspace.default_schema and len(workspace.tables) > 30
+        return not self.filter.value and self._folded.get(group, elsewhere)
+
+    def _groups(self) -> dict[tuple[str, str], list[Node]]:
+        workspace = self.studio.workspace
+        groups: dict[tuple[str, str], list[Node]] = defaultdict(list, {_CONTRACTS: []})
+        covered = set()
+        for opened in workspace.contracts:
+            names = [table.physical_name for table in opened.contract.tables]
+            group = (str(opened.path), opened.path.name) if len(names) > 1 else _CONTRACTS
+            groups[group] += [Node(group, name, opened) for name in names or [opened.path.name]]
+            schema = workspace.source and workspace.options.schema_for(opened.contract, workspace.source)
+            covered |= {(schema or workspace.default_schema, name) for name in names}
+        for entry in sorted(workspace.tables, key=lambda entry: entry.schema != workspace.default_schema):
+            if (entry.schema, entry.name) not in covered:
+                groups["schema", entry.schema].append(Node(("schema", entry.schema), entry.name, entry=entry))
+        return groups
+
+    def _advice(self) -> str:
+        if self.filter.value:
+            return "No table matches. Press `esc` to see them all."
+        if self.studio.workspace.source:
+            return "This database has no tables. Press `c` to connect to another."
+        return "Press `c` to connect to a database."
+
+    def _cells(self, node: Node) -> list[Text]:
+        if node.name is None:
+            title = paint(f"{'▸' if self._is_folded(node.group) else '▾'} {node.group[1]}", "bold")
+            return [Text.assemble(title, paint(" · to draft" if node.group[0] == "schema" else "", "muted")), Text()]
+        if node.entry:
+            size = "view" if node.entry.kind != "table" else _short(node.entry.estimated_rows)
+            mark = paint("+ " if node.entry in self.marked else "  ", "bold accent")
+            return [Text.assemble(mark, paint(node.name)), paint(size, "muted")]
+        unsaved = paint(" ●" if node.opened and node.opened.unsaved else "", "warning")
+        current = (node.opened, node.name) == self._followed
+        return [Text.assemble("  ", paint(node.name, "primary" if current else ""), unsaved), self._state(node)]
+
+    def _state(self, node: Node) -> Text:
+        if node.opened and node.opened not in self._states:
+            self._states[node.opened] = defaultdict(Counter)
+            for result in self.studio.workspace.results(node.opened):
+                self._states[node.opened][result.rule.table][result.outcome] += 1
+        counts = self._states[node.opened][node.name] if node.opened and node.name else None
+        if not counts:
+            return paint("–", "muted")
+        worst = min(counts, key=WORST_FIRST.index)
+        return paint(SIGNS[worst] + (" ok" if worst is Outcome.PASS else f" {counts[worst]}"), OUTCOME_ROLES[worst])
+
+
+def _short(rows: int | None) -> str:
+    for size, letter in ((10**9, "G"), (10**6, "M"), (10**3, "k"), (1, "")):
+        if rows and rows >= size:
+            return f"{rows / size:.0f}{letter}"
+    return ""

@@ -1,0 +1,21 @@
+"""The query that measured the selected rule."""
+
+from rich.text import Text
+
+from studio.tui.tabs.page import Page
+from studio.tui.text import paint, prose, style
+from studio.workspace import RuleRow
+
+_CLAUSES = r"\b(SELECT|FROM|WHERE|FILTER|GROUP BY|HAVING|AND|OR|NOT|IS|IN|NULL|AS|CASE|WHEN|THEN|ELSE|END|EXISTS)\b"
+
+
+class View(Page):
+    def about(self, row: RuleRow) -> Text:
+        if row.seen is None:
+            return prose("Press `v` to verify this rule and see its query.", "muted")
+        if row.seen.sql is None:
+            return prose("This rule needs no query.", "muted")
+        text = paint(row.seen.sql)
+        text.highlight_regex(_CLAUSES, style("primary"))
+        text.highlight_regex("'[^']*'", style("success"))
+        return text

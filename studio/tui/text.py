@@ -1,0 +1,47 @@
+"""All data reaches the screen through `paint`, so that it is never read as markup or as a control sequence."""
+
+import re
+import time
+
+from rich.text import Text
+
+from studio.contract.wording import printable
+from studio.verify import Outcome
+
+# The current theme's colours by role: muted, primary, accent, success, warning, error and so on.
+PALETTE: dict[str, str] = {}
+OUTCOME_ROLES = {
+    Outcome.PASS: "success",
+    Outcome.WARN: "warning",
+    Outcome.FAIL: "error",
+    Outcome.ERROR: "accent",
+    Outcome.SKIPPED: "muted",
+}
+
+
+def style(roles: str) -> str:
+    """A Rich style in which theme roles stand for colours, as in `bold error` or `on panel`."""
+    return " ".join(PALETTE.get(word, word) for word in roles.split())
+
+
+def paint(value: object, roles: str = "") -> Text:
+    return Text(printable(str(value)), style(roles))
+
+
+def prose(message: object, roles: str = "") -> Text:
+    """A message, with what stands in backticks picked out."""
+    parts = re.split("`([^`]+)`", str(message))
+    return Text.assemble(*(paint(part, f"{roles} bold" if i % 2 else roles) for i, part in enumerate(parts)))
+
+
+def outcome_label(outcome: Outcome) -> Text:
+    return paint(outcome.label, OUTCOME_ROLES[outcome])
+
+
+def key_hints(*hints: tuple[str, str]) -> Text:
+    return Text("  ").join(Text.assemble(paint(key, "bold primary"), " ", paint(does, "muted")) for key, does in hints)
+
+
+def age(moment: float) -> str:
+    minutes = int(time.time() - moment) // 60
+    return "just now" if minutes < 1 else f"{minutes} min ago" if minutes < 120 else f"{minutes // 60} h ago"

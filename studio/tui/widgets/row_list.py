@@ -1,0 +1,140 @@
+"""A list with columns that draws only its visible lines, so that 5,000 rows cost no more than 20."""
+
+from collections.abc import Callable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from rich.text import Text
+from textual import events
+from textual.binding import Binding
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from studio.tui.text import paint, prose, style
+
+T = TypeVar("T")
+
+
+class ListColumn(NamedTuple):
+    """`width` is in cells; 0 takes the room that is left."""
+
+    title: str = ""
+    width: int = 0
+    right: bool = False
+
+
+class RowList(ScrollView, Generic[T], can_focus=True):
+    DEFAULT_CSS = "RowList { height: 1fr; overflow-x: hidden; overflow-y: auto; background: transparent; }"
+    BINDINGS = [
+        Binding("up,k", "move(-1)"),
+        Binding("down,j", "move(1)"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+        Binding("home", "move(-1_000_000_000)"),
+        Binding("end", "move(1_000_000_000)"),
+        Binding("enter", "choose"),
+    ]
+
+    class Moved(Message):
+        """The user moved the cursor."""
+
+    class Chosen(Message):
+        """Enter, or a double click."""
+
+    class Clicked(Message):
+        def __init__(self, x: int) -> None:
+            super().__init__()
+            self.x = x
+
+    def __init__(
+        self, columns: Sequence[ListColumn], cells: Callable[[T], Sequence[Text]], classes: str | None = None
+    ) -> None:
+        super().__init__(classes=classes)
+        self.columns, self._cells = columns, cells
+        self.rows: Sequence[T] = ()
+        self.cursor = 0
+        self.empty = ""  # what to do next, shown when there are no rows
+
+    @property
+    def current(self) -> T | None:
+        return self.rows[self.cursor] if self.rows else None
+
+    @property
+    def _header(self) -> int:
+        return int(any(column.title for column in self.columns))
+
+    def show(self, rows: Sequence[T], cursor: int | None = None) -> None:
+        self.rows = rows
+        self.virtual_size = Size(0, len(rows) + self._header)
+        self.move_to(self.cursor if cursor is None else cursor)
+
+    def move_to(self, index: int) -> None:
+        """Without a message, so that panes can follow each other without echoing."""
+        self.cursor = max(0, min(index, len(self.rows) - 1))
+        visible = self.size.height - self._header
+        if visible > 0:
+            top = max(min(round(self.scroll_y), self.cursor), self.cursor - visible + 1)
+            self.scroll_to(y=top, animate=False, immediate=True, force=True)
+        self.refresh()
+
+    def find(self, wanted: Callable[[T], bool]) -> int | None:
+        return next((index for index, row in enumerate(self.rows) if wanted(row)), None)
+
+    def action_move(self, step: int) -> None:
+        self.move_to(self.cursor + step)
+        self.post_message(self.Moved())
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * max(self.size.height - 2, 1))
+
+    def action_choose(self) -> None:
+        if self.rows:
+            self.post_message(self.Chosen())
+
+    def on_click(self, event: events.Click) -> None:
+        index = event.y - self._header + round(self.scroll_y)
+        if event.y >= self._header and index < len(self.rows):
+            self.action_move(index - self.cursor)
+            self.post_message(self.Chosen() if event.chain > 1 else self.Clicked(event.x))
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.move_to_cursor)
+
+    def move_to_cursor(self) -> None:
+        self.move_to(self.cursor)
+
+    def on_focus(self) -> None:
+        self.refresh()
+
+    def on_blur(self) -> None:
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        width, index = self.scrollable_content_region.width, y - self._header + round(self.scroll_y)
+        if not self.rows:
+            lines = prose(self.empty, "muted").wrap(self.app.console, max(width - 4, 1))
+            line = Text("  ") + lines[y - 1] if 0 < y <= len(lines) else Text()
+        elif y < self._header:
+            line = self._line([paint(column.title, "muted bold") for column in self.columns], width, " ")
+        elif index >= len(self.rows):
+            line = Text()
+        else:
+            line = self._line(self._cells(self.rows[index]), width, "▌" if index == self.cursor else " ")
+            if index == self.cursor:
+                line.stylize(style("on panel" if self.has_focus or not self.can_focus else "on surface"))
+        strip = Strip(line.render(self.app.console)).apply_style(self.rich_style)
+        return strip.adjust_cell_length(width, self.rich_style)
+
+    def _line(self, cells: Sequence[Text], width: int, gutter: str) -> Text:
+        flexible = sum(not column.width for column in self.columns)
+        spare = width - 1 - sum(column.width + 1 for column in self.columns)
+        line = Text.assemble(paint(gutter, "primary" if self.has_focus or not self.can_focus else "muted"))
+        for column, cell in zip(self.columns, cells, strict=True):
+            room = column.width or max(spare // flexible, 1)
+            cell = cell[: room * 4]
+            cell.plain = cell.plain.replace("\n", " ").replace("\t", " ")
+            cell.truncate(room, overflow="ellipsis")
+            cell.align("right" if column.right else "left", room)
+            line.append_text(cell).append(" ")
+        return line

@@ -1,0 +1,35 @@
+"""Measurements kept from earlier runs, so that a moved threshold is judged without a query."""
+
+from collections.abc import Hashable, Mapping
+
+from studio.contract import Contract, Rule
+from studio.contract import measures as m
+from studio.verify import Measurement, MeasurementKey, Result, judge
+
+
+class Kept:
+    """For one source, schema and filter."""
+
+    def __init__(self) -> None:
+        self.measurements: dict[MeasurementKey, Measurement] = {}
+        self.changes = 0
+        self._verified: set[Hashable] = set()
+
+    def update(self, measured: Mapping[MeasurementKey, Measurement]) -> None:
+        self.measurements.update(measured)
+        self._verified.update(slot(*key) for key in measured)
+        self.changes += 1
+
+    def result(self, contract: Contract, rule: Rule) -> Result | None:
+        seen = self.measurements.get(MeasurementKey.of(rule))
+        return judge(contract, rule, seen) if seen else None
+
+    def is_stale(self, rule: Rule) -> bool:
+        """An earlier form of the rule was measured, and this one was not."""
+        return MeasurementKey.of(rule) not in self.measurements and slot(rule.table, rule.measure) in self._verified
+
+
+def slot(table: str, measure: m.Measure) -> Hashable:
+    """What stays the same when a rule's bound, list, pattern or query is edited."""
+    side = measure.comparison[0] if isinstance(measure, m.Bound | m.Size) else None
+    return table, measure.reads, measure.kind, side

@@ -1,0 +1,72 @@
+"""A table's rules as people prune them: kept and offered together, in an order that edits do not disturb."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from studio.contract import Contract, Rule, wording
+from studio.contract import measures as m
+from studio.draft import Suggestion
+from studio.verify import Measurement, MeasurementKey, Result, judge
+from studio.workspace.kept import Kept
+from studio.workspace.open_contract import OpenContract
+
+_KIND_ORDER = ("type", "duplicates", "nulls", "missing", "relationship", "invalid", "format", "size", "bound")
+
+
+@dataclass(frozen=True)
+class RuleRow:
+    contract: Contract
+    rule: Rule
+    checked: bool
+    suggestion: Suggestion | None
+    seen: Measurement | None
+    stale: bool
+
+    @cached_property
+    def result(self) -> Result | None:
+        return judge(self.contract, self.rule, self.seen) if self.seen else None
+
+    @property
+    def words(self) -> str:
+        """All that a filter may match."""
+        rule, suggestion = self.rule, self.suggestion
+        state = self.result.outcome if self.result else "stale" if self.stale else ""
+        parts = [rule.column, wording.describe(rule), rule.measure.kind, rule.id, rule.dimension, rule.severity, state]
+        parts += [suggestion.source, suggestion.confidence] if suggestion else []
+        return " ".join(filter(None, [*parts, "kept" if self.checked else "unchecked"])).casefold()
+
+
+def rule_rows(opened: OpenContract, table_name: str | None, kept: Kept) -> list[RuleRow]:
+    """Rules on the whole contract show under every table."""
+    contract = opened.contract
+    table = contract.table(table_name) if table_name else None
+    places = {field: place for place, field in enumerate(table.fields)} if table else {}
+    evidence = {(rule.table, rule.measure): suggestion for rule, suggestion in opened.suggestions.items()}
+    rows = [
+        RuleRow(
+            contract,
+            rule,
+            checked,
+            evidence.get((rule.table, rule.measure)),
+            kept.measurements.get(MeasurementKey.of(rule)),
+            kept.is_stale(rule),
+        )
+        for checked, rules in ((True, contract.rules), (False, opened.offered))
+        for rule in rules
+        if rule.table in (table_name, "")
+    ]
+    ruled = {row.rule.subject for row in rows if not isinstance(row.rule.measure, m.ColumnType)}
+
+    def worth_a_row(row: RuleRow) -> bool:
+        # A column's type gets a row only when it is wrong, or when nothing else would show the column.
+        plain_type = isinstance(row.rule.measure, m.ColumnType) and not (row.seen and row.seen.mismatches)
+        return not plain_type or row.rule.subject not in ruled
+
+    def order(row: RuleRow) -> tuple[object, ...]:
+        rule, kind = row.rule, row.rule.measure.kind
+        place = places.get(rule.subject[0], len(places)) if len(rule.subject) == 1 else len(places) + (not rule.table)
+        rank = _KIND_ORDER.index(kind) if kind in _KIND_ORDER else len(_KIND_ORDER)
+        upper = isinstance(rule.measure, m.Bound | m.Size) and rule.measure.comparison.startswith("<")
+        return place, rank, kind, upper, rule.id or rule.description or ""
+
+    return sorted(filter(worth_a_row, rows), key=order)
