@@ -3,30 +3,40 @@
 from __future__ import annotations
 
 import os
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from yaml import MappingNode, SequenceNode
+from typing import Any, NamedTuple
 
 from studio.document.files import read_text, write_text
-from studio.document.parse import BOM, KeyPath, Parse, Position, YamlError, entry, parse
+from studio.document.lines import Position, line_starts
+from studio.document.parse import BOM, Parse, parse
+from studio.document.syntax_errors import YamlError
+from studio.document.tree import MERGE, KeyPath, Place
+from studio.document.values import dotted, plain, value_at
 from studio.errors import ChangedOnDisk, EditRefused, StudioError
 
-if TYPE_CHECKING:
-    from studio.document.splice import Splicer
 
-_REMOVED = object()
+class DuplicateKey(NamedTuple):
+    """A key that its mapping already has. The last one's value is the one that counts."""
+
+    path: KeyPath
+    position: Position
+    first: Position
 
 
 @dataclass(frozen=True, repr=False)
 class Document:
+    """Edits answer a new document, and re-read only the entries that they touch, so they are cheap to chain."""
+
     text: str
     path: Path | None = None
     # What each file held when it was last read or written, shared by all edits of one document.
     on_disk: dict[Path, str] = field(default_factory=dict, compare=False)
+    # The parse of a similar text, which this one's shares all that it can with.
+    similar: Parse | None = field(default=None, compare=False)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Document:
@@ -38,92 +48,115 @@ class Document:
     def from_data(cls, data: Any, path: Path | None = None) -> Document:
         from studio.document.fragments import block
 
-        return cls(block(data), path)
+        return cls(block(plain(data)), path)
 
     def __repr__(self) -> str:
         return f"<Document {self.path or 'unsaved'}>"
 
     @cached_property
     def parsed(self) -> Parse:
-        return parse(self.text)
+        if self.similar is None:
+            return parse(self.text.removeprefix(BOM))
+        from studio.document.reparse import reparse
+
+        return reparse(self.similar, self.text.removeprefix(BOM))
 
     @property
     def data(self) -> Any:
-        """Plain dicts, lists and scalars; None while the YAML is broken."""
+        """Plain dicts, lists and scalars, which other documents share and nobody may change. None if broken."""
         return self.parsed.data
 
     @property
     def error(self) -> YamlError | None:
         return self.parsed.error
 
+    @cached_property
+    def duplicate_keys(self) -> list[DuplicateKey]:
+        root, found = self.parsed.root, []
+        for place in root.walk() if root and self.parsed.may_repeat_keys else ():
+            first: dict[str, int] = {}
+            for index, key in enumerate(place.collection.keys if place.width else ()):
+                if key is not MERGE and first.setdefault(key, index) != index:
+                    positions = (self._position(place.head(rank, self.parsed.text)) for rank in (index, first[key]))
+                    found.append(DuplicateKey((*place.path, key), *positions))
+        return sorted(found, key=lambda duplicate: duplicate.position)
+
     def get(self, path: KeyPath, default: Any = None) -> Any:
-        value = self.data
-        for step in path:
-            if not _holds(value, step):
-                return default
-            value = value[step]
-        return value
+        return value_at(self.data, path, default)
 
     def position(self, path: KeyPath) -> Position:
-        """Where the entry starts, or its nearest ancestor that is in the text."""
-        start = node = self.parsed.root
-        for step in path:
-            if (found := entry(node, step)) is None:
-                break
-            start, node = found
-        return Position(start.start_mark.line + 1, start.start_mark.column + 1) if start else Position(1, 1)
+        """Where the key or the list item starts, or its nearest ancestor that is in the text."""
+        place = self._nearest(path)[0]
+        return self._position(_start(place.parent, place.rank) if place.parent else place.start) if place else _TOP
+
+    def value_position(self, path: KeyPath) -> Position:
+        place = self._nearest(path)[0]
+        return self._position(place.start) if place else _TOP
+
+    def last_line(self, path: KeyPath) -> int:
+        place = self._nearest(path)[0]
+        return self._position(place.end).line if place else 1
+
+    def written(self, path: KeyPath) -> str | None:
+        """A value's own text, such as `1.10`. None if it is not there, or comes from an alias above it."""
+        place, exact = self._nearest(path)
+        return self.parsed.text[place.start : place.end] if place and exact else None
 
     def path_at(self, line: int) -> KeyPath:
         """The deepest entry that starts on or before the line."""
-        path: list[str | int] = []
-        node = self.parsed.root
-        while isinstance(node, MappingNode | SequenceNode):
-            if isinstance(node, MappingNode):
-                entries = [(key.value, key, value) for key, value in node.value]
-            else:
-                entries = [(index, item, item) for index, item in enumerate(node.value)]
-            before = [candidate for candidate in entries if candidate[1].start_mark.line < line]
-            if not before:
-                break
-            step, _, node = before[-1]
-            path.append(step)
-        return tuple(path)
+        place, starts = self.parsed.root, self._line_starts
+        end = starts[line] if line < len(starts) else len(self.parsed.text) + 1
+        while place and (count := bisect_left(range(place.width), end, key=partial(_start, place))):
+            place = place.child(count - 1)
+        return place.path if place else ()
 
     def with_text(self, text: str) -> Document:
-        return self if text == self.text else Document(text, self.path, self.on_disk)
+        if text == self.text:
+            return self
+        read = self.__dict__.get("parsed")
+        return Document(text, self.path, self.on_disk, read if read and read.root else self.similar)
 
-    def set(self, path: KeyPath, value: Any, *, after: str | None = None) -> Document:
-        """Replace a value, or add a key and any missing parents. A new key goes last, or below the key `after`."""
-        parent = self.get(path[:-1])
-        if _holds(parent, path[-1]):
-            return self._spliced(path, value, lambda splicer: splicer.replace(path, value))
-        key = path[-1]
-        if isinstance(key, int):
-            return self.insert(path, value)
-        if not parent and len(path) > 1:
-            return self.set(path[:-1], {key: value}, after=after)
-        if not isinstance(parent, dict):
-            raise EditRefused(f"Cannot add `{key}`: the place for it is not a mapping.")
-        index = list(parent).index(after) + 1 if after in parent else len(parent)
-        return self._spliced(path, value, lambda splicer: splicer.add(path[:-1], index, {key: value}))
+    def set(self, path: KeyPath, value: Any, *, after: str | None = None, before: str | None = None) -> Document:
+        """Replace a value, or add a key and any missing parents, last or beside the key `after` or `before`.
+
+        A mapping or list that replaces another changes only the entries that differ.
+        """
+        from studio.document.edits import set_value
+
+        return self._edited(set_value, path, plain(value), after, before)
 
     def insert(self, path: KeyPath, value: Any) -> Document:
         """Put an item into a list, at the index that ends the path. A missing list is created."""
-        items, index = self.get(path[:-1]) or [], path[-1]
-        if not isinstance(items, list) or not isinstance(index, int) or not 0 <= index <= len(items):
-            raise EditRefused(f"Cannot insert at {_dotted(path)}: there is no such place in a list.")
-        if not items:
-            return self.set(path[:-1], [value])
-        intended = [*items[:index], value, *items[index:]]
-        return self._spliced(path[:-1], intended, lambda splicer: splicer.add(path[:-1], index, [value]))
+        from studio.document.edits import insert
+
+        return self._edited(insert, path, plain(value))
 
     def append(self, path: KeyPath, value: Any) -> Document:
-        return self.insert((*path, len(self.get(path) or [])), value)
+        items = self.get(path)
+        return self.insert((*path, len(items) if isinstance(items, list) else 0), value)
 
     def remove(self, path: KeyPath) -> Document:
-        if not path or not _holds(self.get(path[:-1]), path[-1]):
-            raise EditRefused(f"Cannot remove {_dotted(path)}: it is not there.")
-        return self._spliced(path, _REMOVED, lambda splicer: splicer.remove(path))
+        """Take out an entry, with the comments that describe it."""
+        from studio.document.edits import remove
+
+        return self._edited(remove, path)
+
+    def remove_shadowed(self, path: KeyPath) -> Document:
+        """Take out all but the last copy of a repeated key."""
+        from studio.document.edits import without_shadowed
+
+        return self._edited(without_shadowed, path)
+
+    def rename(self, path: KeyPath, new_key: str) -> Document:
+        from studio.document.edits import rename
+
+        return self._edited(rename, path, new_key)
+
+    def move(self, path: KeyPath, new_path: KeyPath, *, after: str | None = None) -> Document:
+        """Move an entry, with its text and comments. `new_path` is where it is found afterwards."""
+        from studio.document.moving import move
+
+        return self._edited(move, path, tuple(new_path), after)
 
     def save(self, path: str | os.PathLike[str] | None = None) -> Document:
         """Write the text, and return the document at its new path. Changes that others made are never overwritten."""
@@ -135,39 +168,45 @@ class Document:
             raise ChangedOnDisk(f"{file} changed on disk since it was opened, so it was not overwritten.")
         write_text(file, self.text)
         self.on_disk[file.resolve()] = self.text
-        return self if file == self.path else Document(self.text, file, self.on_disk)
+        return self if file == self.path else Document(self.text, file, self.on_disk, self.__dict__.get("parsed"))
 
-    def _spliced(self, path: KeyPath, value: Any, splice: Callable[[Splicer], str]) -> Document:
-        from studio.document.splice import Splicer
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return line_starts(self.parsed.text)
 
-        if self.parsed.root is None:
+    def _position(self, offset: int) -> Position:
+        line = bisect_right(self._line_starts, offset)
+        return Position(line, offset - self._line_starts[line - 1] + 1)
+
+    def _nearest(self, path: KeyPath) -> tuple[Place | None, bool]:
+        place = self.parsed.root
+        for step in path:
+            if place is None or (child := place.step(step)) is None:
+                return place, False
+            place = child
+        return place, True
+
+    def _edited(self, edit: Callable[..., Parse], path: KeyPath, *arguments: Any) -> Document:
+        from studio.document.layout import Unspliceable
+
+        if self.error:
             raise EditRefused("Fix the YAML first: it cannot be edited while it does not parse.")
-        body = self.text.removeprefix(BOM)
+        # The splices know two line endings, and classic Mac OS had a third.
+        returns_only = "\n" not in self.text and "\r" in self.text
+        parsed = parse(self.parsed.text.replace("\r", "\n")) if returns_only else self.parsed
         try:
-            edited = self.with_text(self.text.removesuffix(body) + splice(Splicer(body, self.parsed.root)))
-        except (LookupError, ValueError):
-            edited = None
-        if edited is None or edited.error or edited.data != _changed(self.data, path, value):
-            raise EditRefused(f"{_dotted(path)} cannot be changed without changing something else. Edit the YAML.")
-        return edited
+            edited = edit(parsed, tuple(path), *arguments)
+        except Unspliceable:
+            message = f"{dotted(path)} cannot be changed without changing something else. Edit the YAML."
+            raise EditRefused(message) from None
+        text = edited.text.replace("\n", "\r") if returns_only else edited.text
+        text = BOM + text if self.text.startswith(BOM) else text
+        return self if text == self.text else Document(text, self.path, self.on_disk, None if returns_only else edited)
 
 
-def _holds(collection: Any, step: str | int) -> bool:
-    if isinstance(collection, dict):
-        return step in collection
-    return isinstance(collection, list) and isinstance(step, int) and 0 <= step < len(collection)
+_TOP = Position(1, 1)
 
 
-def _changed(data: Any, path: KeyPath, value: Any) -> Any:
-    copy = data.copy()
-    if len(path) > 1:
-        copy[path[0]] = _changed(data[path[0]], path[1:], value)
-    elif value is _REMOVED:
-        del copy[path[0]]
-    else:
-        copy[path[0]] = value
-    return copy
-
-
-def _dotted(path: KeyPath) -> str:
-    return "`" + ".".join(map(str, path)) + "`"
+def _start(parent: Place, index: int) -> int:
+    node = parent.collection
+    return parent.start + (node.key_starts or node.starts)[index]

@@ -1,62 +1,150 @@
-"""New values as YAML text."""
+"""New values as YAML text. Whatever a YAML 1.1 reader would take for another type is quoted."""
 
-import io
-from typing import Any
+import math
+import re
+import textwrap
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedSeq
-from ruamel.yaml.scalarstring import LiteralScalarString, SingleQuotedScalarString
-from yaml import ScalarNode
-from yaml.resolver import Resolver
-
-_YAML_1_1 = Resolver()
-
-
-def block(value: Any) -> str:
-    """Block style from column 0, with a closing newline."""
-    writer = _writer()
-    text = _dump(writer, _styled(value, flow=False))
-    if isinstance(value, list):
-        return "".join(line.removeprefix("  ") for line in text.splitlines(keepends=True))
-    return text
+_RETYPED = re.compile(
+    r"y|n|yes|no|on|off|true|false|null|~|=|<<|[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}(?:[t ].*)?"
+    r"|[-+]?(?:0[box][0-9a-f_]+|(?:[0-9_][0-9_:]*(?:\.[0-9_]*)?|\.[0-9_]*)(?:e[-+]?[0-9]+)?|\.inf|\.nan)",
+    re.IGNORECASE,
+)
+_NOT_PLAIN = re.compile(r"""^(?:[-?:,\[\]{}#&*!|>'"%@`\s]|\.\.\.)|: | #|[:\s]$""")
+_NOT_PLAIN_IN_FLOW = re.compile(r"[,\[\]{}:?]")
+_UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff"
+_NEEDS_ESCAPE = re.compile(f"[\t\n{_UNPRINTABLE}]")
+_ESCAPED = re.compile(f'["\\\\\t\n{_UNPRINTABLE}]')
+_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
+_NOT_A_BLOCK = re.compile(f"[{_UNPRINTABLE}]|\\A\\s|\\n\\s+\\Z")
+_LONGEST_FLOW_LIST = 100
 
 
-def inline(value: Any) -> str:
+@dataclass(frozen=True)
+class Style:
+    indent: int = 2
+    list_indent: int = 2  # of a dash from its key
+    dash_width: int = 2  # from a dash to its item
+    flow_lists: bool = True  # whether a short list of scalars goes on one line
+    quote: str = "'"  # for text that needs quotes
+    quote_all: bool = False
+    quote_keys: bool = False
+    true: str = "true"
+    block_scalars: bool = True
+
+
+class Fragment(NamedTuple):
+    """What follows a colon or a dash on its own line, and the lines below, indented from the key or dash."""
+
+    first: str
+    rest: list[str]
+
+
+def block(value: Any, style: Style = Style()) -> str:
+    """A whole document."""
+    lines = entries(value, style) if value and isinstance(value, dict | list) else [inline(value, style)]
+    return "\n".join(lines) + "\n"
+
+
+def entries(collection: dict[str, Any] | list[Any], style: Style) -> list[str]:
+    """The lines of a block collection, from column 0."""
+    lines = []
+    if isinstance(collection, dict):
+        for name, value in collection.items():
+            first, rest = after_key(value, style)
+            lines += [f"{key(name, style)}: {first}" if first else f"{key(name, style)}:", *rest]
+    else:
+        for value in collection:
+            first, rest = after_dash(value, style)
+            lines += ["-".ljust(style.dash_width) + first, *rest]
+    return lines
+
+
+def after_key(value: Any, style: Style) -> Fragment:
+    if isinstance(value, dict) and value:
+        return Fragment("", indented(entries(value, style), style.indent))
+    if isinstance(value, list) and value:
+        simple = style.flow_lists and not any(isinstance(item, dict | list) or "\n" in str(item) for item in value)
+        if simple and len(line := inline(value, style)) <= _LONGEST_FLOW_LIST:
+            return Fragment(line, [])
+        return Fragment("", indented(entries(value, style), style.list_indent))
+    return _leaf(value, style, style.indent)
+
+
+def after_dash(value: Any, style: Style) -> Fragment:
+    if isinstance(value, dict | list) and value:
+        first, *rest = entries(value, style)
+        return Fragment(first, indented(rest, style.dash_width))
+    return _leaf(value, style, style.dash_width)
+
+
+def block_scalar(text: str, indent: int, fold_at: int | None = None) -> Fragment | None:
+    """A `|` block, or a `>` block wrapped at a width. None for text that neither holds plainly."""
+    if not text or _NOT_A_BLOCK.search(text):
+        return None
+    chomping = "" if text.endswith("\n") else "-"
+    lines = text.removesuffix("\n").split("\n")
+    if fold_at and len(lines) == 1 and " ".join(lines[0].split()) == lines[0]:
+        wrapped = textwrap.wrap(lines[0], fold_at, break_long_words=False, break_on_hyphens=False)
+        return Fragment(">" + chomping, indented(wrapped, indent))
+    return Fragment("|" + chomping, indented(lines, indent))
+
+
+def inline(value: Any, style: Style) -> str:
     """One line, safe inside a flow collection."""
-    writer = _writer()
-    writer.default_flow_style = True
-    return _dump(writer, [_styled(value, flow=True)]).strip()[1:-1]
-
-
-def _writer() -> YAML:
-    writer = YAML()
-    writer.indent(mapping=2, sequence=4, offset=2)
-    writer.width = 1_000_000
-    writer.representer.ignore_aliases = lambda _value: True
-    writer.representer.add_representer(
-        type(None), lambda representer, _none: representer.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    return writer
-
-
-def _dump(writer: YAML, value: Any) -> str:
-    stream = io.StringIO()
-    writer.dump(value, stream)
-    return stream.getvalue()
-
-
-def _styled(value: Any, flow: bool) -> Any:
     if isinstance(value, dict):
-        return {key: _styled(item, flow) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        items = CommentedSeq(_styled(item, flow) for item in value)
-        if flow or not any(isinstance(item, dict | list | LiteralScalarString) for item in items):
-            items.fa.set_flow_style()
-        return items
+        return "{" + ", ".join(f"{key(name, style, True)}: {inline(item, style)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(inline(item, style) for item in value) + "]"
+    return scalar(value, style, True)
+
+
+def key(name: str, style: Style, in_flow: bool = False) -> str:
+    return _text(name, style.quote, style.quote_keys, in_flow)
+
+
+def scalar(value: Any, style: Style, in_flow: bool = False) -> str:
     if isinstance(value, str):
-        if "\n" in value:
-            return value if flow else LiteralScalarString(value)
-        retyped = not _YAML_1_1.resolve(ScalarNode, value, (True, False)).endswith(":str")
-        if retyped or value in ("y", "Y", "n", "N"):
-            return SingleQuotedScalarString(value)
-    return value
+        return _text(value, style.quote, style.quote_all, in_flow)
+    if isinstance(value, bool):
+        return style.true if value else {"True": "False", "TRUE": "FALSE"}.get(style.true, "false")
+    if isinstance(value, float):
+        return _float(value)
+    return "null" if value is None else str(value)
+
+
+def indented(lines: list[str], width: int) -> list[str]:
+    margin = " " * width
+    return [margin + line if line else "" for line in lines]
+
+
+def _leaf(value: Any, style: Style, indent: int) -> Fragment:
+    if isinstance(value, dict | list):
+        return Fragment(inline(value, style), [])
+    several_lines = style.block_scalars and isinstance(value, str) and "\n" in value
+    return (block_scalar(value, indent) if several_lines else None) or Fragment(scalar(value, style), [])
+
+
+@lru_cache(maxsize=4096)
+def _text(text: str, quote: str, always: bool, in_flow: bool) -> str:
+    if not _NEEDS_ESCAPE.search(text):
+        unsafe = not text or _NOT_PLAIN.search(text) or _RETYPED.fullmatch(text)
+        if not (always or unsafe or (in_flow and _NOT_PLAIN_IN_FLOW.search(text))):
+            return text
+        # A pattern is easier to read without doubled backslashes.
+        if quote == "'" or (not always and "\\" in text):
+            return "'" + text.replace("'", "''") + "'"
+    return '"' + _ESCAPED.sub(lambda found: _ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04x}", text) + '"'
+
+
+def _float(value: float) -> str:
+    if not math.isfinite(value):
+        return ".nan" if math.isnan(value) else ".inf" if value > 0 else "-.inf"
+    digits, _, exponent = repr(value).partition("e")
+    if exponent and -10 < int(exponent) < 0:
+        return format(Decimal(repr(value)), "f")
+    # YAML 1.1 reads `1e+20`, which has no point, as text.
+    return f"{digits if '.' in digits else digits + '.0'}e{exponent}" if exponent else digits

@@ -1,113 +1,83 @@
-"""Edits as replacements of one stretch of text. Offsets are those of the node tree."""
+"""One change to one entry, kept only if the new text reads as exactly the intended data."""
 
+import re
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from yaml import CollectionNode, MappingNode, Node, SequenceNode
+from studio.document import block_splices, flow_splices
+from studio.document.fragments import Style
+from studio.document.layout import Entry, Unspliceable, entry_of, put
+from studio.document.parse import Parse
+from studio.document.reparse import reparse
+from studio.document.style import style_near
+from studio.document.tree import FLOW, KeyPath, Place
+from studio.document.values import same
 
-from studio.document import fragments
-from studio.document.parse import KeyPath, entry
+# From a text that ends with a line break, and whether it may write block scalars, to the new text.
+Splice = Callable[[str, bool], str]
 
-
-class Splicer:
-    def __init__(self, text: str, root: Node) -> None:
-        self.text = text
-        self.root = root
-        self.newline = "\r\n" if "\r\n" in text else "\n"
-
-    def node(self, path: KeyPath) -> Node:
-        node = self.root
-        for step in path:
-            found = entry(node, step)
-            if found is None:
-                raise LookupError(step)
-            node = found[1]
-        return node
-
-    def replace(self, path: KeyPath, value: Any) -> str:
-        parent, old = self.node(path[:-1]), self.node(path)
-        one_line = not isinstance(value, dict | list) and "\n" not in str(value)
-        written = _end(old) > old.start_mark.index and getattr(old, "style", "") not in ("|", ">")
-        if _is_flow(parent) or _is_flow(old) or (one_line and written and not isinstance(old, CollectionNode)):
-            plain = one_line and not _is_flow(parent)
-            new = fragments.block({"k": value})[3:].rstrip("\n") if plain else fragments.inline(value)
-            return self._put(old.start_mark.index, _end(old), new)
-        start = self._entry_start(parent, path[-1])
-        new = self._indented({path[-1]: value} if isinstance(parent, MappingNode) else [value], self._column(start))
-        return self._put(start, self._content_end(old), new)
-
-    def add(self, path: KeyPath, index: int, addition: dict[str, Any] | list[Any]) -> str:
-        """Put a one-entry mapping or list into the collection at `path`, before entry `index`."""
-        parent = self.node(path)
-        steps = _steps(parent)
-        if _is_flow(parent):
-            new = fragments.inline(addition)[1:-1]
-            if not steps:
-                return self._put(_end(parent) - 1, _end(parent) - 1, new)
-            if index < len(steps):
-                start = self._entry_start(parent, steps[index])
-                return self._put(start, start, new + ", ")
-            end = _end(self.node((*path, steps[-1])))
-            return self._put(end, end, ", " + new)
-        first = self._entry_start(parent, steps[0])
-        indent = " " * self._column(first)
-        new = self._indented(addition, len(indent))
-        if index == 0:
-            return self._put(first, first, new + self.newline + indent)
-        end = self._line_end(self._content_end(self.node((*path, steps[index - 1]))))
-        return self._put(end, end, self.newline + indent + new)
-
-    def remove(self, path: KeyPath) -> str:
-        parent = self.node(path[:-1])
-        steps = _steps(parent)
-        if len(steps) == 1:
-            return self.replace(path[:-1], {} if isinstance(parent, MappingNode) else [])
-        index = steps.index(path[-1])
-        start, end = self._entry_start(parent, path[-1]), self._content_end(self.node(path))
-        line_start = start - self._column(start)
-        if _is_flow(parent) or self.text[line_start:start].strip():
-            if index + 1 < len(steps):
-                return self._put(start, self._entry_start(parent, steps[index + 1]), "")
-            return self._put(_end(self.node((*path[:-1], steps[index - 1]))), end, "")
-        end = self._line_end(end)
-        if end == len(self.text):
-            return self._put(line_start - len(self.newline), end, "")
-        return self._put(line_start, end + len(self.newline), "")
-
-    def _entry_start(self, parent: Node, step: str | int) -> int:
-        found = entry(parent, step)
-        if found is None:
-            raise LookupError(step)
-        start: int = found[0].start_mark.index
-        return self.text.rindex("-", 0, start) if isinstance(parent, SequenceNode) and not _is_flow(parent) else start
-
-    def _content_end(self, node: Node) -> int:
-        return len(self.text[: _end(node)].rstrip())
-
-    def _line_end(self, offset: int) -> int:
-        end = self.text.find(self.newline, offset)
-        return len(self.text) if end < 0 else end
-
-    def _column(self, offset: int) -> int:
-        return offset - self.text.rfind("\n", 0, offset) - 1
-
-    def _indented(self, value: Any, column: int) -> str:
-        first, *rest = fragments.block(value).removesuffix("\n").split("\n")
-        return self.newline.join([first, *(" " * column + line if line else "" for line in rest)])
-
-    def _put(self, start: int, end: int, new: str) -> str:
-        return self.text[:start] + new + self.text[end:]
+_BLOCK_HEADER = re.compile(r"(?:[&!]\S*\s+)*[|>][0-9]?([-+]?)")
 
 
-def _is_flow(node: Node) -> bool:
-    return isinstance(node, CollectionNode) and bool(node.flow_style)
+def checked(parsed: Parse, intended: Any, splice: Splice) -> Parse:
+    """Raises Unspliceable if no way of making the splice gives the intended data."""
+    text = parsed.text
+    newline = "" if text.endswith("\n") else "\r\n" if "\r\n" in text else "\n"
+    # A comment below a new block scalar can become part of it, and then quotes must do.
+    for block_scalars in (True, False):
+        new = splice(text + newline, block_scalars)
+        for candidate in _endings(parsed, new, newline):
+            edited = reparse(parsed, candidate)
+            if edited.error is None and same(edited.data, intended):
+                return edited
+    raise Unspliceable
 
 
-def _steps(node: Node) -> list[str | int]:
-    return [key.value for key, _ in node.value] if isinstance(node, MappingNode) else list(range(len(node.value)))
+def locate(parsed: Parse, path: KeyPath) -> Place:
+    place = parsed.root
+    for step in path:
+        place = place and place.step(step)
+    if place is None:
+        raise Unspliceable
+    return place
 
 
-def _end(node: Node) -> int:
-    # A block collection's own end mark runs on through the comments that follow it.
-    while isinstance(node, CollectionNode) and not node.flow_style:
-        node = node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1]
-    return int(node.end_mark.index)
+def adding(parent: Place, index: int, addition: dict[str, Any] | list[Any]) -> Splice:
+    splices = flow_splices if parent.node.style == FLOW else block_splices
+    (value,) = addition.values() if isinstance(addition, dict) else addition
+    return lambda text, blocks: splices.add(text, parent, index, addition, _style(text, parent, index, value, blocks))
+
+
+def removing(parent: Place, index: int) -> Splice:
+    splices = flow_splices if parent.node.style == FLOW else block_splices
+    return lambda text, _: splices.remove(Entry(text, parent, index))
+
+
+def replacing(place: Place, value: Any, anchor: str | None = None) -> Splice:
+    def splice(text: str, blocks: bool) -> str:
+        entry = entry_of(text, place)
+        style = _style(text, entry.parent, entry.index, value, blocks)
+        splices = flow_splices if entry.parent.node.style == FLOW else block_splices
+        new: str = splices.replace(entry, value, style, anchor)
+        return new
+
+    return splice
+
+
+def _style(text: str, parent: Place, index: int, value: Any, block_scalars: bool) -> Style:
+    return replace(style_near(text, parent, index, value), block_scalars=block_scalars)
+
+
+def _endings(parsed: Parse, new: str, lent: str) -> list[str]:
+    """A file without a final line break stays so, unless a block scalar at its end needs one."""
+    if not lent:
+        return [new]
+    endings = [new.removesuffix("\n").removesuffix("\r"), new]
+    last = parsed.root
+    while last and last.width:
+        last = last.child(last.width - 1)
+    if last and last.node.style in ("|", ">") and (header := _BLOCK_HEADER.match(new, last.start)):
+        # Lines after a scalar that ended the file would add a line break to its value.
+        endings += [put(ending, header.start(1), header.end(1), "-") for ending in endings]
+    return endings

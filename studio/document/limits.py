@@ -1,0 +1,9 @@
+"""What is refused at once. The largest public contract is 0.2 MB, nests 9 deep and has no alias."""
+
+MAX_BYTES = 20_000_000
+MAX_DEPTH = 100
+MAX_ALIAS_CHARACTERS = 5_000_000
+
+TOO_LARGE = f"larger than the limit of {MAX_BYTES // 1_000_000} MB"
+TOO_DEEP = f"This YAML nests deeper than the limit of {MAX_DEPTH} levels."
+TOO_ALIASED = f"The aliases in this YAML expand past the limit of {MAX_ALIAS_CHARACTERS:,} characters."

@@ -1,0 +1,78 @@
+"""Moving an entry with its own text and comments."""
+
+import re
+from contextlib import suppress
+
+from studio.document import edits
+from studio.document.layout import Entry, Unspliceable, entry_of, put
+from studio.document.lines import line_start
+from studio.document.parse import Parse
+from studio.document.sharing import handed_over, written_out
+from studio.document.splice import checked, locate
+from studio.document.tree import BLOCK, KeyPath
+from studio.document.values import ABSENT, changed, dotted, value_at
+from studio.errors import EditRefused
+
+_BREAK = re.compile(r"\r?\n")
+# A mapping, because a list of scalars would be written on one line.
+_PLACEHOLDER = {"moved": None}
+
+
+def move(parsed: Parse, path: KeyPath, new_path: KeyPath, after: str | None) -> Parse:
+    edits.need(parsed, path, "move")
+    if path == new_path:
+        if after is None:
+            return parsed
+    elif not new_path:
+        raise EditRefused(f"Cannot move {dotted(path)} to the place of the whole document.")
+    value = value_at(parsed.data, path)
+    parsed = written_out(parsed, path)
+    while (freed := handed_over(parsed, locate(parsed, path), True)) is not parsed:
+        parsed = freed
+    source = entry_of(parsed.text if parsed.text.endswith("\n") else parsed.text + "\n", locate(parsed, path))
+    rest = edits.remove(parsed, path)
+    if isinstance(new_path[-1], int):
+        held = edits.insert(rest, new_path, _PLACEHOLDER)
+    elif value_at(rest.data, new_path, ABSENT) is ABSENT:
+        held = edits.set_value(rest, new_path, _PLACEHOLDER, after)
+    else:
+        raise EditRefused(f"Cannot move {dotted(path)}: {dotted(new_path)} is there already.")
+    place = locate(held, new_path)
+    if source.parent.node.style == BLOCK and place.parent and place.parent.node.style == BLOCK:
+        with suppress(Unspliceable):
+            intended = changed(held.data, new_path, value)
+            return checked(held, intended, lambda text, _: _transplanted(source, entry_of(text, place)))
+    return edits.set_value(edits.set_value(held, new_path, None), new_path, value)
+
+
+def _transplanted(source: Entry, target: Entry) -> str:
+    text, column = target.text, len(target.margin)
+    above = _lines(source.text[source.top : line_start(source.text, source.head)])
+    first, *below = _lines(source.text[source.after_indicator : source.bottom])
+    shift = column - len(source.margin)
+    value, to_key = source.value, bool(target.parent.collection.keys)
+    if value.node.style == BLOCK and to_key != bool(source.parent.collection.keys):
+        opening = Entry(source.text, value, 0)
+        shift = column + 2 - len(opening.margin)
+        if to_key and not opening.starts_line:
+            first, below = "", [" " * len(opening.margin) + first.lstrip(), *below]
+        elif not to_key and not value.node.anchor and opening.head == value.start:
+            # The first key goes beside the dash, and the comments before it go above.
+            before = source.text.count("\n", source.after_indicator, opening.head) - 1
+            above += [line for line in (first, *below[:before]) if line.strip()]
+            first, below = " " + below[before].lstrip(), below[before + 1 :]
+    start = line_start(text, target.head)
+    margin = " " * (len(target.margin) - len(target.margin.lstrip()))
+    lines = [margin + line.lstrip() for line in above]
+    lines += [text[start : target.after_indicator] + first, *(_shifted(line, shift) for line in below)]
+    end = text.index("\n", target.value.end) + 1
+    return put(text, start, end, "".join(line + target.newline for line in lines))
+
+
+def _lines(text: str) -> list[str]:
+    return _BREAK.split(text)[:-1]
+
+
+def _shifted(line: str, shift: int) -> str:
+    content = line.lstrip(" ")
+    return line and " " * max(len(line) - len(content) + shift, 0) + content

@@ -1,0 +1,85 @@
+"""How the text around a place is written, so that new text can follow it."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from studio.document.fragments import Style
+from studio.document.lines import line_start
+from studio.document.tree import BLOCK, FLOW, Collection, Place
+
+_NEAREST = 8  # entries on each side
+_LOOK_AT = 60  # collections
+_QUOTES = ("'", '"')
+
+
+def style_near(text: str, parent: Place, index: int, value: Any) -> Style:
+    """For a value that goes at entry `index` of a collection. Each habit is taken from its nearest example."""
+    found = _quoting(text, parent, index)
+    wanted = {"indent", "list_indent", "dash_width", "flow_lists"} if isinstance(value, dict | list) else {"indent"}
+    for place in islice(_outwards(parent, index), _LOOK_AT):
+        found = {**dict(_habits(text, place)), **found}
+        if wanted <= found.keys():
+            break
+    return Style(**found)
+
+
+def column_of(text: str, offset: int) -> int:
+    return offset - line_start(text, offset)
+
+
+def _near(place: Place, index: int) -> list[int]:
+    ranks = range(max(index - _NEAREST, 0), min(index + _NEAREST, place.width))
+    return sorted(ranks, key=lambda rank: abs(rank - index + 0.4))
+
+
+def _outwards(start: Place, index: int) -> Iterator[Place]:
+    queue, seen = deque([(start, index)]), {start.node}
+    while queue:
+        place, index = queue.popleft()
+        yield place
+        children = place.collection.children
+        around = [(place.child(rank), 0) for rank in _near(place, index) if isinstance(children[rank], Collection)]
+        for neighbour, rank in [*around, *([(place.parent, place.rank)] if place.parent else [])]:
+            if neighbour.node not in seen:
+                seen.add(neighbour.node)
+                queue.append((neighbour, rank))
+
+
+def _habits(text: str, place: Place) -> Iterator[tuple[str, Any]]:
+    node, parent = place.collection, place.parent
+    if not node.children:
+        return
+    for start, child in islice(zip(node.starts, node.children, strict=True), 2 * _NEAREST):
+        if child.style in _QUOTES:
+            yield "quote", child.style
+        elif child.value is True or child.value is False:
+            word = text[place.start + start : place.start + start + child.size]
+            yield "true", "TRUE" if word.isupper() else "True" if word.istitle() else "true"
+    if not node.keys and not isinstance(node.children[0], Collection):
+        yield "flow_lists", node.style == FLOW
+    if node.style != BLOCK:
+        return
+    head = place.head(0, text)
+    gap = text[head + 1 : place.child(0).start]
+    if not node.keys and gap and not gap.strip(" "):
+        yield "dash_width", len(gap) + 1
+    if parent and parent.collection.keys:
+        step = column_of(text, head) - column_of(text, parent.head(place.rank, text))
+        yield ("indent", max(step, 1)) if node.keys else ("list_indent", max(step, 0))
+
+
+def _quoting(text: str, parent: Place, index: int) -> dict[str, Any]:
+    """Text is quoted without need only where all the text beside it is."""
+    mapping: Place | None = parent
+    while mapping is not None and not mapping.collection.keys:
+        mapping = mapping.parent
+    if mapping and all(text[mapping.head(rank, text)] == '"' for rank in _near(mapping, 0)):
+        return {"quote": '"', "quote_all": True, "quote_keys": True}
+    near = [parent.collection.children[rank] for rank in _near(parent, index)]
+    if near and isinstance(near[0], Collection) and not parent.collection.keys:
+        near = near[0].children[: 2 * _NEAREST]
+    styles = [node.style for node in near if isinstance(node.value, str) and node.style not in ("|", ">")]
+    enough = len(styles) >= (2 if parent.collection.keys else 1)
+    return {"quote": styles[0], "quote_all": True} if enough and set(styles) in ({"'"}, {'"'}) else {}
