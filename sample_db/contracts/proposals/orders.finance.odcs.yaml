@@ -1,0 +1,45 @@
+# What finance asks of the orders contract. Whatever is left out here is no request.
+apiVersion: v3.1.0
+kind: DataContract
+id: dairy-orders
+name: orders
+version: 1.2.0
+status: proposed
+team:
+  name: finance
+customProperties:
+  - property: studioProposal
+    value:
+      format: 1
+schema:
+  - name: orders
+    properties:
+      - name: order_id
+        unique: true
+      - name: email
+        quality:
+          - metric: nullValues
+            mustBeLessOrEqualTo: 1
+            unit: percent
+            businessImpact: Receipts go out by email.
+      - name: status
+        quality:
+          - metric: invalidValues
+            arguments:
+              validValues: [paid, shipped, refunded]
+            mustBe: 0
+            businessImpact: A pending order cannot be booked.
+      - name: amount
+        logicalType: number
+        logicalTypeOptions:
+          minimum: 0
+          maximum: 500
+        customProperties:
+          - property: maximumReason
+            value: Larger orders need an invoice, not a receipt.
+slaProperties:
+  - property: latency
+    value: 6
+    unit: h
+    element: orders.ordered_at
+    description: The cash report runs four times a day.
