@@ -7,10 +7,16 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from studio.contract.proposal_mark import is_proposal_file
+from studio.document import Document
 from studio.errors import StudioError
 
 _SKIPPED_FOLDERS = frozenset({"node_modules", "venv", "site-packages", "target", "dbt_packages", "__pycache__"})
-_KIND = re.compile(rb"""\bkind["']?\s*:\s*["']?DataContract\b""")
+_ENDINGS = (".yaml", ".yml", ".odcs.json")
+_NAME = re.compile(r"\.odcs\.", re.IGNORECASE)
+_MARK = rb"""(?:kind["']?[ \t]*:\s*["']?(?i:Data ?Contract)\b|apiVersion["']?[ \t]*:\s*["']?v3\.[0-9]+\.[0-9])"""
+_ANYWHERE = re.compile(_MARK)
+_AT_THE_TOP = re.compile(rb"^(?:\xef\xbb\xbf)?" + _MARK, re.MULTILINE)
 _DBT_SECTIONS = ("models", "sources", "seeds", "snapshots")
 _SODACL_SECTION = re.compile(r"(checks for|for each dataset|for each table|configurations for|filter) \S")
 _CONTRACT_SECTIONS = ("apiVersion", "id", "version", "status", "servers", "slaProperties", "dataProduct", "team")
@@ -70,24 +76,38 @@ def _resembles_a_contract(data: dict[str, Any]) -> bool:
     return "kind" not in data and sum(section in data for section in _CONTRACT_SECTIONS) >= 3
 
 
-def find_contracts(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The files given, and the contracts below the folders given."""
+def find_contracts(paths: Iterable[str | os.PathLike[str]], *, proposals: bool = False) -> list[Path]:
+    """The files given, and the contracts below the folders given. A proposal is not one, unless asked for."""
     found: list[Path] = []
     for path in map(Path, paths):
         if not path.exists():
             raise StudioError(f"There is no file or folder {path}.")
-        found.extend(_below(path) if path.is_dir() else [path])
+        if path.is_dir():
+            contracts = filter(_is_contract, yaml_files(path))
+            found += [file for file in contracts if proposals or not is_proposal_file(file)]
+        else:
+            found.append(path)
     return list(dict.fromkeys(found))
 
 
-def _below(folder: Path) -> Iterator[Path]:
+def yaml_files(folder: Path) -> Iterator[Path]:
+    """In a fixed order, and outside hidden folders and those that tools fill."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
-        files = (Path(parent, name) for name in sorted(names) if name.lower().endswith((".yaml", ".yml")))
-        yield from (file for file in files if _is_contract(file))
+        wanted = (name for name in sorted(names) if name.lower().endswith(_ENDINGS) and not name.startswith("."))
+        yield from (Path(parent, name) for name in wanted)
+
+
+def is_contract_text(name: str, content: bytes) -> bool:
+    """Whether a file is meant as a contract, however broken. Most are told without parsing."""
+    if _NAME.search(name) or _AT_THE_TOP.search(content):
+        return True
+    if not _ANYWHERE.search(content):
+        return False
+    return recognise(Document(content.decode("utf-8", "replace")).data) is FileKind.CONTRACT
 
 
 def _is_contract(file: Path) -> bool:
-    if ".odcs." in file.name.lower():
+    if _NAME.search(file.name):
         return True
-    return file.is_file() and os.access(file, os.R_OK) and _KIND.search(file.read_bytes()) is not None
+    return file.is_file() and os.access(file, os.R_OK) and is_contract_text(file.name, file.read_bytes())
