@@ -1,65 +1,108 @@
-"""Adding, changing and dropping rules, as splices."""
+"""Adding and dropping rules, as splices.
 
-from dataclasses import replace
+Each function that takes a `document` edits that one: a later state of the contract's own, whose tables and columns
+still stand where they did. So many rules can be edited, from the last in the text to the first, with one reading.
+"""
+
 from typing import Any
 
 from studio.contract import measures as m
 from studio.contract.model import Contract
-from studio.contract.reading import read_outline, read_tables
-from studio.contract.rule import OPERATOR_SIGNS, Rule, Spelling
-from studio.contract.spelling import Placement, placements, quality_entry
+from studio.contract.notes import find_note
+from studio.contract.reading import read_tables
+from studio.contract.rule import Rule, Spelling
+from studio.contract.spelling import RULE_GROUPS, Placement, holder_of, placements
 from studio.document import Document, KeyPath
+from studio.document.values import ABSENT
 from studio.errors import EditRefused
 
 # Where a new key goes among those that a table, a column or the contract already has.
 KEY_ORDER = (
     *("apiVersion", "kind", "id", "name", "physicalName", "version", "status", "logicalType", "physicalType"),
-    *("description", "classification", "primaryKey", "primaryKeyPosition", "required", "unique"),
+    *("description", "classification", "primaryKey", "primaryKeyPosition", "required", "unique", "enum"),
     *("logicalTypeOptions", "items", "properties", "relationships", "quality", "servers", "schema", "slaProperties"),
 )
 
 
-def add_rule(contract: Contract, rule: Rule) -> Document:
-    return _place(contract.document, placements(contract, rule))
+def add_rule(contract: Contract, rule: Rule, document: Document | None = None) -> Document:
+    document = document or contract.document
+    return place(document, placements(contract, rule, document.data))
 
 
-def drop_rule(contract: Contract, rule: Rule) -> Document:
-    document = contract.document
+def drop_rule(contract: Contract, rule: Rule, document: Document | None = None) -> Document:
+    document = document or contract.document
+    if len(elements := sla_elements(document, rule)) > 1:
+        others = [name for name in elements if name != own_element(contract, rule, elements)]
+        return document.set((*rule.path, "element"), ", ".join(others))
+    for path in written_at(contract, rule, document):
+        document = remove_entry(document, path)
+    return document
+
+
+def change_rule(contract: Contract, old: Rule, new: Rule, document: Document | None = None) -> Document:
+    """Rewrite only what differs. A native rule that gains a severity or a tolerance becomes a quality entry."""
+    from studio.contract.changing import changed
+
+    return changed(contract, old, new, document or contract.document)
+
+
+def written_at(contract: Contract, rule: Rule, document: Document) -> list[KeyPath]:
+    """The entries that spell a rule, with its note."""
     if rule.spelling is Spelling.DECLARATION:
-        raise EditRefused("A column's type is part of the column. Edit or remove the column instead.")
+        raise EditRefused("A column's type is part of the column. Press e to edit the column, or X to remove it.")
+    paths = [rule.path]
     if rule.spelling is Spelling.PRIMARY_KEY and (table := contract.table(rule.table)):
-        for column in table.primary_key:
-            for key in ("primaryKey", "primaryKeyPosition"):
-                document = document.remove((*column.path, key)) if key in column.settings else document
-        return document
-    if rule.spelling is Spelling.SLA and len(shared := [r for r in contract.rules if r.path == rule.path]) > 1:
-        written = document.get((*rule.path, "element")) or document.get(("slaDefaultElement",))
-        elements = zip(str(written).split(","), shared, strict=True)
-        return document.set((*rule.path, "element"), ", ".join(name.strip() for name, r in elements if r != rule))
+        paths = [(*column.path, key) for column in table.primary_key for key in ("primaryKey", "primaryKeyPosition")]
     qualifier = (*rule.path[:-1], "exclusive" + str(rule.path[-1]).capitalize())
     if rule.spelling is Spelling.OPTION and isinstance(document.get(qualifier), bool):
-        document = document.remove(qualifier)
-    return _remove_with_empty_parent(document, rule)
+        paths.append(qualifier)
+    holder = holder_of(rule.path)
+    if (note := find_note(rule, document.get(holder) or {})) is not None:
+        paths.append((*holder, "customProperties", note))
+    return [path for path in paths if document.get(path, ABSENT) is not ABSENT]
 
 
-def change_rule(contract: Contract, old: Rule, new: Rule) -> Document:
-    """Rewrite only what differs. A native rule that gains a severity or a tolerance becomes a quality entry."""
-    document = contract.document
-    if old.spelling is Spelling.QUALITY and old.subject == new.subject:
-        return _update(document, old.path, _entry_or_nothing(contract, old), quality_entry(contract, new))
-    if old.spelling is Spelling.PRIMARY_KEY:
-        raise EditRefused("A primary key has no threshold. Drop it, and add a rule for nulls or duplicates instead.")
-    without = read_outline(drop_rule(contract, old))
-    places = placements(without, replace(new, spelling=None))
-    first = places[0]
-    if len(places) == 1 and first.path == old.path and not first.append and old.spelling is Spelling.OPTION:
-        return document.set(old.path, first.value)
-    alone = sum(rule.path == old.path for rule in contract.rules) == 1
-    if old.spelling is Spelling.SLA and first.path == ("slaProperties",) and old.measure == new.measure and alone:
-        same_unit = old.unit == new.unit and not isinstance(document.get((*old.path, "value")), str)
-        keys = ("value",) if same_unit else ("value", "unit")
-        return _update(document, old.path, {}, {key: first.value[key] for key in keys})
-    return _place(without.document, places)
+def remove_entry(document: Document, path: KeyPath) -> Document:
+    """The last entry of a list of rules or notes takes the list along."""
+    grouped = len(path) > 1 and path[-2] in (*RULE_GROUPS, "customProperties")
+    return document.remove(path[:-1] if grouped and len(document.get(path[:-1])) == 1 else path)
+
+
+def sla_elements(document: Document, rule: Rule) -> list[str]:
+    """The columns that a service level names. Each is a rule of its own."""
+    if rule.spelling is not Spelling.SLA or not isinstance(rule.measure, m.Age):
+        return []
+    written = document.get((*rule.path, "element")) or document.get(("slaDefaultElement",)) or ""
+    return [name.strip() for name in str(written).split(",")]
+
+
+def own_element(contract: Contract, rule: Rule, elements: list[str]) -> str | None:
+    for element in elements:
+        table_name, _, name = element.rpartition(".")
+        table = contract.table(table_name or rule.table)
+        column = table.column(name) if table and table.physical_name == rule.table else None
+        if table and table.physical_name == rule.table and (column.field if column else m.Field(name),) == rule.subject:
+            return element
+    return None
+
+
+def place(document: Document, places: list[Placement]) -> Document:
+    for path, value, append in places:
+        if append and document.get(path):
+            document = document.append(path, value)
+        else:
+            document = document.set(path, [value] if append else value, after=key_above(document, path))
+    return document
+
+
+def key_above(document: Document, path: KeyPath) -> str | None:
+    """The key below which the first missing key of the path belongs."""
+    while len(path) > 1 and not document.get(path[:-1]):
+        path = path[:-1]
+    if path[-1] not in KEY_ORDER or not isinstance(mapping := document.get(path[:-1]), dict):
+        return None
+    earlier = KEY_ORDER[: KEY_ORDER.index(path[-1])]
+    return next((key for key in reversed(mapping) if key in earlier), None)
 
 
 def write_rules(data: dict[str, Any], rules: list[Rule]) -> None:
@@ -82,50 +125,3 @@ def _keyed(mapping: dict[str, Any], key: str, default: Any) -> Any:
         moved = {name: mapping.pop(name) for name in list(mapping) if name in later}
         mapping.update({key: default, **moved})
     return mapping[key]
-
-
-def _place(document: Document, places: list[Placement]) -> Document:
-    for path, value, append in places:
-        if append and document.get(path):
-            document = document.append(path, value)
-        else:
-            document = document.set(path, [value] if append else value, after=_key_above(document, path))
-    return document
-
-
-def _key_above(document: Document, path: KeyPath) -> str | None:
-    while len(path) > 1 and not document.get(path[:-1]):
-        path = path[:-1]
-    if path[-1] not in KEY_ORDER:
-        return None
-    earlier = KEY_ORDER[: KEY_ORDER.index(path[-1])]
-    return next((key for key in reversed(document.get(path[:-1]) or {}) if key in earlier), None)
-
-
-def _remove_with_empty_parent(document: Document, rule: Rule) -> Document:
-    parent = rule.path[:-1]
-    holds_rules = parent and parent[-1] in ("quality", "logicalTypeOptions", "relationships", "slaProperties")
-    return document.remove(parent if holds_rules and len(document.get(parent)) == 1 else rule.path)
-
-
-def _entry_or_nothing(contract: Contract, rule: Rule) -> dict[str, Any]:
-    if isinstance(rule.measure, m.Broken | m.Unchecked):
-        raise EditRefused("This rule has no threshold to change. Edit it in the YAML.")
-    return quality_entry(contract, rule)
-
-
-def _update(document: Document, path: KeyPath, old: dict[str, Any], new: dict[str, Any]) -> Document:
-    """Write the keys that differ between two spellings, and leave the author's others alone."""
-    old_operator = next((key for key in old if key in OPERATOR_SIGNS), None)
-    above = None
-    for key, value in new.items():
-        written = document.get((*path, key))
-        if isinstance(value, dict) and isinstance(written, dict):
-            document = _update(document, (*path, key), old.get(key, {}), value)
-        elif value != old.get(key) and value != written:
-            document = document.set((*path, key), value, after=old_operator if key in OPERATOR_SIGNS else above)
-        above = key if key in document.get(path) else above
-    for key in old.keys() - new.keys():
-        if key in document.get(path):
-            document = document.remove((*path, key))
-    return document

@@ -1,22 +1,35 @@
 """How a rule is written in a contract's own version: the most native spelling that can hold it."""
 
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from studio.contract import measures as m
 from studio.contract.column_rules import BOUND_OPTIONS, SIZE_OPTIONS
 from studio.contract.model import Column, Contract, Table
+from studio.contract.notes import note_name
 from studio.contract.rule import Rule, Spelling
 from studio.contract.sql_spelling import write_sql
 from studio.contract.value_formats import TEXT_FORMATS
 from studio.contract.wording import describe
 from studio.document import KeyPath
+from studio.document.values import value_at
 from studio.errors import EditRefused
 
+# Keys that only hold rules, and go when their last rule does.
+RULE_GROUPS = ("quality", "logicalTypeOptions", "relationships", "slaProperties")
 _REFERENCE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 _UNIT_WORDS = {"min": "minutes", "mo": "months"}
 _ORDERED_TYPES = {str: ("date", "timestamp", "time"), int: ("integer", "number"), float: ("integer", "number")}
 _SIZED_TYPES = {"characters": "string", "items": "array", "properties": "object"}
+
+
+class NeedsUpgrade(EditRefused):
+    """The contract's version has no spelling for a rule, and `version` has."""
+
+    def __init__(self, why: str, version: str) -> None:
+        super().__init__(f"{why} Upgrade the contract to {version} first.")
+        self.why, self.version = why, version
 
 
 class Placement(NamedTuple):
@@ -27,8 +40,11 @@ class Placement(NamedTuple):
     append: bool = False
 
 
-def placements(contract: Contract, rule: Rule) -> list[Placement]:
-    """What to write so that the contract holds the rule. `rule.spelling` may ask for QUALITY or PRIMARY_KEY."""
+def placements(contract: Contract, rule: Rule, data: Any = None) -> list[Placement]:
+    """What to write so that the contract holds the rule. `rule.spelling` may ask for QUALITY or PRIMARY_KEY.
+
+    `data` is the contract's data, if edits that left its tables and columns in place have changed it since.
+    """
     table = contract.table(rule.table)
     if table is None:
         raise EditRefused(f"This contract has no table `{rule.table}`.")
@@ -36,10 +52,21 @@ def placements(contract: Contract, rule: Rule) -> list[Placement]:
         if field not in table.fields:
             raise EditRefused(f"This contract has no column `{field}` in `{table.name}`.")
     columns = [table.fields[field] for field in rule.subject]
+    if data is not None:
+        columns = [replace(column, settings=value_at(data, column.path)) for column in columns]
     if rule.spelling is not Spelling.QUALITY and (native := _native(contract, table, columns, rule)):
-        return native
+        return _with_note(contract, rule, native)
     parent = columns[0] if len(columns) == 1 else table
     return [Placement((*parent.path, "quality"), quality_entry(contract, rule), append=True)]
+
+
+def holder_of(path: KeyPath) -> KeyPath:
+    """The column, table or contract that a rule at this path is written in."""
+    return path[:-2] if len(path) > 1 and path[-2] in RULE_GROUPS else path[:-1]
+
+
+def is_v3_0(contract: Contract) -> bool:
+    return contract.api_version.lstrip("v").startswith("3.0")
 
 
 def plain_name(name: str) -> str:
@@ -51,23 +78,45 @@ def plain_name(name: str) -> str:
 
 
 def quality_entry(contract: Contract, rule: Rule) -> dict[str, Any]:
-    modern = not contract.api_version.startswith("v3.0")
-    body = _library_body(contract, rule) if modern else _v3_0_body(rule)
-    if body is None:
-        if (query := write_sql(rule)) is None:
-            remedy = "It has no form as a quality rule" if modern else "Upgrade the contract to v3.1.0 first"
-            raise EditRefused(f"Cannot write `{describe(rule)}` that way in ODCS {contract.api_version}. {remedy}.")
-        body = {"type": "sql", "query": query}
     entry = {
-        "id" if modern else "name": rule.id,
+        "name" if is_v3_0(contract) else "id": rule.id,
         "description": rule.description,
-        **body,
+        **quality_body(contract, rule),
         rule.threshold.operator: rule.threshold.written,
         "unit": None if rule.unit in ("rows", "") else rule.unit,
         "dimension": rule.dimension,
         "severity": rule.severity,
+        "schedule": rule.schedule,
     }
     return {key: value for key, value in entry.items() if value is not None}
+
+
+def quality_body(contract: Contract, rule: Rule) -> dict[str, Any]:
+    """The keys that say what is measured."""
+    modern = _library_body(contract, rule)
+    if body := _v3_0_body(rule) if is_v3_0(contract) else modern:
+        return body
+    if query := write_sql(rule):
+        return {"type": "sql", "query": query}
+    if modern:
+        raise NeedsUpgrade(f"ODCS {contract.api_version} has no way to write `{describe(rule)}`.", "v3.1.0")
+    raise EditRefused(
+        f"ODCS has no way to write `{describe(rule)}` like that: it takes no tolerance or severity, and only a column"
+        " of its type can have it, once. A SQL rule can say it."
+    )
+
+
+def _with_note(contract: Contract, rule: Rule, native: list[Placement]) -> list[Placement]:
+    path, value, append = native[0]
+    if path == ("slaProperties",) and not is_v3_0(contract):
+        own = {"description": rule.description, "schedule": rule.schedule}
+        entry = {"id": rule.id, **value, **own}
+        return [Placement(path, {key: item for key, item in entry.items() if item is not None}, append)]
+    if not rule.description:
+        return native
+    placed = replace(rule, spelling=Spelling.OPTION, path=(*path, 0) if append else path)
+    note = {"property": note_name(placed), "value": rule.description}
+    return [*native, Placement((*holder_of(placed.path), "customProperties"), note, append=True)]
 
 
 def _library_body(contract: Contract, rule: Rule) -> dict[str, Any] | None:
@@ -110,7 +159,7 @@ def _native(contract: Contract, table: Table, columns: list[Column], rule: Rule)
     if rule.only_warns or not rule.tolerates_nothing or not measure.counts_rows:
         return None
     if isinstance(measure, m.Orphans):
-        return None if contract.api_version.startswith("v3.0") else _relationship(contract, table, columns, measure)
+        return None if is_v3_0(contract) else _relationship(contract, table, columns, measure)
     if isinstance(measure, m.Duplicates) and rule.spelling is Spelling.PRIMARY_KEY and not table.primary_key:
         flags = [Placement((*column.path, "primaryKey"), True) for column in columns]
         positions = [Placement((*column.path, "primaryKeyPosition"), i) for i, column in enumerate(columns, 1)]
@@ -120,9 +169,12 @@ def _native(contract: Contract, table: Table, columns: list[Column], rule: Rule)
     column = columns[0]
     if isinstance(measure, m.Nulls | m.Duplicates):
         return [Placement((*column.path, "required" if isinstance(measure, m.Nulls) else "unique"), True)]
+    has_enums = contract.api_version >= "v3.2" and "enum" not in column.settings
+    if has_enums and isinstance(measure, m.Invalid) and measure.values and measure.pattern is None:
+        return [Placement((*column.path, "enum"), [{"value": value} for value in measure.values])]
     options = _options(contract, column, measure)
     # An option holds one value, so a second pattern or bound becomes a quality entry.
-    if not options or any(key in column.options for key in options):
+    if not options or any(column.options.get(key, False) is not False for key in options):
         return None
     return [Placement((*column.path, "logicalTypeOptions", key), value) for key, value in options.items()]
 
@@ -130,9 +182,9 @@ def _native(contract: Contract, table: Table, columns: list[Column], rule: Rule)
 def _options(contract: Contract, column: Column, measure: m.Measure) -> dict[str, Any] | None:
     logical = column.logical_type
     match measure:
-        case m.Bound(_, comparison, limit) if logical in _ORDERED_TYPES[type(limit)]:
+        case m.Bound(_, comparison, limit) if logical in _ORDERED_TYPES.get(type(limit), ()):
             key = next(key for key, sign in BOUND_OPTIONS.items() if sign == comparison)
-            if key.startswith("exclusive") and contract.api_version.startswith("v3.0"):
+            if key.startswith("exclusive") and is_v3_0(contract):
                 return {key.removeprefix("exclusive").lower(): limit, key: True}
             return {key: limit}
         case m.Size(_, of, comparison, limit) if logical == _SIZED_TYPES[of]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from studio.contract import measures as m
 from studio.contract.durations import time_unit
 from studio.contract.rule import OPERATOR_SIGNS, ZERO, Rule, Threshold
-from studio.contract.sql_spelling import condition_of
+from studio.contract.sql_spelling import condition_of, count_where
 from studio.errors import EditRefused
 
 _COARSE = (1, 2, 5)
@@ -93,12 +93,24 @@ def read_threshold(text: str, rule: Rule) -> Rule:
         raise EditRefused("A range needs two numbers, such as `10..20`.")
     elif sign:
         threshold = Threshold(next(key for key, known in OPERATOR_SIGNS.items() if known == sign), ends[0])
-    elif ends[0] == 0 and rule.measure.counts_rows:
+    elif ends[0] == 0 and (rule.measure.counts_rows or rule.threshold == ZERO):
         threshold = ZERO
     else:
         keeps = rule.threshold != ZERO and rule.threshold.upper is None
         threshold = Threshold(rule.threshold.operator if keeps else "mustBeLessOrEqualTo", ends[0])
-    return replace(rule, threshold=threshold, unit=unit)
+    return in_unit(replace(rule, threshold=threshold), unit)
+
+
+def in_unit(rule: Rule, unit: str) -> Rule:
+    """A count of the rows that meet a condition has its unit in its query."""
+    measure = rule.measure
+    if (
+        isinstance(measure, m.Query)
+        and (shape := condition_of(measure.sql))
+        and (shape[1] == "percent") != (unit == "percent")
+    ):
+        measure = replace(measure, sql=count_where(shape[0], unit))
+    return replace(rule, measure=measure, unit=unit)
 
 
 def _typed_unit(typed: str | None, rule: Rule) -> str:
@@ -108,6 +120,8 @@ def _typed_unit(typed: str | None, rule: Rule) -> str:
         return unit
     if rule.measure.counts_rows and typed in (None, "%", "row", "rows"):
         return "percent" if typed == "%" else "rows"
+    if isinstance(rule.measure, m.Query) and condition_of(rule.measure.sql) and typed in (None, "%", "row", "rows"):
+        return "percent" if typed == "%" else "rows" if rule.unit == "rows" else ""
     if typed is None or typed in (rule.unit.lower(), "%" if rule.unit == "percent" else None):
         return rule.unit
     raise EditRefused(f"This rule is not measured in `{typed}`.")

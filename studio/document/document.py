@@ -14,7 +14,7 @@ from studio.document.files import read_text, write_text
 from studio.document.lines import Position, line_starts
 from studio.document.parse import BOM, Parse, parse
 from studio.document.syntax_errors import YamlError
-from studio.document.tree import MERGE, KeyPath, Place
+from studio.document.tree import BLOCK, MERGE, KeyPath, Place
 from studio.document.values import dotted, plain, value_at
 from studio.errors import ChangedOnDisk, EditRefused, StudioError
 
@@ -41,7 +41,7 @@ class Document:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Document:
         file = Path(path)
-        text = read_text(file)
+        text = read_text(file, limited=True)
         return cls(text, file, {file.resolve(): text})
 
     @classmethod
@@ -102,6 +102,16 @@ class Document:
         place, exact = self._nearest(path)
         return self.parsed.text[place.start : place.end] if place and exact else None
 
+    def entry_text(self, path: KeyPath) -> str | None:
+        """The lines of an entry, with the comments that describe it. Between brackets, only its value."""
+        from studio.document.layout import Entry
+
+        place, exact = self._nearest(path)
+        if not (place and exact and place.parent and place.parent.node.style == BLOCK):
+            return self.written(path)
+        entry = Entry(self.parsed.text, place.parent, place.rank)
+        return entry.text[entry.top : entry.bottom].rstrip("\r\n")
+
     def path_at(self, line: int) -> KeyPath:
         """The deepest entry that starts on or before the line."""
         place, starts = self.parsed.root, self._line_starts
@@ -157,6 +167,14 @@ class Document:
         from studio.document.moving import move
 
         return self._edited(move, path, tuple(new_path), after)
+
+    def copy_from(
+        self, origin: Document, old_path: KeyPath, path: KeyPath, *, after: str | None = None, before: str | None = None
+    ) -> Document:
+        """Add an entry of another document, with its text and comments."""
+        from studio.document.moving import copy
+
+        return self._edited(copy, path, origin.parsed, old_path, after, before)
 
     def save(self, path: str | os.PathLike[str] | None = None) -> Document:
         """Write the text, and return the document at its new path. Changes that others made are never overwritten."""

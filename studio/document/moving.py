@@ -1,4 +1,4 @@
-"""Moving an entry with its own text and comments."""
+"""Moving or copying an entry with its own text and comments."""
 
 import re
 from contextlib import suppress
@@ -8,8 +8,9 @@ from studio.document.layout import Entry, Unspliceable, entry_of, put
 from studio.document.lines import line_start
 from studio.document.parse import Parse
 from studio.document.sharing import handed_over, written_out
+from studio.document.spacing import spaced_like
 from studio.document.splice import checked, locate
-from studio.document.tree import BLOCK, KeyPath
+from studio.document.tree import ALIAS, BLOCK, FLOW, KeyPath
 from studio.document.values import ABSENT, changed, dotted, value_at
 from studio.errors import EditRefused
 
@@ -20,33 +21,48 @@ _PLACEHOLDER = {"moved": None}
 
 def move(parsed: Parse, path: KeyPath, new_path: KeyPath, after: str | None) -> Parse:
     edits.need(parsed, path, "move")
-    if path == new_path:
-        if after is None:
-            return parsed
-    elif not new_path:
-        raise EditRefused(f"Cannot move {dotted(path)} to the place of the whole document.")
-    value = value_at(parsed.data, path)
+    if path == new_path and after is None:
+        return parsed
     parsed = written_out(parsed, path)
     while (freed := handed_over(parsed, locate(parsed, path), True)) is not parsed:
         parsed = freed
-    source = entry_of(parsed.text if parsed.text.endswith("\n") else parsed.text + "\n", locate(parsed, path))
-    rest = edits.remove(parsed, path)
-    if isinstance(new_path[-1], int):
-        held = edits.insert(rest, new_path, _PLACEHOLDER)
-    elif value_at(rest.data, new_path, ABSENT) is ABSENT:
-        held = edits.set_value(rest, new_path, _PLACEHOLDER, after)
+    return copy(edits.remove(parsed, path), new_path, parsed, path, after, None)
+
+
+def copy(
+    parsed: Parse, path: KeyPath, origin: Parse, old_path: KeyPath, after: str | None, before: str | None
+) -> Parse:
+    """Add an entry as it is written in another text."""
+    edits.need(origin, old_path, "copy")
+    if path and isinstance(path[-1], int):
+        held = edits.insert(parsed, path, _PLACEHOLDER)
+    elif path and value_at(parsed.data, path, ABSENT) is ABSENT:
+        held = edits.set_value(parsed, path, _PLACEHOLDER, after, before)
     else:
-        raise EditRefused(f"Cannot move {dotted(path)}: {dotted(new_path)} is there already.")
-    place = locate(held, new_path)
-    if source.parent.node.style == BLOCK and place.parent and place.parent.node.style == BLOCK:
-        with suppress(Unspliceable):
-            intended = changed(held.data, new_path, value)
-            return checked(held, intended, lambda text, _: _transplanted(source, entry_of(text, place)))
-    return edits.set_value(edits.set_value(held, new_path, None), new_path, value)
+        raise EditRefused(f"Cannot move {dotted(old_path)}: {dotted(path)} is there already.")
+    value = value_at(origin.data, old_path)
+    try:
+        source = entry_of(origin.text if origin.text.endswith("\n") else origin.text + "\n", locate(origin, old_path))
+        if held.has_anchors and any(each.node.anchor and each.node.style != ALIAS for each in source.value.walk()):
+            raise Unspliceable
+        intended, place = changed(held.data, path, value), locate(held, path)
+        copied = checked(held, intended, lambda text, _: _transplanted(source, entry_of(text, place)))
+    except Unspliceable:
+        return edits.set_value(edits.set_value(held, path, None), path, value)
+    place = locate(copied, path)
+    with suppress(Unspliceable):
+        if source.parent.node.style == BLOCK and place.parent and place.parent.node.style == BLOCK:
+            return checked(copied, copied.data, lambda text, _: spaced_like(source, entry_of(text, place)))
+    return copied
 
 
 def _transplanted(source: Entry, target: Entry) -> str:
     text, column = target.text, len(target.margin)
+    if FLOW in (source.parent.node.style, target.parent.node.style):
+        written = source.text[source.value.start : source.value.end]
+        if source.parent.node.style == BLOCK or target.parent.node.style == BLOCK or not written:
+            raise Unspliceable
+        return put(text, target.value.start, target.value.end, written)
     above = _lines(source.text[source.top : line_start(source.text, source.head)])
     first, *below = _lines(source.text[source.after_indicator : source.bottom])
     shift = column - len(source.margin)

@@ -47,11 +47,13 @@ def handed_over(parsed: Parse, edited: Place, whole: bool) -> Parse:
 
     Those are the anchors around the edited place and, if the `whole` of it goes, those inside.
     """
+    first: dict[int, Place] = {}
     for target, alias in _aliases(parsed):
+        first.setdefault(target.start, alias)
         around = target.start <= edited.start and edited.end <= target.end
         inside = whole and edited.start <= target.start and target.end <= edited.end
         if around or (inside and alias.start >= edited.end):
-            return _hand_over(parsed, target, alias)
+            return _hand_over(parsed, target, first[target.start])
     return parsed
 
 

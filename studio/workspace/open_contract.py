@@ -4,18 +4,23 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from studio.contract import Contract, Rule
-from studio.contract.editing import add_rule, change_rule, drop_rule
 from studio.document import Document
 from studio.draft import Draft, Suggestion
 from studio.errors import EditRefused
 from studio.lint import Problem
 from studio.workspace.dropped import Dropped
 from studio.workspace.revision import Revision
+from studio.workspace.rule_edits import RuleEdits, changing, dropping, keeping
+
+# Beyond this many characters of text in all, the oldest steps can no longer be undone.
+_UNDO_BUDGET = 200_000_000
+# A text of this size is linted well within one key's time.
+_QUICK_TO_LINT = 30_000
 
 
 @dataclass(frozen=True)
 class _Step:
-    text: str
+    document: Document
     dropped: tuple[Dropped, ...]
     title: str
 
@@ -29,6 +34,7 @@ class OpenContract:
     dropped: tuple[Dropped, ...] = ()
     server: str | None = None  # which of its servers the user chose
     _last_good: Revision | None = None
+    _last_problems: list[Problem] | None = None
     _undo: list[_Step] = field(default_factory=list)
     _redo: list[_Step] = field(default_factory=list)
     _continuing: str | None = None
@@ -56,7 +62,18 @@ class OpenContract:
 
     @property
     def problems(self) -> list[Problem]:
-        return self.revision.problems
+        self._last_problems = self.revision.problems
+        return self._last_problems
+
+    @property
+    def is_linted(self) -> bool:
+        """Whether `problems` answers at once."""
+        return self.revision.is_linted or len(self.document.text) < _QUICK_TO_LINT
+
+    @property
+    def known_problems(self) -> list[Problem]:
+        """For drawing: those of the last text that was linted, while a worker lints a long one."""
+        return self.problems if self.is_linted or self._last_problems is None else self._last_problems
 
     @property
     def contract(self) -> Contract:
@@ -74,23 +91,26 @@ class OpenContract:
     @property
     def offered(self) -> list[Rule]:
         """Dropped rules and unchecked suggestions that the text does not hold."""
-        held = set(self.contract.rules)
-        measured = {(rule.table, rule.measure) for rule in held}
-        dropped = [each.rule for each in self.dropped if each.rule not in held]
-        unchecked = [r for r, s in self.suggestions.items() if not s.checked and (r.table, r.measure) not in measured]
-        return [
-            rule for rule in dict.fromkeys(dropped + unchecked) if self.contract.table(rule.table) or not rule.table
-        ]
+        contract = self.contract
+        dropped = [each.rule for each in self.dropped]
+        unchecked = [rule for rule, suggestion in self.suggestions.items() if not suggestion.checked]
+        subjects = {rule.subject for rule in dropped + unchecked}
+        held = [rule for rule in contract.rules if rule.subject in subjects] if subjects else []
+        same, measured = set(held), {(rule.table, rule.measure) for rule in held}
+        offered = [rule for rule in dropped if rule not in same]
+        offered += [rule for rule in unchecked if (rule.table, rule.measure) not in measured]
+        return [rule for rule in dict.fromkeys(offered) if _has_a_place(contract, rule)]
 
     def apply(self, document: Document, title: str, *, continues: bool = False) -> None:
         """Every edit ends here. With `continues`, a run of edits with one title is one step to undo."""
         if document.text == self.document.text:
             return
         if not (continues and self._continuing == title):
-            self._undo.append(_Step(self.document.text, self.dropped, title))
+            self._undo.append(_Step(self.document, self.dropped, title))
+            del self._undo[: -max(_UNDO_BUDGET // (len(document.text) + 1), 1)]
         self._continuing = title if continues else None
         self._redo.clear()
-        self.revision = Revision(document)
+        self._show(document)
 
     def end_run(self) -> None:
         self._continuing = None
@@ -101,33 +121,50 @@ class OpenContract:
     def redo(self) -> str:
         return self._travel(self._redo, self._undo, "redo")
 
-    def drop(self, rule: Rule, *, continues: bool = False) -> None:
-        before = self.document.text
-        self.apply(drop_rule(self.editable, rule), "drop", continues=continues)
-        self.dropped = (*self.dropped, Dropped(rule, before, self.document.text))
+    def commit(self, edits: RuleEdits, *, continues: bool = False) -> None:
+        """Raises the first refusal if no rule could be edited."""
+        if edits.refusals and not edits.done:
+            raise edits.refusals[0]
+        self.apply(edits.document, edits.title, continues=continues)
+        self.dropped = edits.dropped
 
-    def keep(self, rule: Rule, *, continues: bool = False) -> None:
-        """Add a new rule or a suggestion, or bring back a dropped rule as it was written."""
-        dropped = next((each for each in reversed(self.dropped) if each.rule == rule), None)
-        document = dropped.restore(self.editable) if dropped else add_rule(self.editable, rule)
-        self.apply(document, "keep", continues=continues)
-        self.dropped = tuple(each for each in self.dropped if each is not dropped)
+    def drop(self, *rules: Rule, continues: bool = False) -> None:
+        self.commit(dropping(self.editable, self.dropped, rules), continues=continues)
+
+    def keep(self, *rules: Rule, continues: bool = False) -> None:
+        """Add new rules or suggestions, or bring back dropped rules as they were written."""
+        self.commit(keeping(self.editable, self.dropped, rules), continues=continues)
 
     def change(self, old: Rule, new: Rule, *, continues: bool = False) -> None:
-        self.apply(change_rule(self.editable, old, new), "rule change", continues=continues)
+        self.commit(changing(self.editable, self.dropped, [old], lambda _: new), continues=continues)
 
     def save(self, path: Path | None = None) -> None:
         saved = self.document.save(path)
         if saved is not self.document:
-            self.revision = Revision(saved)
+            self._show(saved)
         self.saved_text = saved.text
         self.end_run()
+
+    def rebase(self, on_disk: str, text: str, title: str) -> None:
+        """Take note of what the file now holds, and go on with a text that takes it into account."""
+        self.document.on_disk[self.path.resolve()] = self.saved_text = on_disk
+        self.apply(self.document.with_text(text), title)
+
+    def _show(self, document: Document) -> None:
+        self.revision = Revision(document)
 
     def _travel(self, source: list[_Step], target: list[_Step], verb: str) -> str:
         if not source:
             raise EditRefused(f"There is nothing to {verb}.")
         step = source.pop()
-        target.append(replace(step, text=self.document.text, dropped=self.dropped))
-        self.revision, self.dropped = Revision(self.document.with_text(step.text)), step.dropped
+        target.append(replace(step, document=self.document, dropped=self.dropped))
+        same_file = step.document.path == self.document.path
+        self._show(step.document if same_file else self.document.with_text(step.document.text))
+        self.dropped = step.dropped
         self.end_run()
         return step.title
+
+
+def _has_a_place(contract: Contract, rule: Rule) -> bool:
+    table = contract.table(rule.table)
+    return not rule.table or bool(table and (rule.under is None or rule.under in table.fields))

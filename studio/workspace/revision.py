@@ -21,3 +21,7 @@ class Revision:
     @cached_property
     def problems(self) -> list[Problem]:
         return lint_contract(self.contract)
+
+    @property
+    def is_linted(self) -> bool:
+        return "problems" in self.__dict__

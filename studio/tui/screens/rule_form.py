@@ -27,7 +27,7 @@ class RuleForm(Dialog[Rule]):
         title = f"Add a rule to {table.name}" if new else f"{wording.subject(start)}: {wording.describe(start)}"
         super().__init__(title, ("enter", "done"), ("tab", "next field"), ("^s", "done, from any field"))
         self._contract, self._start, self._apply, self._new = contract, start, apply, new
-        self._columns = list(table.fields.values())
+        self._table, self._columns = table, list(table.fields.values())
         known = kind_of(start.measure)
         self._first_kind, self._first_setting = (known[0], known[1]) if known else ("", "")
         self._shown_kind = self._first_kind
@@ -105,7 +105,7 @@ class RuleForm(Dialog[Rule]):
             column: Column | None = next((c for c in self._columns if (c.field,) == rule.subject), None)
             if isinstance(place, int):
                 column = None if place == _WHOLE_TABLE else self._columns[place]
-            measure = build_measure(kind, column, setting, self._contract.dialect)
+            measure = build_measure(kind, self._table, column, setting, self._contract.dialect)
             rule = Rule(rule.table, measure, kind.threshold, kind.unit) if self._new else replace(rule, measure=measure)
         if self._new or self._threshold.value != self._first_threshold:
             rule = read_threshold(self._threshold.value, rule)

@@ -1,0 +1,118 @@
+"""Edits to one rule or to thousands, worked out apart from the open contract so that a worker can do it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from studio.contract import Contract, Rule, Spelling
+from studio.contract import measures as m
+from studio.contract.editing import add_rule, change_rule, drop_rule
+from studio.document import Document
+from studio.errors import EditRefused
+from studio.workspace.dropped import Dropped, Part, parts_of
+
+# Called with how many rules are done. It may raise to stop the work.
+Progress = Callable[[int], object]
+
+
+@dataclass(frozen=True)
+class RuleEdits:
+    title: str
+    document: Document
+    dropped: tuple[Dropped, ...]
+    done: int
+    refusals: tuple[EditRefused, ...]
+
+
+def dropping(
+    contract: Contract, dropped: tuple[Dropped, ...], rules: Sequence[Rule], progress: Progress = int
+) -> RuleEdits:
+    earlier: dict[Any, list[Part]] = defaultdict(list)
+    for part in (part for each in dropped for part in each.parts):
+        earlier[part.holder].append(part)
+    added: list[Dropped] = []
+
+    def drop(document: Document, rule: Rule) -> Document:
+        parts, after = parts_of(contract, rule, earlier), drop_rule(contract, rule, document)
+        if after is not document:
+            alone = (document, after.text) if len(rules) == 1 else None
+            added.extend(Dropped(each, parts, alone) for each in dict.fromkeys([_whole_key(contract, rule), rule]))
+        return after
+
+    edits = _each("drop", contract, dropped, _last_first(rules), drop, progress)
+    return replace(edits, dropped=(*dropped, *reversed(added)))
+
+
+def keeping(
+    contract: Contract, dropped: tuple[Dropped, ...], rules: Sequence[Rule], progress: Progress = int
+) -> RuleEdits:
+    """Add new rules and suggestions, and bring dropped ones back as they were written."""
+    out: dict[Rule, list[Dropped]] = defaultdict(list)
+    for each in dropped:
+        out[each.rule].append(each)
+    back: set[int] = set()
+
+    def keep(document: Document, rule: Rule) -> Document:
+        same = [each for each in out.get(rule, ()) if each.rule is rule or _same_notes(each.rule, rule)]
+        if not same:
+            return add_rule(contract, rule, document)
+        old = next((each for each in same if each.rule is rule), same[-1])
+        if id(old.parts or old) not in back:
+            document = old.restore(contract, document)
+            back.add(id(old.parts or old))
+        return document
+
+    edits = _each("keep", contract, dropped, rules, keep, progress)
+    return replace(edits, dropped=tuple(each for each in dropped if id(each.parts or each) not in back))
+
+
+def changing(
+    contract: Contract,
+    dropped: tuple[Dropped, ...],
+    rules: Sequence[Rule],
+    change: Callable[[Rule], Rule],
+    progress: Progress = int,
+) -> RuleEdits:
+    def edit(document: Document, rule: Rule) -> Document:
+        return change_rule(contract, rule, change(rule), document)
+
+    return _each("rule change", contract, dropped, _last_first(rules), edit, progress)
+
+
+def _each(
+    title: str,
+    contract: Contract,
+    dropped: tuple[Dropped, ...],
+    rules: Iterable[Rule],
+    edit: Callable[[Document, Rule], Document],
+    progress: Progress,
+) -> RuleEdits:
+    document, done, refusals = contract.document, 0, []
+    for rule in rules:
+        try:
+            document = edit(document, rule)
+            done += 1
+        except EditRefused as refusal:
+            refusals.append(refusal)
+        progress(done + len(refusals))
+    return RuleEdits(title, document, dropped, done, tuple(refusals))
+
+
+def _last_first(rules: Sequence[Rule]) -> list[Rule]:
+    """So that taking an item out of a list moves none that is still to be edited."""
+    return sorted(
+        rules, key=lambda rule: [step if isinstance(step, int) else 0 for step in rule.path[-1:]], reverse=True
+    )
+
+
+def _whole_key(contract: Contract, rule: Rule) -> Rule:
+    """Dropping a key's promise of no nulls drops the key, so that is what is offered back."""
+    if rule.spelling is not Spelling.PRIMARY_KEY or not isinstance(rule.measure, m.Nulls):
+        return rule
+    keys = (each for each in contract.rules if each.spelling is Spelling.PRIMARY_KEY and each.table == rule.table)
+    return next((each for each in keys if isinstance(each.measure, m.Duplicates)), rule)
+
+
+def _same_notes(dropped: Rule, wanted: Rule) -> bool:
+    return dropped.only_warns == wanted.only_warns and wanted.description in (None, dropped.description)
