@@ -93,9 +93,13 @@ def find_contracts(paths: Iterable[str | os.PathLike[str]], *, proposals: bool =
 def yaml_files(folder: Path) -> Iterator[Path]:
     """In a fixed order, and outside hidden folders and those that tools fill."""
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
+        folders[:] = sorted(filter(is_searched, folders))
         wanted = (name for name in sorted(names) if name.lower().endswith(_ENDINGS) and not name.startswith("."))
         yield from (Path(parent, name) for name in wanted)
+
+
+def is_searched(folder_name: str) -> bool:
+    return not folder_name.startswith(".") and folder_name not in _SKIPPED_FOLDERS
 
 
 def is_contract_text(name: str, content: bytes) -> bool:

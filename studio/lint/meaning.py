@@ -1,16 +1,19 @@
 """Mistakes that the schema allows. Each check is a function from a contract to its problems."""
 
-from collections.abc import Iterator
+from studio.lint.contradictions import crossed_limits, impossible_thresholds, rival_rules
+from studio.lint.misfits import slips_that_change_a_rule, types_that_do_not_fit
+from studio.lint.references import references_to_nothing
+from studio.lint.repeats import names_used_twice, rule_ids_used_twice
+from studio.lint.unrunnable import rules_that_cannot_run
 
-from studio.contract import Contract
-from studio.contract.measures import Broken
-from studio.lint.problem import Problem
-
-
-def rules_that_cannot_run(contract: Contract) -> Iterator[Problem]:
-    for rule in contract.rules:
-        if isinstance(rule.measure, Broken):
-            yield Problem.at(contract.document, rule.path, "broken-rule", rule.measure.reason)
-
-
-CHECKS = (rules_that_cannot_run,)
+CHECKS = (
+    rules_that_cannot_run,
+    names_used_twice,
+    rule_ids_used_twice,
+    references_to_nothing,
+    crossed_limits,
+    impossible_thresholds,
+    rival_rules,
+    types_that_do_not_fit,
+    slips_that_change_a_rule,
+)

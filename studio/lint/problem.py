@@ -1,12 +1,26 @@
+"""A problem, and the edit that mends it."""
+
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from studio.contract import Contract, Rule
 from studio.document import Document, KeyPath
 
 Level = Literal["error", "warning"]
+Edit = Callable[[Document], Document]
+
+
+@dataclass(frozen=True)
+class Fix:
+    title: str  # what it does and whatever it had to choose, as in "rename `requird` to `required`"
+    edit: Edit | None = None
+    upgrade_to: str | None = None  # in place of an edit
+    # A guess is only ever made for one problem, at the user's word.
+    guess: bool = False
 
 
 @dataclass(frozen=True)
@@ -18,11 +32,27 @@ class Problem:
     code: str
     message: str
     path: KeyPath = ()
-    fixable: bool = False
+    fix: Fix | None = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def at(cls, document: Document, path: KeyPath, code: str, message: str, level: Level = "error") -> Problem:
-        return cls(document.path, *document.position(path), level, code, message, path)
+    def at(
+        cls, document: Document, path: KeyPath, code: str, message: str, level: Level = "error", fix: Fix | None = None
+    ) -> Problem:
+        """At a key or a list item."""
+        return cls(document.path, *document.position(path), level, code, message, path, fix)
+
+    @classmethod
+    def at_value(
+        cls, document: Document, path: KeyPath, code: str, message: str, level: Level = "error", fix: Fix | None = None
+    ) -> Problem:
+        """At the value, where that is on the line of its key."""
+        key, value = document.position(path), document.value_position(path)
+        return cls(document.path, *(value if value.line == key.line else key), level, code, message, path, fix)
+
+    @property
+    def fixable(self) -> bool:
+        """Whether `lint --fix` mends it."""
+        return self.fix is not None and not self.fix.guess
 
     def to_json(self) -> dict[str, Any]:
         fields = ("line", "column", "level", "code", "message", "fixable")
@@ -30,3 +60,27 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.file or 'contract'}:{self.line}:{self.column}: {self.level}: {self.message}"
+
+
+def at_rule(
+    contract: Contract, rule: Rule, code: str, message: str, *keys: str, level: Level = "error", fix: Fix | None = None
+) -> Problem:
+    """A problem of a whole rule, on the line most to blame. `keys` lead there, as far as they are in the text."""
+    document = contract.document
+    return Problem(document.path, *document.position((*rule.path, *keys)), level, code, message, rule.path, fix)
+
+
+def setting(path: KeyPath, value: Any, title: str, *, guess: bool = False) -> Fix:
+    return Fix(title, lambda document: document.set(path, value), guess=guess)
+
+
+def renaming(path: KeyPath, key: str, *, guess: bool = False) -> Fix:
+    return Fix(f"rename `{path[-1]}` to `{key}`", lambda document: document.rename(path, key), guess=guess)
+
+
+def upgrading(version: str) -> Fix:
+    return Fix(f"upgrade the contract to ODCS {version}", upgrade_to=version)
+
+
+def is_within(path: KeyPath, ancestor: KeyPath) -> bool:
+    return path[: len(ancestor)] == ancestor

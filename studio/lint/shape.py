@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cache
+from datetime import datetime
+from functools import cache, cached_property
 from typing import Any
+
+import jsonschema_rs
 
 from studio.document import KeyPath
 from studio.lint.standard import Schema, schema_for
@@ -34,6 +37,8 @@ class Shape:
     closed: bool = False
     items: Place | None = None
     description: str = ""
+    examples: list[Any] = field(default_factory=list)
+    deprecated: bool = False
     format: str | None = None
 
     @property
@@ -43,6 +48,27 @@ class Shape:
     def admits(self, value: Any) -> bool:
         """Whether the value is of the right type."""
         return not self.types or _is_one_of(value, self.types)
+
+    def allows(self, value: Any) -> bool:
+        """Whether a value of the right type is within the limits, and a date is a date."""
+        if self.format in ("date", "date-time"):
+            try:
+                datetime.fromisoformat(value)
+            except ValueError:
+                return False
+        return not self.limits or self.validator.is_valid(value)
+
+    def has_right_keys(self, mapping: dict[str, Any]) -> bool:
+        if self.exactly_one_of and sum(key in mapping for key in self.exactly_one_of) != 1:
+            return False
+        # With no type, a column would have to fit the options of every type at once.
+        if "logicalTypeOptions" in mapping and "logicalType" not in mapping:
+            return False
+        return mapping.keys() <= self.keys.keys() and all(key in mapping for key in self.required)
+
+    @cached_property
+    def validator(self) -> jsonschema_rs.Validator:
+        return jsonschema_rs.validator_for(self.limits)
 
 
 class Place:
@@ -56,7 +82,8 @@ class Place:
         """What is expected of this value, given its own `type` or `logicalType`."""
         kind: object = type(value)
         if isinstance(value, dict):
-            kind = (*(str(value[key]) if key in value else None for key in _DECIDERS), type(value.get("from")))
+            deciding = (value.get(key, ...) for key in _DECIDERS)
+            kind = (*(each if isinstance(each, str) else type(each) for each in deciding), type(value.get("from")))
         return self._shapes.get(kind) or self._shapes.setdefault(kind, self._resolved(value, every_branch=False))
 
     def widest(self) -> Shape:
@@ -74,10 +101,14 @@ class Place:
             shape.types = [each for each in shape.types if each in types] or types
         shape.limits |= {key: part[key] for key in _LIMITS if key in part}
         shape.description = shape.description or part.get("description", "")
+        shape.examples = shape.examples or part.get("examples", [])
+        shape.deprecated |= part.get("deprecated", False)
         shape.format = shape.format or part.get("format")
         shape.required += [key for key in part.get("required", ()) if key not in shape.required]
         shape.closed |= False in (part.get("additionalProperties"), part.get("unevaluatedProperties"))
-        for key, child in part.get("properties", {}).items():
+        # A closed definition does not see the keys that are declared beside a reference to it.
+        hidden = "$ref" in part and self._target(part).get("unevaluatedProperties") is False
+        for key, child in () if hidden else part.get("properties", {}).items():
             shape.keys.setdefault(key, Place(self._root))._parts.append(child)
         if "items" in part:
             shape.items = shape.items or Place(self._root)

@@ -16,11 +16,13 @@ from studio.tui.widgets.row_list import ListColumn, RowList
 if TYPE_CHECKING:
     from studio.tui.app import StudioApp
 
+_COLUMNS = [ListColumn(width=9), ListColumn(width=10), ListColumn(), ListColumn(width=5, right=True)]
+
 
 class View(Tab):
     def __init__(self, studio: StudioApp) -> None:
         super().__init__(studio)
-        self.rows: RowList[Problem] = RowList([ListColumn(width=9), ListColumn(width=9), ListColumn()], _cells)
+        self.rows: RowList[Problem] = RowList(_COLUMNS, _cells)
 
     def compose(self) -> ComposeResult:
         yield self.rows
@@ -31,15 +33,25 @@ class View(Tab):
 
     @property
     def hints(self) -> list[tuple[str, str]]:
-        return [("enter", "edit the line")]
+        return [("enter", "edit the line"), ("F", "fix")] if self.rows.rows else []
 
     def show(self) -> None:
         opened = self.studio.opened
         self.rows.empty = "No problems. Press `r` to check the data itself." if opened else "No contract is open."
-        self.rows.show(opened.problems if opened else [])
+        first = not self.rows.rows
+        self.rows.show(opened.known_problems if opened else [])
+        if first:
+            self.show_first_fix()
+
+    def show_first_fix(self) -> None:
+        self.rows.show(self.rows.rows, self.rows.find(lambda problem: problem.fix is not None) or 0)
 
     def under_cursor(self) -> Text:
-        return prose(self.rows.current.message) if self.rows.current else Text()
+        problem = self.rows.current
+        if problem is None:
+            return Text()
+        offer = Text.assemble(paint("  F ", "bold primary"), prose(problem.fix.title, "muted")) if problem.fix else ""
+        return Text.assemble(prose(problem.message), offer)
 
     def on_row_list_moved(self) -> None:
         if problem := self.rows.current:
@@ -53,4 +65,9 @@ class View(Tab):
 
 def _cells(problem: Problem) -> list[Text]:
     level = paint(f"{'✗' if problem.level == 'error' else '▲'} {problem.level}", problem.level)
-    return [level, paint(f"line {problem.line}", "muted"), prose(problem.message)]
+    return [
+        level,
+        paint(f"line {problem.line}", "muted"),
+        prose(problem.message),
+        paint("F fix" if problem.fix else "", "primary"),
+    ]

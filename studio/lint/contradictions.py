@@ -1,0 +1,145 @@
+"""Rules that no data can meet, alone or together."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime, time
+
+from studio.contract import Contract, Rule, Spelling, Threshold
+from studio.contract import measures as m
+from studio.contract.durations import SECONDS
+from studio.contract.variables import has_variables
+from studio.contract.wording import describe, number
+from studio.lint.problem import Level, Problem, at_rule
+from studio.lint.words import shown
+
+# A range's lower and upper ends. An open end lies just inside its number, which the second item says.
+_End = tuple[float, int]
+_ANYTHING = ((-math.inf, 0), (math.inf, 0))
+
+
+def crossed_limits(contract: Contract) -> Iterator[Problem]:
+    """A minimum above the maximum, of values or of sizes."""
+    limits: dict[tuple[str, m.Field, str], list[tuple[Rule, str, float]]] = defaultdict(list)
+    for rule in contract.rules:
+        measure = rule.measure
+        if isinstance(measure, m.Size) and rule.tolerates_nothing:
+            limits[rule.table, measure.field, measure.of].append((rule, measure.comparison, measure.limit))
+        elif isinstance(measure, m.Bound) and rule.tolerates_nothing and not has_variables(str(measure.limit)):
+            if (limit := _ordered(measure.limit)) is not None:
+                scale = "times" if isinstance(measure.limit, str) else "numbers"
+                limits[rule.table, measure.field, scale].append((rule, measure.comparison, limit))
+            elif rule.spelling is Spelling.OPTION and not _has_own_format(contract, rule):
+                message = f"{shown(measure.limit)} is not a date or a time. Write it like `2026-01-31` or `09:30:00`."
+                yield at_rule(contract, rule, "wrong-value", message)
+    for group in limits.values():
+        lows = [((limit, int(sign == ">")), rule) for rule, sign, limit in group if sign[0] == ">"]
+        highs = [((limit, -int(sign == "<")), rule) for rule, sign, limit in group if sign[0] == "<"]
+        if lows and highs:
+            (low, floor), (high, ceiling) = max(lows, key=lambda each: each[0]), min(highs, key=lambda each: each[0])
+            if low > high:
+                message = f"No value can meet both {_limit(contract, floor)} and {_limit(contract, ceiling)}."
+                yield at_rule(contract, floor, "contradiction", message)
+
+
+def impossible_thresholds(contract: Contract) -> Iterator[Problem]:
+    for rule in contract.rules:
+        if rule.spelling is not Spelling.QUALITY or isinstance(rule.measure, m.Broken | m.Unchecked):
+            continue
+        threshold, counts = rule.threshold, rule.measure.counts_rows or isinstance(rule.measure, m.RowCount)
+        ends = [end for end in (threshold.limit, threshold.upper) if end is not None]
+        outside = next((end for end in ends if not 0 <= end <= 100), None) if rule.unit == "percent" else None
+        if outside is not None:
+            # A query's percentage may be one of growth.
+            message = f"A percentage of rows lies between 0 and 100, and this one is {number(outside)}."
+            yield at_rule(
+                contract, rule, "threshold", message, threshold.operator, level="error" if counts else "warning"
+            )
+        elif counts and _range(threshold)[1] < (0, 0):
+            yield at_rule(
+                contract, rule, "threshold", "A count is never below 0, so this rule always fails.", threshold.operator
+            )
+        elif rule.unit == "percent" and counts and _range(threshold)[0] > (100, 0):
+            yield at_rule(
+                contract, rule, "threshold", "No share is above 100%, so this rule always fails.", threshold.operator
+            )
+
+
+def rival_rules(contract: Contract) -> Iterator[Problem]:
+    """Thresholds on one measure that leave no value, and lists of a column that share none."""
+    by_measure: dict[tuple[str, m.Measure], list[Rule]] = defaultdict(list)
+    lists: dict[tuple[str, m.Field], tuple[Rule, set[str]]] = {}
+    for rule in contract.rules:
+        measure = rule.measure
+        if isinstance(measure, m.ColumnType | m.Broken | m.Unchecked):
+            continue
+        by_measure[rule.table, measure].append(rule)
+        if isinstance(measure, m.Invalid) and measure.values and rule.tolerates_nothing:
+            values = {str(value) for value in measure.values}
+            first, allowed = lists.setdefault((rule.table, measure.field), (rule, values))
+            if allowed.isdisjoint(values):
+                message = (
+                    f"This list shares no value with the one on line {contract.line(first)}, so every value fails."
+                )
+                yield at_rule(contract, rule, "contradiction", message)
+    for rules in by_measure.values():
+        if len(rules) > 1:
+            yield from _rivals(contract, rules)
+
+
+def _rivals(contract: Contract, rules: list[Rule]) -> Iterator[Problem]:
+    """Zero is the same in rows and in percent, so a rule that tolerates nothing is held against both."""
+    for unit in dict.fromkeys(_scale(rule)[0] for rule in rules):
+        ranges = [
+            (_range(rule.threshold, _scale(rule)[1]) if _scale(rule)[0] == unit else ((0, 0), (0, 0)), rule)
+            for rule in rules
+            if _scale(rule)[0] == unit or (rule.measure.counts_rows and rule.tolerates_nothing)
+        ]
+        (low, _), floor = max(ranges, key=lambda each: each[0][0])
+        (_, high), ceiling = min(ranges, key=lambda each: each[0][1])
+        if low > high and floor is not ceiling and high >= (0, 0):
+            first, second = sorted((floor, ceiling), key=contract.line)
+            message = f"No data can meet both this rule and `{describe(first)}` on line {contract.line(first)}."
+            level: Level = "warning" if first.only_warns or second.only_warns else "error"
+            yield at_rule(contract, second, "contradiction", message, second.threshold.operator, level=level)
+            return
+
+
+def _scale(rule: Rule) -> tuple[str, float]:
+    return ("s", SECONDS[rule.unit]) if isinstance(rule.measure, m.Age) else (rule.unit, 1)
+
+
+def _range(threshold: Threshold, scale: float = 1) -> tuple[_End, _End]:
+    operator, limit = threshold.operator, threshold.limit * scale
+    if operator in ("mustBe", "mustBeBetween"):
+        return (limit, 0), (limit if threshold.upper is None else threshold.upper * scale, 0)
+    if operator.startswith("mustBeGreater"):
+        return (limit, int(operator.endswith("Than"))), _ANYTHING[1]
+    if operator.startswith("mustBeLess"):
+        return _ANYTHING[0], (limit, -int(operator.endswith("Than")))
+    return _ANYTHING
+
+
+def _ordered(limit: float | str) -> float | None:
+    if not isinstance(limit, str):
+        return limit
+    try:
+        moment = datetime.fromisoformat(limit)
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    except ValueError:
+        pass
+    try:
+        clock = time.fromisoformat(limit)
+    except ValueError:
+        return None
+    return clock.hour * 3600 + clock.minute * 60 + clock.second + clock.microsecond / 1e6
+
+
+def _has_own_format(contract: Contract, rule: Rule) -> bool:
+    return contract.document.get((*rule.path[:-1], "format")) is not None
+
+
+def _limit(contract: Contract, rule: Rule) -> str:
+    if rule.spelling is Spelling.OPTION:
+        return f"`{rule.path[-1]}: {contract.document.get(rule.path)}`"
+    return f"`{describe(rule)}` on line {contract.line(rule)}"

@@ -1,0 +1,68 @@
+"""Problems against the standard's schema. The validator gives the verdict, and a walk gives one reason a mistake."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import jsonschema_rs
+
+from studio.document import Document, KeyPath
+from studio.lint.problem import Problem
+from studio.lint.shape import Place, root_place
+from studio.lint.spot import Spot
+from studio.lint.standard import schema_for
+from studio.lint.words import demand, subject
+
+
+def structure_problems(document: Document, version: str) -> list[Problem]:
+    """By that version, whatever `apiVersion` says."""
+    data = {**document.data, "apiVersion": version}
+    valid = _validator(version).is_valid(data)
+    if valid and not version.startswith("v3.0"):
+        # A valid table holds nothing to warn of. Before v3.1.0 its rules could have any key, misspelt ones too.
+        data.pop("schema", None)
+    walk = _Walk(document, version)
+    walk.visit((), data, root_place(version))
+    if not valid and all(problem.level != "error" for problem in walk.problems):
+        return [*walk.problems, *_unexplained(document, version, data)]
+    return walk.problems
+
+
+@cache
+def _validator(version: str) -> jsonschema_rs.Validator:
+    return jsonschema_rs.validator_for(schema_for(version), validate_formats=False, offline=True)
+
+
+def _unexplained(document: Document, version: str, data: Any) -> Iterator[Problem]:
+    """For a later release of the schema that asks for something which the walk does not know."""
+    error = max(_validator(version).iter_errors(data), key=lambda error: len(error.instance_path))
+    path = tuple(error.instance_path)
+    yield Problem.at(document, path, "wrong-value", f"{subject(path)} {demand(error)}.")
+
+
+class _Walk:
+    """The explanations are imported on first use, since most runs are of valid contracts."""
+
+    def __init__(self, document: Document, version: str) -> None:
+        self.document, self.version = document, version
+        self.problems: list[Problem] = []
+
+    def visit(self, path: KeyPath, value: Any, place: Place) -> None:
+        shape = place.shape(value)
+        if not shape.admits(value) or ((shape.limits or shape.format) and not shape.allows(value)):
+            from studio.lint.values import value_problem
+
+            self.problems.append(value_problem(Spot(self.document, self.version, path, value, place, shape)))
+        elif shape.keys and isinstance(value, dict):
+            inside = shape.keys
+            if not shape.has_right_keys(value):
+                from studio.lint.keys import key_problems
+
+                problems, inside = key_problems(Spot(self.document, self.version, path, value, place, shape))
+                self.problems += problems
+            for key, child in value.items():
+                if key in inside:
+                    self.visit((*path, key), child, inside[key])
+        elif shape.items and isinstance(value, list):
+            for index, item in enumerate(value):
+                self.visit((*path, index), item, shape.items)

@@ -1,0 +1,63 @@
+"""Rules that are written so that they cannot run."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from studio.contract import Contract, Rule, Spelling
+from studio.contract import measures as m
+from studio.contract.model import is_number, mapping_of, text_of
+from studio.contract.quality import METRICS, V3_0_METRICS
+from studio.document import KeyPath
+from studio.lint.guessing import closest
+from studio.lint.problem import Fix, Level, Problem, at_rule, renaming, setting
+from studio.lint.rewriting import ARGUMENTS, rewriting
+
+
+def rules_that_cannot_run(contract: Contract) -> Iterator[Problem]:
+    for rule in contract.rules:
+        if isinstance(rule.measure, m.Broken):
+            blamed = _blamed(contract.document.get(rule.path), rule.measure.reason)
+            level: Level = "warning" if _is_for_another_reader(contract, rule) else "error"
+            fix = _mending(contract, rule.path, blamed) if rule.spelling is Spelling.QUALITY else None
+            yield at_rule(contract, rule, "broken-rule", rule.measure.reason, *blamed, level=level, fix=fix)
+
+
+def _is_for_another_reader(contract: Contract, rule: Rule) -> bool:
+    """Written as the standard intends, with no sign of a slip, though `verify` cannot run it."""
+    entry = contract.document.get(rule.path)
+    if rule.spelling is Spelling.SLA and not rule.table:
+        element = text_of(entry, "element") or text_of(contract.settings, "slaDefaultElement") or ""
+        names = [name for table in contract.tables for name in (table.name, table.physical_name)]
+        return not any(closest(each.strip().rpartition(".")[0], names) for each in element.split(","))
+    # Before v3.1.0, each tool had its own library of rules, and a table's rule had no way to name columns.
+    name = text_of(entry, "rule") if isinstance(entry, dict) and contract.api_version.startswith("v3.0") else None
+    if name == "duplicateCount" and rule.under is None:
+        return True
+    return name is not None and closest(name, (*METRICS, *V3_0_METRICS)) is None
+
+
+def _blamed(entry: Any, reason: str) -> tuple[str, ...]:
+    """The key that the reason speaks of, or whose value it quotes."""
+    quoted = re.search("`([^`]+)`", reason)
+    if not isinstance(entry, dict) or quoted is None:
+        return ()
+    if quoted[1] in mapping_of(entry, "arguments"):
+        return "arguments", quoted[1]
+    return next(((key,) for key, value in entry.items() if quoted[1] in (key, value)), ())
+
+
+def _mending(contract: Contract, path: KeyPath, blamed: tuple[str, ...]) -> Fix | None:
+    guess = closest(blamed[1], ARGUMENTS) if len(blamed) == 2 else None
+    if guess and guess.word not in contract.document.get((*path, "arguments")):
+        return renaming((*path, *blamed), guess.word, guess=not guess.sure)
+    ends = contract.document.get((*path, *blamed))
+    if (
+        blamed
+        and blamed[0].endswith("Between")
+        and isinstance(ends, list)
+        and len(ends) == 2
+        and all(map(is_number, ends))
+    ):
+        return setting((*path, *blamed), sorted(ends), "put the lower number first", guess=True)
+    return rewriting(contract.document, path, contract.api_version)
