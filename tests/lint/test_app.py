@@ -10,10 +10,11 @@ async def test_fixing_one_problem_then_all_then_undoing(tmp_path):
         assert "Did you mean required?" in app.words
         assert app.text == original
 
-        await app.press("F")
+        assert "F will rename requird to required." in app.words
+        await app.press("enter", "f4")
         assert app.text == original.replace("requird", "required")
 
-        await app.press("end", "F")
+        await app.press("escape", "4", "end", "F")
         assert "Upgrade to ODCS v3.0.2?" in app.words
         await app.press("y")
         before_all = app.text

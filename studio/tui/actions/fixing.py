@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from studio.tui.app import StudioApp
 
 
-@action("fix", "F", "Edit", "Fix the problem under the cursor")
+@action("fix", "F f4", "Edit", "Fix the problem under the cursor", anywhere=True)
 def fix(app: StudioApp) -> None:
     """With none there, show the first one that has a quick fix."""
     from studio.lint.fixing import fix_one
@@ -82,7 +82,8 @@ def _under_cursor(app: StudioApp) -> Problem | None:
     row = main.rules.current if main.active is main.rules else None
     here = [problem for problem in problems if problem.line == main.yaml.line]
     if row and row.checked and row.rule.path:
-        here += [problem for problem in problems if is_within(problem.path, row.rule.path)]
+        path = row.rule.path
+        here += [each for each in problems if is_within(each.path, path) or (each.path and is_within(path, each.path))]
     return next((problem for problem in here if problem.fix), next(iter(here), None))
 
 
@@ -121,9 +122,9 @@ def _report(app: StudioApp, notes: tuple[str, ...], then: Callable[[], object] |
     from studio.tui.screens.fixes import FixesMade
 
     if then or len(notes) == 1:
-        app.say(f"✓ Fixed: {notes[0]}. Press u to undo.", "success")
+        app.say(f"✓ Fixed: {notes[0]}. ^z undoes it.", "success")
     else:
-        app.say(f"✓ Made {count(len(notes), 'change')}. Press u to undo.", "success")
+        app.say(f"✓ Made {count(len(notes), 'change')}. ^z undoes them.", "success")
         app.push_screen(FixesMade(notes))
     if then:
         then()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
+from textual.widgets import Static
 
 from studio.lint import Problem
 from studio.tui.tabs import Tab
@@ -20,12 +21,16 @@ _COLUMNS = [ListColumn(width=9), ListColumn(width=10), ListColumn(), ListColumn(
 
 
 class View(Tab):
+    DEFAULT_CSS = "View #offer { height: auto; max-height: 4; padding: 0 1; }"
+
     def __init__(self, studio: StudioApp) -> None:
         super().__init__(studio)
         self.rows: RowList[Problem] = RowList(_COLUMNS, _cells)
+        self._offer = Static(id="offer")
 
     def compose(self) -> ComposeResult:
         yield self.rows
+        yield self._offer
 
     @property
     def target(self) -> Widget:
@@ -42,18 +47,23 @@ class View(Tab):
         self.rows.show(opened.known_problems if opened else [])
         if first:
             self.show_first_fix()
+        self._show_offer()
 
     def show_first_fix(self) -> None:
         self.rows.show(self.rows.rows, self.rows.find(lambda problem: problem.fix is not None) or 0)
+        self._show_offer()
 
     def under_cursor(self) -> Text:
-        problem = self.rows.current
-        if problem is None:
-            return Text()
-        offer = Text.assemble(paint("  F ", "bold primary"), prose(problem.fix.title, "muted")) if problem.fix else ""
-        return Text.assemble(prose(problem.message), offer)
+        return prose(self.rows.current.message) if self.rows.current else Text()
+
+    def _show_offer(self) -> None:
+        fix = self.rows.current.fix if self.rows.current else None
+        self._offer.display = fix is not None
+        if fix:
+            self._offer.update(Text.assemble(paint("F ", "bold primary"), prose(f"will {fix.title}.")))
 
     def on_row_list_moved(self) -> None:
+        self._show_offer()
         if problem := self.rows.current:
             self.studio.main.yaml.editor.go_to(problem.line, problem.column)
             self.studio.main.line_chosen(problem.line)
