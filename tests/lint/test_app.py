@@ -14,7 +14,7 @@ async def test_fixing_one_problem_then_all_then_undoing(tmp_path):
         await app.press("enter", "f4")
         assert app.text == original.replace("requird", "required")
 
-        await app.press("escape", "4", "end", "F")
+        await app.press("escape", "p", "end", "F")
         assert "Upgrade to ODCS v3.0.2?" in app.words
         await app.press("y")
         before_all = app.text
