@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*|[1-9][0-9]{0,2}(_[0-9]{3})+)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _LONGEST_WORD = 64
+_MOST_COMPARED = 60
 _BOOLEANS = {"true": True, "yes": True, "on": True, "y": True, "false": False, "no": False, "off": False, "n": False}
 
 
@@ -18,7 +19,13 @@ class Guess(NamedTuple):
 
 
 def closest(word: str, choices: Iterable[str]) -> Guess | None:
-    return _closest(word, tuple(choices)) if len(word) <= _LONGEST_WORD else None
+    if len(word) > _LONGEST_WORD:
+        return None
+    words = tuple(choices)
+    if len(words) > _MOST_COMPARED:
+        index = _by_shortening(words)
+        words = tuple(dict.fromkeys(each for short in _shortenings(word) for each in index.get(short, ())))
+    return _closest(word, words[:_MOST_COMPARED])
 
 
 def did_you_mean(guess: Guess | None) -> str:
@@ -40,6 +47,21 @@ def boolean_in(text: str) -> bool | None:
 def folded(word: str) -> str:
     """Equal for `logical_type`, `LogicalType` and `logicalType`."""
     return re.sub(r"[-_ ]", "", word).casefold()
+
+
+@lru_cache(8)
+def _by_shortening(words: tuple[str, ...]) -> dict[str, list[str]]:
+    """Two words that are one slip apart share a shortening, so thousands need not all be compared."""
+    index: dict[str, list[str]] = {}
+    for word in words:
+        for short in _shortenings(word[:_LONGEST_WORD]):
+            index.setdefault(short, []).append(word)
+    return index
+
+
+def _shortenings(word: str) -> list[str]:
+    plain = folded(word)
+    return [plain, *(plain[:at] + plain[at + 1 :] for at in range(len(plain)))]
 
 
 @lru_cache(4096)

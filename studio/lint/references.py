@@ -23,10 +23,11 @@ def references_to_nothing(contract: Contract) -> Iterator[Problem]:
     # A proposal lists only the columns that it asks something of.
     if is_proposal(contract.document):
         return
+    tables = tuple(table.name for table in contract.tables)
     for rule in contract.rules:
         measure = rule.measure
         if isinstance(measure, m.Unchecked) and rule.spelling is Spelling.SLA:
-            yield from _elements(contract, rule)
+            yield from _elements(contract, rule, tables)
         elif isinstance(measure, m.KeyMeasure | m.Age) and rule.spelling in _NAMED_IN:
             table = contract.table(rule.table)
             absent = [field.column for field in measure.reads if table and field not in table.fields]
@@ -38,7 +39,7 @@ def references_to_nothing(contract: Contract) -> Iterator[Problem]:
             elif table and absent:
                 yield from _no_column(contract, rule, table, absent, *_NAMED_IN[rule.spelling])
             elif isinstance(measure, m.Orphans) and rule.spelling is Spelling.RELATIONSHIP:
-                yield from _parent(contract, rule, measure)
+                yield from _parent(contract, rule, measure, tables)
 
 
 def _no_column(
@@ -53,7 +54,7 @@ def _no_column(
         )
 
 
-def _parent(contract: Contract, rule: Rule, measure: m.Orphans) -> Iterator[Problem]:
+def _parent(contract: Contract, rule: Rule, measure: m.Orphans, tables: tuple[str, ...]) -> Iterator[Problem]:
     """A parent may be in another contract or only in the database, so one that is not here is at most a warning."""
     home, file = contract.document.path, measure.parent_file
     if file:
@@ -65,21 +66,25 @@ def _parent(contract: Contract, rule: Rule, measure: m.Orphans) -> Iterator[Prob
         return
     elif parent := contract.table(measure.parent):
         yield from _no_column(contract, rule, parent, list(measure.parent_columns), "to")
-    elif (meant := _misspelt_table(contract, rule, measure)) is not None:
+    elif (meant := _misspelt_table(contract, rule, measure, tables)) is not None:
         message = f"This contract has no table {shown(measure.parent)}. Did you mean `{meant.name}`?"
         yield at_rule(contract, rule, _CODE, message, "to", level="warning")
 
 
-def _misspelt_table(contract: Contract, rule: Rule, measure: m.Orphans) -> Table | None:
+def _misspelt_table(contract: Contract, rule: Rule, measure: m.Orphans, tables: tuple[str, ...]) -> Table | None:
     # Tables that differ only by a number are a series.
     if re.search("[0-9]", measure.parent):
         return None
-    guess = closest(measure.parent, (table.name for table in contract.tables if table.physical_name != rule.table))
+    guess = closest(measure.parent, tables)
     table = contract.table(guess.word) if guess and guess.sure else None
-    return table if table and all(map(table.column, measure.parent_columns)) else None
+    return (
+        table
+        if table and table.physical_name != rule.table and all(map(table.column, measure.parent_columns))
+        else None
+    )
 
 
-def _elements(contract: Contract, rule: Rule) -> Iterator[Problem]:
+def _elements(contract: Contract, rule: Rule, tables: tuple[str, ...]) -> Iterator[Problem]:
     """Of a service level that is not checked, so nothing fails for it."""
     for element in (text_of(contract.document.get(rule.path), "element") or "").split(","):
         table_name, dot, column = element.strip().partition(".")
@@ -88,6 +93,6 @@ def _elements(contract: Contract, rule: Rule) -> Iterator[Problem]:
         if table := contract.table(table_name):
             yield from _no_column(contract, rule, table, [column.partition(".")[0]], "element", level="warning")
         else:
-            hint = did_you_mean(closest(table_name, (each.name for each in contract.tables)))
+            hint = did_you_mean(closest(table_name, tables))
             message = f"This contract has no table {shown(table_name)}.{hint}"
             yield at_rule(contract, rule, _CODE, message, "element", level="warning")
