@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from studio.document import Document
+from studio.document.parse import BOM
 from studio.errors import EditRefused
 from studio.lint.problem import Edit, Problem
 
@@ -19,6 +20,11 @@ _MOST_ROUNDS = 20
 class Fixed:
     document: Document
     notes: tuple[str, ...] = ()  # the title of each fix that was made
+
+    @property
+    def summary(self) -> list[str]:
+        """The notes, with repeats counted."""
+        return [note if times == 1 else f"{note} (×{times})" for note, times in Counter(self.notes).items()]
 
     def then(self, later: Fixed) -> Fixed:
         return Fixed(later.document, self.notes + later.notes)
@@ -51,12 +57,15 @@ def keeping_comments(document: Document, edit: Edit) -> Document:
     lost = _lost_comments(document, edited)
     if not lost:
         return edited
-    old, new = document.text.splitlines(keepends=True), edited.text.splitlines(keepends=True)
+    mark = BOM if document.text.startswith(BOM) else ""
+    old, new = (each.text.removeprefix(BOM).splitlines(keepends=True) for each in (document, edited))
     first = next((i for i, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), len(new))
     newline = "\r\n" if "\r\n" in document.text else "\n"
     for index in range(min(first, len(new) - 1), -1, -1):
         indent = " " * (len(new[index]) - len(new[index].lstrip(" ")))
-        kept = edited.with_text("".join([*new[:index], *(f"{indent}{each}{newline}" for each in lost), *new[index:]]))
+        kept = edited.with_text(
+            "".join([mark, *new[:index], *(f"{indent}{each}{newline}" for each in lost), *new[index:]])
+        )
         # Inside a block of text, a comment would become part of that text.
         if kept.error is None and kept.data == edited.data:
             return kept

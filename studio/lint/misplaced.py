@@ -30,9 +30,8 @@ def keeping_as_custom(spot: Spot, key: str) -> Fix | None:
     if holder is None:
         return None
     name = ".".join(map(str, (*spot.path[len(holder) :], key)))
-    return Fix(
-        f"keep {shown(key)} in `customProperties`", lambda d: _to_custom(d, (*spot.path, key), holder, name), guess=True
-    )
+    title = f"keep {shown(key)} in `customProperties`"
+    return Fix(title, lambda edited: _to_custom(edited, (*spot.path, key), holder, name), guess=True, sets_aside=True)
 
 
 def _to_custom(document: Document, path: KeyPath, holder: KeyPath, name: str) -> Document:

@@ -21,6 +21,7 @@ class Fix:
     upgrade_to: str | None = None  # in place of an edit
     # A guess is only ever made for one problem, at the user's word.
     guess: bool = False
+    sets_aside: bool = False  # it only moves a foreign key to `customProperties`, which an upgrade may do unasked
 
 
 @dataclass(frozen=True)

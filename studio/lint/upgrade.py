@@ -35,11 +35,7 @@ def upgraded(document: Document, version: str) -> Fixed:
         ]
 
     def mendable(edited: Document) -> list[Problem]:
-        return [
-            p
-            for p in new_errors(edited)
-            if p.code in _RESPELT and p.fix and (p.fixable or "customProperties" in p.fix.title)
-        ]
+        return [p for p in new_errors(edited) if p.code in _RESPELT and p.fix and (p.fixable or p.fix.sets_aside)]
 
     start = Fixed(document.set(("apiVersion",), version), (f"upgrade the contract from ODCS {stated} to {version}",))
     if stated.startswith("v3.0") and not version.startswith("v3.0"):

@@ -71,7 +71,7 @@ def command(
     sys.exit(NOT_DONE if unfinished else int(any(strict or problem.level == "error" for problem in problems)))
 
 
-def _rewritten(document: Document, fix: bool, version: str | None) -> tuple[Document, tuple[str, ...]]:
+def _rewritten(document: Document, fix: bool, version: str | None) -> tuple[Document, list[str]]:
     from studio.lint.applying import Fixed
     from studio.lint.fixing import fix_all
     from studio.lint.upgrade import upgraded
@@ -81,7 +81,7 @@ def _rewritten(document: Document, fix: bool, version: str | None) -> tuple[Docu
         result = result.then(upgraded(result.document, version))
     if result.document.text != document.text:
         result.document.save()
-    return result.document, result.notes
+    return result.document, result.summary
 
 
 def _line(problem: Problem) -> str:

@@ -113,18 +113,18 @@ def _apply(
             raise StudioError("That cannot be fixed without changing something else. Edit the YAML.")
         opened.apply(fixed.document, title)
         app.changed()
-        _report(app, fixed.notes, then)
+        _report(app, fixed, then)
 
     app.jobs.start("fix", "Fixing", lambda _: make(before), done)
 
 
-def _report(app: StudioApp, notes: tuple[str, ...], then: Callable[[], object] | None) -> None:
+def _report(app: StudioApp, fixed: Fixed, then: Callable[[], object] | None) -> None:
     from studio.tui.screens.fixes import FixesMade
 
-    if then or len(notes) == 1:
-        app.say(f"✓ Fixed: {notes[0]}. ^z undoes it.", "success")
+    if then or len(fixed.notes) == 1:
+        app.say(f"✓ Fixed: {fixed.notes[0]}. ^z undoes it.", "success")
     else:
-        app.say(f"✓ Made {count(len(notes), 'change')}. ^z undoes them.", "success")
-        app.push_screen(FixesMade(notes))
+        app.say(f"✓ Made {count(len(fixed.notes), 'change')}. ^z undoes them.", "success")
+        app.push_screen(FixesMade(fixed))
     if then:
         then()

@@ -1,7 +1,5 @@
 """What a round of quick fixes did, and whatever it had to choose."""
 
-from collections import Counter
-
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -9,6 +7,7 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from studio.contract.wording import count
+from studio.lint.applying import Fixed
 from studio.tui.screens.dialog import Dialog
 from studio.tui.text import prose
 
@@ -17,10 +16,10 @@ class FixesMade(Dialog[None]):
     BINDINGS = [Binding("enter", "back")]
     DEFAULT_CSS = "FixesMade VerticalScroll { height: auto; max-height: 14; }"
 
-    def __init__(self, notes: tuple[str, ...]) -> None:
-        super().__init__(f"{count(len(notes), 'change')}, not yet saved", ("↑↓", "scroll"))
-        self._notes = Counter(notes)
+    def __init__(self, fixed: Fixed) -> None:
+        super().__init__(f"{count(len(fixed.notes), 'change')}, not yet saved", ("↑↓", "scroll"))
+        self._notes = fixed.summary
 
     def body(self) -> ComposeResult:
-        lines = (f"✓ {note[0].upper()}{note[1:]}{f' (×{n})' * (n > 1)}" for note, n in self._notes.items())
+        lines = (f"✓ {note[0].upper()}{note[1:]}" for note in self._notes)
         yield VerticalScroll(Static(Text("\n").join(map(prose, lines))))
