@@ -1,16 +1,11 @@
-"""Why a mapping has the wrong keys: misspelt, misplaced, too new, not for its type, or missing."""
+"""Why a mapping has the wrong keys: misspelt, misplaced, too new, or not for its type."""
 
 from dataclasses import replace
-from typing import Any
 
-from studio.contract.editing import KEY_ORDER
-from studio.contract.spelling import plain_name
-from studio.contract.type_names import parse_type
-from studio.document import Document
 from studio.lint.guessing import Guess, closest, did_you_mean, folded
 from studio.lint.misplaced import keeping_as_custom, misplaced_key
-from studio.lint.problem import Fix, Problem, renaming
-from studio.lint.rewriting import rewriting
+from studio.lint.missing import DECIDER, missing_keys, missing_type, type_is_unknown
+from studio.lint.problem import Problem, renaming
 from studio.lint.shape import Place, place_at
 from studio.lint.spot import Spot
 from studio.lint.words import a, listed, noun, shown
@@ -42,8 +37,6 @@ _OTHER_NAMES = {
         "mustBeGreaterOrEqualTo": "mustbegreaterthanorequalto mustbegreaterthanorequal mustnotbelessthan mustbeatleast",
     },
 }
-_DECIDER = {"server": "type", "rule": "type", "column": "logicalType"}
-_TYPE_BY_KEY = {"query": "sql", "engine": "custom", "implementation": "custom"}
 
 
 def key_problems(spot: Spot) -> tuple[list[Problem], Inside]:
@@ -54,7 +47,7 @@ def key_problems(spot: Spot) -> tuple[list[Problem], Inside]:
     # The rest is judged as if the misspellings were mended, so that they are not reported twice.
     mended = {renamed.get(key, key): value for key, value in spot.value.items()}
     meant = replace(spot, value=mended, shape=spot.place.shape(mended))
-    of_type = _type_problem(meant, spot)
+    of_type = missing_type(meant, spot)
     if of_type:
         unknown = {key: guess for key, guess in unknown.items() if key not in (of_type.path[-1], "arguments")}
     problems = [found for key, guess in unknown.items() if (found := _unknown_key(spot, key, guess))]
@@ -62,13 +55,13 @@ def key_problems(spot: Spot) -> tuple[list[Problem], Inside]:
         # Where any key is allowed, a misspelling is an error only for the key that it leaves missing.
         vital = (*meant.shape.required, "type")
         problems = [replace(p, level="error") if renamed.get(str(p.path[-1])) in vital else p for p in problems]
-    if of_type or _type_is_unknown(meant):
+    if of_type or type_is_unknown(meant):
         whatever_the_type = spot.place.shape({"type": "", "logicalType": "", "metric": ""}).keys
         return [*problems, *filter(None, [of_type])], whatever_the_type
     strays = [key for key in spot.value if key in known and key not in meant.shape.keys]
     if meant.shape.closed:
         problems += [_stray_key(meant, key) for key in strays]
-    missing = _missing(meant, [*strays, *(key for key in unknown if key not in renamed)])
+    missing = missing_keys(meant, [*strays, *(key for key in unknown if key not in renamed)])
     return [*problems, *filter(None, [missing])], meant.shape.keys
 
 
@@ -84,11 +77,11 @@ def _every_key(spot: Spot) -> list[str]:
 
 
 def _meant(key: str, known: list[str], spot: Spot) -> Guess | None:
-    if spot.first_version_with(key) or misplaced_key(spot, key):
-        return None
     for word, others in _OTHER_NAMES.get(noun(spot.path), {}).items():
         if folded(key) in others.split() and word not in spot.value:
             return Guess(word, sure=True)
+    if spot.first_version_with(key) or misplaced_key(spot, key):
+        return None
     guess = closest(key, known)
     if guess and guess.word in spot.value:
         guess = closest(key, (word for word in spot.shape.required if word not in spot.value)) or guess
@@ -116,64 +109,6 @@ def _unknown_key(spot: Spot, key: str, guess: Guess | None) -> Problem | None:
     return spot.problem(key, "unknown-key", message + did_you_mean(guess), fix, "error" if closed else "warning")
 
 
-def _type_is_unknown(spot: Spot) -> bool:
-    """That is reported at the type, and until it is mended nobody can say which settings go with it."""
-    decider = _DECIDER.get(noun(spot.path))
-    if noun(spot.path) == "rule" and spot.shape.closed and not isinstance(spot.value.get("metric", ""), str):
-        return True
-    if decider is None or decider not in spot.value:
-        return False
-    return spot.value[decider] not in spot.shape.keys[decider].shape("").choices
-
-
-def _type_problem(spot: Spot, written: Spot) -> Problem | None:
-    """A server, column or rule that does not say what kind it is."""
-    mapping, kind = spot.value, noun(spot.path)
-    if kind == "server" and "type" not in mapping:
-        return spot.problem(None, "missing-key", "This server needs a `type`, such as `postgres`.")
-    if kind == "column" and "logicalType" not in mapping:
-        options = mapping.get("logicalTypeOptions")
-        if options or ("map" in spot.shape.required and ("map" not in mapping or options is not None)):
-            why = "its options depend on it" if options else f"ODCS {spot.version} asks for one"
-            return spot.problem(None, "missing-key", f"This column needs a `logicalType`: {why}.", _typing(spot))
-    if kind == "rule" and not _type_is_unknown(spot):
-        return _rule_type_problem(spot, written)
-    return None
-
-
-def _rule_type_problem(spot: Spot, written: Spot) -> Problem | None:
-    entry, old = spot.value, spot.version.startswith("v3.0")
-    library = entry.get("type", "library") == "library"
-    if not library or ("rule" if old else "metric") in entry:
-        return None
-    if old and "metric" in entry:
-        return spot.too_new("metric", "`metric`", "v3.1.0")
-    if "rule" in written.value:
-        message = "Since ODCS v3.1.0, a rule names a `metric` in place of `rule`."
-        return spot.problem("rule", "old-spelling", message, rewriting(spot.document, spot.path, spot.version))
-    telling = next((key for key in _TYPE_BY_KEY if key in entry), None)
-    if telling and "type" not in entry:
-        kind = _TYPE_BY_KEY[telling]
-        fix = Fix(
-            f"add `type: {kind}`", lambda d: d.set((*spot.path, "type"), kind, before=next(iter(d.get(spot.path))))
-        )
-        return spot.problem(None, "missing-key", f"A rule with `{telling}` needs `type: {kind}`.", fix)
-    if spot.shape.required or any(key in spot.place.widest().keys and key not in spot.shape.keys for key in entry):
-        message = f"This rule does not say what to measure. Give it a `{'rule' if old else 'metric'}`, or a `query`."
-        return spot.problem(None, "missing-key", message)
-    return None
-
-
-def _typing(spot: Spot) -> Fix | None:
-    physical = spot.value.get("physicalType")
-    logical = parse_type(physical).logical if isinstance(physical, str) else None
-    if logical is None and (nested := next((key for key in ("items", "properties") if key in spot.value), None)):
-        logical = "array" if nested == "items" else "object"
-    if logical in ("timestamp", "time") and spot.version.startswith("v3.0"):
-        logical = "date"
-    return _adding(spot, {"logicalType": logical}) if logical else None
-
-
 def _stray_key(spot: Spot, key: str) -> Problem:
     """A key of the standard that goes with another type."""
     if version := spot.first_version_with(key):
@@ -185,56 +120,5 @@ def _stray_key(spot: Spot, key: str) -> Problem:
             f"`{key}` does not fit {a(str(logical))} column, whose options are {listed(list(spot.shape.keys), 'and')}."
         )
         return spot.problem(key, "option-type", message)
-    stated = spot.value.get(_DECIDER.get(kind, ""), "library")
+    stated = spot.value.get(DECIDER.get(kind, ""), "library")
     return spot.problem(key, "unknown-key", f"`{key}` is not a setting of {a(f'{stated} {kind}')}.")
-
-
-def _missing(spot: Spot, unplaced: list[str]) -> Problem | None:
-    mapping, shape, kind = spot.value, spot.shape, noun(spot.path)
-    misplaced = _held_elsewhere(mapping, unplaced)
-    missing = [key for key in shape.required if key not in mapping and key not in misplaced]
-    if kind == "column" and "logicalType" not in mapping and "map" in missing:
-        missing.remove("map")
-    if missing == ["staging_dir"] and "stagingDir" in mapping:
-        return spot.too_new("stagingDir", "`stagingDir`, spelt that way,", "v3.0.2")
-    if missing:
-        this = f"{mapping['type']} {kind}" if kind in ("server", "rule") and "type" in mapping else kind
-        this = "This vector" if kind == "type option" else f"This {this}"
-        return spot.problem(None, "missing-key", f"{this} needs {listed(missing, 'and')}.", _filling(spot, missing))
-    operators = [key for key in mapping if key in shape.exactly_one_of]
-    if len(operators) > 1:
-        message = f"A rule has one threshold, and this one has {listed(operators, 'and')}. Write a rule for each."
-        return spot.problem(operators[1], "unknown-key", message, rewriting(spot.document, spot.path, spot.version))
-    if shape.exactly_one_of and not operators and not any(key.lower().startswith("must") for key in unplaced):
-        return spot.problem(None, "missing-key", "This rule has no threshold. Add one, such as `mustBe: 0`.")
-    return None
-
-
-def _held_elsewhere(mapping: dict[str, Any], unplaced: list[str]) -> set[str]:
-    """The keys that `info` will give the contract once it is unpacked."""
-    info = mapping["info"] if "info" in unplaced else None
-    return set(info) if isinstance(info, dict) else set()
-
-
-def _filling(spot: Spot, missing: list[str]) -> Fix | None:
-    """Values for the contract's own required keys, which promise nothing, and for a column or table's name."""
-    mapping = spot.value
-    if spot.path:
-        physical = mapping.get("physicalName")
-        return _adding(spot, {"name": physical}) if missing == ["name"] and isinstance(physical, str) else None
-    table = spot.document.get(("schema", 0, "name"))
-    stem = spot.document.path.name.split(".")[0] if spot.document.path else "contract"
-    name = plain_name(str(mapping.get("name") or table or stem))
-    values = {"kind": "DataContract", "id": name, "version": "1.0.0", "status": "draft"}
-    return _adding(spot, {key: values[key] for key in missing})
-
-
-def _adding(spot: Spot, values: dict[str, str]) -> Fix:
-    def edit(document: Document) -> Document:
-        for key, value in values.items():
-            earlier = KEY_ORDER[: KEY_ORDER.index(key)]
-            above = next((each for each in reversed(earlier) if each in document.get(spot.path)), None)
-            document = document.set((*spot.path, key), value, after=above)
-        return document
-
-    return Fix("add " + " and ".join(f"`{key}: {value}`" for key, value in values.items()), edit)

@@ -6,7 +6,8 @@ from studio.document import Document, KeyPath
 from studio.lint.guessing import folded
 from studio.lint.problem import Fix, Problem
 from studio.lint.rewriting import ARGUMENTS
-from studio.lint.sections import moving_root_rules, unpacking_service_levels
+from studio.lint.root_rules import moving_root_rules
+from studio.lint.service_levels import unpacking_service_levels
 from studio.lint.shape import Shape, place_at
 from studio.lint.spot import Spot
 from studio.lint.words import a, noun, shown

@@ -7,7 +7,7 @@ from studio.document import Document, KeyPath
 from studio.lint.guessing import Guess, boolean_in, closest, did_you_mean, folded, number_in
 from studio.lint.problem import Fix, Problem, setting
 from studio.lint.rewriting import list_in, rewriting, usual_metric
-from studio.lint.sections import unpacking_service_levels
+from studio.lint.service_levels import unpacking_service_levels
 from studio.lint.shape import Shape
 from studio.lint.spot import Spot
 from studio.lint.words import a, demand, listed, noun, shown, subject, types_in_words

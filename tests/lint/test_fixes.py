@@ -44,6 +44,12 @@ FIXES = [
     (in_column("enum:\n  - 1"), in_column("enum:\n  - value: 1", version="v3.2.0")),
     (in_column("physicalName: kg", version="v3.0.0"), in_column("physicalName: kg", version="v3.0.2")),
     (in_server("type: hive\nhost: h\ndatabase: d\nport: '1'"), in_server("type: hive\nhost: h\ndatabase: d\nport: 1")),
+    (
+        at_root("servers:\n  - {name: a, type: duckdb, database: b}"),
+        at_root("servers:\n  - {server: a, type: duckdb, database: b}"),
+    ),
+    (in_column("quality:\n  type: text # why"), in_rule("type: text # why")),
+    (at_root("roles:\n  reader:\n    access: read # why"), at_root("roles:\n  - role: reader\n    access: read # why")),
     (at_root("", "3.1"), at_root("")),
     (at_root("description: Stock"), at_root("description:\n  purpose: Stock")),
     (at_root("customProperties:\n  a: 1"), at_root("customProperties:\n  - property: a\n    value: 1")),
@@ -111,7 +117,6 @@ def test_a_fix_changes_only_what_was_wrong(before, after):
         in_column("description:"),
         in_rule("metric: rowCount\nmustBeLessThanOrSo: 5"),
         in_rule("metric: rowCount\nmustBeLessThan: '> 5'"),
-        in_column("", "timestamp") + "sla: [{freshness: 1h, severity: warn}]\n",
     ],
     ids=lambda text: text.splitlines()[-1].strip(),
 )
@@ -186,6 +191,15 @@ def test_published_near_contracts_become_valid_and_run(name, table, row, expecte
     assert not fix_all(fixed).notes
     duck.run(f"CREATE TABLE {name} ({table}); INSERT INTO {name} VALUES {row}")
     assert broken(studio.verify(fixed, duck.url)) == expected
+
+
+def test_a_service_level_that_only_warned_still_only_warns():
+    text = in_column("", "timestamp") + "sla:\n  - {freshness: 90min, severity: warn} # why\n  - availability: 99.9%\n"
+    fixed = fix_all(Document(text)).document
+    [rule] = [rule for rule in read_contract(fixed).rules if rule.measure.kind == "freshness"]
+    assert (rule.threshold.limit, rule.unit, rule.only_warns) == (90, "min", True)
+    assert fixed.data["slaProperties"] == [{"property": "availability", "value": "99.9%"}]
+    assert (lint(fixed), comments(fixed.text)) == ([], ["# why"])
 
 
 def test_an_upgrade_keeps_the_rules():
