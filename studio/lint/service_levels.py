@@ -68,7 +68,7 @@ def _details(value: Any) -> Level:
         return {"value": value}
     details: Level = {}
     for key, detail in value.items():
-        name = _OTHER_NAMES.get(key, key)
+        name = _OTHER_NAMES.get(key) or str(key)
         details[key if name in value or name in details else name] = detail
     return details
 
