@@ -222,6 +222,13 @@ def build_measure(kind: RuleKind, table: Table, column: Column | None, text: str
     return replace(measure, dialect=dialect) if isinstance(measure, m.Query) else measure
 
 
+def with_types_of(typed: m.Invalid, old: m.Invalid) -> m.Invalid:
+    """A value that stays in a list stays the number or the text that it was."""
+    known = {_listed((value,)): value for value in old.values or ()}
+    values = typed.values and m.value_list([known.get(_listed((value,)), value) for value in typed.values])
+    return replace(typed, values=values)
+
+
 def _listed(values: tuple[m.Scalar, ...]) -> str:
     def quoted(text: str) -> str:
         plain = text and text == text.strip() and not set(text) & set(',"\n')

@@ -79,11 +79,13 @@ def _fragment(entry: Entry, value: Any, style: Style) -> Fragment:
             return kept
     if isinstance(old.node, Collection) and old.node.style == FLOW and old.width and isinstance(value, dict | list):
         return Fragment(fragments.inline(value, style), [])
-    style = quoted_like(old, style)
+    style = quoted_like(old, value, style)
     return fragments.after_key(value, style) if entry.parent.collection.keys else fragments.after_dash(value, style)
 
 
-def quoted_like(old: Place, style: Style) -> Style:
+def quoted_like(old: Place, value: Any, style: Style) -> Style:
+    if not isinstance(value, str):
+        return style
     if old.node.style in ("'", '"'):
         return with_fields(style, quote=old.node.style, quote_all=True)
     return with_fields(style, quote_all=False) if not old.node.style and isinstance(old.node.value, str) else style

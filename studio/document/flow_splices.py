@@ -57,7 +57,7 @@ def remove(entry: Entry) -> str:
 
 def replace(entry: Entry, value: Any, style: Style, anchor: str | None = None) -> str:
     old = entry.value
-    new = (f"&{anchor} " if anchor else "") + fragments.inline(value, quoted_like(old, style))
+    new = (f"&{anchor} " if anchor else "") + fragments.inline(value, quoted_like(old, value, style))
     if old.node.size:
         return put(entry.text, old.start, old.end, new)
     return put(entry.text, entry.parent.key_end(entry.index), old.end, ": " + new)

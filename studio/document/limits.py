@@ -1,4 +1,4 @@
-"""What is refused at once. The largest public contract is 0.2 MB, nests 9 deep and has no alias."""
+"""What is refused at once. Each limit is far above what real contracts need."""
 
 MAX_BYTES = 20_000_000
 MAX_DEPTH = 100

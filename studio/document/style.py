@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from studio.document.fragments import Style
+from studio.document.fragments import Style, scalar
 from studio.document.lines import line_start
 from studio.document.tree import BLOCK, FLOW, Collection, Place
 
@@ -16,7 +16,7 @@ _QUOTES = ("'", '"')
 
 def style_near(text: str, parent: Place, index: int, value: Any) -> Style:
     """For a value that goes at entry `index` of a collection. Each habit is taken from its nearest example."""
-    found = _quoting(text, parent, index)
+    found = _quoting(text, parent, index, value)
     wanted = {"indent", "list_indent", "dash_width", "flow_lists"} if isinstance(value, dict | list) else {"indent"}
     for place in islice(_outwards(parent, index), _LOOK_AT):
         found = {**dict(_habits(text, place)), **found}
@@ -65,12 +65,12 @@ def _habits(text: str, place: Place) -> Iterator[tuple[str, Any]]:
     gap = text[head + 1 : place.child(0).start]
     if not node.keys and gap and not gap.strip(" "):
         yield "dash_width", len(gap) + 1
-    if parent and parent.collection.keys:
+    if parent and parent.collection.keys and "?" not in text[line_start(text, head) : head]:
         step = column_of(text, head) - column_of(text, parent.head(place.rank, text))
         yield ("indent", max(step, 1)) if node.keys else ("list_indent", max(step, 0))
 
 
-def _quoting(text: str, parent: Place, index: int) -> dict[str, Any]:
+def _quoting(text: str, parent: Place, index: int, value: Any) -> dict[str, Any]:
     """Text is quoted without need only where all the text beside it is."""
     mapping: Place | None = parent
     while mapping is not None and not mapping.collection.keys:
@@ -78,8 +78,12 @@ def _quoting(text: str, parent: Place, index: int) -> dict[str, Any]:
     if mapping and all(text[mapping.head(rank, text)] == '"' for rank in _near(mapping, 0)):
         return {"quote": '"', "quote_all": True, "quote_keys": True}
     near = [parent.collection.children[rank] for rank in _near(parent, index)]
-    if near and isinstance(near[0], Collection) and not parent.collection.keys:
-        near = near[0].children[: 2 * _NEAREST]
-    styles = [node.style for node in near if isinstance(node.value, str) and node.style not in ("|", ">")]
-    enough = len(styles) >= (2 if parent.collection.keys else 1)
-    return {"quote": styles[0], "quote_all": True} if enough and set(styles) in ({"'"}, {'"'}) else {}
+    in_list = not parent.collection.keys
+    if in_list and near and isinstance(near[0], Collection):
+        near, in_list = near[0].children[: 2 * _NEAREST], False
+    texts = [node for node in near if isinstance(node.value, str) and node.style not in ("|", ">")]
+    by_choice = (in_list and isinstance(value, str)) or (
+        len(texts) > 1 and any(scalar(node.value, Style()) == node.value for node in texts)
+    )
+    styles = {node.style for node in texts}
+    return {"quote": styles.pop(), "quote_all": True} if by_choice and styles in ({"'"}, {'"'}) else {}

@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 import yaml
 
+from studio.document.limits import TOO_DEEP
 from studio.document.lines import Position, line_end, line_start, position_at
 
 _CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
+_NO_BREAK_SPACE = re.compile("^[ -]*(?:\\w+:)?\xa0", re.MULTILINE)
+_FENCE = re.compile("^```", re.MULTILINE)
 _CONTROL = re.compile("[^\t\n\r\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _OUT_OF_LINE = "this line does not line up with the lines above it, or text follows a closing quote or bracket"
 _PLAIN_WORDS = {
@@ -37,6 +40,8 @@ class YamlError(NamedTuple):
 
 def explain(error: yaml.YAMLError | UnicodeError, text: str) -> YamlError:
     cause, offset = _cause(error, text)
+    if "nesting depth" in cause:
+        return YamlError(TOO_DEEP, position_at(text, offset))
     return YamlError(f"This is not valid YAML: {cause}.", position_at(text, offset))
 
 
@@ -53,8 +58,10 @@ def _cause(error: yaml.YAMLError | UnicodeError, text: str) -> tuple[str, int]:
     indent = line.removesuffix(line.lstrip())
     if "\t" in indent:
         return "this line is indented with a tab. Use spaces", offset
-    if "\xa0" in indent:
-        return "this line is indented with no-break spaces, as pasted from a web page. Use plain spaces", offset
+    if space := _NO_BREAK_SPACE.search(text, 0, line_end(text, offset)):
+        return "this line has a no-break space, as pasted from a web page. Use plain spaces", space.end() - 1
+    if fence := _FENCE.search(text, 0, line_end(text, offset)):
+        return "this line is a Markdown code fence. Remove it, and the one that closes it", fence.start()
     if problem in _UNFINISHED and error.context_mark:
         return _UNFINISHED[problem], error.context_mark.index
     return next((words for known, words in _PLAIN_WORDS.items() if problem.startswith(known)), problem), offset

@@ -1,4 +1,4 @@
-"""What happens after the first paint: read the contracts, connect, and say what to try."""
+"""What happens after the first paint: read the contracts, offer unsaved work, connect, and say what to try."""
 
 from __future__ import annotations
 
@@ -6,31 +6,52 @@ from typing import TYPE_CHECKING
 
 from studio.tui.actions.connecting import ask_for_database, connect
 from studio.workspace import OpenContract
+from studio.workspace.recovery import Orphan, find_orphans
 from studio.workspace.workspace import read_contracts
 
 if TYPE_CHECKING:
     from studio.tui.app import StudioApp
 
 DEMO_HINT = (
-    "Try `r` to verify orders: the failures are planted. Then `1`, and `enter` on a table to draft its contract."
+    "Try `r` to verify orders: the failures are planted. `n` opens the finance team's proposal."
+    " `1`, then `enter` on a table, drafts its contract."
 )
 
 
 def start(app: StudioApp) -> None:
-    def opened(found: tuple[list[OpenContract], list[str]]) -> None:
-        contracts, failures = found
+    def read(_: object) -> tuple[list[OpenContract], list[str], list[Orphan]]:
+        contracts, failures = read_contracts(app.path)
+        if first := _first(app, contracts):
+            _ = first.problems
+        return contracts, failures, find_orphans(app.path)
+
+    def opened(found: tuple[list[OpenContract], list[str], list[Orphan]]) -> None:
+        contracts, failures, orphans = found
         app.workspace.contracts[:0] = contracts
-        first = [each for each in contracts if app.demo and each.contract.name == "orders"] or contracts
-        if first and app.opened is None:
-            app.select(first[0])
+        if contracts and app.opened is None:
+            app.select(_first(app, contracts))
             app.main.focus_pane("rules" if len(contracts) == 1 or app.demo else "tables")
         if failures := failures + app.startup_failures:
             app.complain(" ".join(failures))
         elif app.demo:
             app.say(DEMO_HINT, "accent")
-        if app.first_source:
-            connect(app, app.first_source)
-        elif not contracts and not failures:
-            ask_for_database(app)
 
-    app.jobs.start("open", None, lambda _: read_contracts(app.path), opened)
+        def find_database() -> None:
+            if app.first_source:
+                connect(app, app.first_source)
+            elif not app.workspace.contracts and not failures:
+                ask_for_database(app)
+
+        if orphans:
+            from studio.tui.recovering import offer_recovery
+
+            offer_recovery(app, orphans, find_database)
+        else:
+            find_database()
+
+    app.jobs.start("open", None, read, opened)
+
+
+def _first(app: StudioApp, contracts: list[OpenContract]) -> OpenContract | None:
+    demo = (each for each in contracts if app.demo and each.contract.name == "orders")
+    return next(demo, contracts[0] if contracts else None)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from studio.contract import Rule, Spelling, wording
 from studio.contract import measures as m
+from studio.contract.spelling import NeedsUpgrade
 from studio.contract.thresholds import nudge
 from studio.errors import StudioError
 from studio.tui.actions import action
+from studio.tui.actions.forms import open_form
+from studio.tui.actions.many import change_chosen, drop_chosen, keep_chosen, many
 from studio.tui.actions.verifying import measure_again
-from studio.workspace import RuleRow
+from studio.workspace import OpenContract, RuleRow
 
 if TYPE_CHECKING:
     from studio.tui.app import StudioApp
@@ -20,23 +24,35 @@ if TYPE_CHECKING:
 def toggle(app: StudioApp) -> None:
     """A dropped rule stays in the list, to bring back."""
     row, opened = app.need_row(), app.need_contract()
-    if row.checked:
-        opened.drop(row.rule)
+    if app.main.rules.marked:
+        (drop_chosen if any(each.checked for each in app.main.rules.chosen()) else keep_chosen)(app)
+    elif not row.checked:
+        with_upgrade(app, lambda: opened.keep(row.rule), lambda: _edited(app, row.rule))
     else:
-        opened.keep(row.rule)
-    _edited(app, row.rule)
+        opened.drop(row.rule)
+        _edited(app, row.rule)
+        now = app.main.rules.current
+        if row.rule.spelling is Spelling.PRIMARY_KEY:
+            app.say("Dropped the primary key: both its promises, no nulls and no repeats.")
+        elif now and now.checked and now.rule == row.rule:
+            other = "the primary key" if now.rule.spelling is Spelling.PRIMARY_KEY else "another rule"
+            app.say(f"Dropped, but {other} promises the same.", "warning")
 
 
 @action("edit", "enter", "Edit", "Edit the rule")
 def edit(app: StudioApp) -> None:
     """Its values, threshold and severity."""
     row = app.need_row()
-    in_text_only = isinstance(row.rule.measure, m.ColumnType | m.Unchecked | m.Broken)
-    if in_text_only or row.rule.spelling is Spelling.PRIMARY_KEY:
-        app.main.rule_chosen()
-        app.main.focus_pane("yaml")
+    rule, document = row.rule, app.need_contract().editable.document
+    has_no_threshold = isinstance(rule.measure, m.ColumnType | m.Unchecked | m.Broken)
+    if app.main.rules.marked:
+        many(app)
+    elif not (has_no_threshold or rule.spelling is Spelling.PRIMARY_KEY):
+        open_rule_form(app, rule, row)
+    elif not row.checked:
+        raise StudioError("Keep this rule first: press space.")
     else:
-        open_rule_form(app, row.rule, row)
+        open_form(app, rule.path if isinstance(document.get(rule.path), dict) else rule.path[:-1])
 
 
 @action("add", "a", "Edit", "Add a rule")
@@ -65,21 +81,18 @@ def lower_threshold(app: StudioApp) -> None:
 @action("undo", "u ctrl+z", "Edit", "Undo")
 def undo(app: StudioApp) -> None:
     """Any edit, from any pane."""
-    title = app.need_contract().undo()
-    app.changed()
-    app.say(f"Undid the last {title}.")
+    app.say(f"Undid the last {_travel(app, app.need_contract().undo)}.")
 
 
 @action("redo", "U ctrl+y", "Edit", "Redo")
 def redo(app: StudioApp) -> None:
     """The edit that was last undone."""
-    title = app.need_contract().redo()
-    app.changed()
-    app.say(f"Redid the {title}.")
+    app.say(f"Redid the {_travel(app, app.need_contract().redo)}.")
 
 
 def open_rule_form(app: StudioApp, start: Rule, row: RuleRow | None = None) -> None:
     """To change the rule of `row`, or without one to add a rule that starts as `start`."""
+    from studio.tui.preview import Preview
     from studio.tui.screens.rule_form import RuleForm
 
     opened = app.need_contract()
@@ -89,22 +102,59 @@ def open_rule_form(app: StudioApp, start: Rule, row: RuleRow | None = None) -> N
 
     def write(rule: Rule) -> None:
         if row and row.checked:
-            opened.change(row.rule, rule)
+            opened.change(_as_now(opened, row.rule), rule)
         elif rule in opened.contract.rules:
             raise StudioError(f"The contract already has `{wording.describe(rule)}` there.")
         else:
             opened.keep(rule)
 
-    app.ask(RuleForm(opened.editable, table, start, write, new=row is None), lambda rule: _edited(app, rule))
+    form = RuleForm(opened.editable, table, start, write, row is None, Preview(app, opened, table))
+    form.on_needs_upgrade = lambda refusal: _offer_upgrade(app, refusal, form.action_submit)
+    app.ask(form, lambda rule: _edited(app, rule))
+
+
+def with_upgrade(app: StudioApp, edit: Callable[[], object], then: Callable[[], object]) -> None:
+    """Make an edit. If the contract's version cannot write it, offer the upgrade, and make it after that."""
+    try:
+        edit()
+    except NeedsUpgrade as refusal:
+        _offer_upgrade(app, refusal, lambda: (edit(), then()))
+    else:
+        then()
+
+
+def _offer_upgrade(app: StudioApp, refusal: NeedsUpgrade, then: Callable[[], object]) -> None:
+    from studio.tui.actions.fixing import offer_upgrade
+
+    app.attempt(lambda: offer_upgrade(app, refusal.version, refusal.why, then))
+
+
+def _as_now(opened: OpenContract, rule: Rule) -> Rule:
+    """An upgrade may have respelt it."""
+    same = [each for each in opened.editable.rules if each.table == rule.table and each == rule]
+    if not same:
+        raise StudioError("This rule is no longer in the contract.")
+    return next((each for each in same if each.path == rule.path), same[0])
+
+
+def _travel(app: StudioApp, go: Callable[[], str]) -> str:
+    app.main.yaml.on_text_area_changed()
+    title, yaml = go(), app.main.yaml
+    app.changed()
+    if app.main.active is yaml and yaml.line != yaml.changed_line:
+        yaml.editor.go_to(yaml.changed_line)
+    return title
 
 
 def _move(app: StudioApp, up: bool) -> None:
-    row = app.need_row()
+    row, opened = app.need_row(), app.need_contract()
+    if app.main.rules.marked:
+        change_chosen(app, lambda rule: nudge(rule, up))
+        return
     if not row.checked:
         raise StudioError("Keep this rule first: press space.")
     moved = nudge(row.rule, up)
-    app.need_contract().change(row.rule, moved)
-    _edited(app, moved)
+    with_upgrade(app, lambda: opened.change(_as_now(opened, row.rule), moved), lambda: _edited(app, moved))
 
 
 def _edited(app: StudioApp, rule: Rule) -> None:

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.text import Text
+from textual.actions import SkipAction
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.widget import Widget
 
 from studio.contract import Rule, Spelling, wording
@@ -34,10 +36,18 @@ _CHECKBOX_END = 4
 
 
 class RulesPane(Pane):
+    BINDINGS = [
+        Binding("m,shift+down", "mark(1)"),
+        Binding("shift+up", "mark(-1)"),
+        Binding("escape", "unmark"),
+    ]
+
     def __init__(self, studio: StudioApp) -> None:
         super().__init__(studio, "rules")
         self.rows: RowList[RuleRow] = RowList([], self._cells)
         self.filter = FilterBox("Filter by column, rule, result or confidence", self.rows)
+        self.marked: set[Rule] = set()
+        self._all: list[RuleRow] = []
         self._showing: object = None
 
     def compose(self) -> ComposeResult:
@@ -54,25 +64,40 @@ class RulesPane(Pane):
 
     @property
     def hints(self) -> list[tuple[str, str]]:
+        if self.marked:
+            return [("space", "keep/drop"), ("+/-", "thresholds"), ("M", "more"), ("m", "mark"), ("esc", "unmark")]
         editing = [("space", "keep/drop"), ("enter", "edit"), ("+/-", "threshold"), ("r", "verify"), ("s", "save")]
-        return [*editing, ("a", "add"), ("u", "undo"), ("/", "filter")] if self.studio.opened else [("c", "connect")]
+        more = [("a", "add"), ("u", "undo"), ("/", "filter"), ("n", "negotiate"), ("e", "column"), ("M", "many")]
+        return [*editing, *more] if self.studio.opened else [("c", "connect")]
+
+    def chosen(self) -> list[RuleRow]:
+        """The marked rows, or else all that the filter leaves."""
+        return [row for row in self.rows.rows if row.rule in self.marked] or list(self.rows.rows)
+
+    def action_mark(self, step: int) -> None:
+        self.marked ^= {self.current.rule} if self.current else set()
+        self.rows.action_move(step)
+        self._show_counts()
+
+    def action_unmark(self) -> None:
+        if not self.marked or self.studio.jobs.progress:
+            raise SkipAction
+        self.marked = set()
+        self.studio.changed()
 
     def show(self) -> None:
         opened, table = self.studio.opened, self.studio.table
         rows = rule_rows(opened, table, self.studio.workspace.kept_for(opened)) if opened else []
         shown = [row for row in rows if self.filter.matches(row.words)] if self.filter.value else rows
         self.border_title = paint(f"2 Rules: {table}" if table else "2 Rules")
-        if opened and opened.document.error:
-            self.border_subtitle = paint("▲ last good state: the YAML is broken", "warning")
-        else:
-            kept = sum(row.checked and row.rule.spelling is not Spelling.DECLARATION for row in rows)
-            offered = sum(not row.checked for row in rows)
-            self.border_subtitle = f"{kept:,} kept" + (f", {offered:,} unchecked" if offered else "") if rows else None
         no_rules = "No rule matches. Press `esc` to see them all." if rows else "No rules yet. Press `a` to add one."
         self.rows.empty = no_rules if opened else WELCOME
         was, same_table = self.current, self._showing == (opened, table)
         self._showing = (opened, table)
+        self.marked &= {row.rule for row in shown} if same_table and self.marked else set()
+        self._all = rows
         self.rows.show(shown, None if same_table else 0)
+        self._show_counts()
         self._fit_columns()
         if was and same_table and not (self.current and self.current.rule == was.rule):
             self.follow(was.rule)
@@ -122,9 +147,19 @@ class RulesPane(Pane):
         if click.x < _CHECKBOX_END:
             self.studio.action_run("toggle")
 
+    def _show_counts(self) -> None:
+        if self.studio.opened and self.studio.opened.document.error:
+            self.border_subtitle = paint("▲ last good state: the YAML is broken", "warning")
+            return
+        kept = sum(row.checked and row.rule.spelling is not Spelling.DECLARATION for row in self._all)
+        others = {"unchecked": sum(not row.checked for row in self._all), "marked": len(self.marked)}
+        others["shown"] = len(self.rows.rows) if self.filter.value else 0
+        counts = [f"{kept:,} kept", *(f"{count:,} {state}" for state, count in others.items() if count)]
+        self.border_subtitle = ", ".join(counts) if self._all else None
+
     def _fit_columns(self) -> None:
         longest = max((cell_len(row.rule.column or "(table)") for row in self.rows.rows), default=0)
-        name = ListColumn("COLUMN", max(min(longest, self.size.width // 4), 7))
+        name = ListColumn("COLUMN", max(min(longest + 2, self.size.width // 4), 7))
         observed, result = ListColumn("OBSERVED", 8, right=True), ListColumn("RESULT", 9)
         self.rows.columns = [ListColumn("", 3), name, ListColumn("RULE"), observed, result]
 
@@ -140,4 +175,6 @@ class RulesPane(Pane):
             state = paint("suggested" if row.suggestion and not row.suggestion.checked else "dropped", "muted")
         else:
             state = outcome_label(result.outcome) if result else paint("~ stale" if row.stale else "", "warning")
+        if self.marked and rule in self.marked:
+            name = Text.assemble(paint("● ", "accent"), paint(name.plain, "accent"))
         return [box, name, label, paint(value, faded), state]

@@ -11,7 +11,10 @@ from textual.widget import Widget
 
 from studio.tui.panes.pane import Pane
 from studio.tui.text import prose
+from studio.tui.widgets.completer import Completer
+from studio.tui.widgets.safeguard import Safeguard
 from studio.tui.widgets.yaml_editor import YamlEditor
+from studio.tui.widgets.yaml_search import YamlSearch
 from studio.workspace import OpenContract
 
 if TYPE_CHECKING:
@@ -27,12 +30,15 @@ class YamlPane(Pane):
         self.editor = YamlEditor()
         self.editor.placeholder = " The contract's text appears here."
         self.editor.read_only = True
+        self.search, self.completer = YamlSearch(self.editor), Completer(self.editor)
+        self.safeguard = Safeguard(studio)
         self.typing: Timer | None = None  # set from a keystroke until the other panes have read it
         self._opened: OpenContract | None = None
         self._line = 0
+        self.changed_line = 1  # the first that the last edit from elsewhere changed
 
     def compose(self) -> ComposeResult:
-        yield self.editor
+        yield from (self.editor, self.search, self.completer, self.safeguard)
 
     @property
     def target(self) -> Widget:
@@ -40,7 +46,8 @@ class YamlPane(Pane):
 
     @property
     def hints(self) -> list[tuple[str, str]]:
-        return [("esc", "back to rules"), ("^s", "save"), ("^z", "undo"), ("^y", "redo")]
+        editing = [("tab", "complete"), ("^f", "find"), ("^z", "undo"), ("^g", "line"), ("^e", "$EDITOR")]
+        return [("esc", "rules"), ("^s", "save"), *editing]
 
     @property
     def line(self) -> int:
@@ -51,8 +58,12 @@ class YamlPane(Pane):
         opened = self._opened = self.studio.opened
         self.stop_waiting()
         self.editor.read_only = opened is None
-        self.editor.show(opened.document.text if opened else "")
-        self.editor.mark(opened.problems if opened else [])
+        if (line := self.editor.show(opened.document.text if opened else "")) is not None:
+            self.completer.close()
+            self.changed_line = line
+        self.editor.mark(opened.known_problems if opened else [])
+        if opened and not opened.is_linted:
+            self._validate()
 
     def stop_waiting(self) -> None:
         if self.typing:
@@ -60,14 +71,18 @@ class YamlPane(Pane):
             self.typing = None
 
     def under_cursor(self) -> Text:
-        problems = self._opened.problems if self._opened and not self.typing else []
+        problems = self._opened.problems if self._opened and not self.typing and self._opened.is_linted else []
         problem = next((each for each in problems if each.line == self.line), None)
         problem = problem or next((each for each in problems if each.code == "yaml"), None)
         if problem is None:
             return Text()
-        return prose(
-            f"{'✗' if problem.level == 'error' else '▲'} Line {problem.line}: {problem.message}", problem.level
-        )
+        sign = "✗" if problem.level == "error" else "▲"
+        key = "f4" if self.editor.has_focus else "F"
+        fix = prose(f"  `{key}` {problem.fix.title}", "muted") if problem.fix else Text()
+        return Text.assemble(prose(f"{sign} Line {problem.line}: {problem.message}", problem.level), fix)
+
+    def on_descendant_blur(self) -> None:
+        self.completer.close()
 
     def on_text_area_changed(self) -> None:
         before = self.editor.true_text
@@ -78,6 +93,7 @@ class YamlPane(Pane):
 
     def on_text_area_selection_changed(self) -> None:
         self.on_text_area_changed()
+        self.completer.narrow()
         if self._opened and self.editor.has_focus and self.line != self._line:
             self._line = self.line
             if not self.typing:

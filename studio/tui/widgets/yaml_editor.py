@@ -1,15 +1,20 @@
 """A text area that colours only its visible lines, and never changes bytes on lines that were not edited."""
 
 import re
+from collections.abc import Callable
 
 from rich.text import Text
+from textual import events
 from textual.binding import Binding
 from textual.widgets import TextArea
+from textual.widgets.text_area import Selection
 
 from studio.document.lines import shared_ends
 from studio.document.parse import BOM
 from studio.lint import Problem
 from studio.tui.text import style
+from studio.tui.widgets.long_text import LongTextArea
+from studio.workspace.indentation import indent_after
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]*\Z")
 # Textual would break lines at some of these, and a terminal would obey others.
@@ -22,39 +27,45 @@ _COLOURS = (
     (re.compile(r"""(?:^| )#[^'"]*$|^ *#.*"""), "muted italic"),
 )
 _LONGEST_COLOURED_LINE = 2000
+_INDENT = 2
 
 
-class YamlEditor(TextArea):
-    # The workspace has the one undo stack.
-    BINDINGS = [Binding("ctrl+z", "app.run('undo')"), Binding("ctrl+y", "app.run('redo')")]
+class YamlEditor(LongTextArea):
+    BINDINGS = [
+        # The workspace has the one undo stack.
+        Binding("ctrl+z", "app.run('undo')"),
+        Binding("ctrl+y", "app.run('redo')"),
+        Binding("tab", "tab"),
+        Binding("shift+tab", "indent(-1)"),
+    ]
 
     def __init__(self) -> None:
-        super().__init__(soft_wrap=False, show_line_numbers=True, compact=True, max_checkpoints=1)
-        self.cursor_blink = False
+        super().__init__()
         self.true_text = ""
+        self.sought: re.Pattern[str] | None = None
+        # Has the first say on each key, and answers whether it took it.
+        self.key_filter: Callable[[str], bool] = lambda _key: False
         self._true_lines = [""]
         self._shown_lines = [""]
         self._problems: dict[int, Problem] = {}
 
-    def show(self, text: str) -> None:
-        """Replace only the lines that differ, so that the cursor and the view stay."""
+    def show(self, text: str) -> int | None:
+        """Replace only the lines that differ, so that the cursor and the view stay. Answers the first such line."""
         if text == self.true_text:
-            return
-        self.true_text, self._true_lines = text, _split(text.removeprefix(BOM))
-        old, new = self._shown_lines, [_UNSHOWABLE.sub("\ufffd", line.rstrip("\r\n")) for line in self._true_lines]
+            return None
+        old, new = self._true_lines, _split(text.removeprefix(BOM))
         head, tail = shared_ends(old, new, apart=1)
-        self._shown_lines, cursor = new, self.cursor_location
+        last, (row, column) = len(old) - tail - 1, self.cursor_location
+        changed = _UNSHOWABLE.sub("\ufffd", "\n".join(line.rstrip("\r\n") for line in new[head : len(new) - tail]))
         with self.prevent(TextArea.Changed, TextArea.SelectionChanged):
-            if head + tail == 0 or len(old) == 1:
-                self.load_text("\n".join(new))
-            else:
-                last = len(old) - tail - 1
-                self.replace("\n".join(new[head : len(new) - tail]), (head, 0), (last, len(old[last])))
-                self.move_cursor(self.clamp_visitable(cursor))
+            self.replace(changed, (head, 0), (last, len(self._shown_lines[last])))
+            self.move_cursor(self.clamp_visitable((row + len(new) - len(old) if row > last else row, column)))
+        self.true_text, self._true_lines, self._shown_lines = text, new, list(self.document.lines)
+        return head + 1
 
     def take_typing(self) -> str:
         """The true text, with the lines that the user has changed."""
-        old, new = self._shown_lines, list(self.document.lines)
+        old, new = self._shown_lines, self.document.lines
         if old != new:
             head, tail = shared_ends(old, new, apart=1)
             newline = "\r\n" if self._true_lines[0].endswith("\r\n") else "\n"
@@ -62,12 +73,17 @@ class YamlEditor(TextArea):
             typed = [line + newline for line in new[head : len(new) - tail]]
             typed[-1] = typed[-1].removesuffix(newline) + last[len(last.rstrip("\r\n")) :]
             self._true_lines[head : len(old) - tail] = typed
-            self._shown_lines = new
+            self._shown_lines = list(new)
             self.true_text = (BOM if self.true_text.startswith(BOM) else "") + "".join(self._true_lines)
         return self.true_text
 
     def mark(self, problems: list[Problem]) -> None:
-        self._problems = {problem.line - 1: problem for problem in reversed(problems)}
+        by_line = {problem.line - 1: problem for problem in reversed(problems)}
+        if by_line != self._problems:
+            self._problems = by_line
+            self.redraw()
+
+    def redraw(self) -> None:
         self.notify_style_update()
         self.refresh()
 
@@ -76,7 +92,53 @@ class YamlEditor(TextArea):
         text = self.document.get_line(row)
         with self.prevent(TextArea.SelectionChanged):
             self.move_cursor((row, min(column - 1, len(text)) if column else len(text) - len(text.lstrip())))
-        self.scroll_to(0, max(row - self.size.height // 3, 0), animate=False)
+        hidden = self.cursor_location[1] + self.gutter_width + 12 - self.size.width
+        self.scroll_to(max(hidden, 0) if column else 0, max(row - self.size.height // 3, 0), animate=False)
+
+    def on_key(self, event: events.Key) -> None:
+        if self.read_only:
+            return
+        (row, column), start, end = self.cursor_location, *sorted(self.selection)
+        before = self.document.get_line(start[0])[: start[1]]
+        if self.key_filter(event.key):
+            pass
+        elif event.key == "enter":
+            rest = self.document.get_line(end[0])[end[1] :]
+            indent = indent_after(before) if before.strip() or not rest.strip() else len(before)
+            start = start[0], len(before.rstrip(" ")) if not before.strip() or before.endswith(": ") else start[1]
+            self.replace("\n" + " " * indent, start, end, maintain_selection_offset=False)
+        elif event.key == "backspace" and start == end and before and not before.strip(" "):
+            self.delete((row, (column - 1) // _INDENT * _INDENT), (row, column), maintain_selection_offset=False)
+        else:
+            return
+        event.stop()
+        event.prevent_default()
+
+    def action_tab(self) -> None:
+        """Completes a word, and elsewhere indents."""
+        row, column = self.cursor_location
+        if self.selection.is_empty and self.document.get_line(row)[:column].strip():
+            self.app.call_next(self.app.run_action, "run('complete')")
+        else:
+            self.action_indent(1)
+
+    def action_indent(self, direction: int) -> None:
+        if self.read_only:
+            return
+        selection, (start, end) = self.selection, sorted(self.selection)
+        rows = range(start[0], end[0] + (end[1] > 0 or start == end))
+        old = [self.document.get_line(row) for row in rows]
+        if direction > 0:
+            new = [" " * _INDENT + line if line or len(old) == 1 else line for line in old]
+        else:
+            new = [line[:_INDENT].lstrip(" ") + line[_INDENT:] for line in old]
+        self.replace("\n".join(new), (rows[0], 0), (rows[-1], len(old[-1])))
+
+        def moved(row: int, column: int) -> tuple[int, int]:
+            shift = len(new[row - rows[0]]) - len(old[row - rows[0]]) if row in rows and (column or start == end) else 0
+            return row, max(column + shift, 0)
+
+        self.selection = Selection(moved(*selection.start), moved(*selection.end))
 
     def get_line(self, line_index: int) -> Text:
         line = super().get_line(line_index)
@@ -85,6 +147,9 @@ class YamlEditor(TextArea):
                 line.stylize(style(roles), *found.span())
         if problem := self._problems.get(line_index):
             line.stylize(style(f"underline {problem.level}"), min(problem.column - 1, max(len(line) - 1, 0)))
+        for found in self.sought.finditer(line.plain) if self.sought else ():
+            current = self.cursor_location == (line_index, found.start())
+            line.stylize(style(f"reverse {'warning' if current else 'muted'}"), *found.span())
         return line
 
 

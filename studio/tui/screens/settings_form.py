@@ -1,0 +1,250 @@
+"""The one form for every part of a contract. Its fields, choices and help come from the schema."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Static
+
+from studio.document import Document, KeyPath
+from studio.errors import StudioError
+from studio.lint import Problem
+from studio.tui.catalogs import with_catalog
+from studio.tui.screens.dialog import Dialog
+from studio.tui.screens.value_prompt import ValuePrompt
+from studio.tui.text import key_hints, paint, prose
+from studio.tui.widgets.filter_box import FilterBox
+from studio.tui.widgets.row_list import ListColumn, RowList
+from studio.workspace import OpenContract
+from studio.workspace.completion import values_for
+from studio.workspace.forms import Setting, breadcrumbs, read_value, setting_at, settings_in, with_value, without
+from studio.workspace.names import Catalog
+
+if TYPE_CHECKING:
+    from studio.tui.app import StudioApp
+
+_IN_A_MAPPING = (("enter", "change"), ("x", "clear"), ("u", "undo"), ("/", "find"), ("←", "up"), ("esc", "back"))
+_IN_A_LIST = (
+    ("enter", "open"),
+    ("a", "add"),
+    ("x", "remove"),
+    ("< >", "move"),
+    ("u", "undo"),
+    ("/", "find"),
+    ("esc", "back"),
+)
+
+
+class SettingsForm(Dialog[None]):
+    """Each change goes into the text at once, as a step to undo. With `add`, it starts on a new item of the list."""
+
+    DEFAULT_CSS = "SettingsForm .about { height: 3; margin-top: 1; }"
+    BINDINGS = [
+        Binding("a,A", "step('add')"),
+        Binding("x,X,delete", "step('remove')"),
+        Binding("less_than_sign", "step('earlier')"),
+        Binding("greater_than_sign", "step('later')"),
+        Binding("u,ctrl+z", "step('undo')"),
+        Binding("U,ctrl+y", "step('redo')"),
+        Binding("left,backspace", "step('up')", priority=True),
+        Binding("slash", "find"),
+        Binding("ctrl+s", "save"),
+    ]
+
+    def __init__(self, studio: StudioApp, opened: OpenContract, path: KeyPath, *, add: bool = False) -> None:
+        super().__init__("", classes="large")
+        self.studio, self._opened, self._adds = studio, opened, add
+        self.path, self._depth = path, len(path) + add
+        self.rows: RowList[Setting] = RowList([], self._cells)
+        self.filter = FilterBox("Find a setting", self.rows)
+        self._about = Static(classes="about")
+        self._problems: dict[KeyPath, Problem] = {}
+
+    def body(self) -> ComposeResult:
+        yield from (self.filter, self.rows, self._about)
+
+    def on_mount(self) -> None:
+        self.set_focus(self.rows)
+        self._show()
+        if self._adds:
+            self.action_step("add")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "step" or not self.filter.has_focus
+
+    def on_input_changed(self) -> None:
+        self._show()
+
+    def on_row_list_moved(self) -> None:
+        setting = self.rows.current
+        problem = setting and self._problems.get(setting.path)
+        about = prose(f"{_sign(problem)} {problem.message}", problem.level) if problem else None
+        self._about.update(about or prose((setting and setting.help) or self._here.help, "muted"), layout=False)
+
+    def on_row_list_chosen(self) -> None:
+        self.action_step("open")
+
+    def action_find(self) -> None:
+        self.filter.open()
+
+    def action_save(self) -> None:
+        self.answer(None)
+        self.studio.action_run("save")
+
+    def action_back(self) -> None:
+        if self.filter.value:
+            self.filter.action_close()
+        elif len(self.path) > self._depth:
+            self._up()
+        else:
+            self.answer(None)
+
+    def action_step(self, name: str) -> None:
+        steps: dict[str, Callable[[], object]] = {
+            "open": lambda: self._open(self._chosen()),
+            "add": self._add,
+            "remove": self._remove,
+            "earlier": lambda: self._move(-1),
+            "later": lambda: self._move(1),
+            "undo": lambda: self._travel(self._opened.undo),
+            "redo": lambda: self._travel(self._opened.redo),
+            "up": self._up,
+        }
+        self.complain(None)
+        try:
+            steps[name]()
+        except StudioError as error:
+            self.complain(error)
+
+    @property
+    def _here(self) -> Setting:
+        return setting_at(self._opened.contract, self.path)
+
+    def _chosen(self) -> Setting:
+        if self.rows.current is None:
+            raise StudioError("There is nothing here yet. Press a to add an item.")
+        return self.rows.current
+
+    def _show(self, at: KeyPath | None = None) -> None:
+        contract, is_list = self._opened.contract, self._here.holds is list
+        at = at or (self.rows.current.path if self.rows.current else None)
+        settings = settings_in(contract, self.path)
+        if self.filter.value:
+            settings = [each for each in settings if self.filter.matches(f"{each.title} {each.summary}")]
+        self._problems = {
+            problem.path[: len(self.path) + 1]: problem
+            for problem in sorted(self._opened.known_problems, key=lambda problem: problem.level == "error")
+        }
+        self.query_one(".frame").border_title = paint(breadcrumbs(contract, self.path))
+        width = min(max((len(each.title) for each in settings), default=0), 30) + 2
+        self.rows.columns = [ListColumn(width=1), ListColumn(width=width), ListColumn()]
+        self.rows.empty = "Nothing matches." if self.filter.value else "Nothing here yet. Press `a` to add an item."
+        self.rows.show(settings, next((index for index, each in enumerate(settings) if each.path == at), None))
+        self.hint_line.update(key_hints(*(_IN_A_LIST if is_list else _IN_A_MAPPING)))
+        self.on_row_list_moved()
+
+    def _go(self, path: KeyPath, at: KeyPath | None = None) -> None:
+        self.path, self._depth, self.rows.cursor = path, min(self._depth, len(path)), 0
+        with self.prevent(FilterBox.Changed):
+            self.filter.action_close()
+        self._show(at)
+
+    def _up(self) -> None:
+        if self.path:
+            self._go(self.path[:-1], self.path)
+
+    def _open(self, setting: Setting) -> None:
+        if setting.holds:
+            self._go(setting.path)
+        else:
+            self._ask(setting)
+
+    def _ask(self, setting: Setting, then: Callable[[], object] | None = None) -> None:
+        opened, contract = self._opened, self._opened.editable
+
+        def write(text: str) -> None:
+            self._apply(with_value(opened.document, setting.path, read_value(setting, text)), setting.path)
+
+        def offer(catalog: Catalog) -> None:
+            if prompt in self.app.screen_stack:
+                prompt.offer(values_for(contract, contract.settings, setting.path, setting, catalog))
+
+        self.studio.ask(prompt := ValuePrompt(setting, write), lambda _: then and then())
+        with_catalog(self.studio, opened, contract.settings, setting.path, offer)
+
+    def _add(self) -> None:
+        target = self._here if self._here.holds is list else self._chosen()
+        if target.holds is not list:
+            self._open(target)
+            return
+        count = len(target.value) if isinstance(target.value, list) else 0
+        item = setting_at(self._opened.editable, (*target.path, count))
+        self._go(item.path if item.holds else target.path)
+        if item.holds:
+            self._ask_for_required(set())
+        else:
+            self._ask(item)
+
+    def _ask_for_required(self, asked: set[KeyPath]) -> None:
+        """One answer may call for others, as a server's type does for its host."""
+        needed = (each for each in self.rows.rows if each.required and not each.is_set and not each.holds)
+        if setting := next((each for each in needed if each.path not in asked), None):
+            self._show(setting.path)
+            self._ask(setting, lambda: self._ask_for_required(asked | {setting.path}))
+
+    def _remove(self) -> None:
+        if (setting := self._chosen()).is_set:
+            self._apply(without(self._opened.editable.document, setting.path), setting.path)
+
+    def _move(self, step: int) -> None:
+        index = self._chosen().path[-1]
+        if isinstance(index, int) and 0 <= index + step < len(self._here.value):
+            target = (*self.path, index + step)
+            self._apply(self._opened.editable.document.move((*self.path, index), target), target)
+
+    def _travel(self, go: Callable[[], str]) -> None:
+        go()
+        self._changed(None)
+
+    def _apply(self, document: Document, at: KeyPath) -> None:
+        before = self._opened.document
+        self._opened.apply(document, "change")
+        # An item goes with its last setting, and the next item must not show in its place.
+        for depth, step in enumerate(self.path):
+            items = self.path[:depth]
+            if isinstance(step, int) and len(document.get(items) or ()) < len(before.get(items) or ()):
+                self.path = items
+                break
+        self._changed(at)
+
+    def _changed(self, at: KeyPath | None) -> None:
+        self.studio.changed()
+        self._show(at)
+        if not self._opened.is_linted:
+            revision = self._opened.revision
+            self.studio.jobs.start("form", None, lambda _: revision.problems, self._linted)
+
+    def _linted(self, _problems: object) -> None:
+        if self.is_attached:
+            self._show()
+
+    def _cells(self, setting: Setting) -> list[Text]:
+        problem = self._problems.get(setting.path)
+        title = Text.assemble(
+            paint(setting.title, "" if setting.is_set else "muted"), paint(" ›" if setting.holds else "", "muted")
+        )
+        missing = paint("required" if setting.required else "", "warning")
+        sign = paint(_sign(problem), problem.level) if problem else Text()
+        return [
+            sign,
+            title,
+            paint(setting.summary, "muted" if setting.holds else "success") if setting.is_set else missing,
+        ]
+
+
+def _sign(problem: Problem) -> str:
+    return "✗" if problem.level == "error" else "▲"

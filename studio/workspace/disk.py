@@ -1,0 +1,45 @@
+"""Noticing that a file changed on disk, and taking that in without losing either side's work."""
+
+from pathlib import Path
+
+from studio.document import Document
+from studio.document.files import read_text
+from studio.document.merging import Winner, merge
+from studio.workspace.open_contract import OpenContract
+
+Stamp = tuple[int, int, int] | None
+
+
+def stamp(path: Path) -> Stamp:
+    """Differs after any write, and is far cheaper than reading."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns + status.st_mtime_ns
+
+
+def changed_text(opened: OpenContract) -> str | None:
+    """What the file holds, if that is not what it held when it was opened or saved."""
+    if opened.saved_text is None or not opened.path.exists():
+        return None
+    text = read_text(opened.path, limited=True)
+    return None if text == opened.saved_text else text
+
+
+def clean_merge(opened: OpenContract, on_disk: str) -> str | None:
+    """Both sides' changes, unless they clash: on the same lines, or by breaking the YAML or repeating a key."""
+    mine = opened.document
+    text, conflicts = merge(opened.saved_text or "", mine.text, on_disk)
+    if text in (mine.text, on_disk):
+        return text
+    merged, theirs = mine.with_text(text), mine.with_text(on_disk)
+    return None if conflicts or _flaws(merged) > _flaws(mine) + _flaws(theirs) else text
+
+
+def forced_merge(opened: OpenContract, on_disk: str, winner: Winner) -> str:
+    return merge(opened.saved_text or "", opened.document.text, on_disk, winner).text
+
+
+def _flaws(document: Document) -> int:
+    return len(document.duplicate_keys) + bool(document.error)
