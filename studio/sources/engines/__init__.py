@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from studio.sources.source import Source
 
 # URL schemes and ODCS server types, with the file of each.
-ENGINES = {"postgres": "postgres", "postgresql": "postgres", "duckdb": "duckdb"}
+ENGINES = {"postgres": "postgres", "postgresql": "postgres", "duckdb": "duckdb", "local": "files"}
+SQLITE_HEADER = b"SQLite format 3\0"
 
 
 class Engine(Protocol):
@@ -29,6 +30,32 @@ def engine(name: str) -> Engine:
     if name not in ENGINES:
         raise ConnectionFailed(f"`{name}` is not a supported database. Use one of: {', '.join(sorted(ENGINES))}.")
     return cast(Engine, import_module(f"{__name__}.{ENGINES[name]}"))
+
+
+def dialect_named(name: str) -> Dialect:
+    """MariaDB shares MySQL's file and server type, but not all of its SQL."""
+    module = engine(name)
+    return cast("Dialect", getattr(module, name.upper(), module.DIALECT))
+
+
+def database_file(path: str | Path) -> Source:
+    """SQLite or DuckDB, by the file's header, since both are often named `.db`."""
+    path = Path(path).expanduser()
+    try:
+        with path.open("rb") as stream:
+            is_sqlite = stream.read(len(SQLITE_HEADER)) == SQLITE_HEADER
+    except OSError as error:
+        raise ConnectionFailed(f"Cannot read {path}: {error.strerror}.") from None
+    return engine("sqlite" if is_sqlite else "duckdb").from_server({"database": str(path)}, Path())
+
+
+def driver(module: str, package: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        if isinstance(error, ModuleNotFoundError):
+            raise missing_driver(package, extra) from None
+        raise ConnectionFailed(f"The driver {package} is installed but does not load: {error}") from None
 
 
 def missing_driver(package: str, extra: str | None = None) -> ConnectionFailed:

@@ -1,0 +1,99 @@
+"""A Soda data source file as a source: version 4's `type` and `connection`, or version 3's `data_source NAME`."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from studio.document import Document
+from studio.errors import ConnectionFailed
+from studio.sources.address import Address
+from studio.sources.engines import database_file, engine
+from studio.sources.source import Source
+
+_VARIABLE = re.compile(r"\$\{ *(?:env\.)?([A-Za-z_][A-Za-z0-9_]*) *\}")
+_SERVER = ("host", "database", "schema")
+# For each type: the keys of its host, database and schema, then the keys that become options of its URL.
+_TYPES: dict[str, tuple[tuple[str, str, str], tuple[str, ...]]] = {
+    "postgres": (_SERVER, ("sslmode", "sslrootcert", "sslcert", "sslkey", "options")),
+    "mysql": (("host", "database", ""), ()),
+    "trino": (("host", "catalog", "schema"), ("http_scheme", "verify", "access_token")),
+    "snowflake": (
+        ("account", "database", "schema"),
+        ("warehouse", "role", "authenticator", "token", "private_key_file", "private_key_file_pwd"),
+    ),
+    "bigquery": (("project_id", "", "dataset"), ("location", "credentials_path", "account_info_json")),
+    "sqlserver": (_SERVER, ("encrypt", "trust_server_certificate", "trusted_connection", "authentication")),
+}
+_OUR_NAMES = {
+    "username": "user",
+    "private_key_path": "private_key_file",
+    "private_key_passphrase": "private_key_file_pwd",
+    "jwt_token": "token",
+    "account_info_json_path": "credentials_path",
+}
+# Leaving one of these out would log in some other way than the file means.
+_UNSUPPORTED = ("private_key", "impersonation_account", "client_secret", "oauth", "password_file")
+
+
+def open_soda_file(path: str | Path) -> Source:
+    path = Path(os.path.abspath(Path(path).expanduser()))
+    kind, written = _data_source(path)
+    if kind not in (*_TYPES, "duckdb"):
+        raise ConnectionFailed(f"{path} is for `{kind}`. Supported types: {', '.join(sorted([*_TYPES, 'duckdb']))}.")
+    if keys := [key for key in _UNSUPPORTED if written.get(key)]:
+        raise ConnectionFailed(f"{path} logs in with `{keys[0]}`, which is not supported. See docs/engines.md.")
+    settings = {_OUR_NAMES.get(key, key): _resolved(value, path) for key, value in written.items()}
+    if kind == "duckdb":
+        source = database_file(_duckdb_path(settings, path))
+    else:
+        source = engine(kind).from_url(_url(kind, settings))
+    source = source.in_schema(str(settings.get("schema") or "") or source.schema)
+    # A saved connection then names the file, and so finds its password again.
+    source.address = str(path)
+    return source
+
+
+def _data_source(path: Path) -> tuple[str, dict[str, Any]]:
+    document = Document.load(path)
+    if document.error:
+        # The parser's message may quote a line, and so a password.
+        raise ConnectionFailed(f"{path} is not valid YAML, at line {document.error.position.line}.")
+    data = document.data if isinstance(document.data, dict) else {}
+    named = [value for key, value in data.items() if str(key).startswith("data_source ") and isinstance(value, dict)]
+    if len(named) > 1:
+        raise ConnectionFailed(f"{path} has {len(named)} data sources. Put the one to use in a file of its own.")
+    data = named[0] if named else data
+    if not isinstance(data.get("type"), str) or not (named or isinstance(data.get("connection"), dict)):
+        raise ConnectionFailed(f"{path} is not a Soda data source file, which has `type` and `connection`.")
+    return data["type"].lower(), {**data, **(data["connection"] if isinstance(data.get("connection"), dict) else {})}
+
+
+def _resolved(value: Any, path: Path) -> Any:
+    def variable(found: re.Match[str]) -> str:
+        if found[1] not in os.environ:
+            raise ConnectionFailed(f"{path} uses the variable {found[1]}, which is not set. Export it.")
+        return os.environ[found[1]]
+
+    return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
+
+
+def _duckdb_path(settings: dict[str, Any], path: Path) -> Path:
+    named = settings.get("database") or settings.get("path")
+    if not named or named == ":memory:":
+        raise ConnectionFailed(f"{path} names no DuckDB file. Give its path as `database`.")
+    # Soda reads a relative path from the current folder.
+    file = Path(str(named)).expanduser()
+    return file if file.exists() else path.parent / file
+
+
+def _url(kind: str, settings: dict[str, Any]) -> str:
+    names, options = _TYPES[kind]
+    if settings.get("authentication") == "sql":
+        del settings["authentication"]
+    place = Address.of_settings(kind, settings, names, options)
+    bare = Address(kind, place.host, place.port, place.database, "", place.user)
+    schema = {"schema": place.schema} if place.schema and kind != "postgres" else {}
+    password = {"password": place.password} if place.password else {}
+    return f"{bare}?{urlencode({**place.options, **schema, **password}, quote_via=quote)}".rstrip("?")
