@@ -22,6 +22,7 @@ class Column:
     path: KeyPath
     settings: dict[str, Any]
     children: tuple[Column, ...] = ()  # nested `properties`, and `items`
+    entries: tuple[Column, ...] = ()  # the `key` and `value` of a map
 
     @property
     def physical_name(self) -> str:
@@ -46,11 +47,11 @@ class Column:
     @property
     def is_personal(self) -> bool:
         words = (text_of(self.settings, "classification") or "").lower().replace("_", " ").replace("-", " ").split()
-        return not PERSONAL_CLASSES.isdisjoint(words) or any(child.is_personal for child in self.children)
+        return not PERSONAL_CLASSES.isdisjoint(words) or any(c.is_personal for c in (*self.children, *self.entries))
 
     def walk(self) -> Iterator[Column]:
         yield self
-        for child in self.children:
+        for child in (*self.children, *self.entries):
             yield from child.walk()
 
 
@@ -113,13 +114,22 @@ class Contract:
         kind = text_of(self.servers[0], "type") if self.servers else None
         return {"postgresql": "postgres", "local": "duckdb"}.get(kind or "", kind)
 
+    @property
+    def members(self) -> list[dict[str, Any]]:
+        """Those now in the team, whether `team` is a mapping or, as in v3.0, a list."""
+        listed = entries_of(mapping_of(self.settings, "team"), "members") or entries_of(self.settings, "team")
+        return [member for _, member in listed if not member.get("dateOut")]
+
+    @property
+    def consumers(self) -> list[str]:
+        return [name for each in self.members if _has_role(each, "consumer") and (name := text_of(each, "username"))]
+
     @cached_property
     def owner(self) -> str | None:
-        team = mapping_of(self.settings, "team")
-        members = [member for _, member in entries_of(team, "members") or entries_of(self.settings, "team")]
-        current = [member for member in members if not member.get("dateOut")]
-        owners = [member for member in current if "owner" in (text_of(member, "role") or "").lower()] or current
-        return text_of(team, "name") or next((text_of(member, "username") for member in owners), None)
+        producers = [member for member in self.members if not _has_role(member, "consumer")]
+        owners = [member for member in producers if _has_role(member, "owner")] or producers
+        team = text_of(mapping_of(self.settings, "team"), "name")
+        return team or next((text_of(member, "username") for member in owners), None)
 
     def table(self, name: str) -> Table | None:
         return self._by_physical_name.get(name) or find_element(self.tables, name)
@@ -144,6 +154,10 @@ def find_element(elements: Iterable[Element], name: str) -> Element | None:
                 return element
     loose = [element for names, element in named if name.casefold() in (each.casefold() for each in names)]
     return loose[0] if len(loose) == 1 else None
+
+
+def _has_role(member: dict[str, Any], role: str) -> bool:
+    return role in (text_of(member, "role") or "").lower()
 
 
 def text_of(mapping: dict[str, Any], key: str) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from studio.contract.column_rules import column_rules, key_rules
-from studio.contract.measures import ITEMS, Broken, Field
+from studio.contract.measures import ITEMS, MAP_KEYS, MAP_VALUES, Broken, Field
 from studio.contract.model import Column, Contract, Table, entries_of, mapping_of, text_of
 from studio.contract.quality import quality_rules
 from studio.contract.relationships import relationship_rules
@@ -49,8 +49,17 @@ def _columns(parent: dict[str, Any], path: KeyPath, within: Field | None) -> tup
     if within and (items := mapping_of(parent, "items")):
         found.append(("items", within.child(ITEMS), (*path, "items"), items))
     return tuple(
-        Column(name, field, place, settings, _columns(settings, place, field)) for name, field, place, settings in found
+        _column(name, field, place, settings) for name, field, place, settings in found
     )
+
+
+def _column(name: str, field: Field, path: KeyPath, settings: dict[str, Any]) -> Column:
+    entries = tuple(
+        _column(key, field.child(step), (*path, "map", key), entry)
+        for key, step in (("key", MAP_KEYS), ("value", MAP_VALUES))
+        if (entry := mapping_of(mapping_of(settings, "map"), key))
+    )
+    return Column(name, field, path, settings, _columns(settings, path, field), entries)
 
 
 def _rules(contract: Contract) -> Iterator[Rule]:

@@ -1,10 +1,13 @@
 """What each named `format` accepts."""
 
+from studio.contract.date_patterns import date_regex
+
+TIME_TYPES = ("date", "timestamp", "time")
 _HEX = "[0-9a-fA-F]"
 _OCTET = "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
 _LABEL = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
-_DATE = "[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
+_DATE = date_regex("yyyy-MM-dd")
 _TIME = r"([01][0-9]|2[0-3]):[0-5][0-9]:([0-5][0-9]|60)(\.[0-9]+)?([Zz]|[+-][0-9]{2}:[0-9]{2})?"
 _GROUP = f"{_HEX}{{1,4}}"
 _IPV6 = "|".join(
@@ -13,9 +16,14 @@ _IPV6 = "|".join(
         f"({_GROUP}:){{1,7}}:",
         *(f"({_GROUP}:){{1,{before}}}(:{_GROUP}){{1,{7 - before}}}" for before in range(1, 7)),
         f":((:{_GROUP}){{1,7}}|:)",
-        f"(({_GROUP}:){{6}}|::({_GROUP}:){{0,5}}|({_GROUP}:){{1,5}}:){_IPV4}",
+        f"(({_GROUP}:){{6}}|::({_GROUP}:){{0,5}}|"
+        + "|".join(f"({_GROUP}:){{{before}}}:({_GROUP}:){{0,{5 - before}}}" for before in range(1, 6))
+        + f"){_IPV4}",
     ]
 )
+_PERIOD = "([0-9]+Y([0-9]+M)?([0-9]+D)?|[0-9]+M([0-9]+D)?|[0-9]+D)"
+_SECONDS = r"[0-9]+(\.[0-9]+)?S"
+_HOURS = f"T([0-9]+H([0-9]+M)?({_SECONDS})?|[0-9]+M({_SECONDS})?|{_SECONDS})"
 
 TEXT_FORMATS = {
     "email": r"^[^@\s]+@[^@\s.]+(\.[^@\s.]+)+$",
@@ -29,7 +37,11 @@ TEXT_FORMATS = {
     "date": f"^{_DATE}$",
     "time": f"^{_TIME}$",
     "date-time": f"^{_DATE}[Tt ]{_TIME}$",
+    "duration": f"^P([0-9]+W|{_PERIOD}({_HOURS})?|{_HOURS})$",
 }
+# The standard names these, and any text fits them.
+OPEN_FORMATS = ("password", "binary")
+_ALIASES = {"datetime": "date-time", "timestamp": "date-time", "iso8601": "date-time", "base64": "byte", "guid": "uuid"}
 
 NUMBER_FORMATS: dict[str, tuple[float, float]] = {
     **{f"i{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32, 64, 128)},
@@ -41,3 +53,30 @@ NUMBER_FORMATS: dict[str, tuple[float, float]] = {
 
 def format_with_pattern(pattern: str | None) -> str | None:
     return next((name for name, known in TEXT_FORMATS.items() if known == pattern), None)
+
+
+def text_pattern(name: str, logical_type: str = "string") -> str | None:
+    """The ECMA-262 pattern of a named format or a date pattern; None when it is neither."""
+    if known := TEXT_FORMATS.get(_ALIASES.get(name.lower(), name.lower())):
+        return known
+    # On text, a word such as `hash` must not pass for a date pattern.
+    if logical_type not in TIME_TYPES and not any(letters in name for letters in ("yy", "YY", "uuuu", "HH", "hh:")):
+        return None
+    try:
+        return f"^{date_regex(name)}$"
+    except ValueError:
+        return None
+
+
+def format_fault(name: str, logical_type: str = "string") -> str | None:
+    """Why a format cannot be checked, or None when it can."""
+    if name in NUMBER_FORMATS or text_pattern(name, logical_type):
+        return None
+    if name in OPEN_FORMATS:
+        return f"Any text fits the format `{name}`."
+    if logical_type in TIME_TYPES:
+        try:
+            date_regex(name)
+        except ValueError as problem:
+            return str(problem)
+    return f"`{name}` is not a known format. Give a `pattern` to check it."

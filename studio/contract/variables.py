@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
+from studio.contract import measures as m
 from studio.errors import StudioError
 
+_TEXT_PARTS = ("sql", "pattern", "limit")
 PLACEHOLDERS = ("object", "table", "property", "column", "schema")
-_VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
+VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
 
 
 def has_variables(text: str) -> bool:
-    return any(found[1] not in PLACEHOLDERS for found in _VARIABLE.finditer(text))
+    return any(found[1] not in PLACEHOLDERS for found in VARIABLE.finditer(text))
 
 
 def resolve_variables(text: str, variables: Mapping[str, str]) -> str:
@@ -23,12 +27,34 @@ def resolve_variables(text: str, variables: Mapping[str, str]) -> str:
             raise StudioError(f"The variable {name} is not set. Pass `--var {name}=…` or export it.")
         return resolved
 
-    return _VARIABLE.sub(value, text)
+    return VARIABLE.sub(value, text)
+
+
+def variable_texts(measure: m.Measure) -> list[str]:
+    """Those parts of a measure that use variables: its SQL, pattern, bound or listed values."""
+    parts = (*(getattr(measure, name, None) for name in _TEXT_PARTS), *(getattr(measure, "values", None) or ()))
+    return [part for part in parts if isinstance(part, str) and "${" in part and has_variables(part)]
+
+
+def resolve_measure(measure: m.Measure, variables: Mapping[str, str]) -> m.Measure:
+    """For a measure other than SQL, where a value must be written to suit its place."""
+    if not variable_texts(measure):
+        return measure
+
+    def resolved(part: Any) -> Any:
+        if isinstance(part, tuple):
+            return tuple(map(resolved, part))
+        return resolve_variables(part, variables) if isinstance(part, str) else part
+
+    names = (name for name in (*_TEXT_PARTS, "values") if hasattr(measure, name))
+    return replace(measure, **{name: resolved(getattr(measure, name)) for name in names})
 
 
 def hide_variables(message: str, text: str, variables: Mapping[str, str]) -> str:
     """The message, with the values of the variables that `text` uses turned back into their tokens."""
-    for found in _VARIABLE.finditer(text):
+    for found in VARIABLE.finditer(text):
         if found[1] not in PLACEHOLDERS and (value := variables.get(found[1])):
-            message = message.replace(value, found[0])
+            # Engines fold the case of names. A short value is also part of many innocent words.
+            edge = r"(?<!\w){}(?!\w)" if len(value) < 6 else "{}"
+            message = found[0].join(re.split(edge.format(re.escape(value)), message, flags=re.IGNORECASE))
     return message

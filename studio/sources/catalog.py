@@ -1,5 +1,6 @@
 """What a database says about its tables."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,16 @@ class TableEntry:
 
 
 @dataclass(frozen=True)
+class Misfits:
+    """Values of a text file that could not be read as the column's type. The column holds null there."""
+
+    count: int
+    first: str  # such as "row 12 of orders.csv"
+    condition: str  # SQL in the engine's dialect, true for those rows
+    query: str  # SQL that lists the file, the row and the value as written
+
+
+@dataclass(frozen=True)
 class ColumnInfo:
     name: str
     type_name: str  # as the engine spells it
@@ -27,6 +38,7 @@ class ColumnInfo:
     comment: str | None = None
     labels: tuple[str, ...] = ()  # of an enum
     readable: bool = True
+    misfits: Misfits | None = None
 
 
 @dataclass(frozen=True)
@@ -39,11 +51,16 @@ class TableInfo:
         return self.entry.name
 
     def column(self, name: str) -> ColumnInfo | None:
-        return self._by_name.get(match_name(name, self._by_name) or name)
+        return self._by_name.get(name) or self._by_folded_name.get(name.casefold())
 
     @cached_property
     def _by_name(self) -> dict[str, ColumnInfo]:
         return {column.name: column for column in self.columns}
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, ColumnInfo]:
+        alike = Counter(column.name.casefold() for column in self.columns)
+        return {column.name.casefold(): column for column in self.columns if alike[column.name.casefold()] == 1}
 
 
 @dataclass(frozen=True)

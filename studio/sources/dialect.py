@@ -1,70 +1,183 @@
 """The pieces of SQL that differ between engines. Measures are written once, on top of these."""
 
+from collections.abc import Sequence
+from decimal import Decimal
 from functools import cache
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
 
+from studio.contract.date_patterns import date_regex
 from studio.contract.type_names import SqlType
+from studio.errors import StudioError
 from studio.sources.catalog import TableEntry
+from studio.sources.patterns import Flavour, searches
+
+_SLOTS = ("_a", "_b", "_c")
+_OPERATORS = (exp.Binary, exp.Not, exp.Neg, exp.In, exp.Between, exp.AtTimeZone)
+_CLOCK = r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?"
+_ZONE = "(Z|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)"
 
 
 class Dialect:
-    """An engine overrides the templates that differ, and a method where a template is not enough."""
+    """An engine overrides the templates that differ, and a method where a template is not enough.
+
+    A template is SQL in the engine's own dialect, in which `_a`, `_b` and `_c` stand for the arguments. One that is
+    None makes the rules that need it an error on that engine.
+    """
 
     name: str  # the ODCS server type
     sqlglot_name: str
 
-    # SQL in the engine's own dialect, in which `_a` and `_b` stand for the arguments.
-    MATCHES: str
+    PATTERNS: Flavour | None = None
+    MATCHES: str | None = None
+    TEXT = "CAST(_a AS TEXT)"
     EXACT_TEXT = 'CAST(_a AS TEXT) COLLATE "C"'
     COUNT_WHERE = "COUNT(*) FILTER (WHERE _a)"
     IS_NAN = "_a = 'NaN'"
+    NAN_IS_LARGEST = False
     IN_ZONE = "CAST(_a AS TIMESTAMP) AT TIME ZONE _b"
     SECONDS_SINCE = "EXTRACT(EPOCH FROM CURRENT_TIMESTAMP) - EXTRACT(EPOCH FROM _a)"
     LOCAL_DAY = "CAST(_a AT TIME ZONE _b AS DATE)"
-    REMAINDER = "CAST(_a AS DECIMAL(38, 12)) % _b"
+    UTC_TIME = "CAST(_a AT TIME ZONE 'UTC' AS TIME)"  # of a time with a zone
+    REMAINDER = "_a % _b"  # of exact numbers
 
-    def render(self, query: exp.Expr, pretty: bool = False) -> str:
-        return query.sql(self.sqlglot_name, pretty=pretty, unsupported_level=sqlglot.ErrorLevel.RAISE)
+    # Arrays. `_b` is a new name for each item, and `_c` an expression of it.
+    ITEM_COUNT: str | None = None
+    ANY_ITEM: str | None = None  # `_c` is true of some item
+    ANY_ITEM_JOINED: str | None = None  # the same, if ANY_ITEM does not let `_c` hold a subquery
+    REPEATS: str | None = None  # two items have the same non-null `_c`
+    # Maps. `_b` is a key.
+    MAP_VALUE: str | None = None
+    MAP_SIZE: str | None = None
+    MAP_KEYS: str | None = None  # as an array
+    MAP_VALUES: str | None = None
+    # JSON. Each template after the first two takes what those, JSON_MEMBER and the arrays below give.
+    AS_JSON = "_a"  # a JSON column, in the form that the others take
+    TEXT_AS_JSON: str | None = None  # null for text that is not JSON
+    JSON_MEMBER: str | None = None  # the key `_b`; SQL null when it is absent, and JSON null when it holds null
+    JSON_KIND: str | None = None  # 'object', 'array', 'string', 'number', 'boolean' or 'null'
+    JSON_TEXT: str | None = None  # a string without its quotes, any other value as written, and null for JSON null
+    JSON_NUMBER: str | None = None  # used on numbers only
+    JSON_NUMBER_TYPE = SqlType("double")
+    JSON_ITEMS: str | None = None  # an array of JSON; used on arrays only
+    JSON_KEY_COUNT: str | None = None  # used on objects only, like the next two
+    JSON_KEYS: str | None = None  # an array of text
+    JSON_VALUES: str | None = None  # an array of JSON
 
-    def fill(self, template: str, *arguments: exp.Expr) -> exp.Expr:
-        slots = dict(zip(("_a", "_b", "_c"), arguments, strict=False))
-        return _parsed(template, self.sqlglot_name).transform(
-            lambda node: slots[node.name].copy() if isinstance(node, exp.Column) and node.name in slots else node
-        )
+    # What a contract's SQL may not name: regexes for whole names in lower case.
+    FORBIDDEN_FUNCTIONS = ""
+    FORBIDDEN_TABLES = ""  # tried on the name alone, and with its schema
+    # All that may stand where a table does. None allows any function that is not forbidden.
+    TABLE_FUNCTIONS: frozenset[str] | None = frozenset({"unnest", "explode", "generate_series"})
+    # Bare names that are the engine's own, and not of a table in the run's schema.
+    SYSTEM_TABLES = "dual"
+
+    MOST_AGGREGATES = 1000
+    # Whether grouping equal texts, then testing each once, beats testing a pattern on each row.
+    GROUPS_REPEATED_VALUES = False
+    # Whether `bundle` can put several one-row statements in one.
+    BUNDLES = False
+
+    def render(self, query: exp.Expr, pretty: bool = False, copy: bool = True) -> str:
+        """With `copy=False` the tree may be changed."""
+        try:
+            return query.sql(
+                self.sqlglot_name, copy, pretty=pretty, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE
+            )
+        except sqlglot.errors.UnsupportedError as error:
+            raise StudioError(f"The SQL cannot be translated for {self.name}: {str(error).rstrip('.')}.") from None
+
+    def fill(self, template: str | None, *arguments: exp.Expr) -> exp.Expr:
+        if template is None:
+            raise StudioError(f"This rule cannot be checked on {self.name}.")
+        filled: exp.Expr = _filled(_parsed(template, self.sqlglot_name), arguments)
+        return filled
 
     def table(self, entry: TableEntry) -> exp.Table:
-        return exp.table_(exp.to_identifier(entry.name, quoted=True), exp.to_identifier(entry.schema, quoted=True))
+        return exp.Table(this=identifier(entry.name), db=identifier(entry.schema))
 
     def column(self, name: str, table: str | None = None) -> exp.Expr:
-        return exp.column(name, table, quoted=True)
+        return exp.Column(this=identifier(name), table=identifier(table) if table else None)
 
     def count_where(self, condition: exp.Expr) -> exp.Expr:
         return self.fill(self.COUNT_WHERE, condition)
 
-    def exact_text(self, value: exp.Expr) -> exp.Expr:
-        """Text that compares by its characters, whatever the column's type and collation."""
-        return exp.paren(self.fill(self.EXACT_TEXT, value), copy=False)
+    def is_null(self, value: exp.Expr, type_: SqlType) -> exp.Expr:
+        return exp.Is(this=operand(value.copy()), expression=exp.Null())
+
+    def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
+        """A value's characters, for lengths, patterns and showing."""
+        return operand(self.fill(self.TEXT, value))
+
+    def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
+        """For equality, lists, grouping and joins: compares by its characters, whatever the type and collation."""
+        return operand(self.fill(self.EXACT_TEXT, value))
+
+    def exact_literal(self, text: str) -> exp.Expr:
+        """Text in the form that compares with `exact_text`."""
+        return exp.Literal.string(text)
 
     def length(self, text: exp.Expr) -> exp.Expr:
         """In characters."""
         return exp.Length(this=text)
 
+    def shorter_than(self, text: exp.Expr, limit: int) -> exp.Expr:
+        return exp.LT(this=self.length(text), expression=exp.Literal.number(limit))
+
+    def longer_than(self, text: exp.Expr, limit: int) -> exp.Expr:
+        return exp.GT(this=self.length(text), expression=exp.Literal.number(limit))
+
     def matches(self, text: exp.Expr, pattern: str) -> exp.Expr:
         """An unanchored search for an ECMA-262 pattern. Raises StudioError if the engine cannot express it."""
-        return self.fill(self.MATCHES, text, exp.Literal.string(self.translate_pattern(pattern)))
+        if self.PATTERNS is None:
+            raise StudioError(f"Patterns cannot be checked on {self.name}.")
+        tests = []
+        for translated, wanted in searches(pattern, self.PATTERNS):
+            found = self.fill(self.MATCHES, text, exp.Literal.string(translated))
+            tests.append(found if wanted else exp.not_(found, copy=False))
+        return exp.and_(*tests, copy=False)
 
-    def translate_pattern(self, pattern: str) -> str:
-        raise NotImplementedError
+    def number(self, number: Decimal, type_: SqlType) -> exp.Expr:
+        """A literal to compare with a column of that type."""
+        literal = exp.Literal.number(f"{number:f}" if abs(number.adjusted()) < 38 else str(number))
+        # A four-byte 0.1 is not the 0.1 of a literal.
+        fits = type_.name == "real" and (not number or -37 <= number.adjusted() < 38)
+        return exp.cast(literal, "real", copy=False) if fits else literal
 
     def is_nan(self, value: exp.Expr, type_: SqlType) -> exp.Expr | None:
         """None for a type that cannot hold NaN."""
         return self.fill(self.IS_NAN, value) if type_.name in ("real", "double") else None
 
     def remainder(self, value: exp.Expr, step: exp.Expr) -> exp.Expr:
-        """In decimal arithmetic, so that 0.3 is a multiple of 0.1."""
         return self.fill(self.REMAINDER, value, step)
+
+    def literal(self, text: str, type_: SqlType) -> exp.Expr:
+        """A date, time or timestamp that compares with `comparable`.
+
+        `text` is `2026-01-31`, `12:00:00` (in UTC for a time with a zone), `2026-01-31 12:00:00`, or for a timestamp
+        with a zone `2026-01-31 12:00:00+00:00`. Seconds may have a fraction.
+        """
+        return exp.cast(exp.Literal.string(text), "time" if type_.logical == "time" else type_.name, copy=False)
+
+    def comparable(self, value: exp.Expr, type_: SqlType) -> exp.Expr:
+        """A date, time or timestamp column, in the form that sorts and that compares with `literal`."""
+        return self.fill(self.UTC_TIME, value) if type_.name == "timetz" else value
+
+    def text_as_instant(self, text: exp.Expr, timezone: str) -> exp.Expr:
+        """An ISO date or timestamp as a comparable timestamp with a zone. Null for any other text."""
+        day = date_regex("yyyy-MM-dd")
+        zoned, naive = f"^{day}[T ]{_CLOCK}{_ZONE}$", f"^{day}([T ]{_CLOCK})?$"
+        return (
+            exp.case()
+            .when(self.matches(text, zoned), exp.cast(text, "timestamptz"))
+            .when(self.matches(text, naive), self.instant(text, SqlType("timestamp"), timezone))
+        )
+
+    def text_as_time(self, text: exp.Expr) -> exp.Expr:
+        """An ISO time without a zone, as a comparable time. Null for any other text."""
+        return exp.case().when(self.matches(text, f"^{_CLOCK}$"), exp.cast(text, "time"))
 
     def instant(self, value: exp.Expr, type_: SqlType, timezone: str) -> exp.Expr:
         """A date or timestamp as a point in time. One without a zone is in `timezone`."""
@@ -81,7 +194,62 @@ class Dialect:
             return self.fill(self.LOCAL_DAY, value, exp.Literal.string(timezone))
         return exp.cast(value, "date")
 
+    def since(self, value: exp.Expr, type_: SqlType, days_ago: int) -> exp.Expr:
+        """At or after the start of the day that many days before today. People read this one, in drafted rules."""
+        start: exp.Expr = exp.CurrentDate()
+        if days_ago:
+            shift = exp.DateSub if days_ago > 0 else exp.DateAdd
+            start = shift(this=start, expression=exp.Literal.number(abs(days_ago)), unit=exp.var("DAY"))
+        return exp.GTE(this=value.copy(), expression=start)
+
+    def sampled(self, entry: TableEntry, percent: float) -> exp.Table | None:
+        """About that share of the rows, the same ones each time. None if the engine has no repeatable sample."""
+        return None
+
+    def struct_member(self, value: exp.Expr, name: str) -> exp.Expr:
+        return exp.Dot(this=exp.paren(value), expression=identifier(name))
+
+    def json_member(self, value: exp.Expr, name: str) -> exp.Expr:
+        return self.fill(self.JSON_MEMBER, value, exp.Literal.string(name))
+
+    def refuses(self, node: exp.Expr) -> str | None:
+        """What is wrong with one node of a contract's SQL, completing "The SQL may not …"."""
+        return None
+
+    def bounded(self, sql: str) -> str:
+        """The query, made to send at most two small rows, whatever it selects."""
+        return sql
+
+    def bundle(self, statements: Sequence[str]) -> str:
+        """One statement whose one row has a value for each of these, which `unbundle` reads."""
+        raise NotImplementedError
+
+    def unbundle(self, value: Any) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+
+def identifier(name: str) -> exp.Identifier:
+    return exp.Identifier(this=name, quoted=True)
+
+
+def operand(expression: exp.Expr) -> exp.Expr:
+    """In brackets if it needs them beside an operator."""
+    return exp.Paren(this=expression) if isinstance(expression, _OPERATORS) else expression
+
 
 @cache
 def _parsed(template: str, dialect: str) -> exp.Expr:
     return sqlglot.parse_one(template, dialect)
+
+
+def _filled(node: Any, arguments: Sequence[exp.Expr]) -> Any:
+    if isinstance(node, list):
+        return [_filled(each, arguments) for each in node]
+    if not isinstance(node, exp.Expr):
+        return node
+    if isinstance(node, exp.Column | exp.Identifier) and node.name in _SLOTS and not node.args.get("table"):
+        argument = arguments[_SLOTS.index(node.name)].copy()
+        if isinstance(node, exp.Identifier) and isinstance(argument, exp.Column):
+            return argument.this
+        return operand(argument) if isinstance(node.parent, (*_OPERATORS, exp.Bracket)) else argument
+    return type(node)(**{key: _filled(value, arguments) for key, value in node.args.items()})

@@ -2,26 +2,50 @@
 
 from __future__ import annotations
 
+import re
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from studio.errors import Cancelled, QueryFailed, StudioError
+from studio.errors import QueryFailed, StudioError
 from studio.sources.catalog import Constraints, TableEntry, TableInfo
 from studio.sources.job import Job
 
 if TYPE_CHECKING:
     from sqlglot import exp
 
+    from studio.contract import Contract
     from studio.sources.dialect import Dialect
 
 Row = tuple[Any, ...]
 DEFAULT_TIMEOUT = 600.0
 LOCK_TIMEOUT = 10.0
+Task = TypeVar("Task")
+_INTERRUPT_EVERY = 0.1
+_LONGEST_MESSAGE = 500
+
+
+class TimedOut(QueryFailed):
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"Stopped after {seconds:g} s. Allow more with --timeout.", own_fault=False)
+
+
+class Locked(QueryFailed):
+    def __init__(self) -> None:
+        super().__init__("Another session holds a lock on the table. Try again when it ends.", own_fault=False)
+
+
+def without_values(message: str, sql: str) -> str:
+    """An engine's complaint about data, less the row values that it quotes. What the query itself says may stay."""
+    quoted = re.compile(r"""(?<!\w)(["'])(.*)(?:\1|$)|(?<![\w(,.])-?[0-9][0-9.e+:-]*""", re.DOTALL)
+    return quoted.sub(lambda found: found[0] if (found[2] or found[0]) in sql else "…", message[:_LONGEST_MESSAGE])
 
 
 class Source(ABC):
@@ -68,34 +92,64 @@ class Session(ABC):
 
     def rows(self, query: exp.Expr | str, limit: int | None = None) -> list[Row]:
         """Safe to call from several threads. Raises QueryFailed, after which the session still works."""
+        sql = query if isinstance(query, str) else self.dialect.render(query)
+        finished = threading.Event()
         try:
-            with self.job.stopped_by(self.interrupt):
-                return self.execute(query if isinstance(query, str) else self.dialect.render(query), limit)
+            with self.job.stopped_by(lambda: self._interrupt_until(finished.wait)):
+                return self.execute(sql, limit)
         except QueryFailed:
-            if self.job.cancelled:
-                raise Cancelled from None
+            self.job.check()
             raise
+        finally:
+            finished.set()
 
     def side_by_side(
         self, queries: Sequence[exp.Expr | str], limit: int | None = None
     ) -> Iterator[tuple[int, list[Row] | QueryFailed]]:
         """Each query's index with its rows or its failure, as they finish."""
+        return self.drain(deque(range(len(queries))), lambda index: queries[index], limit)
 
-        def attempt(index: int) -> tuple[int, list[Row] | QueryFailed]:
-            try:
-                return index, self.rows(queries[index], limit)
-            except QueryFailed as failure:
-                return index, failure
-
+    def drain(
+        self, queue: deque[Task], query_of: Callable[[Task], exp.Expr | str], limit: int | None = None
+    ) -> Iterator[tuple[Task, list[Row] | QueryFailed]]:
+        """Each task with its rows or its failure, as they finish. The caller may change the queue in between."""
+        finished: SimpleQueue[Future[list[Row]]] = SimpleQueue()
+        running: dict[Future[list[Row]], Task] = {}
         with ThreadPoolExecutor(self.parallelism) as pool:
-            futures = [pool.submit(attempt, index) for index in range(len(queries))]
             try:
-                yield from (future.result() for future in as_completed(futures))
+                while queue or running:
+                    while queue and len(running) < self.parallelism:
+                        task = queue.popleft()
+                        future = pool.submit(self.rows, query_of(task), limit)
+                        running[future] = task
+                        future.add_done_callback(finished.put)
+                    failure = (future := finished.get()).exception()
+                    yield running.pop(future), failure if isinstance(failure, QueryFailed) else future.result()
             finally:
                 # Ctrl-C lands here, in the waiting thread: leave nothing running on the server.
-                pool.shutdown(wait=False, cancel_futures=True)
-                if any(future.running() for future in futures):
-                    self.interrupt()
+                self._interrupt_until(lambda seconds: not wait(running, seconds).not_done)
+
+    def _interrupt_until(self, ended: Callable[[float], bool]) -> None:
+        """A server ignores a request to stop that arrives before its statement, so the request is repeated."""
+
+        def insist() -> None:
+            self.interrupt()
+            while not ended(_INTERRUPT_EVERY):
+                self.interrupt()
+
+        if not ended(0):
+            threading.Thread(target=insist, daemon=True).start()
+
+    def expect(self, contract: Contract) -> None:  # noqa: B027
+        """Called before `describe`, for a source that reads text by the contract's types."""
+
+    def refusals(self, statements: Sequence[str]) -> Mapping[str, str]:
+        """Those that may not run, with the reason, by the engine's own reading. They hold SQL from a contract."""
+        return {}
+
+    def distinct_estimates(self, entry: TableEntry) -> Mapping[str, float]:
+        """For planning: about how many different values each column holds, where the engine keeps that."""
+        return {}
 
     @abstractmethod
     def execute(self, sql: str, limit: int | None) -> list[Row]: ...

@@ -1,62 +1,164 @@
-"""SQL that someone wrote: placeholders filled, parsed, and held to one query that only reads."""
+"""SQL that someone wrote, bound to a run: guarded, pointed at the run's tables, translated and narrowed."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 
-import sqlglot
 from sqlglot import exp
 
 from studio.contract import measures as m
-from studio.contract.variables import PLACEHOLDERS, resolve_variables
 from studio.errors import StudioError
-from studio.sources.engines import ENGINES, engine
+from studio.sources import Session, TableEntry, TableInfo, match_name
+from studio.sources.guard import guard
+from studio.sources.statements import dialect_of, parse_statement, read_query, syntax_of
 from studio.verify.scope import Scope
+from studio.verify.sql_shapes import Aggregate, Counting, counted_rows, single_aggregate
+from studio.verify.values import single_value
 
-_PLACEHOLDER = re.compile(r"\$?\{(" + "|".join(PLACEHOLDERS) + r")\}")
-_WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
-_REACHES_OUT = re.compile(r"pg_|lo_|dblink|read_|set_config|query|getenv|glob$|.*_scan$|.*_to_xml")
+__all__ = ["Counting", "aggregate", "counting", "narrowed", "parse_filter", "parse_query", "vetted", "whole_table_query"]
+
+_NESTED = "_nested_property"
 
 
 def parse_query(query: m.Query, scope: Scope) -> exp.Expr:
-    dialect = scope.dialect
-    written_in = engine(query.dialect).DIALECT if query.dialect in ENGINES else dialect
+    """Ready to run on the rows in scope, once `vetted`."""
+    return narrowed(whole_table_query(query, scope), scope)
 
-    def name(found: re.Match[str]) -> str:
-        if found[1] in ("object", "table"):
-            return written_in.render(written_in.table(scope.table.entry))
-        if found[1] == "schema":
-            return written_in.render(written_in.column(scope.table.entry.schema))
-        if query.field is None:
-            raise StudioError(f"{found[0]} stands for a column, so this rule belongs under one.")
-        return written_in.render(written_in.column(scope.column(query.field).name))
 
-    tree = _parse(_PLACEHOLDER.sub(name, resolve_variables(query.sql, scope.variables)), written_in.sqlglot_name)
-    if not isinstance(tree, exp.Query):
-        raise StudioError("A SQL rule must be one SELECT.")
+def vetted(session: Session, query: exp.Expr) -> str:
+    """The text to send for a query that holds anyone's SQL. Raises StudioError if the engine's own reading refuses it."""
+    sql = session.dialect.render(query)
+    if refusal := session.refusals([sql]).get(sql):
+        raise StudioError(refusal)
+    return sql
+
+
+def parse_filter(where: str, syntax: str) -> exp.Expr:
+    tree = parse_statement(where, syntax)
+    if not isinstance(tree, exp.Condition):
+        raise StudioError("The filter must be a condition, such as `created_at >= '2026-01-01'`.")
+    guard(tree, *filter(None, [dialect_of("sqlserver" if syntax == "tsql" else syntax)]))
+    return exp.paren(tree, copy=False)
+
+
+def whole_table_query(query: m.Query, scope: Scope) -> exp.Expr:
+    """Without the run's filter."""
+    dialect, entry = scope.dialect, scope.table.entry
+    syntax = syntax_of(query.dialect) or dialect.sqlglot_name
+    names = {"object": scope.written_name or entry.name, "schema": scope.run_schema or entry.schema}
+    in_text = {"object": entry.name, "schema": entry.schema}
+    if field := query.field:
+        in_text["property"] = str(replace(field, column=scope.column(field).name))
+        names["property"] = _NESTED if field.steps else in_text["property"]
+    tree: exp.Expr = read_query(query.sql, syntax, names, in_text, scope.variables)
+    guard(tree, *{dialect, dialect_of(query.dialect) or dialect})
+    known = {id(table): found for table in list(named_tables(tree)) if (found := _point(table, tree, scope))}
+    if syntax != dialect.sqlglot_name:
+        from studio.verify.translation import translate
+
+        translate(tree, syntax, dialect, known)
+    if field and field.steps:
+        for column in [each for each in tree.find_all(exp.Column) if each.name == _NESTED]:
+            value = single_value(field, scope)
+            column.replace(value.text if value.type.is_json else value.sql)
     return tree
 
 
-def parse_filter(where: str, dialect_name: str) -> exp.Expr:
-    tree = _parse(where, dialect_name)
-    if not isinstance(tree, exp.Condition):
-        raise StudioError("The filter must be a condition, such as `created_at >= '2026-01-01'`.")
-    return exp.paren(tree)
+def counting(query: exp.Expr, scope: Scope) -> Counting | None:
+    return counted_rows(query, _is_own, scope.table.name)
 
 
-def _parse(sql: str, dialect_name: str) -> exp.Expr:
-    try:
-        statements = [tree for tree in sqlglot.parse(sql, dialect_name) if tree and not isinstance(tree, exp.Semicolon)]
-    except sqlglot.errors.ParseError as error:
-        near = f" near `{error.errors[0]['highlight']}`" if error.errors else ""
-        raise StudioError(f"The SQL does not parse{near}.") from None
-    except sqlglot.errors.TokenError:
-        raise StudioError("The SQL does not parse: a quote is not closed.") from None
-    if len(statements) != 1:
-        raise StudioError("The SQL must be exactly one statement.")
-    for node in statements[0].walk():
-        if isinstance(node, _WRITES):
-            raise StudioError("The SQL may only read.")
-        if isinstance(node, exp.Func):
-            function = (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
-            if _REACHES_OUT.match(function):
-                raise StudioError(f"The SQL may not call `{function}`, which reaches beyond the data.")
-    return statements[0]
+def aggregate(query: exp.Expr, scope: Scope) -> Aggregate | None:
+    return single_aggregate(query, _is_own, scope.table.name)
+
+
+def narrowed(query: exp.Expr, scope: Scope) -> exp.Expr:
+    """In place. Where the query only looks rows up, in a condition or a join with itself, it sees the whole table."""
+    if scope.where is None:
+        return query
+    for table in [each for each in query.find_all(exp.Table) if _is_own(each) and not _looks_up(each)]:
+        alias = table.args.get("alias") or exp.TableAlias(this=table.this.copy())
+        _forget_schema(query, table)
+        rows = exp.Subquery(alias=alias.copy(), joins=table.args.get("joins"))
+        table.replace(rows)
+        table.set("alias", None)
+        table.set("joins", None)
+        rows.set("this", scope.select(exp.Star()).from_(table, copy=False))
+    return query
+
+
+def named_tables(query: exp.Expr) -> Iterator[exp.Table]:
+    """Those of the database: no functions, and no names of the query's own making."""
+    for table in query.find_all(exp.Table):
+        if isinstance(table.this, exp.Identifier) and (table.db or not _is_cte(table)):
+            yield table
+
+
+def _is_cte(table: exp.Table) -> bool:
+    inside: list[exp.Expr] = []
+    node: exp.Expr | None = table
+    while node is not None:
+        if clause := node.args.get("with_"):
+            for cte in clause.expressions:
+                # A CTE sees only those before it, unless they are recursive.
+                if not clause.recursive and any(cte is each for each in inside):
+                    break
+                if cte.alias.casefold() == table.name.casefold():
+                    return True
+        inside.append(node)
+        node = node.parent
+    return False
+
+
+def _point(table: exp.Table, query: exp.Expr, scope: Scope) -> TableInfo | None:
+    """Make the name mean the table that this run reads, and give that table if the run has described it."""
+    dialect, entry = scope.dialect, scope.table.entry
+    schema, own_name = scope.run_schema or entry.schema, scope.written_name or entry.name
+    found = None
+    if not table.db or table.db.casefold() == schema.casefold():
+        here = {name: each for (place, name), each in scope.others.items() if place is None}
+        candidates = {**here, **scope.redirected, own_name: scope.table}
+        name = table.name if table.this.quoted and dialect.name == "postgres" else match_name(table.name, candidates)
+        if isinstance(found := candidates.get(name or ""), str):
+            raise StudioError(found)
+        table.meta["own"] = name == own_name
+    elif (table.db.casefold(), table.name.casefold()) == (entry.schema.casefold(), entry.name.casefold()):
+        found, table.meta["own"] = scope.table, True
+    else:
+        found = scope.others.get((table.db, table.name))
+    if found is None and (table.db or re.fullmatch(dialect.SYSTEM_TABLES, table.name.lower())):
+        return None
+    actual = dialect.table(found.entry if found else TableEntry(schema, table.name))
+    if found:
+        if not table.alias and (table.name != found.name or not table.this.quoted):
+            table.set("alias", exp.TableAlias(this=table.this.copy()))
+            _forget_schema(query, table)
+        table.set("this", actual.this)
+    table.set("db", actual.args.get("db"))
+    table.set("catalog", actual.args.get("catalog"))
+    return found
+
+
+def _forget_schema(query: exp.Expr, table: exp.Table) -> None:
+    """Once a table has an alias, `schema.table.column` no longer finds it."""
+    for column in query.find_all(exp.Column):
+        if column.db and column.table == table.name:
+            column.set("db", None)
+            column.set("catalog", None)
+
+
+def _is_own(table: exp.Table) -> bool:
+    return bool(table.meta.get("own"))
+
+
+def _looks_up(table: exp.Table) -> bool:
+    node: exp.Expr = table
+    while (parent := node.parent) is not None:
+        if isinstance(parent, exp.Where | exp.Lateral | exp.AggFunc) or node.arg_key == "on":
+            return True
+        if isinstance(parent, exp.Join) and isinstance(select := parent.parent, exp.Select):
+            first = select.args["from_"].this
+            if isinstance(first, exp.Table) and _is_own(first):
+                return True
+        node = parent
+    return False

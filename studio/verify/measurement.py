@@ -34,4 +34,6 @@ class Measurement:
     error: str | None = None
     skipped: str | None = None
     mismatches: tuple[Mismatch, ...] = ()
+    bad_rows: int | None = None  # for all that counts rows, also where `value` is a percentage
+    note: str | None = None  # a sentence for the end of the message
     taken_at: float = field(default_factory=time.time, compare=False)

@@ -2,136 +2,185 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
-from studio.contract.variables import has_variables, hide_variables
+from studio.contract.variables import hide_variables, variable_texts
 from studio.errors import QueryFailed, StudioError
-from studio.sources import Session, TableInfo, match_name
+from studio.sources import Session
 from studio.sources.source import Row
 from studio.verify import structure
-from studio.verify.contract_sql import parse_filter
+from studio.verify.finding import Found, find_scopes, find_tables
 from studio.verify.measurement import Measurement, MeasurementKey
 from studio.verify.options import Options
-from studio.verify.planner import Probe, Statement, plan, probe
+from studio.verify.planner import Statement, plan, worth_grouping
+from studio.verify.predicates import has_predicate
+from studio.verify.probes import Probe, probe
+from studio.verify.running import Answer, run_statements
 from studio.verify.scope import Scope
 
+__all__ = ["Measured", "Prepared", "find_scopes", "measure_rules", "not_one_number", "prepare"]
+
 Measured = dict[MeasurementKey, Measurement]
+_ONLY_METADATA = "Only metadata was checked."
+
+
+@dataclass(frozen=True)
+class Prepared:
+    known: Measured  # without reading a row: from the catalog, or an error, or skipped
+    statements: Mapping[str, list[Statement]]  # by the contract's name for the table
 
 
 def measure_rules(session: Session, contract: Contract, rules: Iterable[Rule], options: Options) -> Iterator[Measured]:
     """Batches of measurements as they arrive. Every rule gets one, and equal measures are taken once."""
-    rules = list(rules)
-    scopes = find_scopes(session, contract, rules, options)
-    known: Measured = {}
-    probes: dict[str, list[Probe]] = defaultdict(list)
-    for key in dict.fromkeys(map(MeasurementKey.of, rules)):
-        scope = scopes.get(key.table)
-        if answer := _without_rows(key, scope, session, contract, options):
-            known[key] = answer
-        elif scope:
-            try:
-                probes[key.table].append(probe(key.measure, scope))
-            except StudioError as error:
-                known[key] = Measurement(error=str(error))
-    yield known
-    for table, wanted in probes.items():
-        if not any(isinstance(each.measure, m.RowCount) for each in wanted):
-            wanted.insert(0, probe(m.RowCount(), scopes[table]))
-    yield from _run(session, [(table, each) for table in probes for each in plan(scopes[table], probes[table])])
-
-
-def find_scopes(session: Session, contract: Contract, rules: Iterable[Rule], options: Options) -> dict[str, Scope]:
-    """The scope of each table that the rules are on and the database has."""
-    rules = list(rules)
-    own = {(None, rule.table) for rule in rules if rule.table}
-    parents = {(r.measure.parent_schema, r.measure.parent) for r in rules if isinstance(r.measure, m.Orphans)}
-    redirected = {table.physical_name: to for name, to in options.tables.items() if (table := contract.table(name))}
-    names: dict[str | None, dict[str, str]] = defaultdict(dict)
-    for schema, name in own | parents:
-        names[schema][name] = name if schema else redirected.get(name, name)
-    found: dict[tuple[str | None, str], TableInfo] = {}
-    for schema, actual in names.items():
-        described = session.describe(schema or session.schema, list(actual.values()))
-        found |= {(schema, name): described[hit] for name in actual if (hit := match_name(actual[name], described))}
-    where = parse_filter(options.where, session.dialect.sqlglot_name) if options.where else None
-    return {key[1]: Scope(session.dialect, found[key], where, options.variables, found) for key in own & found.keys()}
-
-
-def _without_rows(
-    key: MeasurementKey, scope: Scope | None, session: Session, contract: Contract, options: Options
-) -> Measurement | None:
-    measure = key.measure
-    if isinstance(measure, m.Broken):
-        return Measurement(error=measure.reason)
-    if isinstance(measure, m.Unchecked):
-        return Measurement(skipped=measure.reason)
-    if scope is None:
-        missing = structure.missing_table(session.schema, options.tables.get(key.table, key.table))
-        return missing if isinstance(measure, m.TableShape) else Measurement(skipped="The table is missing.")
-    if isinstance(measure, m.TableShape):
-        return structure.extra_columns(measure, scope.table)
-    if isinstance(measure, m.ColumnType):
-        return structure.column_type(measure, scope.table, session.dialect.name, contract.api_version)
-    table = contract.table(key.table)
-    for field in measure.reads:
-        if scope.table.column(field.column) is None and table and field in table.fields:
-            return Measurement(skipped=f"The column `{field.column}` is missing.")
-    return Measurement(skipped="Only metadata was checked.") if options.metadata_only else None
-
-
-def _run(session: Session, statements: list[tuple[str, Statement]]) -> Iterator[Measured]:
+    prepared = prepare(session, contract, rules, options)
+    yield prepared.known
+    tables = {each: table for table, planned in prepared.statements.items() for one in planned for each in one.probes}
     row_counts: dict[str, Measurement] = {}
-    waiting: Measured = {}
-    done, total = 0, sum(len(statement.probes) for _, statement in statements)
-    while statements:
-        running, statements = statements, []
-        session.job.progress("Verifying", done, total)
-        for index, answer in session.side_by_side([statement.query for _, statement in running], limit=2):
-            table, statement = running[index]
-            if isinstance(answer, QueryFailed) and answer.own_fault and len(statement.probes) > 1:
-                # One measure is at fault: halve the statement until it stands alone.
-                statements += [(table, half) for half in statement.halves()]
-                continue
-            for position, each in enumerate(statement.probes):
-                waiting[MeasurementKey(table, each.measure)] = _measurement(statement.scope, each, answer, position)
-            if counted := waiting.get(MeasurementKey(table, m.RowCount())):
-                row_counts[table] = counted
-            ready = [key for key in waiting if key.table in row_counts]
-            done += len(statement.probes)
-            session.job.progress("Verifying", done, total)
-            yield {key: _with_rows(key, waiting.pop(key), row_counts[key.table]) for key in ready}
+    waiting: dict[Probe, Measurement] = {}
+    done = 0
+    session.job.progress("Verifying", done, len(tables))
+    for answers in run_statements(session, [one for planned in prepared.statements.values() for one in planned]):
+        waiting |= {each: _measurement(each, answer) for each, answer in answers}
+        row_counts |= {tables[each]: waiting[each] for each, _ in answers if isinstance(each.measure, m.RowCount)}
+        done += len(answers)
+        session.job.progress("Verifying", done, len(tables))
+        if ready := [each for each in waiting if tables[each] in row_counts]:
+            yield {
+                MeasurementKey(tables[each], each.measure): _with_rows(each, waiting.pop(each), row_counts[tables[each]])
+                for each in ready
+            }
 
 
-def _with_rows(key: MeasurementKey, seen: Measurement, counted: Measurement) -> Measurement:
-    if counted.value is not None:
-        return replace(seen, rows=int(counted.value))
-    return replace(seen, error=seen.error or counted.error) if key.measure.counts_rows else seen
+def prepare(session: Session, contract: Contract, rules: Iterable[Rule], options: Options) -> Prepared:
+    """Plans the run, reading only the catalog."""
+    rules = list(rules)
+    found = find_tables(session, contract, rules, options)
+    known: Measured = {}
+    probes: dict[MeasurementKey, Probe] = {}
+    for key in dict.fromkeys(map(MeasurementKey.of, rules)):
+        try:
+            if answer := _without_rows(key, found, contract, options):
+                known[key] = answer
+            else:
+                probes[key] = _checked(probe(key.measure, found.scopes[key.table]))
+        except StudioError as error:
+            known[key] = Measurement(error=_hidden(str(error), key.measure, options.variables))
+        except RecursionError:
+            known[key] = Measurement(error="This rule is nested too deeply.")
+    for key, reason in _refusals(session, probes).items():
+        known[key] = Measurement(error=_hidden(reason, probes.pop(key).measure, options.variables))
+    by_table: dict[str, list[Probe]] = defaultdict(list)
+    for key, each in probes.items():
+        if not by_table[key.table]:
+            by_table[key.table].append(probe(m.RowCount(), each.scope))
+        if not isinstance(key.measure, m.RowCount):
+            by_table[key.table].append(each)
+    return Prepared(known, {table: _plan(session, found.scopes[table], own) for table, own in by_table.items()})
 
 
-def _measurement(scope: Scope, taken: Probe, answer: list[Row] | QueryFailed, position: int) -> Measurement:
-    measure = taken.measure
-    written = measure.sql if isinstance(measure, m.Query) else ""
-    sql = written if has_variables(written) else scope.dialect.render(Statement(scope, (taken,)).query)
-    if isinstance(answer, QueryFailed):
-        return Measurement(sql=sql, error=hide_variables(str(answer), written, scope.variables))
-    if isinstance(measure, m.Query) and (fault := _not_one_number(answer)):
-        return Measurement(sql=sql, error=f"The query must return one number or boolean; it returned {fault}.")
-    value = answer[0][position]
-    if isinstance(value, Decimal):
-        value = int(value) if value.is_finite() and value == int(value) else float(value)
-    return Measurement(value, sql=sql)
-
-
-def _not_one_number(rows: list[Row]) -> str | None:
+def not_one_number(rows: list[Row]) -> str | None:
+    """What a query returned, if that is not one number or boolean."""
     if len(rows) != 1:
         return "several rows" if rows else "no rows"
     if len(rows[0]) != 1:
         return f"{len(rows[0])} columns"
     value = rows[0][0]
     if not isinstance(value, int | float | Decimal):
-        return "null" if value is None else "text" if isinstance(value, str) else f"a {type(value).__name__}"
+        kinds = {"NoneType": "null", "str": "text", "timedelta": "an interval", "datetime": "a timestamp"}
+        return kinds.get(type(value).__name__, f"a {type(value).__name__}")
     return "NaN" if math.isnan(value) else None
+
+
+def _without_rows(key: MeasurementKey, found: Found, contract: Contract, options: Options) -> Measurement | None:
+    measure = key.measure
+    if isinstance(measure, m.Broken):
+        return Measurement(error=measure.reason)
+    if isinstance(measure, m.Unchecked):
+        return Measurement(skipped=measure.reason)
+    if key.table in found.errors:
+        return Measurement(error=found.errors[key.table])
+    if (scope := found.scopes.get(key.table)) is None:
+        missing = structure.missing_table(found.missing.get(key.table, key.table))
+        return missing if isinstance(measure, m.TableShape) else Measurement(skipped="The table is missing.")
+    if isinstance(measure, m.TableShape):
+        return structure.extra_columns(measure, scope.table)
+    table = contract.table(key.table)
+    # An absence is reported once: by the type rule of the outermost column that the contract declares.
+    declared = [part for field in measure.reads for part in _outermost_first(field) if table and part in table.fields]
+    absent = next((part for part in declared if structure.absence(part, scope)), None)
+    if absent and not (isinstance(measure, m.ColumnType) and measure.field == absent):
+        return Measurement(skipped=f"The {'property' if absent.steps else 'column'} `{absent}` is missing.")
+    if isinstance(measure, m.ColumnType):
+        typed = structure.column_type(measure, scope, contract.api_version)
+        if typed.mismatches or not has_predicate(measure, scope) or (options.metadata_only and not measure.field.steps):
+            return typed
+    if options.metadata_only:
+        return Measurement(skipped=_ONLY_METADATA)
+    if hidden := [field.column for field in measure.reads if not scope.column(field).readable]:
+        return Measurement(error=f"Permission denied for {scope.table.name}.{hidden[0]}. Ask its owner for SELECT.")
+    return None
+
+
+def _outermost_first(field: m.Field) -> list[m.Field]:
+    return [m.Field(field.column, field.steps[:depth]) for depth in range(len(field.steps) + 1)] if field.steps else [field]
+
+
+def _checked(taken: Probe) -> Probe:
+    """Rendering can fail, and that must be this rule's error."""
+    if not (taken.text and taken.where_text != ""):
+        raise StudioError("The SQL is empty.")
+    return taken
+
+
+def _refusals(session: Session, probes: Mapping[MeasurementKey, Probe]) -> dict[MeasurementKey, str]:
+    written = {key: Statement(each.scope, (each,)).sql for key, each in probes.items() if each.is_written}
+    try:
+        refused = session.refusals(list(written.values())) if written else {}
+    except QueryFailed as failure:
+        return dict.fromkeys(written, str(failure))
+    return {key: refused[sql] for key, sql in written.items() if sql in refused}
+
+
+def _plan(session: Session, scope: Scope, probes: list[Probe]) -> list[Statement]:
+    distinct: Mapping[str, float] = {}
+    if worth_grouping(scope, probes):
+        with suppress(QueryFailed):  # the plain plan gives the same counts
+            distinct = session.distinct_estimates(scope.table.entry)
+    return plan(scope, probes, distinct)
+
+
+def _measurement(taken: Probe, answer: Answer) -> Measurement:
+    measure, scope = taken.measure, taken.scope
+    sql: str | None = Statement(scope, (taken,)).sql
+    if variable_texts(measure):
+        sql = measure.sql if isinstance(measure, m.Query) else None
+    if isinstance(answer, QueryFailed):
+        return Measurement(sql=sql, error=_hidden(str(answer), measure, scope.variables))
+    if taken.is_written and (fault := not_one_number(answer)):
+        return Measurement(sql=sql, error=f"The query must return one number or boolean; it returned {fault}.")
+    value = answer[0][0]
+    if isinstance(value, Decimal):
+        value = int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
+    if taken.unit:
+        value = int(value or 0)
+    return Measurement(value, sql=sql, bad_rows=value if taken.unit else None, note=scope.note)
+
+
+def _with_rows(taken: Probe, seen: Measurement, counted: Measurement) -> Measurement:
+    if counted.value is None:
+        return replace(seen, value=None, bad_rows=None, error=seen.error or counted.error) if taken.unit else seen
+    rows, bad = int(counted.value), seen.bad_rows
+    if bad is not None and taken.unit == "percent":
+        return replace(seen, rows=rows, value=100 * bad / rows if rows else 0)
+    if bad is not None and isinstance(taken.measure, m.ColumnType):
+        return replace(seen, rows=rows, mismatches=structure.wrong_json(taken.measure, bad, rows))
+    return replace(seen, rows=rows)
+
+
+def _hidden(message: str, measure: m.Measure, variables: Mapping[str, str]) -> str:
+    return hide_variables(message, " ".join(variable_texts(measure)), variables)

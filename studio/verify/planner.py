@@ -1,89 +1,117 @@
-"""From measures to the fewest statements that take them."""
+"""From a table's probes to the fewest statements that take them, and the quickest."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sqlglot import exp
 
 from studio.contract import measures as m
-from studio.errors import StudioError
-from studio.verify.contract_sql import parse_query
-from studio.verify.predicates import breaks, key_values, present
+from studio.sources.dialect import identifier
+from studio.verify.probes import Probe, count_all, probe
 from studio.verify.scope import Scope
+from studio.verify.values import column_value, when
 
-# PostgreSQL allows 1,664 values in a row.
-_MOST_AGGREGATES = 1000
+__all__ = ["Probe", "Statement", "plan", "probe", "worth_grouping"]
 
-
-@dataclass(frozen=True)
-class Probe:
-    """How one measure is taken: an aggregate that can share a scan of the table, or a query of its own."""
-
-    measure: m.Measure
-    expression: exp.Expr
-    shares_scan: bool = True
+# Below this a table costs less to read than to plan for.
+LARGE = 50_000
+_MOST_GROUPS = 500_000
+_FEWEST_ROWS_A_GROUP = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Statement:
+    """Gives one row with a value for each probe, unless it is free-form."""
+
     scope: Scope
     probes: tuple[Probe, ...]
+    grouped_by: tuple[str, ...] = ()  # columns whose equal values are tested once
 
     @property
-    def query(self) -> exp.Expr:
-        """One row, with a value for each probe."""
-        if self.probes[0].shares_scan:
-            return self.scope.select(*(probe.expression.copy() for probe in self.probes))
-        return self.probes[0].expression
+    def is_free_form(self) -> bool:
+        """A contract's own query, which may return anything."""
+        first = self.probes[0]
+        return first.is_written and not first.shares_scan and first.unit is None
+
+    @cached_property
+    def sql(self) -> str:
+        first, dialect = self.probes[0], self.scope.dialect
+        if not first.shares_scan:
+            return first.text
+        if self.grouped_by:
+            return dialect.render(self._grouped(), copy=False)
+        # Each probe is rendered once, however many statements it comes to stand in.
+        query = self.scope.select(*(exp.Var(this=each.text) for each in self.probes))
+        if first.where_text:
+            query.where(exp.Paren(this=exp.Var(this=first.where_text)), copy=False)
+        return dialect.render(query, copy=False)
 
     def halves(self) -> list["Statement"]:
         middle = len(self.probes) // 2
-        return [Statement(self.scope, self.probes[:middle]), Statement(self.scope, self.probes[middle:])]
+        return [self.only(self.probes[:middle]), self.only(self.probes[middle:])]
+
+    def only(self, probes: Sequence[Probe]) -> "Statement":
+        return replace(self, probes=tuple(probes), grouped_by=())
+
+    def _grouped(self) -> exp.Expr:
+        scope, rows = self.scope, self.scope.dialect.column("_rows")
+        keys = [column_value(m.Field(name), scope).exact_text for name in self.grouped_by]
+        named = (key.as_(identifier(name)) for key, name in zip(keys, self.grouped_by, strict=True))
+        groups = scope.select(*named, count_all().as_(identifier("_rows"))).group_by(*keys, copy=False)
+        totals = [
+            exp.Coalesce(this=exp.Sum(this=when(each.condition.copy(), rows.copy())), expressions=[exp.convert(0)])
+            for each in self.probes
+            if each.condition
+        ]
+        return exp.Select(expressions=totals).from_(groups.subquery(identifier(scope.table.name), copy=False), copy=False)
 
 
-def probe(measure: m.Measure, scope: Scope) -> Probe:
-    """Raises StudioError when the measure cannot be taken on this table."""
-    dialect = scope.dialect
-    match measure:
-        case m.RowCount():
-            return Probe(measure, _count())
-        case m.ValueMeasure():
-            return Probe(measure, dialect.count_where(breaks(measure, scope)))
-        case m.Age(field, timezone):
-            column = scope.column(field)
-            if column.type.logical not in ("date", "timestamp"):
-                raise StudioError(f"`{column.name}` is {column.type_name}, not a date or a timestamp.")
-            edge = (exp.Max if isinstance(measure, m.Freshness) else exp.Min)(this=dialect.column(column.name))
-            return Probe(measure, dialect.seconds_since(dialect.instant(edge, column.type, timezone)))
-        case m.Orphans():
-            return Probe(measure, scope.select(_count()).where(breaks(measure, scope)), shares_scan=False)
-        case m.Duplicates(fields):
-            return Probe(measure, _surplus(fields, scope), shares_scan=False)
-        case m.Query():
-            return Probe(measure, parse_query(measure, scope), shares_scan=False)
-    raise StudioError(f"A {measure.kind} rule has nothing to measure.")
+def worth_grouping(scope: Scope, probes: Sequence[Probe]) -> bool:
+    """Whether `plan` has a use for the table's distinct counts."""
+    large = (scope.table.entry.estimated_rows or 0) >= LARGE
+    return scope.dialect.GROUPS_REPEATED_VALUES and large and any(map(_tests_pattern, probes))
 
 
-def plan(scope: Scope, probes: list[Probe]) -> list[Statement]:
+def plan(scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float] | None = None) -> list[Statement]:
     """The shared scan comes first, since it brings the row count that the others are judged with."""
-    shared = [each for each in probes if each.shares_scan]
-    scans = [shared[start : start + _MOST_AGGREGATES] for start in range(0, len(shared), _MOST_AGGREGATES)]
-    return [Statement(scope, tuple(group)) for group in scans + [[each] for each in probes if not each.shares_scan]]
+    grouped = list(_grouped(scope, probes, distinct or {}))
+    taken = {each for statement in grouped for each in statement.probes}
+    scans: dict[str | None, list[Probe]] = defaultdict(list)
+    for each in probes:
+        if each.shares_scan and each not in taken:
+            scans[each.where_text].append(each)
+    most = scope.dialect.MOST_AGGREGATES
+    shared = [scan[start : start + most] for scan in scans.values() for start in range(0, len(scan), most)]
+    alone = [[each] for each in probes if not each.shares_scan]
+    return [Statement(scope, tuple(group)) for group in shared + alone] + grouped
 
 
-def _count() -> exp.Expr:
-    return exp.Count(this=exp.Star())
+def _grouped(scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float]) -> Iterator[Statement]:
+    """Columns with patterns and few values, as many together as keeps the groups few."""
+    by_column: dict[str, list[Probe]] = defaultdict(list)
+    for each in probes:
+        if name := _text_column(each):
+            by_column[name].append(each)
+    most = min(_MOST_GROUPS, (scope.table.entry.estimated_rows or 0) / _FEWEST_ROWS_A_GROUP)
+    chosen = [name for name, own in by_column.items() if any(map(_tests_pattern, own)) and name in distinct]
+    together: list[tuple[float, list[str]]] = []
+    for name in sorted((name for name in chosen if distinct[name] <= most), key=distinct.__getitem__):
+        if together and together[-1][0] * distinct[name] <= most / 5:
+            together[-1] = (together[-1][0] * distinct[name], [*together[-1][1], name])
+        else:
+            together.append((distinct[name], [name]))
+    for _, names in reversed(together):
+        yield Statement(scope, tuple(each for name in names for each in by_column[name]), tuple(names))
 
 
-def _surplus(fields: tuple[m.Field, ...], scope: Scope) -> exp.Expr:
-    keys = key_values(fields, scope)
-    in_scope = scope.dialect.count_where(scope.where.copy()) if scope.where else _count()
-    # Rows in scope are compared with the whole table: all are surplus if the key also stands outside the scope.
-    groups = (
-        exp.select(in_scope.as_("in_scope"), _count().as_("in_all"))
-        .from_(scope.dialect.table(scope.table.entry))
-        .where(present(*keys))
-        .group_by(*keys)
-        .having(_count() > 1)
-    )
-    total = "COALESCE(SUM(CASE WHEN in_scope = in_all THEN in_scope - 1 ELSE in_scope END), 0)"
-    return exp.select(total).from_(groups.subquery("repeated"))
+def _text_column(each: Probe) -> str | None:
+    if not isinstance(each.measure, m.ValueMeasure) or each.measure.field.steps or each.condition is None:
+        return None
+    column = each.scope.column(each.measure.field)
+    return column.name if column.type.is_text else None
+
+
+def _tests_pattern(each: Probe) -> bool:
+    return isinstance(each.measure, m.Format) or (isinstance(each.measure, m.Invalid) and bool(each.measure.pattern))

@@ -1,132 +1,140 @@
 """The one predicate of each row-level measure: "this row breaks the rule".
 
 Counts, failing rows, daily history, stream verdicts and exported tests all come from here. A predicate is true for a
-bad row, and false or null for any other.
+bad row, and false or null for any other. It may name the table, so the table takes no alias.
 """
 
-from decimal import Decimal, InvalidOperation
+from collections.abc import Sequence
+from functools import lru_cache
 
 from sqlglot import exp
 
+from studio.contract import Rule
 from studio.contract import measures as m
-from studio.contract.value_formats import NUMBER_FORMATS, TEXT_FORMATS
+from studio.contract.variables import resolve_measure
 from studio.errors import StudioError
-from studio.sources import ColumnInfo
-from studio.sources.dialect import Dialect
-from studio.verify.scope import Scope
+from studio.sources.dialect import identifier
+from studio.sources.statements import read_unbound
+from studio.verify.contract_sql import Counting, counting, whole_table_query
+from studio.verify.scope import Parent, Scope
+from studio.verify.sql_shapes import counted_rows
+from studio.verify.value_tests import json_types, value_breaks
+from studio.verify.values import EACH, Value, all_of, anywhere, column_value, is_null, last_value, negation, single_value
 
-_BREAKS: dict[str, type[exp.Binary]] = {">=": exp.LT, ">": exp.LTE, "<=": exp.GT, "<": exp.GTE}
-_NUMBERS = ("integer", "number")
-_TIMES = ("date", "timestamp", "time")
+__all__ = ["breaks", "counted_in", "has_predicate", "key_values", "present"]
 
 
 def breaks(measure: m.Measure, scope: Scope) -> exp.Expr:
-    """For value measures and relationships. Raises StudioError when the measure cannot apply to the column."""
-    if any(field.steps for field in measure.reads):
-        raise StudioError("Rules on nested properties cannot be checked.")
+    """Raises StudioError when the measure has no predicate, or cannot apply to its column."""
+    if isinstance(measure, m.Query) and (counted := _counting(measure, scope)):
+        return counted.condition
     if isinstance(measure, m.Orphans):
         return _orphan(measure, scope)
-    if not isinstance(measure, m.ValueMeasure):
-        raise StudioError(f"A {measure.kind} rule is not about single rows.")
-    column = scope.column(measure.field)
-    return value_breaks(measure, scope.dialect.column(column.name), column, scope.dialect)
+    if isinstance(measure, m.Duplicates) and has_predicate(measure, scope):
+        return _repeats_within_row(measure.fields[0], scope)
+    if not isinstance(measure, m.ValueMeasure | m.ColumnType) or not has_predicate(measure, scope):
+        raise StudioError(f"This {measure.kind} rule is not about single rows.")
+    field, misfits = measure.field, scope.column(measure.field).misfits
+    misfit = exp.Paren(this=exp.Var(this=misfits.condition)) if misfits and not field.steps else None
+    if misfit and isinstance(measure, m.ColumnType):
+        return misfit
+    resolved = resolve_measure(measure, scope.variables)
+    broken = anywhere(column_value(field, scope), field.steps, lambda value: value_breaks(resolved, value, scope))
+    return all_of(broken, negation(misfit)) if misfit and isinstance(measure, m.Nulls | m.Missing) else broken
 
 
-def value_breaks(measure: m.ValueMeasure, value: exp.Expr, column: ColumnInfo, dialect: Dialect) -> exp.Expr:
-    match measure:
-        case m.Nulls():
-            return value.is_(exp.null())
-        case m.Missing(_, values):
-            return exp.or_(value.is_(exp.null()), _among(value, values, column, dialect))
-        case m.Invalid(_, values, pattern):
-            tests = [] if values is None else [_among(value, values, column, dialect)]
-            tests += [] if pattern is None else [dialect.matches(dialect.exact_text(value), pattern)]
-            return exp.and_(present(value), exp.not_(exp.and_(*tests)))
-        case m.Bound():
-            return _out_of_bounds(measure, value, column, dialect)
-        case m.MultipleOf(_, step):
-            _require(column, _NUMBERS, "`multipleOf`")
-            return exp.NEQ(this=dialect.remainder(value, _number(step)), expression=_number(0))
-        case m.Size(_, "characters", comparison, limit):
-            return _BREAKS[comparison](this=dialect.length(dialect.exact_text(value)), expression=_number(limit))
-        case m.Format(field, name, "string") if name in TEXT_FORMATS:
-            return value_breaks(m.Invalid(field, pattern=TEXT_FORMATS[name]), value, column, dialect)
-        case m.Format(field, name) if name in NUMBER_FORMATS:
-            low, high = NUMBER_FORMATS[name]
-            bounds = (m.Bound(field, ">=", low), m.Bound(field, "<=", high))
-            return exp.or_(*(_out_of_bounds(bound, value, column, dialect) for bound in bounds))
-        case m.Format(_, _, logical_type) if logical_type in _TIMES and column.type.logical in _TIMES:
-            # A value stored as a date has no spelling that could be wrong.
-            return exp.false()
-    raise StudioError(f"This rule cannot be checked on a column of type {column.type_name}.")
+def has_predicate(measure: m.Measure, scope: Scope) -> bool:
+    """Whether the measure counts rows that can be told one at a time. `breaks` may still refuse a column's type."""
+    try:
+        match measure:
+            case m.Query():
+                return _counting(measure, scope) is not None
+            case m.ColumnType(field):
+                if scope.column(field).misfits and not field.steps:
+                    return True
+                return last_value(field, scope).type.is_json and bool(json_types(measure))
+            case m.Duplicates(fields):
+                return len(fields) == 1 and fields[0].repeats
+    except StudioError:
+        return False
+    return isinstance(measure, m.ValueMeasure | m.Orphans)
+
+
+def counted_in(rule: Rule) -> str | None:
+    """`rows` or `percent` for a rule that counts bad rows, else None. Needs no database.
+
+    A SQL rule that no count of zero would satisfy, such as "at least ten paid orders", counts good rows.
+    """
+    if not isinstance(rule.measure, m.Query):
+        return rule.unit if rule.measure.counts_rows else None
+    return _sql_unit(rule.measure, rule.table) if rule.threshold.holds(0) else None
 
 
 def key_values(fields: tuple[m.Field, ...], scope: Scope) -> list[exp.Expr]:
     """A key's columns, in a form that compares exactly."""
-    columns = [scope.column(field) for field in fields]
-    values = [scope.dialect.column(column.name) for column in columns]
-    return [
-        scope.dialect.exact_text(value) if column.type.is_text or column.type.is_json else value
-        for column, value in zip(columns, values, strict=True)
-    ]
+    return [single_value(field, scope).key for field in fields]
 
 
 def present(*values: exp.Expr) -> exp.Expr:
-    return exp.and_(*(exp.not_(value.is_(exp.null()), copy=False) for value in values))
+    return all_of(*(exp.Not(this=is_null(value.copy())) for value in values))
+
+
+def _counting(query: m.Query, scope: Scope) -> Counting | None:
+    return counting(whole_table_query(query, scope), scope)
+
+
+@lru_cache(maxsize=8192)
+def _sql_unit(query: m.Query, table: str) -> str | None:
+    try:
+        tree = read_unbound(query.sql, query.dialect, {"object": table, "schema": "schema", "property": "property"})
+    except StudioError:
+        return None
+    counted = counted_rows(tree, lambda named: named.name.casefold() == table.casefold(), table)
+    return counted.unit if counted else None
+
+
+def _repeats_within_row(field: m.Field, scope: Scope) -> exp.Expr:
+    last = max(index for index, step in enumerate(field.steps) if step in EACH)
+
+    def repeats(holder: Value) -> exp.Expr:
+        array, name, item = holder.each(field.steps[last])
+        key = anywhere(item, field.steps[last + 1 :], lambda value: value.key)
+        return scope.dialect.fill(scope.dialect.REPEATS, array, name, key)
+
+    return anywhere(column_value(field, scope), field.steps[:last], repeats)
 
 
 def _orphan(measure: m.Orphans, scope: Scope) -> exp.Expr:
-    dialect, parent = scope.dialect, scope.others.get((measure.parent_schema, measure.parent))
-    if parent is None:
-        raise StudioError(f"The database has no table `{measure.parent}` for this relationship to point to.")
+    dialect, parent = scope.dialect, _parent(measure, scope)
     alias = "parent" if scope.table.name.lower() != "parent" else "parent_row"
-    keys = [dialect.column(scope.column(field).name, scope.table.name) for field in measure.fields]
-    parent_keys = [
-        dialect.column(Scope(dialect, parent).column(m.Field(n)).name, alias) for n in measure.parent_columns
-    ]
-    same = exp.and_(*(theirs.eq(ours) for theirs, ours in zip(parent_keys, keys, strict=True)))
-    match = exp.select("1").from_(dialect.table(parent.entry).as_(alias, quoted=True)).where(same)
-    return exp.and_(present(*keys), exp.not_(exp.Exists(this=match)))
+
+    def unmatched(keys: Sequence[Value]) -> exp.Expr:
+        same = []
+        for name, key in zip(parent.columns, keys, strict=True):
+            column = Scope(dialect, parent.table).column(m.Field(name))
+            same.append(_same_key(Value(dialect, dialect.column(column.name, alias), column.type, m.Field(name)), key))
+        source = dialect.table(parent.table.entry).as_(identifier(alias))
+        match = exp.Select(expressions=[exp.Literal.number(1)]).from_(source, copy=False).where(*same, copy=False)
+        return all_of(*(key.is_present for key in keys), exp.Not(this=exp.Exists(this=match)))
+
+    if len(measure.fields) > 1:
+        return unmatched([single_value(field, scope, qualified=True) for field in measure.fields])
+    column = column_value(measure.fields[0], scope, qualified=True)
+    return anywhere(column, measure.fields[0].steps, lambda key: unmatched([key]), joins=True)
 
 
-def _among(value: exp.Expr, values: tuple[m.Scalar, ...], column: ColumnInfo, dialect: Dialect) -> exp.Expr:
-    texts = [str(each).lower() if isinstance(each, bool) else str(each) for each in values]
-    if column.type.logical in _NUMBERS:
-        listed = [_typed_number(number, column) for text in texts if (number := _decimal(text)) is not None]
-    else:
-        value, listed = dialect.exact_text(value), [exp.Literal.string(text) for text in texts]
-    return exp.In(this=value, expressions=listed) if listed else exp.false()
+def _parent(measure: m.Orphans, scope: Scope) -> Parent:
+    known = scope.others.get((measure.parent_schema, measure.parent))
+    parent = scope.parents.get(measure) or (known and Parent(known, measure.parent_columns))
+    if not isinstance(parent, Parent):
+        raise StudioError(parent or f"The database has no table `{measure.parent}` for this relationship to point to.")
+    return parent
 
 
-def _out_of_bounds(bound: m.Bound, value: exp.Expr, column: ColumnInfo, dialect: Dialect) -> exp.Expr:
-    number = _decimal(str(bound.limit))
-    if number is not None:
-        _require(column, _NUMBERS, "A numeric bound")
-        outside = _BREAKS[bound.comparison](this=value, expression=_typed_number(number, column))
-        nan = dialect.is_nan(value, column.type)
-        return exp.or_(outside, nan) if nan else outside
-    _require(column, _TIMES, "A date or time bound")
-    limit: exp.Expr = exp.cast(exp.Literal.string(bound.limit), column.type.name)
-    return _BREAKS[bound.comparison](this=value, expression=limit)
-
-
-def _require(column: ColumnInfo, logical_types: tuple[str, ...], what: str) -> None:
-    if column.type.logical not in logical_types:
-        raise StudioError(f"{what} cannot apply to `{column.name}`, which is {column.type_name}.")
-
-
-def _decimal(text: str) -> Decimal | None:
-    try:
-        number = Decimal(text)
-    except InvalidOperation:
-        return None
-    return number if number.is_finite() else None
-
-
-def _number(number: float | Decimal) -> exp.Expr:
-    return exp.Literal.number(str(number))
-
-
-def _typed_number(number: Decimal, column: ColumnInfo) -> exp.Expr:
-    # A four-byte 0.1 is not the 0.1 of a literal.
-    return exp.cast(_number(number), "real") if column.type.name == "real" else _number(number)
+def _same_key(theirs: Value, ours: Value) -> exp.Expr:
+    """Text compares exactly, and with any other type as that type's text."""
+    types = (theirs.type, ours.type)
+    unlike = theirs.type.name != ours.type.name and "string" in (theirs.type.logical, ours.type.logical)
+    if unlike or any(each.is_text or each.is_json or each.name == "enum" for each in types):
+        return exp.EQ(this=theirs.exact_text, expression=ours.exact_text)
+    return exp.EQ(this=theirs.sql, expression=ours.sql)

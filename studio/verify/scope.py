@@ -5,10 +5,18 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from studio.contract.measures import Field
+from studio.contract.measures import Field, Orphans
 from studio.errors import StudioError
 from studio.sources import ColumnInfo, TableInfo
 from studio.sources.dialect import Dialect
+
+
+@dataclass(frozen=True)
+class Parent:
+    """Where a relationship points, by the names that the database has."""
+
+    table: TableInfo
+    columns: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -17,8 +25,17 @@ class Scope:
     table: TableInfo
     where: exp.Expr | None = None
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
-    # Other tables that its rules name, by schema (None for the run's own) and the name as the rule has it.
+    # The run's tables, by schema (None for the run's own) and the name that the contract has.
     others: Mapping[tuple[str | None, str], TableInfo] = field(default_factory=dict, repr=False)
+    # Each relationship's parent, or why there is none. Without an entry, it is looked for in `others`.
+    parents: Mapping[Orphans, Parent | str] = field(default_factory=dict, repr=False)
+    # The tables that `--table` replaces, by the contract's name, with what is read instead or why nothing can be.
+    redirected: Mapping[str, TableInfo | str] = field(default_factory=dict, repr=False)
+    # The `format` of each date or time that states one.
+    date_formats: Mapping[Field, str] = field(default_factory=dict, repr=False)
+    written_name: str | None = None  # the contract's name for the table, if that is not the one that is read
+    run_schema: str | None = None  # where bare table names are, if that is not the table's own schema
+    note: str | None = None  # on how the filter applied
 
     def column(self, field: Field) -> ColumnInfo:
         if (column := self.table.column(field.column)) is None:
@@ -27,5 +44,5 @@ class Scope:
 
     def select(self, *expressions: exp.Expr) -> exp.Select:
         """From the rows in scope."""
-        query = exp.Select(expressions=list(expressions)).from_(self.dialect.table(self.table.entry), copy=False)
+        query = exp.Select(expressions=list(expressions), from_=exp.From(this=self.dialect.table(self.table.entry)))
         return query.where(self.where.copy(), copy=False) if self.where else query

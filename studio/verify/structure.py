@@ -1,53 +1,81 @@
 """Measures that the catalog answers: tables, columns and types."""
 
 from studio.contract import measures as m
-from studio.contract.type_names import SqlType, fits_logical_type, parse_type, same_type
+from studio.contract.type_names import fits_logical_type, fits_physical_type, parse_type
+from studio.contract.value_formats import TIME_TYPES
 from studio.contract.wording import count
-from studio.sources import ColumnInfo, TableInfo
+from studio.errors import StudioError
+from studio.sources import TableInfo
 from studio.verify.measurement import Measurement, Mismatch
+from studio.verify.scope import Scope
+from studio.verify.values import Value, last_value
 
 
-def missing_table(schema: str, name: str) -> Measurement:
-    return Measurement(mismatches=(Mismatch("", "table", "", f"The database has no table {schema}.{name}."),))
+def missing_table(name: str) -> Measurement:
+    return Measurement(mismatches=(Mismatch("", "table", "", f"The database has no table {name}."),))
 
 
 def extra_columns(shape: m.TableShape, table: TableInfo) -> Measurement:
     promised = {column.name for name in shape.columns if (column := table.column(name))}
     extra = [column for column in table.columns if column.name not in promised] if shape.columns else []
-    reason = f"The contract lacks {count(len(extra), 'column')} of the table: {', '.join(c.name for c in extra)}."
+    listed = ", ".join(column.name for column in extra[:20]) + (", …" if len(extra) > 20 else "")
+    reason = f"The contract lacks {count(len(extra), 'column')} of the table: {listed}."
     return Measurement(len(extra), mismatches=tuple(Mismatch(c.name, "", c.type_name, reason) for c in extra))
 
 
-def column_type(promise: m.ColumnType, table: TableInfo, engine: str, api_version: str) -> Measurement:
-    stated = promise.physical or promise.logical or ""
-    column = table.column(promise.field.column)
-    if column is None:
-        reason = f"The table has no column `{promise.field.column}`."
-    elif promise.field.steps:
-        return Measurement(error="Types of nested properties cannot be checked.")
-    elif promise.physical and not _is_physical_type(promise.physical, promise.dialect or engine, column, engine):
-        reason = f"The contract says {promise.physical}; the database has {column.type_name}."
-    elif promise.logical and not fits_logical_type(promise.logical, column.type, api_version):
-        stated, reason = promise.logical, f"The contract says {promise.logical}; the database has {column.type_name}."
-    elif promise.timezone is not None and promise.timezone != column.type.name.endswith("tz"):
-        reason = f"The contract says {'with' if promise.timezone else 'without'} a time zone; it is {column.type_name}."
-    else:
-        return Measurement(0)
-    return Measurement(
-        1, mismatches=(Mismatch(str(promise.field), stated, column.type_name if column else "", reason),)
-    )
+def absence(field: m.Field, scope: Scope) -> str | None:
+    """Why the table's types leave no room for a column or a nested property."""
+    if scope.table.column(field.column) is None:
+        return f"The table has no column `{field.column}`."
+    try:
+        if field.steps:
+            last_value(field, scope)
+    except StudioError as error:
+        return str(error)
+    return None
 
 
-def _is_physical_type(name: str, written_for: str, column: ColumnInfo, engine: str) -> bool:
-    stated = parse_type(name, written_for)
-    if written_for != engine:
-        # Between engines, all text types are one type and lengths are not compared.
-        if stated.is_text and column.type.is_text:
-            return True
-        stated = parse_type(stated.name, engine) if stated.is_json else stated
-    candidates = [column.type, parse_type(column.type_name, engine)]
-    if column.type.name == "enum":
-        candidates += [SqlType("text"), SqlType("varchar")]
-    keeps_parameters = engine != "duckdb" or stated.name == "numeric"
-    stated = stated if keeps_parameters else SqlType(stated.name, item=stated.item)
-    return any(same_type(stated, candidate) for candidate in candidates)
+def column_type(promise: m.ColumnType, scope: Scope, api_version: str) -> Measurement:
+    """As far as the catalog can tell. What JSON holds is for the rows to show."""
+    if reason := absence(promise.field, scope):
+        return _mismatch(promise, "", reason)
+    value, misfits = last_value(promise.field, scope), scope.column(promise.field).misfits
+    if fault := _fault(promise, value, scope, api_version):
+        reason = f"The contract says {fault}; the database has {value.spelled_type}."
+        return _mismatch(promise, value.spelled_type, reason, fault)
+    if misfits and not promise.field.steps:
+        stated = promise.physical or promise.logical or value.spelled_type
+        counted = "1 value is" if misfits.count == 1 else f"{misfits.count:,} values are"
+        reason = f"{counted} not {stated}; {'it' if misfits.count == 1 else 'the first'} is in {misfits.first}."
+        return Measurement(misfits.count, mismatches=_mismatch(promise, "text", reason).mismatches, bad_rows=misfits.count)
+    return Measurement(0)
+
+
+def wrong_json(promise: m.ColumnType, bad: int, rows: int | None) -> tuple[Mismatch, ...]:
+    stated = promise.logical or promise.physical
+    reason = f"In {bad:,} of {count(rows or bad, 'row')}, `{promise.field}` is not {stated}."
+    return _mismatch(promise, "json", reason, stated).mismatches if bad else ()
+
+
+def _mismatch(promise: m.ColumnType, actual: str, reason: str, stated: str | None = None) -> Measurement:
+    stated = stated or promise.physical or promise.logical or ""
+    return Measurement(1, mismatches=(Mismatch(str(promise.field), stated, actual, reason),))
+
+
+def _fault(promise: m.ColumnType, value: Value, scope: Scope, api_version: str) -> str | None:
+    """What the contract says that the type does not bear out."""
+    engine, type_, physical, logical = scope.dialect.name, value.type, promise.physical, promise.logical
+    written_for = promise.dialect or engine
+    if type_.is_json and promise.field.steps:
+        return physical if physical and parse_type(physical, written_for).logical is None else None
+    if promise.field.steps[-1:] == (m.MAP_KEYS,):
+        return None
+    if physical and not fits_physical_type(physical, written_for, type_, value.spelled_type, engine):
+        return physical
+    # Text is a date when the contract says how it is written, and the rule on that format checks it.
+    written_date = logical in TIME_TYPES and type_.is_text and promise.field in scope.date_formats
+    if logical and not written_date and not fits_logical_type(logical, type_, api_version, engine):
+        return logical
+    if promise.timezone is not None and type_.logical in TIME_TYPES and promise.timezone != type_.name.endswith("tz"):
+        return f"{logical or type_.logical} {'with' if promise.timezone else 'without'} a time zone"
+    return None

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
+import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +20,16 @@ from studio.errors import ConnectionFailed, QueryFailed
 from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
 from studio.sources.dialect import Dialect
 from studio.sources.job import Job
-from studio.sources.patterns import translate
-from studio.sources.source import Row, Session, Source
+from studio.sources.patterns import RE2
+from studio.sources.source import Row, Session, Source, TimedOut, without_values
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 SEALED: dict[str, Any] = {"autoinstall_known_extensions": False, "enable_external_access": False}
+# DuckDB reads such a table name as a file. SEALED stops that too, but with a less helpful message.
+_FILE_NAME = r"://|\.(csv|tsv|txt|parquet|json|jsonl|ndjson|xlsx|avro|db|ddb|duckdb|sqlite|gz|zst)$"
+_PROCESS = os.urandom(8).hex()
 _LISTING = """
     SELECT schema_name, table_name, 'table', estimated_size, comment FROM duckdb_tables()
     WHERE database_name = current_database()
@@ -34,11 +41,53 @@ _LISTING = """
 
 class DuckDbDialect(Dialect):
     name = sqlglot_name = "duckdb"
+    PATTERNS = replace(RE2, name="DuckDB")
     MATCHES = "REGEXP_MATCHES(_a, _b)"
     IS_NAN = "ISNAN(_a)"
+    NAN_IS_LARGEST = True
 
-    def translate_pattern(self, pattern: str) -> str:
-        return translate(pattern, {".": r"[^\n\r]"})
+    ITEM_COUNT = "LEN(_a)"
+    ANY_ITEM = "LEN(LIST_FILTER(_a, lambda _b: _c)) > 0"
+    ANY_ITEM_JOINED = "EXISTS(SELECT 1 FROM (SELECT UNNEST(_a) AS _b) AS items WHERE _c)"
+    REPEATS = "LIST_UNIQUE(LIST_TRANSFORM(_a, lambda _b: _c)) < LIST_COUNT(LIST_TRANSFORM(_a, lambda _b: _c))"
+    MAP_VALUE = "MAP_EXTRACT_VALUE(_a, _b)"
+    MAP_SIZE = "CARDINALITY(_a)"
+    MAP_KEYS = "MAP_KEYS(_a)"
+    MAP_VALUES = "MAP_VALUES(_a)"
+    TEXT_AS_JSON = "TRY_CAST(_a AS JSON)"
+    JSON_MEMBER = "_a -> _b"
+    JSON_KIND = """CASE JSON_TYPE(_a) WHEN 'VARCHAR' THEN 'string' WHEN 'BIGINT' THEN 'number'
+        WHEN 'UBIGINT' THEN 'number' WHEN 'DOUBLE' THEN 'number' ELSE LOWER(JSON_TYPE(_a)) END"""
+    JSON_TEXT = "_a ->> '$'"
+    JSON_NUMBER = "TRY_CAST(_a ->> '$' AS DOUBLE)"
+    JSON_ITEMS = "TRY_CAST(_a AS JSON[])"
+    JSON_KEY_COUNT = "LEN(JSON_KEYS(_a))"
+    JSON_KEYS = "JSON_KEYS(_a)"
+    JSON_VALUES = "MAP_VALUES(TRY_CAST(_a AS MAP(TEXT, JSON)))"
+
+    FORBIDDEN_FUNCTIONS = (
+        "current_setting|getvariable|getenv|nextval|setval|setseed|write_log|read_.*|json_(serialize_plan|execute.*)"
+    )
+    FORBIDDEN_TABLES = (
+        "pg_settings|pragma_.*|duckdb_(?!(tables|views|columns|constraints|indexes|schemas|types)$).*"
+    )
+    TABLE_FUNCTIONS = frozenset(
+        {"unnest", "explode", "generate_series", "range", "repeat", "json_each", "json_tree", "pragma_table_info"}
+        | {f"duckdb_{kind}" for kind in ("tables", "views", "columns", "constraints", "indexes", "schemas", "types")}
+    )
+    SYSTEM_TABLES = "duckdb_.*|sqlite_.*|pg_.*"
+
+    def json_member(self, value: exp.Expr, name: str) -> exp.Expr:
+        # A JSON pointer, since a path would read `.` and `*` in the key.
+        return super().json_member(value, "/" + name.replace("~", "~0").replace("/", "~1"))
+
+    def refuses(self, node: exp.Expr) -> str | None:
+        if isinstance(node, exp.Table) and not node.db and re.search(_FILE_NAME, node.name, re.IGNORECASE):
+            return f"read the file `{node.name}`"
+        return None
+
+    def bounded(self, sql: str) -> str:
+        return f"SELECT * FROM ({sql}) AS answer LIMIT 2"
 
 
 DIALECT = DuckDbDialect()
@@ -70,7 +119,9 @@ class DuckDb(Source):
         if not self.path.is_file():
             raise ConnectionFailed(f"There is no file {self.path}. Check the path.")
         try:
-            connection = duckdb.connect(self.path, read_only=True, config=SEALED)
+            # By default it would spill to a folder beside the user's file.
+            spill = os.path.join(tempfile.gettempdir(), f"studio-{_PROCESS}-{abs(hash(self.path)):x}")
+            connection = duckdb.connect(self.path, read_only=True, config={"temp_directory": spill, **SEALED})
         except duckdb.Error as error:
             if "lock" in str(error).lower():
                 raise ConnectionFailed(f"Another program is writing to {self.path}. Try again when it ends.") from None
@@ -92,6 +143,8 @@ class DuckDbSession(Session):
         self.connection, self._timeout = connection, timeout
         self._lock = threading.Lock()
         connection.execute("SET SESSION TimeZone = 'UTC'; SET enable_progress_bar = false")
+        # Otherwise an unknown table name is looked for among the caller's Python variables.
+        connection.execute("SET python_enable_replacements = false")
         self.schema = schema or "main"
         if schema and self.rows(f"SELECT 1 FROM duckdb_schemas() WHERE schema_name = {_text(schema)}"):
             connection.execute(f"SET search_path = {_text(DIALECT.render(DIALECT.column(schema)))}")
@@ -106,15 +159,34 @@ class DuckDbSession(Session):
                 result = self.connection.execute(sql)
                 return result.fetchall() if limit is None else result.fetchmany(limit)
             except duckdb.InterruptException:
-                message = f"Stopped after {self._timeout:g} s. Allow more with --timeout."
-                raise QueryFailed(message, own_fault=False) from None
+                raise TimedOut(self._timeout) from None
+            except (duckdb.DataError, duckdb.InvalidInputException) as error:
+                raise QueryFailed(without_values(_reason(error), sql)) from None
             except duckdb.Error as error:
                 raise QueryFailed(_reason(error)) from None
             finally:
                 timer.cancel()
 
     def interrupt(self) -> None:
-        self.connection.interrupt()
+        import duckdb
+
+        with suppress(duckdb.ConnectionException):
+            self.connection.interrupt()
+
+    def refusals(self, statements: Sequence[str]) -> dict[str, str]:
+        import duckdb
+
+        refused = {}
+        with self._lock:
+            for sql in statements:
+                try:
+                    kinds = [statement.type for statement in self.connection.extract_statements(sql)]
+                except duckdb.Error as error:
+                    refused[sql] = _reason(error)
+                else:
+                    if kinds != [duckdb.StatementType.SELECT]:
+                        refused[sql] = "The SQL must be exactly one SELECT."
+        return refused
 
     def close(self) -> None:
         self.connection.close()

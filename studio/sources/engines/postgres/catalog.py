@@ -1,0 +1,163 @@
+"""PostgreSQL's catalog, read in few round trips and without taking locks on tables."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from studio.contract.type_names import SqlType, parse_type
+from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
+from studio.sources.source import Row
+
+Ask = Callable[[str], list[Row]]
+_KINDS = {"v": "view", "m": "materialized view"}
+_FIRST_USER_TYPE = 10_000
+# `reltuples` is unknown until the first ANALYZE, and a partitioned table's rows are in its partitions.
+_OWN_ROWS = "CASE WHEN {0}.reltuples > 0 THEN {0}.reltuples ELSE pg_stat_get_live_tuples({0}.oid) END"
+_ROWS = f"""CASE WHEN c.relkind = 'p' THEN (
+        WITH RECURSIVE part(oid) AS (
+            SELECT c.oid UNION ALL SELECT inhrelid FROM pg_inherits JOIN part ON inhparent = part.oid)
+        SELECT sum({_OWN_ROWS.format("p")}) FROM part JOIN pg_class p USING (oid) WHERE p.relkind = 'r'
+    ) ELSE {_OWN_ROWS.format("c")} END"""
+_ENTRY = f"n.nspname, c.relname, c.relkind, {_ROWS}, obj_description(c.oid, 'pg_class')"
+_TABLES = "pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace AND c.relkind IN ('r', 'p', 'v', 'm', 'f')"
+_LISTING = f"""
+    SELECT {_ENTRY} FROM {_TABLES}
+    WHERE NOT c.relispartition AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+    ORDER BY 1, 2"""
+_COLUMNS = f"""
+    SELECT {_ENTRY}, has_schema_privilege(n.oid, 'USAGE'), (
+        SELECT json_agg(json_build_array(
+            attname, atttypid::bigint, format_type(atttypid, atttypmod), attnotnull, description,
+            has_column_privilege(c.oid, attnum, 'SELECT')) ORDER BY attnum)
+        FROM pg_attribute
+        LEFT JOIN pg_description ON objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = attnum
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
+    FROM {_TABLES}
+    WHERE n.nspname = {{schema}} AND (c.relname = ANY({{names}}::name[]) OR lower(c.relname) = ANY({{folded}}))"""
+# A domain's base type, an array's items, or a composite type's fields.
+_PARTS = """(
+        SELECT '' AS name, t.typbasetype AS type, t.typtypmod AS modifier, 0 AS place WHERE t.typtype = 'd'
+        UNION ALL SELECT '', t.typelem, NULL, 0 WHERE t.typtype = 'b' AND t.typcategory = 'A'
+        UNION ALL SELECT attname, atttypid, atttypmod, attnum FROM pg_attribute
+        WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped) AS part"""
+_USER_TYPES = f"""
+    WITH RECURSIVE used(oid) AS (
+        SELECT unnest('{{}}'::oid[]) UNION SELECT part.type FROM used JOIN pg_type t USING (oid), LATERAL {_PARTS})
+    SELECT t.oid::bigint, t.typtype, t.typname, t.typnotnull,
+        ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder),
+        (SELECT json_agg(json_build_array(name, type::bigint, format_type(type, modifier)) ORDER BY place) FROM {_PARTS})
+    FROM used JOIN pg_type t USING (oid) WHERE t.oid >= {_FIRST_USER_TYPE}"""
+_NAMES_OF = """ARRAY(SELECT attname::text FROM unnest({numbers}) WITH ORDINALITY AS listed(number, place)
+        JOIN pg_attribute ON attrelid = {table} AND attnum = number ORDER BY place)"""
+_CONSTRAINTS = f"""
+    WITH RECURSIVE named AS (
+        SELECT c.oid, c.relname FROM {_TABLES} WHERE n.nspname = {{schema}} AND c.relname = ANY({{names}}::name[])
+    ), domains(relname, attname, type) AS (
+        SELECT relname, attname, atttypid FROM named JOIN pg_attribute ON attrelid = named.oid
+        WHERE atttypid >= {_FIRST_USER_TYPE} AND NOT attisdropped
+        UNION ALL SELECT relname, attname, typbasetype FROM domains JOIN pg_type t ON t.oid = type AND typtype = 'd')
+    SELECT named.relname, k.contype::text, k.conname, {_NAMES_OF.format(numbers="k.conkey", table="k.conrelid")},
+        CASE WHEN k.contype = 'c' THEN pg_get_constraintdef(k.oid, true) END,
+        n.nspname, parent.relname, {_NAMES_OF.format(numbers="k.confkey", table="k.confrelid")}
+    FROM named JOIN pg_constraint k ON k.conrelid = named.oid AND k.contype IN ('p', 'f', 'c')
+    LEFT JOIN pg_class parent ON parent.oid = k.confrelid LEFT JOIN pg_namespace n ON n.oid = parent.relnamespace
+    WHERE NOT EXISTS (SELECT FROM pg_constraint whole WHERE whole.oid = k.conparentid AND whole.conrelid = k.conrelid)
+    UNION ALL
+    SELECT relname, 'u', indexrelid::regclass::name,
+        {_NAMES_OF.format(numbers="indkey[0:indnkeyatts - 1]", table="indrelid")}, NULL, NULL, NULL, NULL
+    FROM named JOIN pg_index ON indrelid = named.oid
+    WHERE indisunique AND indisvalid AND NOT indisprimary AND indpred IS NULL AND indexprs IS NULL
+    UNION ALL
+    SELECT relname, 'd', conname, ARRAY[quote_ident(attname)], pg_get_constraintdef(k.oid, true), NULL, NULL, NULL
+    FROM domains JOIN pg_constraint k ON contypid = type AND contype = 'c'
+    ORDER BY 1, 2, 3"""
+
+
+def text(value: str) -> str:
+    return "'" + value.replace("'", "''") + "'"
+
+
+def texts(values: Iterable[str]) -> str:
+    return f"ARRAY[{', '.join(map(text, values))}]::text[]"
+
+
+def schema_named(name: str) -> str:
+    """SQL for the schema's actual name: an exact match first, then the only match that ignores case."""
+    alike = f"SELECT min(nspname::text) FROM pg_namespace WHERE lower(nspname) = lower({text(name)})"
+    return f"COALESCE(({alike} HAVING count(*) = 1), {text(name)})"
+
+
+def list_tables(ask: Ask) -> list[TableEntry]:
+    return [_entry(*row) for row in ask(_LISTING)]
+
+
+def describe_tables(ask: Ask, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
+    folded = f"ARRAY(SELECT lower(unnest({texts(names)}) COLLATE \"C\"))"
+    tables = ask(_COLUMNS.format(schema=schema_named(schema), names=texts(names), folded=folded))
+    own = {column[1] for *_, columns in tables for column in columns or () if column[1] >= _FIRST_USER_TYPE}
+    types = {row[0]: row[1:] for row in ask(_USER_TYPES.format(f"{{{','.join(map(str, own))}}}"))} if own else {}
+    return {
+        row[1]: TableInfo(_entry(*row[:5]), tuple(_column(column, row[5], types) for column in row[6] or ()))
+        for row in tables
+    }
+
+
+def read_constraints(ask: Ask, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
+    found: dict[str, dict[str, list[Any]]] = {name: defaultdict(list) for name in names}
+    query = _CONSTRAINTS.format(schema=schema_named(schema), names=texts(names))
+    for table, kind, _, columns, definition, parent_schema, parent, parent_columns in ask(query):
+        if kind == "f":
+            elsewhere = None if parent_schema == schema else parent_schema
+            found[table][kind].append(ForeignKey(tuple(columns), parent, tuple(parent_columns), elsewhere))
+        elif definition:
+            found[table]["c"].append(_condition(definition, columns[0] if kind == "d" else None))
+        else:
+            found[table][kind].append(tuple(columns))
+    return {
+        name: Constraints(next(iter(kinds["p"]), ()), tuple(kinds["u"]), tuple(kinds["f"]), tuple(kinds["c"]))
+        for name, kinds in found.items()
+    }
+
+
+def distinct_estimates(ask: Ask, entry: TableEntry) -> dict[str, float]:
+    place = f"schemaname = {text(entry.schema)} AND tablename = {text(entry.name)}"
+    # A negative count is a share of the rows.
+    counts = ask(f"SELECT attname, n_distinct FROM pg_stats WHERE {place} AND n_distinct <> 0 ORDER BY inherited")
+    return {name: count if count > 0 else -count * (entry.estimated_rows or 1) for name, count in counts}
+
+
+def _entry(schema: str, name: str, kind: str, rows: float | None, comment: str | None) -> TableEntry:
+    return TableEntry(schema, name, _KINDS.get(kind, "table"), int(rows) if rows else None, comment)
+
+
+def _column(column: list[Any], in_reach: bool, types: dict[int, Row]) -> ColumnInfo:
+    name, oid, declared, not_null, comment, readable = column
+    type_ = _type(oid, declared, types)
+    while oid in types and types[oid][0] == "d":
+        not_null, oid = not_null or types[oid][2], types[oid][4][0][1]
+    labels = tuple(types[oid][3]) if oid in types else ()
+    return ColumnInfo(name, declared, type_, not not_null, comment, labels, readable and in_reach)
+
+
+def _type(oid: int, written: str, types: dict[int, Row]) -> SqlType:
+    if oid not in types:
+        return parse_type(written, "postgres")
+    category, name, _, _, parts = types[oid]
+    members = tuple((member, _type(inner, spelled, types)) for member, inner, spelled in parts or ())
+    if category == "c":
+        return SqlType("struct", fields=members)
+    if members:
+        return members[0][1] if category == "d" else SqlType("array", item=members[0][1])
+    if category == "e":
+        return SqlType("enum")
+    # An extension's type, whose written name may start with a schema.
+    own = replace(parse_type(name, "postgres"), parameters=parse_type(written, "postgres").parameters)
+    return replace(own, item=SqlType("text")) if own.name == "map" else own
+
+
+def _condition(definition: str, domain_column: str | None) -> str:
+    condition = re.sub(r"^CHECK \(|\)( NO INHERIT)?( NOT (VALID|ENFORCED))?$", "", definition)
+    words = r"""'[^']*'|"[^"]*"|\bVALUE\b"""
+    return re.sub(words, lambda found: domain_column if domain_column and found[0] == "VALUE" else found[0], condition)

@@ -1,0 +1,105 @@
+"""PostgreSQL's SQL."""
+
+import json
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+from sqlglot import exp
+
+from studio.contract.type_names import SqlType
+from studio.sources.catalog import TableEntry
+from studio.sources.dialect import Dialect, operand
+from studio.sources.patterns import POSTGRES
+
+_HARMLESS = "typeof|sleep|sleep_for|column_size|size_pretty|(total_)?relation_size|table_size|indexes_size|input_is_valid"
+_ABOUT_TABLES = (
+    "class|attribute|attrdef|namespace|constraint|index|indexes|inherits|type|enum|description|tables|views|matviews"
+    "|partitioned_table|stats|stat_(user|all)_(tables|indexes)|timezone_names"
+)
+_LONGEST_ANSWER = 10_000
+
+
+class PostgresDialect(Dialect):
+    name = sqlglot_name = "postgres"
+    PATTERNS = POSTGRES
+    MATCHES = "_a ~ _b"
+    # Patterns need the collation too: others refuse them, or change what a word is.
+    TEXT = Dialect.EXACT_TEXT
+    NAN_IS_LARGEST = True
+
+    ITEM_COUNT = "CARDINALITY(_a)"
+    ANY_ITEM = "EXISTS(SELECT 1 FROM (SELECT UNNEST(_a) AS _b) AS items WHERE _c)"
+    REPEATS = "(SELECT COUNT(_c) > COUNT(DISTINCT _c) FROM (SELECT UNNEST(_a) AS _b) AS items)"
+    MAP_VALUE = "_a -> _b"
+    MAP_SIZE = "CARDINALITY(AKEYS(_a))"
+    MAP_KEYS = "AKEYS(_a)"
+    MAP_VALUES = "AVALS(_a)"
+    AS_JSON = "CAST(_a AS JSONB)"
+    JSON_MEMBER = "_a -> _b"
+    JSON_KIND = "JSONB_TYPEOF(_a)"
+    JSON_TEXT = "_a #>> '{}'"
+    JSON_NUMBER = "CAST(_a AS DECIMAL)"
+    JSON_NUMBER_TYPE = SqlType("numeric")
+    JSON_ITEMS = "ARRAY(SELECT JSONB_ARRAY_ELEMENTS(_a))"
+    JSON_KEY_COUNT = "(SELECT COUNT(*) FROM JSONB_OBJECT_KEYS(_a))"
+    JSON_KEYS = "ARRAY(SELECT JSONB_OBJECT_KEYS(_a))"
+    JSON_VALUES = "ARRAY(SELECT (JSONB_EACH(_a)).value)"
+
+    # The session also refuses each function that the catalog marks volatile, which covers extensions and users' own.
+    FORBIDDEN_FUNCTIONS = (
+        f"pg_(?!({_HARMLESS})$).*|lo_.*|lo(read|write)|dblink.*|set_config|current_setting|nextval|setval|txid_.*"
+        "|(query|cursor|table|schema|database)_to_xml.*|ts_(stat|rewrite)|crosstab.*|connectby|xpath_table|xslt_process"
+    )
+    FORBIDDEN_TABLES = f"pg_(?!({_ABOUT_TABLES})$)[^.]*|information_schema\\.(_pg_.*|.*_options)"
+    TABLE_FUNCTIONS = None
+    SYSTEM_TABLES = "pg_.*"
+
+    GROUPS_REPEATED_VALUES = True
+    BUNDLES = True
+
+    def is_null(self, value: exp.Expr, type_: SqlType) -> exp.Expr:
+        if type_.name == "struct":
+            # IS NULL would also hold for a row whose fields are all null.
+            return exp.NullSafeEQ(this=operand(value.copy()), expression=exp.Null())
+        return super().is_null(value, type_)
+
+    def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
+        # A cast would add `/32` to a single address.
+        return super().text(self.fill("ABBREV(_a)", value) if type_ and type_.name == "inet" else value)
+
+    def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
+        return self.text(value, type_)
+
+    def longer_than(self, text: exp.Expr, limit: int) -> exp.Expr:
+        # Bytes are counted already; characters must be decoded.
+        return self.fill("(OCTET_LENGTH(_a) > _b AND LENGTH(_a) > _b)", text, exp.Literal.number(limit))
+
+    def is_nan(self, value: exp.Expr, type_: SqlType) -> exp.Expr | None:
+        return self.fill(self.IS_NAN, value) if type_.name in ("real", "double", "numeric") else None
+
+    def comparable(self, value: exp.Expr, type_: SqlType) -> exp.Expr:
+        return exp.cast(value, "decimal") if type_.name == "money" else super().comparable(value, type_)
+
+    def sampled(self, entry: TableEntry, percent: float) -> exp.Table | None:
+        if entry.kind == "view":
+            return None
+        table, size = self.table(entry), exp.Literal.number(f"{percent:.6g}")
+        table.set("sample", exp.TableSample(method=exp.var("BERNOULLI"), percent=size, seed=exp.Literal.number(1)))
+        return table
+
+    def bounded(self, sql: str) -> str:
+        # The driver holds a whole result in memory, and a cursor would stop the server from working in parallel.
+        small = f"SELECT answer.* WHERE OCTET_LENGTH(CAST(ROW(answer.*) AS TEXT)) <= {_LONGEST_ANSWER}"
+        limited = f"SELECT * FROM ({sql}) AS asked LIMIT 2"
+        return f"SELECT small.* FROM ({limited}) AS answer LEFT JOIN LATERAL ({small}) AS small ON TRUE"
+
+    def bundle(self, statements: Sequence[str]) -> str:
+        return "SELECT " + ", ".join(f"(SELECT CAST(ROW_TO_JSON(p.*) AS TEXT) FROM ({sql}) AS p)" for sql in statements)
+
+    def unbundle(self, value: Any) -> tuple[Any, ...]:
+        pairs = json.loads(value, object_pairs_hook=list, parse_float=Decimal)
+        return tuple(Decimal(each) if each in ("NaN", "Infinity", "-Infinity") else each for _, each in pairs)
+
+
+DIALECT = PostgresDialect()

@@ -1,0 +1,56 @@
+"""Where a relationship points: in its own contract, another file, another contract of the run, or the database."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from studio.contract import Contract, Table
+from studio.contract import measures as m
+from studio.contract.reading import read_outline
+from studio.document import Document
+from studio.errors import StudioError
+from studio.verify.options import Options
+
+
+@dataclass(frozen=True)
+class Target:
+    # To try in order: a schema, or None for the run's own, and a table's physical name.
+    places: tuple[tuple[str | None, str], ...]
+    columns: tuple[str, ...]
+
+
+def parent_target(measure: m.Orphans, contract: Contract, options: Options) -> Target | str:
+    """Or why there is none."""
+    as_written = Target(((measure.parent_schema, measure.parent),), measure.parent_columns)
+    if measure.parent_schema or (not measure.parent_file and contract.table(measure.parent)):
+        return as_written
+    try:
+        named = _contract_in(measure.parent_file, contract, options) if measure.parent_file else None
+    except StudioError as error:
+        return str(error)
+    if named and not named.table(measure.parent):
+        return f"{measure.parent_file} has no table `{measure.parent}` for this relationship to point to."
+    owners = [(each, table) for each in ([named] if named else options.neighbours) if (table := each.table(measure.parent))]
+    if len({table.physical_name for _, table in owners}) > 1:
+        names = " and ".join(sorted({each.name for each, _ in owners}))
+        return f"`{measure.parent}` is a different table in {names}. Name the file, as in `other.odcs.yaml#table.column`."
+    return _in_contract(measure, *owners[0], contract, options) if owners else as_written
+
+
+def _contract_in(file: str, contract: Contract, options: Options) -> Contract | None:
+    """An address is never fetched: it can only be the name of a file in this run."""
+    own = contract.document.path
+    if own and "://" not in file and (path := own.parent / file).suffix in (".yaml", ".yml") and path.is_file():
+        opened = (each for each in options.neighbours if each.document.path and each.document.path.resolve() == path.resolve())
+        return next(opened, None) or read_outline(Document.load(path))
+    name = PurePosixPath(file).name
+    return next((each for each in options.neighbours if each.document.path and each.document.path.name == name), None)
+
+
+def _in_contract(measure: m.Orphans, owner: Contract, table: Table, own: Contract, options: Options) -> Target:
+    columns = tuple(column.physical_name if (column := table.column(name)) else name for name in measure.parent_columns)
+    theirs, ours = ({str(s["schema"]) for s in each.servers if s.get("schema")} for each in (owner, own))
+    redirected = any(owner.table(name) is table for name in options.tables)
+    schemas = [*theirs] if len(theirs) == 1 and theirs != ours and not redirected else []
+    # A schema that the user names comes before the one that the other contract does.
+    order = (None, *schemas) if options.schema else (*schemas, None)
+    return Target(tuple((schema, table.physical_name) for schema in order), columns)

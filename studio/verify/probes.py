@@ -1,0 +1,92 @@
+"""How each measure is taken: as an aggregate that can share a scan of its table, or by a query of its own."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlglot import exp
+
+from studio.contract import measures as m
+from studio.errors import StudioError
+from studio.verify import contract_sql
+from studio.verify.bad_rows import whole_keys
+from studio.verify.moments import age
+from studio.verify.predicates import breaks, has_predicate, key_values
+from studio.verify.scope import Scope
+from studio.verify.sql_shapes import is_simple
+from studio.verify.values import single_value
+
+_SURPLUS = "COALESCE(SUM(CASE WHEN in_scope = in_all THEN in_scope - 1 ELSE in_scope END), 0)"
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    measure: m.Measure
+    scope: Scope
+    expression: exp.Expr  # an aggregate if it shares a scan, else a whole query
+    shares_scan: bool = True
+    where: exp.Expr | None = None  # its own, beside the run's: it shares a scan only with others that have the same
+    condition: exp.Expr | None = None  # when the aggregate counts the rows that meet it
+    unit: str | None = None  # for a count of rows: "rows", or "percent" when the measure's value is their share
+
+    @cached_property
+    def text(self) -> str:
+        return self.scope.dialect.render(self.expression)
+
+    @cached_property
+    def where_text(self) -> str | None:
+        return self.where and self.scope.dialect.render(self.where)
+
+    @property
+    def is_written(self) -> bool:
+        """Whether it holds SQL from the contract."""
+        return isinstance(self.measure, m.Query)
+
+
+def probe(measure: m.Measure, scope: Scope) -> Probe:
+    """Raises StudioError when the measure cannot be taken on this table."""
+    match measure:
+        case m.RowCount():
+            return Probe(measure, scope, count_all())
+        case m.Age(field):
+            return Probe(measure, scope, age(measure, single_value(field, scope), scope))
+        case m.Query():
+            return _written(measure, scope)
+        case m.Duplicates() if not has_predicate(measure, scope):
+            return Probe(measure, scope, _surplus(measure, scope), shares_scan=False, unit="rows")
+        case m.ValueMeasure() | m.KeyMeasure() | m.ColumnType():
+            return _count(measure, scope, breaks(measure, scope), shares_scan=not isinstance(measure, m.Orphans))
+    raise StudioError(f"A {measure.kind} rule has nothing to measure.")
+
+
+def count_all() -> exp.Expr:
+    return exp.Count(this=exp.Star())
+
+
+def _count(measure: m.Measure, scope: Scope, condition: exp.Expr, shares_scan: bool, unit: str = "rows") -> Probe:
+    if shares_scan:
+        return Probe(measure, scope, scope.dialect.count_where(condition), condition=condition, unit=unit)
+    # In a WHERE, engines turn a subquery into a join.
+    return Probe(measure, scope, scope.select(count_all()).where(condition, copy=False), shares_scan=False, unit=unit)
+
+
+def _written(query: m.Query, scope: Scope) -> Probe:
+    tree = contract_sql.whole_table_query(query, scope)
+    if counted := contract_sql.counting(tree, scope):
+        return _count(query, scope, counted.condition, is_simple(counted.condition), counted.unit)
+    if single := contract_sql.aggregate(tree, scope):
+        return Probe(query, scope, single.expression, where=single.where)
+    return Probe(query, scope, contract_sql.narrowed(tree, scope), shares_scan=False)
+
+
+def _surplus(measure: m.Duplicates, scope: Scope) -> exp.Expr:
+    dialect, keys = scope.dialect, key_values(measure.fields, scope)
+    in_scope = dialect.count_where(scope.where) if scope.where else count_all()
+    # Rows in scope are compared with the whole table: all are surplus if the key also stands outside the scope.
+    groups = (
+        exp.Select(expressions=[in_scope.as_("in_scope", copy=False), count_all().as_("in_all", copy=False)])
+        .from_(dialect.table(scope.table.entry), copy=False)
+        .where(whole_keys(measure, scope), copy=False)
+        .group_by(*keys, copy=False)
+        .having(count_all() > 1, copy=False)
+    )
+    return exp.Select(expressions=[exp.Var(this=_SURPLUS)]).from_(groups.subquery("repeated", copy=False), copy=False)

@@ -1,0 +1,93 @@
+"""Sending statements so that one rule's trouble is that rule's alone."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from studio.contract import measures as m
+from studio.errors import QueryFailed
+from studio.sources import Session
+from studio.sources.source import Locked, Row, TimedOut
+from studio.verify.planner import LARGE, Statement
+from studio.verify.probes import Probe
+
+Answer = list[Row] | QueryFailed
+Trip = tuple[Statement, ...]  # sent together
+_MOST_IN_A_TRIP = 40
+
+
+def run_statements(session: Session, statements: Sequence[Statement]) -> Iterator[list[tuple[Probe, Answer]]]:
+    """Each probe's rows or failure, a round trip's worth at a time."""
+    queue = deque(_trips(session, statements))
+
+    def sql(trip: Trip) -> str:
+        if len(trip) > 1:
+            return session.dialect.bundle([statement.sql for statement in trip])
+        return session.dialect.bounded(trip[0].sql) if trip[0].is_free_form else trip[0].sql
+
+    for trip, answer in session.drain(queue, sql, limit=2):
+        first = trip[0]
+        if not isinstance(answer, QueryFailed):
+            rows = [session.dialect.unbundle(value) for value in answer[0]] if len(trip) > 1 else answer
+            yield [(first.probes[0], answer)] if first.is_free_form else _values(trip, rows)
+        elif len(trip) > 1:
+            queue.extendleft((statement,) for statement in reversed(trip))
+        elif parts := _parts(first, answer):
+            queue.extendleft((part,) for part in reversed(parts))
+        else:
+            doomed = _give_up_table(first, queue) if _blames_table(first, answer) else []
+            yield [(each, answer) for statement in (first, *doomed) for each in statement.probes]
+
+
+def _trips(session: Session, statements: Sequence[Statement]) -> list[Trip]:
+    """Statements on small tables travel together, since the way there and back takes longer than they do."""
+    bundled = [each for each in statements if _is_quick(each)] if session.dialect.BUNDLES else []
+    size = max(min(_MOST_IN_A_TRIP, -(-len(bundled) // session.parallelism)), 4)
+    quick = set(bundled)
+    return [tuple(bundled[start : start + size]) for start in range(0, len(bundled), size)] + [
+        (statement,) for statement in statements if statement not in quick
+    ]
+
+
+def _is_quick(statement: Statement) -> bool:
+    entry, first = statement.scope.table.entry, statement.probes[0]
+    # Any SQL beyond a count may give text or a date, which a bundle would not bring back as such.
+    counts = all(each.unit or not each.is_written for each in statement.probes)
+    small = entry.kind != "view" and (entry.estimated_rows or 0) < LARGE
+    return small and counts and (first.shares_scan or not first.is_written)
+
+
+def _values(trip: Trip, rows: Sequence[Row]) -> list[tuple[Probe, Answer]]:
+    pairs = zip(trip, rows, strict=True)
+    return [(each, [(value,)]) for statement, row in pairs for each, value in zip(statement.probes, row, strict=True)]
+
+
+def _parts(statement: Statement, failure: QueryFailed) -> list[Statement]:
+    """Smaller statements, of which some may succeed."""
+    probes = statement.probes
+    if len(probes) == 1:
+        return []
+    if failure.own_fault:
+        # If even the rows cannot be counted, the halves need not be tried.
+        if isinstance(probes[0].measure, m.RowCount):
+            return [statement.only(probes[:1]), statement.only(probes[1:])]
+        return statement.halves()
+    written = [each for each in probes if each.is_written]
+    if isinstance(failure, TimedOut) and written:
+        groups = [[each for each in probes if not each.is_written], *([each] for each in written)]
+        return [statement.only(group) for group in groups if group]
+    return []
+
+
+def _blames_table(statement: Statement, failure: QueryFailed) -> bool:
+    """Whether all else that is waiting to read the table would fail in the same way."""
+    first = statement.probes[0]
+    if isinstance(failure, Locked):
+        return first.shares_scan
+    return failure.own_fault and len(statement.probes) == 1 and isinstance(first.measure, m.RowCount)
+
+
+def _give_up_table(failed: Statement, queue: deque[Trip]) -> list[Statement]:
+    doomed = [trip for trip in queue if len(trip) == 1 and trip[0].scope is failed.scope and not trip[0].is_free_form]
+    for trip in doomed:
+        queue.remove(trip)
+    return [statement for (statement,) in doomed]

@@ -1,0 +1,240 @@
+"""Whether one value, taken alone, breaks a measure. Each test is true for a bad value, and false or null otherwise."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, time
+from decimal import Decimal, InvalidOperation
+from functools import reduce
+from uuid import UUID
+
+from sqlglot import exp
+
+from studio.contract import measures as m
+from studio.contract.type_names import parse_type
+from studio.contract.value_formats import NUMBER_FORMATS, TIME_TYPES, format_fault, text_pattern
+from studio.errors import StudioError
+from studio.sources import match_name
+from studio.sources.dialect import operand
+from studio.verify import moments
+from studio.verify.scope import Scope
+from studio.verify.values import Value, all_of, any_of, is_null, negation, never, when
+
+_BREAKS: dict[str, type[exp.Binary]] = {">=": exp.LT, ">": exp.LTE, "<=": exp.GT, "<": exp.GTE}
+_NUMBERS = ("integer", "number")
+# How many times its own rounding error a float is, allowing for one division.
+_PRECISION = {"real": "1.6e7", "double": "2.5e15"}
+_TRUTHS = {"true": True, "t": True, "yes": True, "1": True, "false": False, "f": False, "no": False, "0": False}
+_JSON_KINDS = {"integer": "number", "map": "object", "vector": "array"} | dict.fromkeys(TIME_TYPES, "string")
+
+
+def value_breaks(measure: m.Measure, value: Value, scope: Scope) -> exp.Expr:
+    match measure:
+        case m.Nulls():
+            return _absent(value)
+        case m.Missing(_, values):
+            return any_of(_absent(value), _among(value, values))
+        case m.Invalid(_, values, pattern):
+            tests = [] if values is None else [_among(value, values)]
+            tests += [] if pattern is None else [value.dialect.matches(value.text, pattern)]
+            return all_of(value.is_present, negation(all_of(*tests)))
+        case m.Bound():
+            return _out_of_bounds(measure, value, scope)
+        case m.MultipleOf(_, step):
+            return _as_number(value, "`multipleOf`", lambda number: _not_a_multiple(number, Decimal(str(step))))
+        case m.Size():
+            return _wrong_size(measure, value)
+        case m.Format():
+            return _wrong_format(measure, value, scope)
+        case m.UniqueItems():
+            array, name, item = value.each(m.ITEMS)
+            return value.dialect.fill(value.dialect.REPEATS, array, name, item.key)
+        case m.RequiredKeys(_, keys):
+            return _lacks_keys(value, keys)
+        case m.ColumnType():
+            return _wrong_json_kind(measure, value)
+    raise StudioError(f"A {measure.kind} rule is not about single values.")
+
+
+def json_types(promise: m.ColumnType) -> list[str]:
+    """The logical types that a value inside JSON must have. A whole JSON column's physical type is its own."""
+    physical = parse_type(promise.physical, promise.dialect) if promise.physical and promise.field.steps else None
+    stated = (promise.logical, physical.logical if physical and not physical.is_json else None)
+    return [name for name in dict.fromkeys(stated) if name]
+
+
+def _absent(value: Value) -> exp.Expr:
+    """A property of an object that is not there is not itself missing."""
+    if (parent := value.parent) is None:
+        return value.is_null
+    return all_of(negation(parent.is_kind("null")) if parent.type.is_json else parent.is_present, value.is_null)
+
+
+def _among(value: Value, values: tuple[m.Scalar, ...]) -> exp.Expr:
+    """Never null for a value that is there. A listed value that the type cannot hold matches nothing."""
+    dialect, type_ = value.dialect, value.type
+    texts = [str(each).lower() if isinstance(each, bool) else str(each) for each in values]
+    if type_.logical in _NUMBERS:
+        numbers = [number for text in texts if (number := _decimal(text)) is not None]
+        listed = [dialect.number(number, type_) for number in numbers if number.is_finite()]
+        if type_.name in _PRECISION:
+            listed += [exp.cast(exp.Literal.string(str(each)), "double") for each in numbers if each.is_infinite()]
+        nan = dialect.is_nan(value.sql, type_) if any(number.is_nan() for number in numbers) else None
+        return any_of(_in(_plain_number(value), listed), *([nan] if nan else []))
+    if type_.logical == "boolean":
+        truths = sorted({_TRUTHS[text.lower()] for text in texts if text.lower() in _TRUTHS})
+        return _in(value.sql, [exp.Boolean(this=truth) for truth in truths])
+    if type_.logical in TIME_TYPES:
+        read = (moment for text in texts if (moment := moments.read_moment(text)) is not None)
+        held = [moments.local(each, type_, "UTC") for each in read if isinstance(each, time) == (type_.logical == "time")]
+        if type_.logical == "date":
+            held = [each for each in held if isinstance(each, datetime) and each.time() == time()]
+        listed = [dialect.literal(moments.written(each, type_), type_) for each in held]
+        return _in(dialect.comparable(value.sql, type_), listed)
+    if type_.name == "uuid":
+        return _in(dialect.exact_text(exp.Lower(this=value.text)), [dialect.exact_literal(_uuid(t)) for t in texts])
+    storable = (text for text in texts if "\0" not in text or dialect.name != "postgres")
+    found = _in(value.exact_text, [dialect.exact_literal(text) for text in dict.fromkeys(storable)])
+    if type_.is_json and (figures := tuple(each for each in values if not isinstance(each, str | bool))):
+        return any_of(found, all_of(value.is_kind("number"), _among(value.as_number(), figures)))
+    return found
+
+
+def _in(value: exp.Expr, listed: list[exp.Expr]) -> exp.Expr:
+    return exp.In(this=operand(value), expressions=listed) if listed else never()
+
+
+def _out_of_bounds(bound: m.Bound, value: Value, scope: Scope) -> exp.Expr:
+    limit = _decimal(str(bound.limit))
+    if limit is not None and not (isinstance(bound.limit, str) and value.type.logical in TIME_TYPES):
+        if not limit.is_finite():
+            raise StudioError(f"A bound must be a finite number, not {bound.limit}.")
+        return _as_number(value, "A numeric bound", lambda number: _beyond(number, bound.comparison, limit))
+    if (moment := moments.read_moment(str(bound.limit))) is None:
+        raise StudioError(f"`{bound.limit}` is not a number, a date or a time. Write 2026-01-31 or 2026-01-31T12:00:00Z.")
+    held, type_ = moments.comparable(value, scope, bound.timezone, clock_only=isinstance(moment, time))
+    moment, comparison = moments.local(moment, type_, bound.timezone), bound.comparison
+    if type_.logical == "date" and isinstance(moment, datetime) and moment.time() != time():
+        # A date is its midnight, which is before any later time of that day.
+        comparison = ">" if comparison in (">", ">=") else "<="
+    edge = value.dialect.literal(moments.written(moment, type_), type_)
+    outside = _BREAKS[comparison](this=operand(held), expression=edge)
+    return outside if type_ is value.type else any_of(outside, all_of(value.is_present, is_null(held.copy())))
+
+
+def _as_number(value: Value, what: str, test: Callable[[Value], exp.Expr]) -> exp.Expr:
+    if value.type.is_json:
+        return any_of(_is_other_json(value, "number"), test(value.as_number()))
+    if value.type.logical not in _NUMBERS:
+        raise value.unfit(what)
+    return test(value)
+
+
+def _plain_number(value: Value) -> exp.Expr:
+    return value.dialect.comparable(value.sql, value.type) if value.type.name == "money" else value.sql
+
+
+def _beyond(value: Value, comparison: str, limit: Decimal) -> exp.Expr:
+    """NaN is within no bounds."""
+    dialect = value.dialect
+    outside = _BREAKS[comparison](this=_plain_number(value), expression=dialect.number(limit, value.type))
+    nan = None if dialect.NAN_IS_LARGEST and comparison[0] == "<" else dialect.is_nan(value.sql, value.type)
+    return any_of(outside, nan) if nan else outside
+
+
+def _not_a_multiple(value: Value, step: Decimal) -> exp.Expr:
+    dialect, type_ = value.dialect, value.type
+    literal = exp.Literal.number(f"{step:f}")
+    if type_.name not in _PRECISION:
+        return exp.NEQ(this=operand(dialect.remainder(_plain_number(value), literal)), expression=exp.Literal.number(0))
+    # No float is exactly 0.3, so a float is a multiple when it is one to within its own precision.
+    times = exp.Paren(this=exp.Div(this=exp.cast(value.sql, "double"), expression=literal, typed=True))
+    error = exp.Abs(this=exp.Sub(this=times.copy(), expression=exp.Round(this=times.copy())))
+    scaled = exp.Mul(this=error, expression=exp.Literal.number(_PRECISION[type_.name]))
+    inexact = exp.GT(this=scaled, expression=exp.Abs(this=times))
+    # Infinity less itself is NaN too.
+    nan = dialect.is_nan(exp.Sub(this=value.sql, expression=value.sql), type_)
+    return any_of(inexact, nan) if nan else inexact
+
+
+def _wrong_size(size: m.Size, value: Value) -> exp.Expr:
+    dialect = value.dialect
+    if size.of == "characters" and value.type.name != "bytea":
+        return (dialect.shorter_than if size.comparison == ">=" else dialect.longer_than)(value.text, size.limit)
+    value, kind = value.opened(), "array" if size.of == "items" else "object"
+    if size.of == "characters":
+        count = exp.func("OCTET_LENGTH", value.sql, dialect=dialect.sqlglot_name)
+        return _BREAKS[size.comparison](this=count, expression=exp.Literal.number(size.limit))
+    counted: exp.Expr
+    if kind == "array":
+        counted = dialect.fill(dialect.ITEM_COUNT, value.each(m.ITEMS)[0])
+    elif value.type.is_json:
+        counted = value.of_json("object", dialect.JSON_KEY_COUNT)
+    elif value.type.name == "map":
+        counted = dialect.fill(dialect.MAP_SIZE, value.sql)
+    elif value.type.fields:
+        # A struct always has all its fields, so one that is null counts as absent.
+        ones = [when(value.member(name).is_null, *map(exp.convert, (0, 1))) for name, _ in value.type.fields]
+        counted = when(value.is_present, reduce(lambda total, one: exp.Add(this=total, expression=one), ones))
+    else:
+        raise value.unfit("A limit on properties")
+    wrong = _BREAKS[size.comparison](this=operand(counted), expression=exp.Literal.number(size.limit))
+    return any_of(_is_other_json(value, kind), wrong) if value.type.is_json else wrong
+
+
+def _wrong_format(format_: m.Format, value: Value, scope: Scope) -> exp.Expr:
+    name, type_ = format_.name, value.type
+    if name in NUMBER_FORMATS:
+        return _as_number(value, f"The format `{name}`", lambda number: _outside_format(number, name))
+    if (pattern := text_pattern(name, format_.logical_type)) is None:
+        raise StudioError(format_fault(name, format_.logical_type))
+    if type_.logical in TIME_TYPES and (format_.logical_type in TIME_TYPES or name in ("date", "time", "date-time")):
+        # A value stored as a date has no spelling that could be wrong.
+        return never()
+    return value_breaks(m.Invalid(format_.field, pattern=pattern), value, scope)
+
+
+def _outside_format(value: Value, name: str) -> exp.Expr:
+    limits = zip((">=", "<="), NUMBER_FORMATS[name], strict=True)
+    # Past 38 digits a literal is a float on most engines, which compares with every type.
+    written = ((sign, Decimal(str(limit if math.log10(abs(limit) + 1) < 38 else float(limit)))) for sign, limit in limits)
+    return any_of(*(_beyond(value, sign, limit) for sign, limit in written))
+
+
+def _lacks_keys(value: Value, keys: tuple[str, ...]) -> exp.Expr:
+    value = value.opened()
+    if value.type.is_json:
+        lacking = (is_null(value.member(key).sql) for key in keys)
+        return all_of(negation(value.is_kind("null")), any_of(*lacking))
+    if value.type.name not in ("struct", "map"):
+        raise value.unfit("A list of required properties")
+    if value.type.name == "struct" and not all(match_name(key, dict(value.type.fields)) for key in keys):
+        return value.is_present
+    return all_of(value.is_present, any_of(*(value.member(key).is_null for key in keys)))
+
+
+def _wrong_json_kind(promise: m.ColumnType, value: Value) -> exp.Expr:
+    value, tests = value.opened(), []
+    for logical in json_types(promise):
+        tests.append(_is_other_json(value, _JSON_KINDS.get(logical, logical)))
+        if logical == "integer":
+            number = value.as_number()
+            tests.append(exp.NEQ(this=number.sql, expression=exp.Floor(this=number.sql)))
+    return any_of(*tests)
+
+
+def _is_other_json(value: Value, kind: str) -> exp.Expr:
+    actual = value.dialect.fill(value.dialect.JSON_KIND, value.expression)
+    return negation(_in(actual, [exp.Literal.string(kind), exp.Literal.string("null")]))
+
+
+def _decimal(text: str) -> Decimal | None:
+    with suppress(InvalidOperation):
+        return Decimal(text) if "_" not in text else None
+    return None
+
+
+def _uuid(text: str) -> str:
+    with suppress(ValueError):
+        return str(UUID(text))
+    return text.replace("\0", " ")
