@@ -48,9 +48,7 @@ def _columns(parent: dict[str, Any], path: KeyPath, within: Field | None) -> tup
     ]
     if within and (items := mapping_of(parent, "items")):
         found.append(("items", within.child(ITEMS), (*path, "items"), items))
-    return tuple(
-        _column(name, field, place, settings) for name, field, place, settings in found
-    )
+    return tuple(_column(name, field, place, settings) for name, field, place, settings in found)
 
 
 def _column(name: str, field: Field, path: KeyPath, settings: dict[str, Any]) -> Column:

@@ -1,11 +1,17 @@
 """What a database says about its tables."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from studio.contract.type_names import SqlType
+
+if TYPE_CHECKING:
+    from sqlglot import exp
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,9 @@ class ColumnInfo:
     comment: str | None = None
     labels: tuple[str, ...] = ()  # of an enum
     readable: bool = True
+    # Where a value need not have the column's type: those known already, or a condition that finds them in a scan.
     misfits: Misfits | None = None
+    misfit: exp.Expr | None = None
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ class Dialect:
     SECONDS_SINCE = "EXTRACT(EPOCH FROM CURRENT_TIMESTAMP) - EXTRACT(EPOCH FROM _a)"
     LOCAL_DAY = "CAST(_a AT TIME ZONE _b AS DATE)"
     UTC_TIME = "CAST(_a AT TIME ZONE 'UTC' AS TIME)"  # of a time with a zone
+    ISO_INSTANT = "CAST(_a AS TIMESTAMP WITH TIME ZONE)"  # of ISO text with a zone
     REMAINDER = "_a % _b"  # of exact numbers
 
     # Arrays. `_b` is a new name for each item, and `_c` an expression of it.
@@ -96,7 +97,7 @@ class Dialect:
         return filled
 
     def table(self, entry: TableEntry) -> exp.Table:
-        return exp.Table(this=identifier(entry.name), db=identifier(entry.schema))
+        return exp.Table(this=identifier(entry.name), db=identifier(entry.schema) if entry.schema else None)
 
     def column(self, name: str, table: str | None = None) -> exp.Expr:
         return exp.Column(this=identifier(name), table=identifier(table) if table else None)
@@ -171,7 +172,7 @@ class Dialect:
         zoned, naive = f"^{day}[T ]{_CLOCK}{_ZONE}$", f"^{day}([T ]{_CLOCK})?$"
         return (
             exp.case()
-            .when(self.matches(text, zoned), exp.cast(text, "timestamptz"))
+            .when(self.matches(text, zoned), self.fill(self.ISO_INSTANT, text))
             .when(self.matches(text, naive), self.instant(text, SqlType("timestamp"), timezone))
         )
 

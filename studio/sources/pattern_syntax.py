@@ -227,7 +227,7 @@ class _Reader:
             self.fail(f"`{found[0]}` is not a general category, such as \\p{{L}}, or a \\p{{Script=…}}")
         escape = self.pattern[self.position : self.position + 2]
         advice = {r"\A": "; write ^", r"\Z": "; write $", r"\z": "; write $"}.get(escape, "")
-        self.fail("it ends in a backslash" if escape == "\\" else f"ECMA-262 has no `{escape}` here{advice}")
+        return self.fail("it ends in a backslash" if escape == "\\" else f"ECMA-262 has no `{escape}` here{advice}")
 
 
 def single(characters: Characters) -> int | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from studio.contract.variables import PLACEHOLDERS, VARIABLE, resolve_variables
 from studio.errors import StudioError
@@ -25,7 +25,9 @@ _MARK = re.compile("_studio([0-9]+)_")
 _ESCAPED_TEXTS = (TokenType.STRING, TokenType.NATIONAL_STRING, TokenType.UNICODE_STRING)
 _RAW_TEXTS = (TokenType.BYTE_STRING, TokenType.HEREDOC_STRING, TokenType.RAW_STRING)
 # Server types whose SQL can be read, though they cannot be connected to.
-_OTHER_SYNTAXES = {name: name for name in ("athena", "clickhouse", "databricks", "hive", "oracle", "presto", "redshift")}
+_OTHER_SYNTAXES = {
+    name: name for name in ("athena", "clickhouse", "databricks", "hive", "oracle", "presto", "redshift")
+}
 _OTHER_SYNTAXES |= {"synapse": "tsql", "glue": "athena", "sqlserver": "tsql"}
 _LONGEST = 1_000_000
 

@@ -15,7 +15,16 @@ from studio.verify.scope import Scope
 from studio.verify.sql_shapes import Aggregate, Counting, counted_rows, single_aggregate
 from studio.verify.values import single_value
 
-__all__ = ["Counting", "aggregate", "counting", "narrowed", "parse_filter", "parse_query", "vetted", "whole_table_query"]
+__all__ = [
+    "Counting",
+    "aggregate",
+    "counting",
+    "narrowed",
+    "parse_filter",
+    "parse_query",
+    "vetted",
+    "whole_table_query",
+]
 
 _NESTED = "_nested_property"
 
@@ -26,7 +35,7 @@ def parse_query(query: m.Query, scope: Scope) -> exp.Expr:
 
 
 def vetted(session: Session, query: exp.Expr) -> str:
-    """The text to send for a query that holds anyone's SQL. Raises StudioError if the engine's own reading refuses it."""
+    """The text to send for a query that holds anyone's SQL. Raises StudioError if the engine refuses it."""
     sql = session.dialect.render(query)
     if refusal := session.refusals([sql]).get(sql):
         raise StudioError(refusal)

@@ -12,7 +12,9 @@ from studio.verify.options import Options
 from studio.verify.scope import Scope
 
 
-def filters_by_table(where: exp.Expr, scopes: Mapping[str, Scope], contract: Contract, options: Options) -> dict[str, Scope]:
+def filters_by_table(
+    where: exp.Expr, scopes: Mapping[str, Scope], contract: Contract, options: Options
+) -> dict[str, Scope]:
     """A table that lacks a column is checked whole, and says so. A filter that fits no table is refused."""
     fitted, lacking = {}, None
     for name, scope in scopes.items():
@@ -20,14 +22,18 @@ def filters_by_table(where: exp.Expr, scopes: Mapping[str, Scope], contract: Con
         condition = where.copy()
         if absent := _fit(condition, scope, {name, scope.table.name, table.name if table else name}):
             lacking = lacking or absent
-            fitted[name] = replace(scope, note=f"The filter names `{absent}`, which is not here, so all rows were checked.")
+            fitted[name] = replace(
+                scope, note=f"The filter names `{absent}`, which is not here, so all rows were checked."
+            )
         else:
             fitted[name] = replace(scope, where=condition)
     if lacking and not any(scope.where for scope in fitted.values()):
         others = [t for each in (contract, *options.neighbours) for t in each.tables if t.physical_name not in scopes]
         columns = _own_columns(where)
         if not any(all(table.column(each.name) or table.column(each.table) for each in columns) for table in others):
-            raise StudioError(f"The filter fits none of the tables: `{lacking}` is not a column beside the others that it names.")
+            raise StudioError(
+                f"The filter fits none of the tables: `{lacking}` is not a column beside the others that it names."
+            )
     return fitted
 
 

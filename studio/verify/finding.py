@@ -65,7 +65,9 @@ def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], opt
         if isinstance(target, str):
             return target
         table = next((tables[place] for place in target.places if place in tables), None)
-        return Parent(table, target.columns) if table else absence(target.places[-1], " for this relationship to point to")
+        return (
+            Parent(table, target.columns) if table else absence(target.places[-1], " for this relationship to point to")
+        )
 
     redirected = {name: tables.get((None, name)) or absence((None, name), "") for name in redirects}
     parents = {measure: parent(target) for measure, target in targets.items()}

@@ -51,7 +51,9 @@ def measure_rules(session: Session, contract: Contract, rules: Iterable[Rule], o
         session.job.progress("Verifying", done, len(tables))
         if ready := [each for each in waiting if tables[each] in row_counts]:
             yield {
-                MeasurementKey(tables[each], each.measure): _with_rows(each, waiting.pop(each), row_counts[tables[each]])
+                MeasurementKey(tables[each], each.measure): _with_rows(
+                    each, waiting.pop(each), row_counts[tables[each]]
+                )
                 for each in ready
             }
 
@@ -127,7 +129,11 @@ def _without_rows(key: MeasurementKey, found: Found, contract: Contract, options
 
 
 def _outermost_first(field: m.Field) -> list[m.Field]:
-    return [m.Field(field.column, field.steps[:depth]) for depth in range(len(field.steps) + 1)] if field.steps else [field]
+    return (
+        [m.Field(field.column, field.steps[:depth]) for depth in range(len(field.steps) + 1)]
+        if field.steps
+        else [field]
+    )
 
 
 def _checked(taken: Probe) -> Probe:
@@ -178,7 +184,7 @@ def _with_rows(taken: Probe, seen: Measurement, counted: Measurement) -> Measure
     if bad is not None and taken.unit == "percent":
         return replace(seen, rows=rows, value=100 * bad / rows if rows else 0)
     if bad is not None and isinstance(taken.measure, m.ColumnType):
-        return replace(seen, rows=rows, mismatches=structure.wrong_json(taken.measure, bad, rows))
+        return replace(seen, rows=rows, mismatches=structure.wrong_values(taken.measure, taken.scope, bad, rows))
     return replace(seen, rows=rows)
 
 

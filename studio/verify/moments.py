@@ -59,7 +59,9 @@ def comparable(value: Value, scope: Scope, timezone: str, clock_only: bool = Fal
     if value.type.logical in (("time",) if clock_only else ("date", "timestamp")):
         return dialect.comparable(value.sql, value.type), value.type
     if not (value.type.is_text or value.type.is_json):
-        raise StudioError(f"`{value.field}` is {value.spelled_type}, not {'a time' if clock_only else 'a date or a timestamp'}.")
+        raise StudioError(
+            f"`{value.field}` is {value.spelled_type}, not {'a time' if clock_only else 'a date or a timestamp'}."
+        )
     stated = next((name for field, name in scope.date_formats.items() if _same(field, value.field)), None)
     if stated and not re.fullmatch(_ISO_FORMAT, stated):
         raise StudioError(f"`{value.field}` is text written as {stated}; only ISO 8601 text can be compared in time.")

@@ -29,10 +29,14 @@ def parent_target(measure: m.Orphans, contract: Contract, options: Options) -> T
         return str(error)
     if named and not named.table(measure.parent):
         return f"{measure.parent_file} has no table `{measure.parent}` for this relationship to point to."
-    owners = [(each, table) for each in ([named] if named else options.neighbours) if (table := each.table(measure.parent))]
+    owners = [
+        (each, table) for each in ([named] if named else options.neighbours) if (table := each.table(measure.parent))
+    ]
     if len({table.physical_name for _, table in owners}) > 1:
         names = " and ".join(sorted({each.name for each, _ in owners}))
-        return f"`{measure.parent}` is a different table in {names}. Name the file, as in `other.odcs.yaml#table.column`."
+        return (
+            f"`{measure.parent}` is a different table in {names}. Name the file, as in `other.odcs.yaml#table.column`."
+        )
     return _in_contract(measure, *owners[0], contract, options) if owners else as_written
 
 
@@ -40,7 +44,9 @@ def _contract_in(file: str, contract: Contract, options: Options) -> Contract | 
     """An address is never fetched: it can only be the name of a file in this run."""
     own = contract.document.path
     if own and "://" not in file and (path := own.parent / file).suffix in (".yaml", ".yml") and path.is_file():
-        opened = (each for each in options.neighbours if each.document.path and each.document.path.resolve() == path.resolve())
+        opened = (
+            each for each in options.neighbours if each.document.path and each.document.path.resolve() == path.resolve()
+        )
         return next(opened, None) or read_outline(Document.load(path))
     name = PurePosixPath(file).name
     return next((each for each in options.neighbours if each.document.path and each.document.path.name == name), None)

@@ -65,7 +65,9 @@ class Statement:
             for each in self.probes
             if each.condition
         ]
-        return exp.Select(expressions=totals).from_(groups.subquery(identifier(scope.table.name), copy=False), copy=False)
+        return exp.Select(expressions=totals).from_(
+            groups.subquery(identifier(scope.table.name), copy=False), copy=False
+        )
 
 
 def worth_grouping(scope: Scope, probes: Sequence[Probe]) -> bool:

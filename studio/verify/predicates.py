@@ -19,7 +19,18 @@ from studio.verify.contract_sql import Counting, counting, whole_table_query
 from studio.verify.scope import Parent, Scope
 from studio.verify.sql_shapes import counted_rows
 from studio.verify.value_tests import json_types, value_breaks
-from studio.verify.values import EACH, Value, all_of, anywhere, column_value, is_null, last_value, negation, single_value
+from studio.verify.values import (
+    EACH,
+    Value,
+    all_of,
+    anywhere,
+    column_value,
+    equal,
+    is_null,
+    last_value,
+    single_value,
+    when,
+)
 
 __all__ = ["breaks", "counted_in", "has_predicate", "key_values", "present"]
 
@@ -34,13 +45,16 @@ def breaks(measure: m.Measure, scope: Scope) -> exp.Expr:
         return _repeats_within_row(measure.fields[0], scope)
     if not isinstance(measure, m.ValueMeasure | m.ColumnType) or not has_predicate(measure, scope):
         raise StudioError(f"This {measure.kind} rule is not about single rows.")
-    field, misfits = measure.field, scope.column(measure.field).misfits
-    misfit = exp.Paren(this=exp.Var(this=misfits.condition)) if misfits and not field.steps else None
+    field, misfit = measure.field, _misfit(measure.field, scope)
     if misfit and isinstance(measure, m.ColumnType):
         return misfit
     resolved = resolve_measure(measure, scope.variables)
     broken = anywhere(column_value(field, scope), field.steps, lambda value: value_breaks(resolved, value, scope))
-    return all_of(broken, negation(misfit)) if misfit and isinstance(measure, m.Nulls | m.Missing) else broken
+    return (
+        all_of(broken, equal(when(misfit, exp.convert(1), exp.convert(0)), 0))
+        if misfit and isinstance(measure, m.Nulls | m.Missing)
+        else broken
+    )
 
 
 def has_predicate(measure: m.Measure, scope: Scope) -> bool:
@@ -50,7 +64,7 @@ def has_predicate(measure: m.Measure, scope: Scope) -> bool:
             case m.Query():
                 return _counting(measure, scope) is not None
             case m.ColumnType(field):
-                if scope.column(field).misfits and not field.steps:
+                if _misfit(field, scope):
                     return True
                 return last_value(field, scope).type.is_json and bool(json_types(measure))
             case m.Duplicates(fields):
@@ -77,6 +91,12 @@ def key_values(fields: tuple[m.Field, ...], scope: Scope) -> list[exp.Expr]:
 
 def present(*values: exp.Expr) -> exp.Expr:
     return all_of(*(exp.Not(this=is_null(value.copy())) for value in values))
+
+
+def _misfit(field: m.Field, scope: Scope) -> exp.Expr | None:
+    column = scope.column(field)
+    condition = exp.Var(this=column.misfits.condition) if column.misfits else column.misfit
+    return exp.paren(condition) if condition and not field.steps else None
 
 
 def _counting(query: m.Query, scope: Scope) -> Counting | None:

@@ -34,7 +34,7 @@ class Probe:
 
     @cached_property
     def where_text(self) -> str | None:
-        return self.where and self.scope.dialect.render(self.where)
+        return self.scope.dialect.render(self.where) if self.where else None
 
     @property
     def is_written(self) -> bool:

@@ -47,14 +47,16 @@ def column_type(promise: m.ColumnType, scope: Scope, api_version: str) -> Measur
         stated = promise.physical or promise.logical or value.spelled_type
         counted = "1 value is" if misfits.count == 1 else f"{misfits.count:,} values are"
         reason = f"{counted} not {stated}; {'it' if misfits.count == 1 else 'the first'} is in {misfits.first}."
-        return Measurement(misfits.count, mismatches=_mismatch(promise, "text", reason).mismatches, bad_rows=misfits.count)
+        return Measurement(
+            misfits.count, mismatches=_mismatch(promise, "text", reason).mismatches, bad_rows=misfits.count
+        )
     return Measurement(0)
 
 
-def wrong_json(promise: m.ColumnType, bad: int, rows: int | None) -> tuple[Mismatch, ...]:
-    stated = promise.logical or promise.physical
+def wrong_values(promise: m.ColumnType, scope: Scope, bad: int, rows: int | None) -> tuple[Mismatch, ...]:
+    stated = promise.logical or promise.physical or scope.column(promise.field).type_name
     reason = f"In {bad:,} of {count(rows or bad, 'row')}, `{promise.field}` is not {stated}."
-    return _mismatch(promise, "json", reason, stated).mismatches if bad else ()
+    return _mismatch(promise, scope.column(promise.field).type_name, reason, stated).mismatches if bad else ()
 
 
 def _mismatch(promise: m.ColumnType, actual: str, reason: str, stated: str | None = None) -> Measurement:

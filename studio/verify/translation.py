@@ -29,7 +29,9 @@ def _use_actual_names(tree: exp.Expr, tables: Mapping[int, TableInfo]) -> None:
     """Engines fold the case of bare names differently, so each name takes one quoted spelling."""
     columns = {column.name for table in tables.values() for column in table.columns}
     spelling = {name.casefold(): name for name in columns if match_name(name.upper(), columns) == name}
-    spelling |= {table.name.casefold(): table.name for table in tables.values() if table.name.casefold() not in spelling}
+    spelling |= {
+        table.name.casefold(): table.name for table in tables.values() if table.name.casefold() not in spelling
+    }
     for node in tree.find_all(exp.Identifier):
         if isinstance(node.parent, exp.Table) and node.arg_key != "alias" and node.parent.db:
             continue
@@ -54,7 +56,9 @@ def _annotate(tree: exp.Expr, syntax: str, tables: Mapping[int, TableInfo]) -> N
             node.set("this", node.name.lower())
         elif isinstance(node, exp.Table) and (table := tables.get(id(nodes[node.meta["original"]]))):
             name = f"table{node.meta['original']}"
-            schema[name] = {column.name.lower(): _type_of(column.type.name, column.type.logical) for column in table.columns}
+            schema[name] = {
+                column.name.lower(): _type_of(column.type.name, column.type.logical) for column in table.columns
+            }
             node.replace(exp.table_(name, alias=node.alias_or_name.lower()))
     try:
         known = sqlglot.schema.MappingSchema(schema, normalize=False)
@@ -84,7 +88,9 @@ def _keep_integer_division(division: exp.Div, dialect: Dialect) -> None:
             f"`{division.sql()}` may divide whole numbers, which {dialect.name} does differently. Cast one side."
         )
     else:
-        exact = exp.Sub(this=division.left.copy(), expression=exp.Mod(this=division.left, expression=division.right.copy()))
+        exact = exp.Sub(
+            this=division.left.copy(), expression=exp.Mod(this=division.left, expression=division.right.copy())
+        )
         quotient = exp.Div(this=exp.Paren(this=exact), expression=division.right)
         division.replace(exp.cast(quotient, "bigint", copy=False))
 

@@ -86,7 +86,9 @@ def _among(value: Value, values: tuple[m.Scalar, ...]) -> exp.Expr:
         return _in(value.sql, [exp.Boolean(this=truth) for truth in truths])
     if type_.logical in TIME_TYPES:
         read = (moment for text in texts if (moment := moments.read_moment(text)) is not None)
-        held = [moments.local(each, type_, "UTC") for each in read if isinstance(each, time) == (type_.logical == "time")]
+        held = [
+            moments.local(each, type_, "UTC") for each in read if isinstance(each, time) == (type_.logical == "time")
+        ]
         if type_.logical == "date":
             held = [each for each in held if isinstance(each, datetime) and each.time() == time()]
         listed = [dialect.literal(moments.written(each, type_), type_) for each in held]
@@ -111,7 +113,9 @@ def _out_of_bounds(bound: m.Bound, value: Value, scope: Scope) -> exp.Expr:
             raise StudioError(f"A bound must be a finite number, not {bound.limit}.")
         return _as_number(value, "A numeric bound", lambda number: _beyond(number, bound.comparison, limit))
     if (moment := moments.read_moment(str(bound.limit))) is None:
-        raise StudioError(f"`{bound.limit}` is not a number, a date or a time. Write 2026-01-31 or 2026-01-31T12:00:00Z.")
+        raise StudioError(
+            f"`{bound.limit}` is not a number, a date or a time. Write 2026-01-31 or 2026-01-31T12:00:00Z."
+        )
     held, type_ = moments.comparable(value, scope, bound.timezone, clock_only=isinstance(moment, time))
     moment, comparison = moments.local(moment, type_, bound.timezone), bound.comparison
     if type_.logical == "date" and isinstance(moment, datetime) and moment.time() != time():
@@ -197,7 +201,9 @@ def _wrong_format(format_: m.Format, value: Value, scope: Scope) -> exp.Expr:
 def _outside_format(value: Value, name: str) -> exp.Expr:
     limits = zip((">=", "<="), NUMBER_FORMATS[name], strict=True)
     # Past 38 digits a literal is a float on most engines, which compares with every type.
-    written = ((sign, Decimal(str(limit if math.log10(abs(limit) + 1) < 38 else float(limit)))) for sign, limit in limits)
+    written = (
+        (sign, Decimal(str(limit if math.log10(abs(limit) + 1) < 38 else float(limit)))) for sign, limit in limits
+    )
     return any_of(*(_beyond(value, sign, limit) for sign, limit in written))
 
 

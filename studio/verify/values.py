@@ -143,7 +143,9 @@ def last_value(field: Field, scope: Scope, qualified: bool = False) -> Value:
     return value
 
 
-def anywhere(value: Value, steps: Sequence[str | None], test: Callable[[Value], exp.Expr], joins: bool = False) -> exp.Expr:
+def anywhere(
+    value: Value, steps: Sequence[str | None], test: Callable[[Value], exp.Expr], joins: bool = False
+) -> exp.Expr:
     """Whether the test holds where the steps lead, for some item if they lead through arrays."""
     if not steps:
         return test(value)

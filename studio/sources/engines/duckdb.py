@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
 SEALED: dict[str, Any] = {"autoinstall_known_extensions": False, "enable_external_access": False}
 # DuckDB reads such a table name as a file. SEALED stops that too, but with a less helpful message.
 _FILE_NAME = r"://|\.(csv|tsv|txt|parquet|json|jsonl|ndjson|xlsx|avro|db|ddb|duckdb|sqlite|gz|zst)$"
-_PROCESS = os.urandom(8).hex()
 _LISTING = """
     SELECT schema_name, table_name, 'table', estimated_size, comment FROM duckdb_tables()
     WHERE database_name = current_database()
@@ -68,9 +66,7 @@ class DuckDbDialect(Dialect):
     FORBIDDEN_FUNCTIONS = (
         "current_setting|getvariable|getenv|nextval|setval|setseed|write_log|read_.*|json_(serialize_plan|execute.*)"
     )
-    FORBIDDEN_TABLES = (
-        "pg_settings|pragma_.*|duckdb_(?!(tables|views|columns|constraints|indexes|schemas|types)$).*"
-    )
+    FORBIDDEN_TABLES = "pg_settings|pragma_.*|duckdb_(?!(tables|views|columns|constraints|indexes|schemas|types)$).*"
     TABLE_FUNCTIONS = frozenset(
         {"unnest", "explode", "generate_series", "range", "repeat", "json_each", "json_tree", "pragma_table_info"}
         | {f"duckdb_{kind}" for kind in ("tables", "views", "columns", "constraints", "indexes", "schemas", "types")}
@@ -119,9 +115,7 @@ class DuckDb(Source):
         if not self.path.is_file():
             raise ConnectionFailed(f"There is no file {self.path}. Check the path.")
         try:
-            # By default it would spill to a folder beside the user's file.
-            spill = os.path.join(tempfile.gettempdir(), f"studio-{_PROCESS}-{abs(hash(self.path)):x}")
-            connection = duckdb.connect(self.path, read_only=True, config={"temp_directory": spill, **SEALED})
+            connection = duckdb.connect(self.path, read_only=True, config=SEALED)
         except duckdb.Error as error:
             if "lock" in str(error).lower():
                 raise ConnectionFailed(f"Another program is writing to {self.path}. Try again when it ends.") from None

@@ -47,7 +47,8 @@ _USER_TYPES = f"""
         SELECT unnest('{{}}'::oid[]) UNION SELECT part.type FROM used JOIN pg_type t USING (oid), LATERAL {_PARTS})
     SELECT t.oid::bigint, t.typtype, t.typname, t.typnotnull,
         ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder),
-        (SELECT json_agg(json_build_array(name, type::bigint, format_type(type, modifier)) ORDER BY place) FROM {_PARTS})
+        (SELECT json_agg(json_build_array(name, type::bigint, format_type(type, modifier)) ORDER BY place)
+        FROM {_PARTS})
     FROM used JOIN pg_type t USING (oid) WHERE t.oid >= {_FIRST_USER_TYPE}"""
 _NAMES_OF = """ARRAY(SELECT attname::text FROM unnest({numbers}) WITH ORDINALITY AS listed(number, place)
         JOIN pg_attribute ON attrelid = {table} AND attnum = number ORDER BY place)"""
@@ -94,7 +95,7 @@ def list_tables(ask: Ask) -> list[TableEntry]:
 
 
 def describe_tables(ask: Ask, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
-    folded = f"ARRAY(SELECT lower(unnest({texts(names)}) COLLATE \"C\"))"
+    folded = f'ARRAY(SELECT lower(unnest({texts(names)}) COLLATE "C"))'
     tables = ask(_COLUMNS.format(schema=schema_named(schema), names=texts(names), folded=folded))
     own = {column[1] for *_, columns in tables for column in columns or () if column[1] >= _FIRST_USER_TYPE}
     types = {row[0]: row[1:] for row in ask(_USER_TYPES.format(f"{{{','.join(map(str, own))}}}"))} if own else {}

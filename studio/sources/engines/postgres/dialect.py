@@ -12,7 +12,9 @@ from studio.sources.catalog import TableEntry
 from studio.sources.dialect import Dialect, operand
 from studio.sources.patterns import POSTGRES
 
-_HARMLESS = "typeof|sleep|sleep_for|column_size|size_pretty|(total_)?relation_size|table_size|indexes_size|input_is_valid"
+_HARMLESS = (
+    "typeof|sleep|sleep_for|column_size|size_pretty|(total_)?relation_size|table_size|indexes_size|input_is_valid"
+)
 _ABOUT_TABLES = (
     "class|attribute|attrdef|namespace|constraint|index|indexes|inherits|type|enum|description|tables|views|matviews"
     "|partitioned_table|stats|stat_(user|all)_(tables|indexes)|timezone_names"

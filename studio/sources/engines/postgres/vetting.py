@@ -26,7 +26,7 @@ _UNSAFE = f"""
 def refusals(ask: Ask, statements: Sequence[str]) -> dict[str, str]:
     calls = {sql: set(_calls(sql)) for sql in statements}
     names = {name for found in calls.values() for name, _ in found}
-    takes_one = dict(ask(_UNSAFE.format(texts(sorted(names))))) if names else {}
+    takes_one = {row[0]: row[1] for row in ask(_UNSAFE.format(texts(sorted(names))))} if names else {}
     refused = {}
     for sql, found in calls.items():
         if any(token["odd"] for token in _TOKEN.finditer(sql)):
