@@ -7,33 +7,67 @@ from pathlib import Path
 from typing import Any
 
 from studio.contract import Contract
+from studio.contract.proposal_mark import is_proposal
 from studio.contract.variables import resolve_variables
-from studio.errors import ConnectionFailed
-from studio.sources.engines import engine
+from studio.document import Document
+from studio.errors import ConnectionFailed, StudioError
+from studio.sources.engines import database_file, engine
+from studio.sources.files.locating import file_format, is_pattern
 from studio.sources.saved import saved_connections
 from studio.sources.source import Source
 
 
 def open_source(given: Any) -> Source:
-    """A URL, a file, the name of a saved connection, or an SQLAlchemy Engine."""
+    """A URL, a file, glob or folder, a saved connection's name, an SQLAlchemy Engine, or data frames."""
     if isinstance(given, Source):
         return given
+    if _is_frame(given) or (isinstance(given, Mapping) and given and all(map(_is_frame, given.values()))):
+        from studio.sources.engines.frames import Frames
+
+        return Frames(given if isinstance(given, Mapping) else {"frame": given})
     if hasattr(given, "url") and hasattr(given, "raw_connection"):
         given = given.url.render_as_string(hide_password=False)
     if not isinstance(given, str | os.PathLike):
-        raise ConnectionFailed(f"A {type(given).__name__} is not a database. Pass a URL, a file or an Engine.")
+        raise ConnectionFailed(f"A {type(given).__name__} is not a database. Pass a URL, a file, an Engine or a frame.")
     text = str(given).strip()
     if "://" not in text and not os.path.isfile(text):
         text = saved_connections().get(text, text)
     if scheme := re.match(r"([A-Za-z][A-Za-z0-9]*)(\+\w+)?://", text):
         return engine(scheme[1].lower()).from_url(text)
-    if os.path.isfile(os.path.expanduser(text)):
-        return engine("duckdb").from_url(f"duckdb:///{text}")
+    if text and (source := _at_path(Path(os.path.expanduser(text)))):
+        return source
     # Text that looks like a mistyped URL may hold a password.
     shown = "That" if re.search("[@=]", text) else f"`{text}`"
     raise ConnectionFailed(
         f"{shown} is not a file, a saved connection or a URL such as postgresql://user@host/database."
     )
+
+
+def _is_frame(given: object) -> bool:
+    library = type(given).__module__.partition(".")[0]
+    return library in ("pandas", "polars", "pyarrow") or hasattr(given, "__arrow_c_stream__")
+
+
+def _at_path(path: Path) -> Source | None:
+    if os.path.isfile(path) and file_format(path) is None:
+        if path.suffix.lower() in (".yml", ".yaml"):
+            from studio.sources.soda_file import open_soda_file
+
+            return open_soda_file(path)
+        return database_file(path)
+    if os.path.exists(path) or (not re.search("@|password", str(path)) and is_pattern(path)):
+        from studio.sources.engines.files import Files
+
+        return Files(path)
+    return None
+
+
+def refuse_proposal(document: Document) -> None:
+    """A proposal is someone else's file, and its servers, variables and SQL are not trusted."""
+    if is_proposal(document):
+        raise StudioError(
+            f"{document.path or 'This'} is a proposal. Open it with `studio negotiate CONTRACT PROPOSAL`."
+        )
 
 
 def source_of_server(contract: Contract, name: str | None, variables: Mapping[str, str]) -> Source:

@@ -1,0 +1,137 @@
+"""CSV, TSV, Parquet, JSON and Avro files: one file, a glob, or a folder of tables."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from studio.contract import Table
+from studio.contract.type_names import parse_type
+from studio.errors import ConnectionFailed, QueryFailed, StudioError
+from studio.sources.catalog import ColumnInfo, TableEntry
+from studio.sources.engines.duckdb import DIALECT as DIALECT
+from studio.sources.files.avro import append_as_json_lines
+from studio.sources.files.csv_loading import load_csv
+from studio.sources.files.json_loading import load_json
+from studio.sources.files.locating import FORMATS, FileTable, is_pattern, locate
+from studio.sources.files.session import SCHEMA, LoadingSession
+from studio.sources.files.sql_text import literal_path, name, text, texts
+from studio.sources.files.staging import StagedColumn, Staging, require_same_columns
+from studio.sources.files.targets import stated_target
+from studio.sources.job import Job
+from studio.sources.source import Session, Source
+
+_ENCODINGS = {"utf8": "utf-8", "utf16": "utf-16", "latin1": "latin-1", "iso88591": "latin-1"}
+_CAUSES = {
+    "magic bytes|too small to be a Parquet": "is cut short, or is not a Parquet file. Write it again.",
+    "Invalid unicode|not utf-8|invalid UTF-8|byte order mark": "is not plain UTF-8 text. Save it as UTF-8.",
+    "Maximum line size of|maximum_object_size": "has a line or a record of more than 16 MiB{where}.",
+    "unterminated quote": "has a quote that is not closed{where}.",
+    "Expected Number of Columns": "has a row with more cells than its header{where}. Is a quote missing?",
+    "Error when sniffing": "is not a table with one delimiter and closed quotes.",
+    "Malformed JSON": "is not valid JSON{where}.",
+}
+
+
+def from_url(url: str) -> Source:
+    return Files(Path(url.partition("://")[2].removeprefix("/")))
+
+
+def from_server(entry: dict[str, Any], folder: Path) -> Source:
+    if not entry.get("path"):
+        raise ConnectionFailed("This local server has no `path`. Add the path of its files.")
+    stated = str(entry.get("format") or "").lower()
+    if stated and f".{stated}" not in FORMATS:
+        raise ConnectionFailed(f"The format `{stated}` is not supported. Use csv, parquet, json or avro.")
+    encoding = re.sub("[-_]", "", str(entry.get("encoding") or "utf-8").lower())
+    if encoding not in _ENCODINGS:
+        raise ConnectionFailed(f"The encoding `{entry['encoding']}` is not supported. Use UTF-8, UTF-16 or Latin-1.")
+    return Files(folder / str(entry["path"]), FORMATS.get(f".{stated}"), _ENCODINGS[encoding])
+
+
+class Files(Source):
+    dialect = DIALECT
+
+    def __init__(self, path: Path, format_: str | None = None, encoding: str = "utf-8") -> None:
+        self.path = Path(os.path.abspath(path.expanduser()))
+        self.format, self.encoding = format_, encoding
+        self.address = str(self.path)
+        self.label = next(p for p in (self.path, *self.path.parents) if not is_pattern(p)).name.split(".")[0] or "files"
+
+    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
+        return FilesSession(locate(self.path, self.format), self.encoding, job, timeout)
+
+    def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
+        formats = {table.format for table in locate(self.path, self.format)}
+        relative = Path(os.path.relpath(self.path, folder)).as_posix()
+        entry = {"server": self.label, "type": "local", "path": relative, "format": min(formats)}
+        return entry if len(formats) == 1 else None
+
+
+class FilesSession(LoadingSession):
+    def __init__(self, tables: list[FileTable], encoding: str, job: Job, timeout: float) -> None:
+        self._files, self._encoding = {table.name: table for table in tables}, encoding
+        paths = [path for table in tables for path in table.paths]
+        readable = {*map(str, paths), *map(literal_path, paths)}
+        super().__init__([TableEntry(SCHEMA, table.name) for table in tables], readable, job, timeout)
+
+    def load(self, origin: str, table: str, promised: Table | None) -> tuple[ColumnInfo, ...] | None:
+        files = self._files[origin]
+        expected = [column.physical_name for column in promised.columns] if promised else []
+
+        def expect(column_name: str, index: int) -> StagedColumn:
+            column, contract = promised.column(column_name) if promised else None, self.contract
+            if column is None or contract is None:
+                return StagedColumn(column_name, index)
+            physical = column.physical_type
+            known = physical and parse_type(physical, contract.dialect).logical
+            target = stated_target(column, contract.dialect, contract.api_version)
+            return StagedColumn(column_name, index, target, physical if known else None)
+
+        try:
+            if files.format == "csv":
+                return load_csv(Staging(self.rows, table), files.paths, self._encoding, expected, expect)
+            if files.format == "json":
+                return load_json(Staging(self.rows, table), files.paths, expected, expect)
+            reader = self._parquet(files.paths) if files.format == "parquet" else self._avro(files.paths)
+            kind = "VIEW" if files.format == "parquet" else "TABLE"
+            self.rows(f"CREATE {kind} {SCHEMA}.{name(table)} AS SELECT * FROM {reader}")
+        except QueryFailed as failure:
+            raise (_unreadable(files, failure) if failure.own_fault else failure) from None
+        return None
+
+    def _parquet(self, paths: tuple[Path, ...]) -> str:
+        if len(paths) > 1:
+            # DuckDB would pass over a column that only later files have.
+            columns: dict[str, list[str]] = {}
+            for file, column in self.rows(
+                f"SELECT file_name, name FROM parquet_schema({texts(map(literal_path, paths))})"
+            ):
+                columns.setdefault(file, []).append(column)
+            first, *others = ((Path(file), names[1:]) for file, names in columns.items())
+            for other in others:
+                require_same_columns(first, other)
+        hive = any("=" in part for path in paths for part in path.parent.parts) and len(paths) > 1
+        options = f"union_by_name = {len(paths) > 1}, hive_partitioning = {hive}"
+        return f"read_parquet({texts(map(literal_path, paths))}, {options})"
+
+    def _avro(self, paths: tuple[Path, ...]) -> str:
+        lines = self.scratch / "avro.jsonl"
+        lines.write_bytes(b"")
+        types = [append_as_json_lines(path, lines) for path in paths]
+        for path, other in zip(paths, types, strict=True):
+            require_same_columns((paths[0], list(types[0])), (path, list(other)))
+        columns = ", ".join(f"{text(column)}: {text(type_)}" for column, type_ in types[0].items())
+        return f"read_json({text(lines)}, format = 'newline_delimited', columns = {{{columns}}})"
+
+
+def _unreadable(files: FileTable, failure: QueryFailed) -> StudioError:
+    # DuckDB's own message runs to many lines, and quotes the row.
+    details = str(failure.__context__)
+    which = next((path.name for path in files.paths if str(path) in details), files.paths[0].name)
+    line = re.search(r"Error on Line: ([0-9]+)|in line ([0-9]+)", details)
+    where = f" near line {line[1] or line[2]}" if line else ""
+    cause = next((cause for sign, cause in _CAUSES.items() if re.search(sign, details, re.IGNORECASE)), None)
+    return StudioError(f"{which} {cause.format(where=where)}" if cause else f"Cannot read {which}: {failure}")

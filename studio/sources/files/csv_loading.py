@@ -1,0 +1,111 @@
+"""CSV and TSV files, parsed once into a typed table."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from studio.errors import QueryFailed, StudioError
+from studio.sources.catalog import ColumnInfo
+from studio.sources.files import conventions, spellings
+from studio.sources.files.csv_layout import Layout, find_layout
+from studio.sources.files.staging import StagedColumn, Staging, require_same_columns
+from studio.sources.files.targets import inferred_targets
+
+Expect = Callable[[str, int], StagedColumn]  # from a file's column name and its index to what the contract says
+
+
+def load_csv(
+    staging: Staging, paths: tuple[Path, ...], encoding: str, expected_names: list[str], expect: Expect
+) -> tuple[ColumnInfo, ...]:
+    layouts = [find_layout(staging.run, path, encoding, expected_names) for path in paths]
+    headings = [(layout.path, _names(layout)) for layout in layouts]
+    for other in headings[1:]:
+        require_same_columns(headings[0], other)
+    staging.columns = [expect(name, index) for index, name in enumerate(headings[0][1])]
+    converted = [column for column in staging.columns if column.target and column.target.kind != "string"]
+    definitions = [f"{column.raw} VARCHAR" for column in staging.columns] + ["overflow VARCHAR"]
+    definitions += [f"{column.typed} {column.target.storage}" for column in converted if column.target]
+    staging.run(f"CREATE TABLE {staging.relation} ({', '.join(definitions)})")
+    _insert(staging, layouts, converted)
+    _infer(staging, [column for column in staging.columns if column.target is None])
+    return staging.publish(read_other_spellings(staging, layouts[0].delimiter))
+
+
+def read_other_spellings(staging: Staging, delimiter: str) -> dict[int, str]:
+    """Read again the columns that the quick reading left gaps in, and give the condition for their misfits."""
+    run, relation = staging.run, staging.relation
+    converted = {c.index: (c, c.target) for c in staging.columns if c.target and c.target.kind != "string"}
+    if not converted:
+        return {}
+    gaps = ", ".join(f"count({column.raw}) > count({column.typed})" for column, _ in converted.values())
+    again = dict(
+        each for each, gap in zip(converted.items(), run(f"SELECT {gaps} FROM {relation}")[0], strict=True) if gap
+    )
+    if delimiter == ";" or any(target.kind == "number" for _, target in again.values()):
+        # Where one column has decimal commas, the dots of another mark thousands.
+        again |= {index: pair for index, pair in converted.items() if pair[1].kind == "number"}
+    if not again:
+        return {}
+    named = {column.raw: (column.name, target) for column, target in again.values()}
+    mark = conventions.decimal_mark(run, relation, named, delimiter, staging.place)
+    order = conventions.date_order(run, relation, named, staging.place)
+    for column, target in again.values():
+        reading = spellings.lenient(column.raw, target, mark, target.date_order or order)
+        unread = "true" if mark == "," and target.kind == "number" else f"{column.typed} IS NULL"
+        run(f"UPDATE {relation} SET {column.typed} = {reading} WHERE {unread} AND {column.raw} IS NOT NULL")
+    return {i: f"{c.typed} IS NULL AND {spellings.trimmed(c.raw)} IS NOT NULL" for i, (c, _) in again.items()}
+
+
+def add_typed_columns(staging: Staging, columns: list[StagedColumn]) -> None:
+    for column in columns:
+        if column.target and column.target.kind != "string":
+            # Changing a column's type rewrites it in parallel, where an UPDATE would go row by row.
+            reading = f"{column.target.storage} USING {spellings.plain(column.raw, column.target)}"
+            alter = f"ALTER TABLE {staging.relation}"
+            staging.run(f"{alter} ADD COLUMN {column.typed} BOOLEAN; {alter} ALTER {column.typed} TYPE {reading}")
+
+
+def _names(layout: Layout) -> list[str]:
+    return [name for name in layout.names if name]
+
+
+def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColumn]) -> None:
+    rows = 0
+    headers = []
+    for layout in layouts:
+        places = {name.casefold(): index for index, name in enumerate(layout.names) if name}
+        cells = {column.index: f"c{places[column.name.casefold()]}" for column in staging.columns}
+        typed = [spellings.plain(cells[column.index], column.target) for column in converted if column.target]
+        # Values under no heading. An unnamed first column is a data frame's index, and is left out.
+        beyond = [f"c{index}" for index, name in enumerate(layout.names) if index and not name]
+        for ragged in (False, True):
+            overflow = f"COALESCE({', '.join([*beyond, f'c{layout.width}' if ragged else 'NULL'])})"
+            values = ", ".join([*cells.values(), overflow, *typed])
+            try:
+                added = staging.run(
+                    f"INSERT INTO {staging.relation} SELECT {values} FROM {layout.reader(ragged=ragged)}"
+                )
+                break
+            except QueryFailed as failure:
+                if ragged or not failure.own_fault:
+                    raise
+        # A failed insert uses up rowids, so they are asked for and not counted.
+        start = staging.run(f"SELECT min(rowid), max(rowid) FROM {staging.relation} WHERE rowid >= {rows}")[0]
+        rows = start[1] + 1 if added[0][0] else rows
+        staging.files.append((start[0] + layout.header_row + 1, layout.path))
+        headers.append(f"rowid BETWEEN {start[0]} AND {start[0] + layout.header_row}")
+    empty = " AND ".join(f"{raw} IS NULL" for raw in (*(column.raw for column in staging.columns), "overflow"))
+    # In a file of one column, an empty line is how a null is written.
+    staging.run(f"DELETE FROM {staging.relation} WHERE " + " OR ".join(headers + [empty] * (len(staging.columns) > 1)))
+    stray = staging.run(f"SELECT min(rowid) FROM {staging.relation} WHERE {spellings.trimmed('overflow')} IS NOT NULL")
+    if stray[0][0] is not None:
+        raise StudioError(
+            f"There is a value under no heading in {staging.place(stray[0][0])}. "
+            "Name its column, or put quotes around a value that holds the delimiter."
+        )
+
+
+def _infer(staging: Staging, columns: list[StagedColumn]) -> None:
+    targets = inferred_targets(staging.run, staging.relation, [column.raw for column in columns])
+    for column, target in zip(columns, targets, strict=True):
+        column.target = target
+    add_typed_columns(staging, columns)

@@ -1,0 +1,100 @@
+"""An in-memory DuckDB that loads each table when it is first asked about, and can read no other file."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from studio.contract import Contract, Table
+from studio.contract.type_names import parse_type
+from studio.errors import QueryFailed, StudioError
+from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo, match_name
+from studio.sources.engines.duckdb import DuckDbSession
+from studio.sources.files.sql_text import name, text, texts
+from studio.sources.files.staging import PRIVATE_SCHEMA
+from studio.sources.job import Job
+
+SCHEMA = "main"
+
+
+class LoadingSession(DuckDbSession):
+    def __init__(self, entries: list[TableEntry], readable: Iterable[str], job: Job, timeout: float) -> None:
+        import duckdb
+
+        # Data that outgrows memory spills here, and not into the user's folder.
+        self._scratch = tempfile.TemporaryDirectory(prefix="studio-")
+        self.scratch = Path(self._scratch.name)
+        connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+        connection.execute(
+            f"SET temp_directory = {text(self.scratch)}; SET allowed_directories = {texts([self.scratch])};"
+            f"SET allowed_paths = {texts(readable)}; SET enable_external_access = false;"
+            f"CREATE SCHEMA {PRIVATE_SCHEMA}"
+        )
+        super().__init__(connection, job, None, timeout)
+        self._entries = {entry.name: entry for entry in entries}
+        self._loaded: dict[str, TableInfo] = {}
+        self.contract: Contract | None = None
+
+    @abstractmethod
+    def load(self, origin: str, table: str, promised: Table | None) -> tuple[ColumnInfo, ...] | None:
+        """Make `table` from the source's table `origin`. None means that DuckDB's catalog describes it."""
+
+    def expect(self, contract: Contract) -> None:
+        self.contract = contract
+
+    def tables(self) -> list[TableEntry]:
+        return list(self._entries.values())
+
+    def describe(self, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
+        for wanted in names:
+            origin = match_name(wanted, self._entries)
+            # One file, checked against a contract of one table, is that table whatever it is called.
+            only = self.contract and [table.physical_name for table in self.contract.tables] == [wanted]
+            table = origin or wanted
+            if origin is None and only and len(self._entries) == 1:
+                origin = next(iter(self._entries))
+            if origin and table not in self._loaded:
+                self._load(origin, table)
+        return dict(self._loaded)
+
+    def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
+        return dict.fromkeys(names, Constraints())
+
+    def execute(self, sql: str, limit: int | None) -> list[tuple[object, ...]]:
+        # A contract's SQL may name another table of the folder, which nothing has described.
+        try:
+            return super().execute(sql, limit)
+        except QueryFailed as failure:
+            absent = re.search("Table with name (.+) does not exist", str(failure))
+            origin = match_name(absent[1], self._entries) if absent else None
+            if origin is None or origin in self._loaded:
+                raise
+        try:
+            self._load(origin, origin)
+        except StudioError as error:
+            raise QueryFailed(str(error)) from None
+        return self.execute(sql, limit)
+
+    def close(self) -> None:
+        super().close()
+        self._scratch.cleanup()
+
+    def _load(self, origin: str, table: str) -> None:
+        self.job.progress(f"Reading {origin}")
+        entry = replace(self._entries[origin], name=table)
+        promised = self.contract.table(table) if self.contract else None
+        try:
+            columns = self.load(origin, table, promised)
+        except StudioError:
+            self.connection.execute(f"DROP TABLE IF EXISTS {SCHEMA}.{name(table)}")
+            self.connection.execute(f"DROP TABLE IF EXISTS {PRIVATE_SCHEMA}.{name(table)}")
+            raise
+        self._loaded[table] = TableInfo(entry, self._catalogued(table) if columns is None else columns)
+
+    def _catalogued(self, table: str) -> tuple[ColumnInfo, ...]:
+        described = self.rows(f"DESCRIBE {SCHEMA}.{name(table)}")
+        return tuple(ColumnInfo(str(row[0]), str(row[1]), parse_type(str(row[1]), "duckdb")) for row in described)

@@ -1,0 +1,124 @@
+"""Text to typed values, as SQL. Each expression gives null for text that does not fit, and never rounds or guesses."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from studio.contract.type_names import SqlType
+from studio.sources.files.sql_text import text, texts
+
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["day", "month"]
+
+_GROUPING = {".": r"[, '’\x{a0}\x{202f}]", ",": r"[. '’\x{a0}\x{202f}]"}
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_UNAMBIGUOUS_DAYS = ("%d.%m.%y", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
+_ORDERED_DAYS = {"day": "%d/%m/%", "month": "%m/%d/%"}
+_HAS_OFFSET = r":[0-9]{2}(\.[0-9]+)? ?([Zz]|UTC|[+-][0-9]{2}(:?[0-9]{2})?)$"
+_FLAGS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a column is to be read as."""
+
+    type: SqlType
+    timezone: str = "UTC"
+    date_order: DateOrder | None = None  # as the contract's `format` states it
+
+    @property
+    def kind(self) -> str:
+        return "uuid" if self.type.name == "uuid" else self.type.logical or "string"
+
+    @property
+    def storage(self) -> str:
+        name, parameters = self.type.name, self.type.parameters
+        if name == "numeric" and parameters and parameters[0] <= 38:
+            return f"DECIMAL({parameters[0]}, {parameters[1] if len(parameters) > 1 else 0})"
+        if self.kind in ("number", "object", "array", "string"):
+            return {"number": "DOUBLE", "string": "VARCHAR"}.get(self.kind, "JSON")
+        return {"mediumint": "INTEGER", "timetz": "TIME"}.get(name, name.upper())
+
+
+def plain(raw: str, target: Target) -> str:
+    """The quick reading, of values that are written just as a database would write them."""
+    cast = f"TRY_CAST({raw} AS {target.storage})"
+    match target.kind:
+        case "string":
+            return raw
+        case "timestamp":
+            return f"CASE WHEN {raw} LIKE '____-__-__%' THEN {_instant(raw, target)} END"
+        case "number" if target.storage == "DOUBLE":
+            return f"CASE WHEN NOT contains({raw}, '_') THEN {cast} END"
+        case "object" | "array":
+            return f"CASE WHEN json_type({cast}) = {text(target.kind.upper())} THEN {cast} END"
+        case "uuid":
+            return cast
+    return f"CASE WHEN CAST({cast} AS VARCHAR) = {raw} THEN {cast} END"
+
+
+def lenient(raw: str, target: Target, mark: DecimalMark, order: DateOrder) -> str:
+    """The reading of every spelling that people and spreadsheets use."""
+    raw = trimmed(raw)
+    match target.kind:
+        case "integer" | "number":
+            return _number(raw, target, mark)
+        case "boolean":
+            cases = " ".join(f"WHEN lower({raw}) IN {texts(words)} THEN {flag}" for flag, words in _FLAGS.items())
+            return f"CASE {cases} END"
+        case "date":
+            moment = local_time(raw, order)
+            return f"CASE WHEN CAST({moment} AS DATE) = {moment} THEN CAST({moment} AS DATE) END"
+        case "timestamp":
+            local = local_time(raw, order)
+            zoned = f"timezone({text(target.timezone)}, {local})" if target.type.name == "timestamptz" else local
+            return f"COALESCE({plain(raw, target)}, {zoned})"
+        case "time":
+            return f"CAST(try_strptime({raw}, {texts(clock.strip() for clock in _CLOCKS[1:])}) AS TIME)"
+    return plain(raw, target)
+
+
+def trimmed(raw: str) -> str:
+    return f"NULLIF(trim({raw}, ' \t\u00a0'), '')"
+
+
+def is_number(raw: str, mark: DecimalMark) -> str:
+    digits = f"([0-9]+|[1-9][0-9]{{0,2}}({_GROUPING[mark]}[0-9]{{2,3}})*{_GROUPING[mark]}[0-9]{{3}})"
+    pattern = f"[-+−]?({digits}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?"
+    return f"regexp_full_match({raw}, {text(pattern)})"
+
+
+def local_time(raw: str, order: DateOrder) -> str:
+    """A date with or without a time of day. Two-digit years come first, since `%Y` would read `24` as the year 24."""
+    ordered = [_ORDERED_DAYS[order] + year for year in "yY"]
+    days = (*ordered, *(day.replace("/", "-") for day in ordered), *_UNAMBIGUOUS_DAYS)
+    year_first = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d")
+
+    def parsed(value: str, formats: tuple[str, ...]) -> str:
+        return f"try_strptime({value}, {texts(day + clock for day in formats for clock in _CLOCKS)})"
+
+    iso = parsed(f"replace({raw}, 'T', ' ')", year_first)
+    other = parsed(f"replace({raw}, ',', '')", days)
+    return f"(CASE WHEN regexp_matches({raw}, '^[0-9]{{4}}([-/.]|[0-9]{{4}}$)') THEN {iso} ELSE {other} END)"
+
+
+def _instant(raw: str, target: Target) -> str:
+    # A cast to TIMESTAMP would drop an offset without applying it.
+    zone, instant = text(target.timezone), f"TRY_CAST({raw} AS TIMESTAMPTZ)"
+    local = f"TRY_CAST({raw} AS TIMESTAMP)"
+    if target.type.name == "timestamptz":
+        if target.timezone in ("UTC", "Etc/UTC"):
+            return instant
+        with_offset, without = instant, f"timezone({zone}, {local})"
+    else:
+        with_offset, without = f"timezone({zone}, {instant})", local
+    return f"CASE WHEN regexp_matches({raw}, {text(_HAS_OFFSET)}) THEN {with_offset} ELSE {without} END"
+
+
+def _number(raw: str, target: Target, mark: DecimalMark) -> str:
+    bare = f"replace(replace(regexp_replace({raw}, {text(_GROUPING[mark])}, '', 'g'), ',', '.'), '−', '-')"
+    cast = f"TRY_CAST({bare} AS {target.storage})"
+    if target.storage == "DOUBLE":
+        in_words = f"NOT regexp_matches({raw}, '[0-9]')"  # NaN and Infinity
+        return f"CASE WHEN {is_number(raw, mark)} THEN {cast} WHEN {in_words} THEN {plain(raw, target)} END"
+    unrounded = f"CAST(CAST({cast} AS VARCHAR) AS DOUBLE) = TRY_CAST({bare} AS DOUBLE)"
+    return f"CASE WHEN {is_number(raw, mark)} AND {unrounded} THEN {cast} END"

@@ -1,0 +1,27 @@
+"""Names and values in the DuckDB statements that load files."""
+
+import glob
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from sqlglot import exp
+
+Run = Callable[[str], list[tuple[Any, ...]]]
+
+
+def text(value: object) -> str:
+    return exp.Literal.string(str(value)).sql("duckdb")
+
+
+def name(value: str) -> str:
+    return exp.to_identifier(value, quoted=True).sql("duckdb")
+
+
+def texts(values: Iterable[object]) -> str:
+    return f"[{', '.join(map(text, values))}]"
+
+
+def literal_path(path: Path) -> str:
+    """DuckDB reads every path as a glob."""
+    return glob.escape(str(path))

@@ -1,0 +1,83 @@
+"""The type that each column of a text file is read as: the contract's, or else one that all its values fit."""
+
+import re
+
+from studio.contract import Column
+from studio.contract.model import text_of
+from studio.contract.type_names import SqlType, parse_type
+from studio.sources.files import spellings
+from studio.sources.files.spellings import DateOrder, Target
+from studio.sources.files.sql_text import Run, text
+
+TEXT = Target(SqlType("text"))
+# JSON values of mixed types, each read as its text. A draft writes this as the physical type.
+MIXED = Target(SqlType("variant"))
+_FOR_LOGICAL = {"integer": "bigint", "number": "double", "timestamp": "timestamptz", "object": "json", "map": "json"}
+_FOR_LOGICAL |= {"string": "text", "vector": "array"}
+# Codes with leading zeros, and phone numbers, only look like numbers.
+_ONLY_LOOKS_NUMERIC = r"^(-?0[0-9]|\+)|[0-9] [0-9]"
+
+
+def stated_target(column: Column, dialect: str | None, api_version: str) -> Target | None:
+    physical = parse_type(column.physical_type, dialect) if column.physical_type else None
+    logical = column.logical_type
+    if logical == "string" and (column.physical_type or "").lower() == MIXED.type.name:
+        return MIXED
+    if physical and physical.logical and not (physical.is_json and logical == "array"):
+        type_ = physical
+    elif logical is None:
+        return None
+    elif logical == "timestamp" and column.options.get("timezone") is False:
+        type_ = SqlType("timestamp")
+    elif logical == "date" and api_version.startswith("v3.0"):
+        type_ = SqlType("timestamptz")
+    else:
+        type_ = SqlType(_FOR_LOGICAL.get(logical, logical))
+    first = re.search("[dMy]", text_of(column.options, "format") or "")
+    orders: dict[str, DateOrder] = {"d": "day", "M": "month"}
+    return Target(type_, column.timezone, orders.get(first[0]) if first else None)
+
+
+def inferred_targets(run: Run, relation: str, columns: list[str], only_times: bool = False) -> list[Target]:
+    """A few rows rule most types out cheaply, and then all rows must fit."""
+    possible = {column: _tests(column, only_times) for column in columns}
+    for rows in (f"(SELECT * FROM {relation} LIMIT 200)", relation):
+        tests = [(column, name, test) for column in columns for name, test in possible[column].items()]
+        if not tests:
+            break
+        checks = (f"bool_and(CASE WHEN {spellings.trimmed(c)} IS NOT NULL THEN {test} END)" for c, _, test in tests)
+        for (column, name, _), fits in zip(tests, run(f"SELECT {', '.join(checks)} FROM {rows}")[0], strict=True):
+            if fits is False or (fits is None and rows == relation):
+                del possible[column][name]
+    return [Target(SqlType(next(iter(possible[column]), "text"))) for column in columns]
+
+
+def _tests(column: str, only_times: bool) -> dict[str, str]:
+    """For each type, the narrowest first, whether a value fits it."""
+    raw = spellings.trimmed(column)
+    either_order = f"COALESCE({spellings.local_time(raw, 'day')}, {spellings.local_time(raw, 'month')}) IS NOT NULL"
+    looks_dated = f"regexp_matches({raw}, '^[A-Za-z0-9]{{1,9}}[-/. ][A-Za-z0-9]{{1,9}}[-/., ]+[0-9]{{1,4}}')"
+    looks_dated += f" AND NOT regexp_full_match({raw}, '[0-9]+\\.[0-9]+\\.[0-9]{{1,2}}')"  # a version, such as 1.2.10
+
+    def dated(type_name: str) -> str:
+        quick = spellings.plain(raw, Target(SqlType(type_name)))
+        return f"CASE WHEN {quick} IS NOT NULL THEN true WHEN {looks_dated} THEN {either_order} ELSE false END"
+
+    times = {
+        "date": f"CASE WHEN contains({raw}, ':') THEN false ELSE {dated('date')} END",
+        "timestamptz": dated("timestamptz"),
+    }
+    if only_times:
+        return times
+    numeric = f"NOT regexp_matches({raw}, {text(_ONLY_LOOKS_NUMERIC)})"
+    whole = f"regexp_full_match({raw}, '-?[0-9]+')"
+    fits_bigint = f"TRY_CAST({raw} AS BIGINT) IS NOT NULL"
+    spelt = f"({spellings.is_number(raw, '.')} OR {spellings.is_number(raw, ',')})"
+    return {
+        "bigint": f"{whole} AND {numeric} AND {fits_bigint}",
+        # A longer whole number is an identifier, and a double would lose its last digits.
+        "double": f"{numeric} AND CASE WHEN {whole} THEN {fits_bigint} ELSE {spelt} END",
+        "boolean": f"lower({raw}) IN ('true', 'false')",
+        **times,
+        "time": f"regexp_full_match({raw}, '([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\\.[0-9]+)?')",
+    }
