@@ -6,9 +6,11 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from studio.api.contracts import fix as fix
     from studio.api.contracts import lint as lint
     from studio.api.contracts import load as load
     from studio.api.drafting import draft as draft
+    from studio.api.verifying import gate as gate
     from studio.api.verifying import verify as verify
     from studio.document import Document as Document
     from studio.errors import StudioError as StudioError
@@ -22,6 +24,7 @@ _PUBLIC = {
     "StudioError": "studio.errors",
     "compare": "studio.api.comparing",
     "draft": "studio.api.drafting",
+    "fix": "studio.api.contracts",
     "gate": "studio.api.verifying",
     "lint": "studio.api.contracts",
     "load": "studio.api.contracts",

@@ -1,4 +1,5 @@
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from click.testing import CliRunner
 
 from studio.cli import studio as studio_command
 from studio.demo.database import build_duckdb, build_postgres
+from studio.locations import shipped
 from studio.sources import open_source
 from tests.support.databases import Database
 from tests.support.postgres import HOW_TO_INSTALL, PostgresServer, find_programs
@@ -95,3 +97,11 @@ def cli(tmp_path, monkeypatch):
     return lambda *arguments, **more: CliRunner().invoke(
         studio_command, list(map(str, arguments)), catch_exceptions=False, **more
     )
+
+
+@pytest.fixture
+def demo(tmp_path, dairy_duck):
+    """A folder with the sample contracts and the DuckDB file that they name."""
+    folder = shutil.copytree(shipped("sample_db") / "contracts", tmp_path / "demo")
+    shutil.copy(dairy_duck.url, folder / "dairy.duckdb")
+    return folder

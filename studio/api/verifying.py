@@ -1,15 +1,22 @@
+from __future__ import annotations
+
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from studio.api.contracts import Loadable, load_all
-from studio.contract import read_contract
-from studio.lint import lint_contract
-from studio.sources import Job
-from studio.sources.opening import choose_source
-from studio.verify import Options, Report, Result
+from studio.contract import Contract, Rule, read_contract
+from studio.errors import ConnectionFailed, QueryFailed, StudioError
+from studio.lint import Problem, lint_contract
+from studio.sources import Job, Source
+from studio.sources.opening import choose_source, refuse_proposal
+from studio.verify import Measurement, Options, Outcome, Report, Result, judge
 from studio.verify.options import selects
 from studio.verify.run import verify_rules
+
+if TYPE_CHECKING:
+    from studio.verify.gate import Gate
 
 
 def verify(
@@ -22,19 +29,98 @@ def verify(
     where: str | None = None,
     tables: Mapping[str, str] | None = None,
     metadata_only: bool = False,
+    samples: int = 0,
     strict: bool = False,
     timeout: float | None = None,
     variables: Mapping[str, str] | None = None,
     job: Job | None = None,
 ) -> Report:
     """Check every rule against the database: `db`, else STUDIO_DB, else the contract's server."""
-    read = tuple(read_contract(document) for document in load_all(contracts))
+    read = _read(contracts)
     options = Options(schema, where, tables or {}, metadata_only, timeout, {**os.environ, **(variables or {})}, read)
-    results: list[Result] = []
+    selection = [(each, [rule for rule in each.rules if only is None or selects(only, each, rule)]) for each in read]
+    wanted = [(each, rules) for each, rules in selection if rules or (only is None and each.tables)]
+    return Report(_results(wanted, db, server, options, samples, job), _errors_in(read), strict)
+
+
+def gate(
+    table: str,
+    contracts: Loadable | Iterable[Loadable] = ".",
+    db: Any = None,
+    *,
+    server: str | None = None,
+    schema: str | None = None,
+    tables: Mapping[str, str] | None = None,
+    strict: bool = False,
+    timeout: float | None = None,
+    variables: Mapping[str, str] | None = None,
+    job: Job | None = None,
+) -> Gate:
+    """Verify all that the table depends on. The table itself is not read, so it need not exist yet."""
+    from studio.verify.gate import Gate, dependency_tree
+
+    read = _read(contracts)
     for contract in read:
-        rules = [rule for rule in contract.rules if only is None or selects(only, contract, rule)]
-        if rules or (only is None and contract.tables):
+        # A contract that cannot be read would look like a table that has none, and the gate would open.
+        if error := contract.document.error:
+            raise StudioError(f"{contract.document.path}:{error.position.line}: {error.message}")
+    tree = dependency_tree(table, read)
+    options = Options(schema, None, tables or {}, False, timeout, {**os.environ, **(variables or {})}, read)
+    selection = tree.rules_to_verify()
+    results = _results(selection, db, server, options, 0, job)
+    return Gate(tree, Report(results, _errors_in(contract for contract, _ in selection), strict))
+
+
+def _read(contracts: Loadable | Iterable[Loadable]) -> tuple[Contract, ...]:
+    documents = load_all(contracts)
+    for document in documents:
+        refuse_proposal(document)
+    return tuple(map(read_contract, documents))
+
+
+def _errors_in(contracts: Iterable[Contract]) -> tuple[Problem, ...]:
+    return tuple(problem for contract in contracts for problem in lint_contract(contract) if problem.level == "error")
+
+
+def _results(
+    selection: Sequence[tuple[Contract, list[Rule]]],
+    db: Any,
+    server: str | None,
+    options: Options,
+    samples: int,
+    job: Job | None,
+) -> tuple[Result, ...]:
+    if db is not None and server is not None:
+        raise StudioError("Give either a database or one of the contract's servers, not both.")
+    results: list[Result] = []
+    unreachable: dict[str, ConnectionFailed] = {}
+    reached = False
+    for contract, rules in selection:
+        address = contract.name
+        try:
             source = choose_source(contract, db, server, options.variables)
-            results += verify_rules(contract, rules, source, options, job)
-    problems = tuple(problem for contract in read for problem in lint_contract(contract) if problem.level == "error")
-    return Report(tuple(results), problems, strict)
+            address = source.address
+            if address in unreachable:
+                raise unreachable[address]
+            found = verify_rules(contract, rules, source, options, job)
+            results += [_with_samples(each, source, options, samples, job) for each in found] if samples else found
+            reached = True
+        except ConnectionFailed as failure:
+            # One contract's server being down does not hide the results of the others.
+            unreachable[address] = failure
+            results += [judge(contract, rule, Measurement(error=str(failure))) for rule in rules]
+    if unreachable and not reached:
+        raise next(iter(unreachable.values()))
+    return tuple(results)
+
+
+def _with_samples(result: Result, source: Source, options: Options, samples: int, job: Job | None) -> Result:
+    from studio.verify.failing_rows import failing_rows
+
+    if result.outcome not in (Outcome.FAIL, Outcome.WARN) or not result.measurement.bad_rows:
+        return result
+    try:
+        with failing_rows(result.contract, result.rule, source, options, job) as failing:
+            return replace(result, samples=failing.page(samples))
+    except (ConnectionFailed, QueryFailed) as failure:
+        return replace(result, message=f"{result.message} Its rows could not be read: {failure}")

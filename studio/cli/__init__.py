@@ -1,5 +1,6 @@
 """The `studio` command. Each subcommand is the `command` of one file in `commands`, imported only when it runs."""
 
+import gc
 import io
 import pkgutil
 import sys
@@ -53,6 +54,8 @@ def studio() -> None:
 
 
 def main() -> None:
+    # Imports and parsing make many objects and little garbage, so frequent collection only costs time.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -29,6 +29,44 @@ def pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[str
     return dict(pair.split("=", 1) for pair in given)
 
 
+def run(command: Command) -> Command:
+    """Where and how rules run, for `verify` and `gate`."""
+    seconds = click.FloatRange(0, 86400, min_open=True)
+    for option in (
+        click.option("--strict", is_flag=True, help="Exit 1 on warnings too."),
+        click.option("--timeout", type=seconds, metavar="S", help="Seconds for each statement. Default: 600."),
+        click.option("--var", "variables", multiple=True, callback=pairs, metavar="K=V", help="A value for ${K}."),
+        click.option(
+            "--table", "tables", multiple=True, callback=pairs, metavar="NAME=OTHER", help="Read OTHER for NAME."
+        ),
+        schema,
+        click.option("--server", metavar="NAME", help="One of the contract's servers."),
+        db,
+    ):
+        command = option(command)
+    return command
+
+
+def _webhook(_context: click.Context, _parameter: click.Parameter, url: str | None) -> str | None:
+    if url is not None:
+        from studio.verify.webhook import check_address
+
+        check_address(url)
+    return url
+
+
+def _not_a_contract(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.exists() and path.suffix.lower() in (".yaml", ".yml"):
+        raise StudioError(f"A report would replace {path}. Choose another name.")
+    return path
+
+
+notify = click.option("--notify", metavar="URL", callback=_webhook, help="Post failures to this Slack-style webhook.")
+report_output = click.option(
+    "-o", "--output", type=PATH, metavar="FILE", callback=_not_a_contract, help="Write the report here."
+)
+
+
 def optional_source(given: str | None) -> Source | None:
     named = given or os.environ.get("STUDIO_DB")
     return open_source(named) if named else None

@@ -10,7 +10,7 @@ from studio.verify.results import Outcome, Result
 
 def judge(contract: Contract, rule: Rule, seen: Measurement) -> Result:
     def result(outcome: Outcome, message: str, value: float | None = None) -> Result:
-        return Result(contract, rule, seen, outcome, value, message)
+        return Result(contract, rule, seen, outcome, value, f"{message} {seen.note}" if seen.note else message)
 
     breach = Outcome.WARN if rule.only_warns else Outcome.FAIL
     if seen.error:
@@ -23,7 +23,7 @@ def judge(contract: Contract, rule: Rule, seen: Measurement) -> Result:
         # Extra columns break no consumer; a missing table has no value at all.
         extra = isinstance(rule.measure, m.TableShape) and seen.value is not None
         reasons = " ".join(dict.fromkeys(mismatch.reason for mismatch in seen.mismatches))
-        return result(Outcome.WARN if extra else Outcome.FAIL, reasons, len(seen.mismatches))
+        return result(Outcome.WARN if extra else Outcome.FAIL, reasons, seen.value or 1)
     value = value_in_unit(rule, seen)
     if value is None:
         empty = "The table has 0 rows" if not seen.rows else "Every value is null"

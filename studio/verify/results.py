@@ -1,6 +1,8 @@
 """A verdict for each rule, and the report of a run."""
 
+import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -25,7 +27,33 @@ class Outcome(StrEnum):
 
 
 SIGNS = {Outcome.PASS: "✓", Outcome.WARN: "▲", Outcome.FAIL: "✗", Outcome.ERROR: "!", Outcome.SKIPPED: "–"}
+MASK = "•••"
 WORST_FIRST = (Outcome.ERROR, Outcome.FAIL, Outcome.WARN, Outcome.PASS, Outcome.SKIPPED)
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    return min(outcomes, key=WORST_FIRST.index, default=Outcome.SKIPPED)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Values from the table itself."""
+
+    columns: tuple[str, ...]
+    rows: list[tuple[object, ...]]
+    masked: bool = False
+
+    @staticmethod
+    def text(value: object) -> str:
+        if isinstance(value, bytes | memoryview):
+            return "\\x" + value.hex()
+        if isinstance(value, dict | list | bool):
+            return json.dumps(value, ensure_ascii=False, default=str)
+        return "null" if value is None else str(value)
+
+    @property
+    def shown_rows(self) -> list[list[str]]:
+        return [list(map(self.text, row)) for row in self.rows]
 
 
 @dataclass(frozen=True)
@@ -36,6 +64,7 @@ class Result:
     outcome: Outcome
     value: float | None  # unrounded, in the rule's unit
     message: str
+    samples: Rows | None = field(default=None, repr=False)  # only when asked for
 
     @property
     def table(self) -> str | None:
@@ -61,6 +90,12 @@ class Result:
         rule = self.rule
         judged = not isinstance(rule.measure, m.Unchecked | m.Broken)
         finite = self.value is not None and abs(self.value) != float("inf")
+        samples = self.samples
+        listed = (
+            [dict(zip(samples.columns, map(_json_value, row), strict=True)) for row in samples.rows]
+            if samples
+            else None
+        )
         return {
             "contract": self.contract.id or self.contract.name,
             "table": self.table,
@@ -78,10 +113,13 @@ class Result:
             "owner": self.owner,
             "message": self.message,
             "sql": self.measurement.sql,
+            **({} if listed is None else {"samples": listed}),
         }
 
     def __str__(self) -> str:
-        return f"{self.outcome.label}  {wording.subject(self.rule)}  {wording.describe(self.rule)}: {self.message}"
+        owner = f" Owner: {self.owner}." if self.owner else ""
+        rule = f"{wording.subject(self.rule)}  {wording.describe(self.rule)}"
+        return f"{self.outcome.label}  {rule}: {self.message}{owner}"
 
     def _written_as(self) -> str:
         last = self.rule.path[-1] if self.rule.path else None
@@ -89,6 +127,10 @@ class Result:
             return f"{last}.nulls" if last == "primaryKey" and self.kind == "nulls" else last
         unnumbered = last is None or self.kind in ("type", "schema")
         return self.kind if unnumbered else f"{self.kind}.{last}"
+
+
+def _json_value(value: object) -> object:
+    return value if value is None or isinstance(value, int | str) else Rows.text(value)
 
 
 class VerificationFailed(AssertionError):
@@ -130,7 +172,7 @@ class Report:
     def outcome(self) -> Outcome:
         if self.invalid or self.checked_nothing:
             return Outcome.ERROR
-        return min((result.outcome for result in self.results), key=WORST_FIRST.index)
+        return worst(result.outcome for result in self.results)
 
     @property
     def exit_status(self) -> int:

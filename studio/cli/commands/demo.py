@@ -4,7 +4,7 @@ import click
 
 from studio.cli import options
 from studio.cli.terminal import emit, is_interactive, run_job, say
-from studio.contract.wording import printable
+from studio.formats.reports import render_report
 from studio.locations import data_folder
 from studio.sources import Source, open_source
 
@@ -36,5 +36,7 @@ def _print_tour(folder: Path, source: Source) -> None:
     contracts = sorted(folder.glob("*.odcs.yaml"))
     if contracts:
         report = run_job(lambda job: verify(contracts, source, job=job))
-        emit(f"# Verifying the contracts in {folder}\n\n{printable(str(report))}\n\n")
+        emit(f"# Verifying the contracts in {folder}\n\n{render_report(report, 'text')}\n")
     emit("The failures are planted in the sample data. Run `studio demo` in a terminal to explore them.\n")
+    proposal = folder / "proposals" / "orders.finance.odcs.yaml"
+    emit(f"Finance proposes tighter terms: `studio negotiate {folder / 'orders.odcs.yaml'} {proposal}`\n")

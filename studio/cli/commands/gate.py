@@ -1,0 +1,32 @@
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from studio.cli import options
+from studio.cli.terminal import emit, run_job
+from studio.contract.wording import printable
+
+
+@click.command("gate")
+@click.argument("table")
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@options.run
+@options.output_format("text", "json")
+@options.report_output
+@options.notify
+def command(
+    table: str, paths: tuple[Path, ...], format_: str, output: Path | None, notify: str | None, **settings: Any
+) -> None:
+    """Verify all that a table depends on, before it is built."""
+    from studio.api.verifying import gate
+
+    verdict = run_job(lambda job: gate(table, paths or ".", job=job, **settings))
+    emit((json.dumps(verdict.to_json(), indent=2) if format_ == "json" else printable(str(verdict))) + "\n", output)
+    if notify and not verdict.ok:
+        from studio.verify.webhook import alert_text, post
+
+        post(notify, f"{verdict.verdict}\n{alert_text(verdict.report)}")
+    sys.exit(verdict.exit_status)

@@ -1,0 +1,16 @@
+"""A verification's report, for people and for pipelines. Each file has `render(report)`."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from studio.verify import Report
+
+REPORT_FORMATS = ("text", "json", "junit", "markdown", "html", "github")
+
+
+def render_report(report: Report, name: str) -> str:
+    text: str = import_module(f"{__name__}.{name}_report").render(report)
+    return text

@@ -1,0 +1,48 @@
+"""JUnit XML: a suite for each table, and a case for each rule."""
+
+import re
+from collections import defaultdict
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from studio.contract import wording
+from studio.formats.reports.sections import place
+from studio.verify import Outcome, Report, Result
+
+_NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
+
+
+def render(report: Report) -> str:
+    root = Element("testsuites", name="studio verify")
+    suites: dict[str, list[Element]] = defaultdict(list)
+    for problem in report.problems:
+        case = Element(
+            "testcase", classname=str(problem.file or "contract"), name=f"line {problem.line}: {problem.code}"
+        )
+        SubElement(case, "error", message=problem.message)
+        suites["The contract itself"].append(case)
+    if report.checked_nothing:
+        case = Element("testcase", classname="studio", name="something was checked")
+        SubElement(case, "error", message="Nothing was checked.")
+        suites["The run"].append(case)
+    for result in report.results:
+        suites[".".join(filter(None, (result.contract.name, result.table)))].append(_case(result, report.strict))
+    for name, cases in suites.items():
+        SubElement(root, "testsuite", name=name).extend(cases)
+    for element in (root, *root):
+        for total, tag in {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
+            element.set(total, str(len(element.findall(f".//{tag}"))))
+    indent(root)
+    xml = _NOT_IN_XML.sub("\ufffd", wording.printable(tostring(root, encoding="unicode")))
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{xml}\n'
+
+
+def _case(result: Result, strict: bool) -> Element:
+    name = f"{result.id}: {wording.describe(result.rule)}"
+    case = Element("testcase", classname=wording.subject(result.rule), name=name)
+    details = [result.message, result.owner and f"Owner: {result.owner}", place(result), result.measurement.sql]
+    tag = {Outcome.FAIL: "failure", Outcome.ERROR: "error", Outcome.SKIPPED: "skipped"}.get(result.outcome)
+    if tag or (strict and result.outcome is Outcome.WARN):
+        SubElement(case, tag or "failure", message=result.message).text = "\n".join(filter(None, details))
+    else:
+        SubElement(case, "system-out").text = f"{result.outcome}: {result.message}"
+    return case

@@ -1,0 +1,39 @@
+"""What the reports for people have in common."""
+
+from studio.verify import Mismatch, Outcome, Report, Result
+from studio.verify.coverage import by_dimension
+from studio.verify.results import WORST_FIRST
+
+HEADINGS = {
+    Outcome.ERROR: "Could not run",
+    Outcome.FAIL: "Failed",
+    Outcome.WARN: "Warnings",
+    Outcome.SKIPPED: "Skipped",
+    Outcome.PASS: "Passed",
+}
+MISMATCH_TITLES = ("Table", "Column", "Contract type", "Database type", "Reason")
+
+
+def sections(report: Report) -> list[tuple[Outcome, str, list[Result]]]:
+    """Failures and errors apart, each under its heading."""
+    grouped = ((outcome, report.with_outcome(outcome)) for outcome in HEADINGS)
+    return [(outcome, f"{HEADINGS[outcome]} ({len(results):,})", results) for outcome, results in grouped if results]
+
+
+def mismatch_rows(report: Report) -> list[tuple[str, ...]]:
+    def row(result: Result, mismatch: Mismatch) -> tuple[str, ...]:
+        return tuple(cell or "–" for cell in (result.table, *mismatch))
+
+    return [row(result, mismatch) for result in report.results for mismatch in result.measurement.mismatches]
+
+
+def dimension_table(report: Report) -> tuple[list[str], list[list[str]]]:
+    outcomes = [outcome for outcome in reversed(WORST_FIRST) if report.with_outcome(outcome)]
+    rows = [
+        [name, *(f"{counts[each]:,}" for each in outcomes)] for name, counts in by_dimension(report.results).items()
+    ]
+    return ["Dimension", *(outcome.label for outcome in outcomes)], rows
+
+
+def place(result: Result) -> str:
+    return f"{result.contract.document.path or result.contract.name}:{result.contract.line(result.rule)}"

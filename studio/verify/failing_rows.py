@@ -1,0 +1,120 @@
+"""The rows behind a count, fetched only on request, with personal columns masked."""
+
+import csv
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+
+from sqlglot import exp
+
+from studio.contract import Contract, Rule
+from studio.contract import measures as m
+from studio.errors import StudioError
+from studio.sources import Job, Session, Source
+from studio.verify.bad_rows import has_bad_rows, select_bad_rows
+from studio.verify.contract_sql import vetted
+from studio.verify.finding import find_scopes
+from studio.verify.options import Options
+from studio.verify.results import MASK, Rows
+from studio.verify.scope import Scope
+
+MOST_EXPORTED = 100_000
+_MOST_VALUES = 50
+_NO_ORDER = ("object", "array")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
+
+
+@dataclass(frozen=True)
+class FailingRows:
+    session: Session
+    contract: Contract
+    rule: Rule
+    scope: Scope
+
+    def page(self, size: int, offset: int = 0, *, reveal: bool = False) -> Rows:
+        """The key and the rule's own columns come first."""
+        if listing := self._misfit_listing():
+            rows = self.session.rows(f"{listing} LIMIT {size} OFFSET {offset}")
+            return self._masked(("file", "row", self._subject()[0]), rows, reveal)
+        table = self.contract.table(self.rule.table)
+        key = self._actual([column.field for column in table.primary_key]) if table else []
+        readable = {column.name: column for column in self.scope.table.columns if column.readable}
+        names = [name for name in dict.fromkeys([*key, *self._subject(), *readable]) if name in readable]
+        # Without an order, two pages could show the same row. Repeated keys are best read together.
+        leading = [*self._subject(), *key] if isinstance(self.rule.measure, m.Duplicates) else key
+        types = {name: readable[name].type for name in (*leading, *names) if name in readable}
+        order = [
+            name for name, type_ in types.items() if type_.logical not in (None, *_NO_ORDER) and type_.name != "xml"
+        ]
+        query = select_bad_rows(self.rule.measure, self.scope, names)
+        query = query.order_by(*map(self.scope.dialect.column, order)).limit(size)
+        return self._masked(tuple(names), self._run(query.offset(offset) if offset else query), reveal)
+
+    def commonest(self, *, reveal: bool = False) -> Rows:
+        """The offending values, with how many rows hold each."""
+        names, dialect = self._subject(), self.scope.dialect
+        if listing := self._misfit_listing():
+            rows = self.session.rows(
+                f"SELECT value, count(*) FROM ({listing}) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_VALUES}"
+            )
+            return self._masked((names[0], "rows"), rows, reveal)
+        if not names:
+            raise StudioError("This rule is on the whole table, so it has no values of its own to count.")
+        values = [dialect.exact_text(dialect.column(name)) for name in names]
+        bad = select_bad_rows(self.rule.measure, self.scope, names).subquery("bad_rows")
+        times = exp.Count(this=exp.Star())
+        query = exp.select(*values, times).from_(bad).group_by(*values).order_by(times.desc(), *values)
+        return self._masked((*names, "rows"), self._run(query.limit(_MOST_VALUES)), reveal)
+
+    def _run(self, query: exp.Expr) -> list[tuple[object, ...]]:
+        return self.session.rows(vetted(self.session, query))
+
+    def _subject(self) -> list[str]:
+        return self._actual(list(self.rule.subject))
+
+    def _actual(self, fields: list[m.Field]) -> list[str]:
+        found = (self.scope.table.column(field.column) for field in fields)
+        return list(dict.fromkeys(column.name for column in found if column))
+
+    def _misfit_listing(self) -> str | None:
+        measure = self.rule.measure
+        column = self.scope.table.column(measure.field.column) if isinstance(measure, m.ColumnType) else None
+        return column.misfits.query if column and column.misfits else None
+
+    def _masked(self, names: tuple[str, ...], rows: list[tuple[object, ...]], reveal: bool) -> Rows:
+        table = self.contract.table(self.rule.table)
+        personal = self._actual([column.field for column in table.columns if column.is_personal]) if table else []
+        hidden = [name in personal and not reveal for name in names]
+        shown = [
+            tuple(MASK if hide and v is not None else v for hide, v in zip(hidden, row, strict=True)) for row in rows
+        ]
+        return Rows(names, shown, any(hidden))
+
+
+@contextmanager
+def failing_rows(
+    contract: Contract, rule: Rule, source: Source, options: Options, job: Job | None = None
+) -> Iterator[FailingRows]:
+    with source.session(job, schema=options.schema_for(contract, source), timeout=options.timeout) as session:
+        scope = find_scopes(session, contract, [rule], options).get(rule.table)
+        if scope is None:
+            raise StudioError(f"The database has no table `{rule.table}`.")
+        if not has_bad_rows(rule.measure, scope):
+            raise StudioError("This rule measures the table as a whole, so no single row breaks it.")
+        yield FailingRows(session, contract, rule, scope)
+
+
+def as_csv(rows: Rows) -> str:
+    """With a byte-order mark for Excel, and no cell that a spreadsheet would run as a formula."""
+
+    def cell(value: object) -> object:
+        if value is None or isinstance(value, int | float | Decimal):
+            return value
+        text = Rows.text(value)
+        return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+
+    stream = io.StringIO()
+    csv.writer(stream).writerows(map(cell, row) for row in (rows.columns, *rows.rows))
+    return "\ufeff" + stream.getvalue()
