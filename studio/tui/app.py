@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rich.traceback import Traceback
 from textual.app import App
 from textual.binding import Binding
 from textual.screen import Screen
@@ -16,7 +15,7 @@ from textual.timer import Timer
 
 from studio.errors import StudioError
 from studio.sources import Source
-from studio.tui.actions import ACTIONS, load_actions
+from studio.tui.actions import ACTIONS, Handler, load_actions
 from studio.tui.jobs import FromWorker, Jobs
 from studio.tui.screens.main import MainScreen
 from studio.tui.startup import start
@@ -35,9 +34,11 @@ class StudioApp(App[None]):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS = [Binding("ctrl+q", "run('quit')", priority=True)]
 
-    def __init__(self, path: Path, db: Source | str | None = None, *, demo: bool = False) -> None:
+    def __init__(
+        self, path: Path, db: Source | str | None = None, *, demo: bool = False, then: Handler | None = None
+    ) -> None:
         super().__init__()
-        self.path, self.demo = path, demo
+        self.path, self.demo, self.after_opening = path, demo, then
         self.first_source = db or os.environ.get("STUDIO_DB")
         self.workspace = Workspace(path if path.is_dir() else path.parent)
         self.opened: OpenContract | None = None
@@ -134,6 +135,8 @@ class StudioApp(App[None]):
         self.theme = theme.name
 
     def _fatal_error(self) -> None:
+        from rich.traceback import Traceback
+
         # Textual's own report prints local variables, which may hold a password.
         error = self._exception or sys.exception()
         if error:

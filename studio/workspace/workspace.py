@@ -5,7 +5,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from studio.contract import Contract
 from studio.contract.discovery import find_contracts
+from studio.contract.proposal_mark import is_proposal
 from studio.draft import Draft
 from studio.errors import StudioError
 from studio.sources import Source, TableEntry, source_of_server
@@ -27,6 +29,7 @@ class Workspace:
     tables: list[TableEntry] = field(default_factory=list)
     default_schema: str | None = None
     _approved: dict[str, Source] = field(default_factory=dict)
+    _results: dict[OpenContract, tuple[Contract, Kept, int, list[Result]]] = field(default_factory=dict)
     _kept: dict[Hashable, Kept] = field(default_factory=lambda: defaultdict(Kept))
 
     @property
@@ -52,6 +55,8 @@ class Workspace:
 
     def source_for(self, opened: OpenContract) -> Source | None:
         """The database for a contract, if the user has named it or agreed to it."""
+        if is_proposal(opened.contract.document):
+            return None
         if self.source_overrides_servers or not opened.contract.servers:
             return self.source
         try:
@@ -67,12 +72,16 @@ class Workspace:
     def kept_for(self, opened: OpenContract) -> Kept:
         source, options = self.source_for(opened), self.options
         place = (source.address, options.schema_for(opened.contract, source)) if source else None
-        return self._kept[place, options.where, tuple(options.tables.items())]
+        return self._kept[place, options.where, tuple(options.tables.items()), options.metadata_only]
 
     def results(self, opened: OpenContract) -> list[Result]:
         """Today's rules, judged on the kept measurements."""
-        measured = self.kept_for(opened).measurements
-        return judge_all(opened.contract, opened.contract.rules, measured) if measured else []
+        contract, kept = opened.contract, self.kept_for(opened)
+        known = self._results.get(opened)
+        if known is None or known[0] is not contract or known[1:3] != (kept, kept.changes):
+            results = judge_all(contract, contract.rules, kept.measurements) if kept.measurements else []
+            known = self._results[opened] = contract, kept, kept.changes, results
+        return known[3]
 
 
 def read_contracts(path: Path) -> tuple[list[OpenContract], list[str]]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from studio.errors import PasswordNeeded, StudioError
 from studio.sources import Job, Source, TableEntry, open_source, source_of_server
+from studio.sources.opening import refuse_proposal
 from studio.sources.saved import save_connection
 from studio.tui.actions import action
 from studio.workspace import OpenContract
@@ -62,6 +63,7 @@ def connect(
 
 def with_source(app: StudioApp, opened: OpenContract, then: Then) -> None:
     """Go on with the contract's database, after asking for whatever is not settled yet."""
+    refuse_proposal(opened.contract.document)
     if source := app.workspace.source_for(opened):
         then(source)
     elif not opened.contract.servers:

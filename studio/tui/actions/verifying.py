@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -55,16 +55,17 @@ def verify_all(app: StudioApp) -> None:
     verify(app, [(opened, opened.editable.rules) for opened in app.workspace.contracts])
 
 
-def verify(app: StudioApp, selection: Selection, sources: tuple[Source, ...] = ()) -> None:
-    if len(sources) < len(selection):
-        settled = [*sources]
-        for opened, _ in selection[len(sources) :]:
-            if (source := app.workspace.source_for(opened)) is None:
-                with_source(app, opened, lambda chosen: verify(app, selection, (*settled, chosen)))
-                return
-            settled.append(source)
-        sources = tuple(settled)
-    _run(app, "verify", selection, sources)
+def verify(
+    app: StudioApp, selection: Selection, then: Callable[[], object] | None = None, settled: Sequence[Source] = ()
+) -> None:
+    """Settle each contract's database in turn, asking where need be, and then run."""
+    sources = [*settled]
+    for opened, _ in selection[len(sources) :]:
+        if (source := app.workspace.source_for(opened)) is None:
+            with_source(app, opened, lambda chosen: verify(app, selection, then, [*sources, chosen]))
+            return
+        sources.append(source)
+    _run(app, "verify", selection, sources, then)
 
 
 def is_cheap(app: StudioApp, source: Source, table: str) -> bool:
@@ -81,7 +82,13 @@ def measure_again(app: StudioApp) -> None:
         _run(app, "measure again", [(opened, [row.rule])], (source,))
 
 
-def _run(app: StudioApp, group: str, selection: Selection, sources: Sequence[Source]) -> None:
+def _run(
+    app: StudioApp,
+    group: str,
+    selection: Selection,
+    sources: Sequence[Source],
+    then: Callable[[], object] | None = None,
+) -> None:
     workspace = app.workspace
     options = workspace.run_options()
     runs = [
@@ -101,7 +108,9 @@ def _run(app: StudioApp, group: str, selection: Selection, sources: Sequence[Sou
     def finished(_: None) -> None:
         app.changed()
         results = [r for contract, rules, _, kept in runs for r in judge_all(contract, rules, kept.measurements)]
-        if len(results) != 1:
+        if then:
+            then()
+        elif len(results) != 1:
             report = Report(tuple(results))
             if not report.ok or report.warnings:
                 app.main.details.switch("results")

@@ -18,8 +18,6 @@ from studio.tui.text import paint
 if TYPE_CHECKING:
     from studio.tui.app import StudioApp
 
-_DIVIDER = " │ "
-
 
 class DetailsPane(Pane):
     BINDINGS = [Binding("left", "app.run('previous_tab')"), Binding("right", "app.run('next_tab')")]
@@ -52,9 +50,17 @@ class DetailsPane(Pane):
             paint(title, "bold primary underline" if name == self.name_in_view else "not bold muted")
             for name, title in self._titles().items()
         ]
-        self.border_title = Text.assemble("4 ", paint(_DIVIDER, "not bold muted").join(titles))
+        self.border_title = Text.assemble("4 ", paint(self._divider, "not bold muted").join(titles))
         if self.tab.is_mounted:
             self.tab.show()
+        self.border_subtitle = paint(self.tab.subtitle) if self.tab.subtitle else None
+
+    def on_resize(self) -> None:
+        self.show()
+
+    @property
+    def _divider(self) -> str:
+        return " │ " if self.size.width > 90 else "  "
 
     def switch(self, name: str, *, focus: bool = False) -> None:
         focus = focus or self.has_focus_within
@@ -82,9 +88,9 @@ class DetailsPane(Pane):
         if event.widget is self and event.y == 0:
             edge = len("╭─ 4 ")
             for name, title in self._titles().items():
-                if edge <= event.x < (edge := edge + len(title) + len(_DIVIDER)):
+                if edge <= event.x < (edge := edge + len(title) + len(self._divider)):
                     self.switch(name, focus=True)
 
     def _titles(self) -> dict[str, str]:
-        problems = len(self.studio.opened.problems) if self.studio.opened else 0
+        problems = len(self.studio.opened.known_problems) if self.studio.opened else 0
         return {**TABS, "problems": f"Problems {problems}"} if problems else TABS

@@ -19,8 +19,9 @@ from studio.tui.panes.pane import Pane
 from studio.tui.panes.rules import RulesPane
 from studio.tui.panes.tables import TablesPane
 from studio.tui.panes.yaml import YamlPane
-from studio.tui.text import key_hints, paint
+from studio.tui.text import key_hints, paint, prose
 from studio.tui.widgets.bars import Header, Status
+from studio.verify import Options
 from studio.workspace import OpenContract
 
 if TYPE_CHECKING:
@@ -43,13 +44,14 @@ class MainScreen(Screen[None]):
         self.active: Pane = self.tables
         self._upper = Horizontal(self.tables, self.rules, self.yaml, id="upper")
         self._pane_bar, self._hints = Static(id="pane-bar"), Static(id="hints")
+        self._scope = Static(id="scope")
         self._selection: object = None
         self.set_class(studio.size.width < NARROW, "narrow")
         self.tables.add_class("shown")
         self._bindings = BindingsMap.merge([self._bindings, BindingsMap(_action_bindings())])
 
     def compose(self) -> ComposeResult:
-        yield from (self.header, self._pane_bar, self._upper, self.details, self.status, self._hints)
+        yield from (self.header, self._scope, self._pane_bar, self._upper, self.details, self.status, self._hints)
 
     def on_mount(self) -> None:
         self.show()
@@ -151,10 +153,22 @@ class MainScreen(Screen[None]):
         hints = hints if typing else [*hints, (":", "commands"), ("q", "quit")]
         while hints and key_hints(*hints, *always).cell_len > self.size.width - 2:
             hints = hints[:-1]
+        self._scope.update(scope := _narrowing(self.studio.workspace.options), layout=False)
+        self._scope.display = bool(scope)
         self._hints.update(key_hints(*hints, *always), layout=False)
         titles = (paint(t, "bold reverse primary" if n == self.active.id else "muted") for n, t in _PANE_TITLES.items())
         self._pane_bar.update(Text().join(titles), layout=False)
         self.status.show()
+
+
+def _narrowing(options: Options) -> Text:
+    """Always in view, so that a pass on part of the data is not taken for a pass on all of it."""
+    parts = [options.where and f"where {options.where}", options.schema and f"in schema {options.schema}"]
+    parts += [f"{other} for {name}" for name, other in options.tables.items()] + [
+        "metadata only" * options.metadata_only
+    ]
+    said = ", ".join(filter(None, parts))
+    return prose(f"▲ Verifying {said}. Press `w` to change.", "warning") if said else Text()
 
 
 def _action_bindings() -> list[Binding]:

@@ -10,12 +10,21 @@ from studio.tui.panes.pane import Pane
 if TYPE_CHECKING:
     from studio.tui.app import StudioApp
 
-TABS = {"results": "Results", "problems": "Problems", "evidence": "Evidence", "sql": "SQL"}
+TABS = {
+    "results": "Results",
+    "problems": "Problems",
+    "evidence": "Evidence",
+    "failing_rows": "Failing rows",
+    "sql": "SQL",
+    "coverage": "Coverage",
+    "scratch": "Scratch",
+}
 
 
 class Tab(Pane):
     def __init__(self, studio: StudioApp) -> None:
         super().__init__(studio, classes=None)
+        self.subtitle = ""
 
     def follow_rule(self) -> None:
         """The cursor of the rules pane moved."""

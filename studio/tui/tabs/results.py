@@ -1,4 +1,4 @@
-"""Every result in the workspace, the worst first."""
+"""Every result in the workspace, the worst first, beside the whole story of the selected one."""
 
 from __future__ import annotations
 
@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.containers import VerticalScroll
 from textual.widget import Widget
+from textual.widgets import Static
 
 from studio.contract import wording
 from studio.tui.tabs import Tab
 from studio.tui.text import age, outcome_label, paint, prose
+from studio.tui.widgets.grid import grid
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.verify import Report, Result
+from studio.verify import Outcome, Report, Result
 from studio.verify.results import WORST_FIRST
 from studio.workspace import OpenContract
 
@@ -21,16 +24,21 @@ if TYPE_CHECKING:
     from studio.tui.app import StudioApp
 
 Row = tuple[OpenContract, Result]
+_RANK = {outcome: rank for rank, outcome in enumerate(WORST_FIRST)}
 
 
 class View(Tab):
     def __init__(self, studio: StudioApp) -> None:
         super().__init__(studio)
+        self.id = "results"
         self.rows: RowList[Row] = RowList([], _cells)
         self.rows.empty = "Press `r` to verify this table, `v` for one rule, or `R` for everything."
+        self._story = Static()
+        self._beside = VerticalScroll(self._story, id="story", can_focus=False)
 
     def compose(self) -> ComposeResult:
         yield self.rows
+        yield self._beside
 
     @property
     def target(self) -> Widget:
@@ -38,32 +46,29 @@ class View(Tab):
 
     @property
     def hints(self) -> list[tuple[str, str]]:
-        return [("enter", "go to rule"), ("r", "verify")]
+        return [("enter", "go to rule"), ("f", "failing rows"), ("W", "values"), ("S", "SQL"), ("r", "verify")]
 
     def show(self) -> None:
-        workspace = self.studio.workspace
+        workspace, was = self.studio.workspace, self.rows.current
         rows = [(opened, result) for opened in workspace.contracts for result in workspace.results(opened)]
-        rows.sort(key=lambda row: WORST_FIRST.index(row[1].outcome))
+        rows.sort(key=lambda row: _RANK[row[1].outcome])
         longest = max((cell_len(wording.subject(result.rule)) for _, result in rows[:200]), default=1)
-        self.rows.columns = [ListColumn(width=9), ListColumn(width=min(longest, 30)), ListColumn()]
+        self.rows.columns = [ListColumn(width=9), ListColumn(width=min(longest, 28)), ListColumn()]
         self.rows.show(rows)
-        summary = Report(tuple(result for _, result in rows)).summary.rstrip(".")
-        self.studio.main.details.border_subtitle = summary if rows else None
+        if was and self.rows.has_focus:
+            self.rows.move_to(self.rows.find(lambda row: row[1].rule == was[1].rule) or 0)
+        else:
+            self.rows.move_to(0)
+        self.subtitle = Report(tuple(result for _, result in rows)).summary.rstrip(".") if rows else ""
+        self.follow_rule()
 
     def follow_rule(self) -> None:
-        row = self.studio.main.rules.current
-        # The view stays on the worst results unless the rule is among them.
-        if row and row.result and row.result.outcome != "pass":
+        row = None if self.rows.has_focus else self.studio.main.rules.current
+        # The list stays on the worst results, unless the selected rule is among them.
+        if row and row.result and row.result.outcome is not Outcome.PASS:
             self.rows.move_to(self.rows.find(lambda each: each[1].rule == row.rule) or 0)
-
-    def under_cursor(self) -> Text:
-        if self.rows.current is None:
-            return Text()
-        result = self.rows.current[1]
-        owner = f" Owner: {result.owner}." if result.owner else ""
-        return Text.assemble(
-            prose(result.message), paint(f"{owner} Measured {age(result.measurement.taken_at)}.", "muted")
-        )
+        result = row.result if row else None
+        self._tell(result or (self.rows.current[1] if self.rows.current else None))
 
     def on_descendant_focus(self) -> None:
         self.on_row_list_moved()
@@ -71,13 +76,35 @@ class View(Tab):
     def on_row_list_moved(self) -> None:
         if row := self.rows.current:
             self.studio.main.go_to_rule(row[0], row[1].rule)
+            self._tell(row[1])
 
     def on_row_list_chosen(self) -> None:
         self.on_row_list_moved()
         self.studio.main.focus_pane("rules")
 
+    def _tell(self, result: Result | None) -> None:
+        self._beside.display = result is not None
+        if result is None:
+            return
+        rule, seen = result.rule, result.measurement
+        title = paint(f"  {wording.subject(rule)}  {wording.describe(rule)}", "bold")
+        facts = [
+            result.owner and f"Owner: {result.owner}",
+            rule.dimension,
+            rule.schedule and f"schedule {rule.schedule}",
+        ]
+        lines = [outcome_label(result.outcome) + title, prose(result.message)]
+        lines.append(paint(" · ".join(filter(None, [*facts, f"measured {age(seen.taken_at)}"])), "muted"))
+        if seen.mismatches:
+            cells = [[paint(cell or "–") for cell in mismatch[:3]] for mismatch in seen.mismatches]
+            lines.append(grid(("COLUMN", "CONTRACT", "DATABASE"), cells, widest=24))
+        self._story.update(Text("\n").join(lines))
+
 
 def _cells(row: Row) -> list[Text]:
     result = row[1]
-    said = Text.assemble(paint(f"{wording.describe(result.rule)}: ", "muted"), prose(result.message))
-    return [outcome_label(result.outcome), paint(wording.subject(result.rule)), said]
+    return [
+        outcome_label(result.outcome),
+        paint(wording.subject(result.rule)),
+        paint(wording.describe(result.rule), "muted"),
+    ]
