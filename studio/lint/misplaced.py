@@ -4,7 +4,7 @@ from typing import Any
 
 from studio.document import Document, KeyPath
 from studio.lint.guessing import folded
-from studio.lint.problem import Fix, Problem
+from studio.lint.problem import Fix, Problem, next_item
 from studio.lint.rewriting import ARGUMENTS
 from studio.lint.root_rules import moving_root_rules
 from studio.lint.service_levels import unpacking_service_levels
@@ -36,9 +36,8 @@ def keeping_as_custom(spot: Spot, key: str) -> Fix | None:
 
 
 def _to_custom(document: Document, path: KeyPath, holder: KeyPath, name: str) -> Document:
-    custom = (*holder, "customProperties")
-    index = len(document.get(custom) or ())
-    return document.append(custom, {"property": name}).move(path, (*custom, index, "value"))
+    item = next_item(document, (*holder, "customProperties"))
+    return document.insert(item, {"property": name}).move(path, (*item, "value"))
 
 
 def _shape(spot: Spot, path: KeyPath) -> Shape:

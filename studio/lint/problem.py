@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from studio.contract import Contract, Rule
 from studio.document import Document, KeyPath
+from studio.errors import EditRefused
 
 Level = Literal["error", "warning"]
 Edit = Callable[[Document], Document]
@@ -81,6 +82,14 @@ def renaming(path: KeyPath, key: str, *, guess: bool = False) -> Fix:
 
 def upgrading(version: str) -> Fix:
     return Fix(f"upgrade the contract to ODCS {version}", upgrade_to=version)
+
+
+def next_item(document: Document, path: KeyPath) -> KeyPath:
+    """Where one more item of a list would be."""
+    items = document.get(path) or []
+    if not isinstance(items, list):
+        raise EditRefused(f"`{path[-1]}` on line {document.position(path).line} must be made a list first.")
+    return (*path, len(items))
 
 
 def is_within(path: KeyPath, ancestor: KeyPath) -> bool:

@@ -6,7 +6,8 @@ from studio.contract import Column, Contract, Table
 from studio.contract.model import text_of
 from studio.contract.reading import read_outline
 from studio.document import Document, KeyPath
-from studio.lint.problem import Fix
+from studio.errors import EditRefused
+from studio.lint.problem import Fix, next_item
 from studio.lint.rewriting import usual_metric
 
 _TABLE_KEYS = ("table", "object", "model", "dataset")
@@ -25,8 +26,10 @@ def moving_root_rules(document: Document, key: str) -> Fix | None:
     def edit(edited: Document) -> Document:
         for entry in entries:
             # Found again, since other fixes may have moved the tables.
-            owner, hints, _ = _home(read_outline(edited), entry) or ((), [], "")
-            target = (*owner, "quality", len(edited.get((*owner, "quality")) or ()))
+            if (home := _home(read_outline(edited), entry)) is None:
+                raise EditRefused("The table or column for a rule is no longer there.")
+            owner, hints, _ = home
+            target = next_item(edited, (*owner, "quality"))
             edited = edited.move((key, 0), target)
             for hint in hints:
                 edited = edited.remove((*target, hint))

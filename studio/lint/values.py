@@ -1,5 +1,6 @@
 """Why a value is wrong, and what it was meant to be."""
 
+from functools import partial
 from typing import Any
 
 from studio.contract.type_names import parse_type
@@ -174,13 +175,14 @@ def _not_a_choice(spot: Spot) -> Problem:
     title = f"change {shown(value)} to `{guess.word}`"
     physical = (*spot.path[:-1], "physicalType")
     if key == "logicalType" and "(" in value and spot.document.get(physical) is None:
-        word = guess.word
-        fix = Fix(
-            f"{title}, and keep it as the `physicalType`",
-            lambda d: d.set(spot.path, word).set(physical, value, after=key),
-        )
+        fix = Fix(f"{title}, and keep it as the `physicalType`", partial(_as_physical_type, spot.path, guess.word))
         return _problem(spot, "wrong-value", message, fix)
     return _problem(spot, "wrong-value", message, setting(spot.path, guess.word, title, guess=not guess.sure))
+
+
+def _as_physical_type(path: KeyPath, logical: str, document: Document) -> Document:
+    """By a rename, which is refused if another fix has given the column a `physicalType` meanwhile."""
+    return document.rename(path, "physicalType").set(path, logical, before="physicalType")
 
 
 def _other_name(key: str, value: str, choices: list[str]) -> Guess | None:

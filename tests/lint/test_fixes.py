@@ -125,6 +125,14 @@ def test_a_guess_is_never_made_unasked(text):
     assert fix_all(Document(text)).document.text == text
 
 
+def test_two_fixes_for_one_key_overwrite_nothing():
+    typed = fix_all(Document(in_column("physicalTyp: char(2)", "varchar(9)"))).document
+    assert typed.text == in_column("physicalType: char(2)", "string")
+    for lines in ("requird: true\nreqired: false", "minimum: 1\nlogicalTypeOptions: {minimm: 2}"):
+        fixed = fix_all(Document(in_column(lines))).document
+        assert [problem.fixable for problem in lint(fixed)] == [False]
+
+
 def test_a_guess_is_made_when_asked_for():
     document = Document(in_column("colour: red # why"))
     fixed = fix_one(document, lint(document)[0]).document
