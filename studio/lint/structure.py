@@ -11,7 +11,7 @@ from studio.lint.problem import Problem
 from studio.lint.shape import Place, root_place
 from studio.lint.spot import Spot
 from studio.lint.standard import schema_for
-from studio.lint.words import demand, subject
+from studio.lint.words import subject
 
 
 def structure_problems(document: Document, version: str) -> list[Problem]:
@@ -35,9 +35,9 @@ def _validator(version: str) -> jsonschema_rs.Validator:
 
 def _unexplained(document: Document, version: str, data: Any) -> Iterator[Problem]:
     """For a later release of the schema that asks for something which the walk does not know."""
-    error = max(_validator(version).iter_errors(data), key=lambda error: len(error.instance_path))
-    path = tuple(error.instance_path)
-    yield Problem.at(document, path, "wrong-value", f"{subject(path)} {demand(error)}.")
+    paths = (tuple(error.instance_path) for error in _validator(version).iter_errors(data))
+    path = max(paths, key=len)
+    yield Problem.at(document, path, "wrong-value", f"{subject(path)} is not as ODCS {version} asks.")
 
 
 class _Walk:

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
 from studio.contract.model import is_number, mapping_of, text_of
 from studio.contract.quality import METRICS, V3_0_METRICS
+from studio.contract.value_formats import format_fault
+from studio.contract.variables import has_variables
 from studio.document import KeyPath
+from studio.errors import StudioError
 from studio.lint.guessing import closest
 from studio.lint.problem import Fix, Level, Problem, at_rule, renaming, setting
 from studio.lint.rewriting import ARGUMENTS, rewriting
+from studio.sources.patterns import check_pattern
 
 
 def rules_that_cannot_run(contract: Contract) -> Iterator[Problem]:
@@ -21,6 +26,23 @@ def rules_that_cannot_run(contract: Contract) -> Iterator[Problem]:
             level: Level = "warning" if _is_for_another_reader(contract, rule) else "error"
             fix = _mending(contract, rule.path, blamed) if rule.spelling is Spelling.QUALITY else None
             yield at_rule(contract, rule, "broken-rule", rule.measure.reason, *blamed, level=level, fix=fix)
+
+
+def broken_patterns(contract: Contract) -> Iterator[Problem]:
+    for rule in contract.rules:
+        measure = rule.measure
+        if isinstance(measure, m.Invalid) and measure.pattern and (fault := _pattern_fault(measure.pattern)):
+            yield at_rule(contract, rule, "broken-pattern", fault, "arguments", "pattern")
+        elif isinstance(measure, m.Format) and (fault := format_fault(measure.name, measure.logical_type)):
+            yield at_rule(contract, rule, "unknown-format", fault, level="warning")
+
+
+def broken_sql(contract: Contract) -> Iterator[Problem]:
+    for rule in contract.rules:
+        if isinstance(rule.measure, m.Query):
+            query = rule.measure
+            if fault := _sql_fault(query.sql, query.dialect, query.field is not None):
+                yield at_rule(contract, rule, "broken-sql", fault, "query")
 
 
 def _is_for_another_reader(contract: Contract, rule: Rule) -> bool:
@@ -61,3 +83,24 @@ def _mending(contract: Contract, path: KeyPath, blamed: tuple[str, ...]) -> Fix 
     ):
         return setting((*path, *blamed), sorted(ends), "put the lower number first", guess=True)
     return rewriting(contract.document, path, contract.api_version)
+
+
+@lru_cache(8192)
+def _pattern_fault(pattern: str) -> str | None:
+    try:
+        if not has_variables(pattern):
+            check_pattern(pattern)
+    except StudioError as error:
+        return str(error)
+    return None
+
+
+@lru_cache(16384)
+def _sql_fault(sql: str, dialect: str | None, has_column: bool) -> str | None:
+    from studio.sources.statements import check_query
+
+    try:
+        check_query(sql, dialect, has_column)
+    except StudioError as error:
+        return str(error)
+    return None

@@ -11,7 +11,7 @@ from studio.lint.rewriting import list_in, rewriting, usual_metric
 from studio.lint.service_levels import unpacking_service_levels
 from studio.lint.shape import Shape
 from studio.lint.spot import Spot
-from studio.lint.words import a, demand, listed, noun, shown, subject, types_in_words
+from studio.lint.words import a, listed, noun, shown, subject, types_in_words
 
 _OTHER_NAMES = {
     "logicalType": {"str": "string", "datetime": "timestamp", "dict": "object"},
@@ -145,18 +145,19 @@ def _listed(document: Document, path: KeyPath, name_key: str | None = None) -> D
 
 def _beyond_limits(spot: Spot) -> Problem:
     it, shape = subject(spot.path), spot.shape
-    error = next(shape.validator.iter_errors(spot.value), None)
-    if error is None:
+    if shape.validator.is_valid(spot.value):
         example = "2026-01-31" if shape.format == "date" else "2026-01-31T09:00:00Z"
         message = f"{it} should be written like `{example}`, not {shown(spot.value)}."
         return Problem.at_value(spot.document, spot.path, "wrong-value", message, "warning")
     if version := _first_version_allowing(spot):
         return spot.too_new(None, f"{shown(spot.value)} in {it[0].lower()}{it[1:]}", version)
-    if error.kind.name == "enum":
+    if shape.choices:
         return _not_a_choice(spot)
-    if error.kind.name == "pattern" and (words := next((_PATTERNS[n] for n in shape.names if n in _PATTERNS), None)):
+    if words := next((_PATTERNS[name] for name in shape.names if name in _PATTERNS), None):
         return _problem(spot, "wrong-value", f"{shown(spot.value)} will not do: {it[0].lower()}{it[1:]} {words}.")
-    return _problem(spot, "wrong-value", f"{it} {demand(error)}.")
+    from studio.lint.demands import first_demand
+
+    return _problem(spot, "wrong-value", f"{it} {first_demand(shape.limits, spot.value)}.")
 
 
 def _not_a_choice(spot: Spot) -> Problem:

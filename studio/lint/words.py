@@ -1,13 +1,10 @@
-"""Places, values and a schema's demands, in the user's words."""
+"""Places and values, in the user's words."""
 
 import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from jsonschema_rs import ValidationError
-
-from studio.contract.wording import count
 from studio.document import KeyPath
 
 _NOUNS = {
@@ -40,13 +37,6 @@ _TYPES = {
     "object": "a set of `key: value` lines",
     "null": "null",
 }
-_COMPARISONS = {
-    "minimum": "at least",
-    "maximum": "at most",
-    "exclusiveMinimum": "more than",
-    "exclusiveMaximum": "less than",
-}
-_COUNTED = {"Items": "item", "Length": "character", "Properties": "key"}
 _MOST_LISTED = 12
 _LONGEST_SHOWN = 60
 
@@ -87,40 +77,6 @@ def listed(values: Sequence[Any], word: str = "or") -> str:
 def types_in_words(types: Sequence[str]) -> str:
     worth_saying = [each for each in types if each != "null" and not (each == "integer" and "number" in types)]
     return _joined([_TYPES[each] for each in worth_saying or types], "or")
-
-
-def demand(error: ValidationError) -> str:
-    """What a value fails to be, to follow its subject."""
-    name, detail = error.kind.name, error.kind.as_dict()
-    instead = f", not {shown(error.instance)}"
-    if name in _COMPARISONS:
-        return f"must be {_COMPARISONS[name]} {detail['limit']}{instead}"
-    if name[3:] in _COUNTED:
-        return f"must have at {'least' if name[:3] == 'min' else 'most'} {count(detail['limit'], _COUNTED[name[3:]])}"
-    match name:
-        case "type":
-            return f"must be {types_in_words(detail['types'])}{instead}"
-        case "enum":
-            return f"must be {listed(detail['options'])}{instead}"
-        case "const":
-            return f"must be {shown(detail['expected_value'])}{instead}"
-        case "pattern":
-            return f"must match `{detail['pattern']}`"
-        case "format":
-            return f"must be {a(detail['format'])}{instead}"
-        case "multipleOf":
-            return f"must be a multiple of {detail['multiple_of']}{instead}"
-        case "uniqueItems":
-            return "holds the same item twice"
-        case "required":
-            return f"needs `{detail['property']}`"
-        case "additionalProperties" | "unevaluatedProperties":
-            return f"may not have {listed(detail['unexpected'])}"
-        case "contains":
-            return "lacks an item that it must have"
-        case "falseSchema":
-            return "is not allowed"
-    return "is not in an allowed form"
 
 
 def _joined(names: list[str], word: str) -> str:

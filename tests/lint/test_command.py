@@ -82,6 +82,8 @@ def test_each_format_and_exit_status(cli):
         "message": "`requird` is not a column setting. Did you mean `required`?",
         "fixable": True,
     }
+    annotations = cli("lint", ".", "--format", "github").stdout
+    assert annotations.startswith("::error file=bad%2C 100%25.odcs.yaml,line=11,col=9,title=unknown-key::`requird`")
 
 
 def test_fix_writes_says_what_it_did_and_reports_the_rest(cli):
@@ -117,6 +119,33 @@ def test_a_house_schema_adds_its_own_rules(cli):
         (12, "`unique` must be true or false, not `maybe`."),
         (13, "`domain` must be `sales`, not `hr`, by house.json."),
     ]
+
+
+@pytest.mark.parametrize(
+    ("schema", "message"),
+    [
+        ({"required": ["team", "tenant"]}, "The contract needs `team` and `tenant`"),
+        ({"anyOf": [{"required": ["team"]}, {"required": ["tenant"]}]}, "The contract needs `team`, or needs `tenant`"),
+        ({"properties": {"schema": {"items": {"required": ["tags"]}}}}, "This table needs `tags`"),
+        ({"properties": {"id": {"pattern": "^urn:"}}}, "`id` must match `^urn:`"),
+        ({"properties": {"id": {"pattern": r"^\p{Lu}"}}}, "`id` is not in an allowed form"),
+        ({"properties": {"id": {"minLength": 9}}}, "`id` must have at least 9 characters"),
+        ({"patternProperties": {"[^a]$": {}, "schema": {}}, "additionalProperties": False}, None),
+        ({"patternProperties": {"[^a]$": {}}, "additionalProperties": False}, "`schema` is not allowed"),
+        (
+            {
+                "$id": "https://example.test/h.json",
+                "$defs": {"a": {"const": 1}},
+                "properties": {"id": {"$ref": "#/$defs/a"}},
+            },
+            "`id` must be `1`, not `test`",
+        ),
+    ],
+)
+def test_a_house_rule_is_put_in_words(tmp_path, schema, message):
+    write(tmp_path / "h.json", json.dumps(schema))
+    problems = studio.lint(Document(in_column("")), tmp_path / "h.json")
+    assert [problem.message for problem in problems] == ([f"{message}, by h.json."] if message else [])
 
 
 @pytest.mark.parametrize(

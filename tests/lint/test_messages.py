@@ -64,8 +64,12 @@ ERRORS = [
     (in_table("quality:\n  - {id: r, type: text}\n  - {id: r, type: text} #!"), "duplicate", "The rule id `r`"),
     (at_root("schema:\n  - name: t\n  - name: t #!"), "duplicate", "The table `t`"),
     (in_column("required: true\nrequired: false #!"), "duplicate-key", "only the last one counts"),
+    (in_column("logicalTypeOptions:\n  pattern: '[a-' #!", "string"), "broken-pattern", "pattern"),
+    (in_rule("metric: invalidValues\nmustBe: 0\narguments:\n  pattern: (a #!"), "broken-pattern", "pattern"),
     (in_rule("metric: nullValues\nunit: percent\nmustBeLessThan: 500 #!"), "threshold", "between 0 and 100"),
     (in_rule("metric: nullValues\nmustBeLessThan: 0 #!"), "threshold", "always fails"),
+    (in_rule("type: sql\nquery: SELECT COUNT( FROM {object} #!\nmustBe: 0"), "broken-sql", "does not parse"),
+    (in_rule("type: sql\nquery: DELETE FROM {object} #!\nmustBe: 0"), "broken-sql", ""),
     (in_rule("metric: invalidValues #!\nmustBe: 0"), "broken-rule", "`arguments.validValues`"),
     (in_rule("metric: nullValues\nmustBe: '0' #!"), "broken-rule", "needs a number"),
     (

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("--upgrade", metavar="VERSION", help="Rewrite the contracts for a newer ODCS, such as v3.2.0.")
 @click.option("--json-schema", type=options.PATH, metavar="FILE", help="A house schema to check as well.")
 @click.option("--strict", is_flag=True, help="Exit with 1 on warnings too.")
-@options.output_format("text", "json")
+@options.output_format("text", "json", "github")
 def command(
     paths: tuple[Path, ...], fix: bool, upgrade: str | None, json_schema: Path | None, strict: bool, format_: str
 ) -> None:
@@ -66,7 +66,7 @@ def command(
         }
         emit(json.dumps(result, indent=2, ensure_ascii=False) + "\n")
     else:
-        lines = [*map(_line, problems), _summary(problems, files, fix)]
+        lines = [*map(_annotation if format_ == "github" else _line, problems), _summary(problems, files, fix)]
         emit("".join(f"{line}\n" for line in lines))
     sys.exit(NOT_DONE if unfinished else int(any(strict or problem.level == "error" for problem in problems)))
 
@@ -90,6 +90,14 @@ def _line(problem: Problem) -> str:
         level = click.style(level, fg="red" if problem.level == "error" else "yellow", bold=True)
     place, message = (" ".join(printable(str(text)).splitlines()) for text in (problem.file, problem.message))
     return f"{place}:{problem.line}:{problem.column}: {level} {message} [{problem.code}{', fixable' * problem.fixable}]"
+
+
+def _annotation(problem: Problem) -> str:
+    from studio.formats.reports.github_report import annotation
+
+    return annotation(
+        problem.level, problem.message, problem.file, line=problem.line, col=problem.column, title=problem.code
+    )
 
 
 def _summary(problems: list[Problem], files: int, fixed: bool) -> str:
