@@ -1,0 +1,145 @@
+"""Batches of JSON messages against Soda on DuckDB, and the memory of a long `studio stream`."""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import studio
+from benchmarks.harness import QUIET_PEERS, STUDIO, peer, process, report, side_by_side
+
+EMAIL, STATUSES = r"^[^@ ]+@[^@ ]+\.[a-z]+$", ["pending", "paid", "shipped", "refunded"]
+# Each column's logical type and rules. The first contract is the first five.
+COLUMNS = {
+    "order_id": ("integer", {"required": True, "unique": True}),
+    "email": ("string", {"pattern": EMAIL}),
+    "status": ("string", {"values": STATUSES}),
+    "amount": ("number", {"minimum": 0}),
+    "created_at": ("timestamp", {"required": True}),
+    "order_ref": ("string", {"required": True, "minLength": 36, "maxLength": 36}),
+    "customer_id": ("integer", {"required": True, "minimum": 1}),
+    "currency": ("string", {"required": True, "values": ["EUR", "USD", "GBP"]}),
+    "country": ("string", {"required": True, "pattern": "^[A-Z]{2}$"}),
+    "sku": ("string", {"required": True, "pattern": "^SKU-[0-9]{5}$"}),
+    "quantity": ("integer", {"required": True, "minimum": 1, "maximum": 100}),
+    "coupon": ("string", {"maxLength": 20}),
+}
+SODA_OPTIONS = {"minimum": "valid_min", "maximum": "valid_max", "values": "valid_values"}
+SODA_OPTIONS |= {"minLength": "valid_min_length", "maxLength": "valid_max_length"}
+
+
+def message(i, names):
+    """About one in fifty is bad."""
+    record = {
+        "order_id": i,
+        "email": "not an address" if i % 97 == 50 else f"user{i * 7919 % 50000}@example.org",
+        "status": STATUSES[i % 4],
+        "amount": (-1 if i % 101 == 60 else 1) * (1 + i * 104729 % 99999) / 100,
+        "created_at": f"2026-03-{1 + i % 28:02}T{i % 24:02}:{i % 60:02}:00Z",
+        "order_ref": f"ref-{i:032}",
+        "customer_id": 1 + i * 7919 % 50000,
+        "currency": ("EUR", "USD", "GBP")[i % 3],
+        "country": ("FR", "DE", "BR", "US")[i % 4],
+        "sku": f"SKU-{i * 31 % 5000:05}",
+        "quantity": 1 + i % 9,
+        "coupon": None if i % 10 < 7 else f"PROMO{i % 40}",
+    }
+    return json.dumps({name: record[name] for name in names}).encode()
+
+
+def odcs_column(name):
+    logical, rules = COLUMNS[name]
+    column = {"name": name, "logicalType": logical, "logicalTypeOptions": {}}
+    for rule, value in rules.items():
+        if rule == "values":
+            column["quality"] = [{"metric": "invalidValues", "arguments": {"validValues": value}, "mustBe": 0}]
+        else:
+            (column if value is True else column["logicalTypeOptions"])[rule] = value
+    return column
+
+
+def soda_check(rule, value):
+    if value is True:
+        return {"missing" if rule == "required" else "duplicate": None}
+    option = {"valid_format": {"name": rule, "regex": value}} if rule == "pattern" else {SODA_OPTIONS[rule]: value}
+    return {"invalid": {"qualifier": rule, **option}}
+
+
+def write_contracts(folder, names):
+    """The same rules in both formats. JSON is YAML."""
+    head = {"apiVersion": "v3.1.0", "kind": "DataContract", "id": "orders", "version": "1.0.0", "status": "active"}
+    ours, theirs = folder / "orders.odcs.yaml", folder / "orders.soda.yml"
+    ours.write_text(json.dumps(head | {"schema": [{"name": "orders", "properties": list(map(odcs_column, names))}]}))
+    columns = [{"name": name, "checks": [soda_check(*rule) for rule in COLUMNS[name][1].items()]} for name in names]
+    theirs.write_text(json.dumps({"dataset": "batch/main/orders", "columns": columns}))
+    return ours, theirs
+
+
+def write_messages(path, count, names):
+    with path.open("wb") as file:
+        file.writelines(message(i, names) + b"\n" for i in range(count))
+    return path
+
+
+def time_batch(folder, soda, names, size):
+    ours, theirs = write_contracts(folder, names)
+    records = write_messages(folder / f"{len(names)}x{size}.jsonl", size, names)
+    messages, checker = records.read_bytes().splitlines(), studio.BatchChecker(ours)
+
+    # A stream checks batch after batch, so each turn is a run of them.
+    turn = range(1 if size > 10_000 else 10)
+
+    def with_studio():
+        for _ in turn:
+            assert len(checker.check(messages).report.failures) == 2
+
+    def with_soda(load):
+        for _ in turn:
+            print(theirs, records, load, sep="\t", file=soda.stdin, flush=True)
+            assert soda.stdout.readline() == "2\n"
+
+    # Soda gives a verdict on the batch, and none on a record. The second figure spares it the reading of JSON too.
+    peers = {"Soda on DuckDB": lambda: with_soda(True), "Soda, on a table already loaded": lambda: with_soda(False)}
+    medians = side_by_side({"studio": with_studio, **peers}, rounds=7)
+    rules = sum(len(COLUMNS[name][1]) for name in names)
+    title = f"{size:,} records, {len(names)} columns, {rules} checks"
+    report(title, {name: seconds / len(turn) for name, seconds in medians.items()})
+
+
+def measure_memory(folder, most):
+    names = list(COLUMNS)[:5]
+    contract, _ = write_contracts(folder, names)
+    print("studio stream, from a file to files, whole process")
+    for count in (most // 10, most):
+        given = write_messages(folder / "in.jsonl", count, names)
+        good, bad = folder / f"good{count}.jsonl", folder / f"bad{count}.jsonl"
+        start = time.perf_counter()
+        ran = process(*STUDIO, "stream", contract, "-i", given, "-o", good, "--dead-letter", bad)
+        seconds = time.perf_counter() - start
+        assert f"{count:,} records read" in ran.output, ran.output
+        print(
+            f"  {count:>11,} messages {seconds:7.1f} s {count / seconds:10,.0f} a second {ran.peak_mib:6.0f} MiB peak"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--batches", type=int, nargs="+", default=[100, 1000, 100_000], help="sizes, from 100")
+    parser.add_argument("--messages", type=int, default=1_000_000, help="the length of the long stream")
+    options = parser.parse_args()
+    worker = [peer("soda", "python"), "-P", Path(__file__).with_name("soda_in_process.py")]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with tempfile.TemporaryDirectory() as scratch:
+        # First, since a child's peak memory starts at its parent's size.
+        measure_memory(Path(scratch), options.messages)
+        with subprocess.Popen(worker, env=os.environ | QUIET_PEERS, **pipes) as soda:
+            for columns in (5, len(COLUMNS)):
+                for size in options.batches:
+                    time_batch(Path(scratch), soda, list(COLUMNS)[:columns], size)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""The dialog that names a Kafka topic to sample."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Input, Static
+
+from studio.contract import Contract
+from studio.errors import StudioError
+from studio.stream.kafka_settings import kafka_hosts
+from studio.tui.screens.dialog import Dialog, field
+from studio.tui.text import prose
+
+MOST_MESSAGES = 1_000_000
+
+
+class SampleRequest(NamedTuple):
+    topic: str = ""
+    brokers: str = ""
+    properties: Path | None = None
+    messages: int = 10_000
+    named_by: str = ""  # the contract that the brokers were filled in from
+
+
+def first_request(contract: Contract | None, table: str | None) -> SampleRequest:
+    if contract is None or not (hosts := kafka_hosts(contract)):
+        return SampleRequest()
+    return SampleRequest(table or "", next(iter(hosts.values())), named_by=contract.name)
+
+
+class SampleDialog(Dialog[SampleRequest]):
+    BINDINGS = [Binding("up", "app.focus_previous"), Binding("down", "app.focus_next")]
+
+    def __init__(self, request: SampleRequest, failure: StudioError | None = None) -> None:
+        super().__init__("Sample a Kafka topic", ("enter", "connect"), ("tab", "next field"))
+        self._failure, self._named_by = failure, request.named_by
+        self._topic = Input(request.topic, compact=True)
+        self._brokers = Input(request.brokers, "host:9092", compact=True)
+        self._properties = Input(str(request.properties or ""), "a properties file, for SASL or TLS", compact=True)
+        self._messages = Input(f"{request.messages:,}", compact=True)
+
+    def body(self) -> ComposeResult:
+        yield Static(prose("Reads the newest messages. No consumer group's offsets move.", "muted"))
+        if self._named_by:
+            # In full, since the field may be too short to show all that enter would connect to.
+            yield Static(prose(f"{self._named_by} names the host `{self._brokers.value}`. Check it first.", "warning"))
+        yield field("Topic", self._topic)
+        yield field("Brokers", self._brokers, tight=True)
+        yield field("Settings", self._properties, tight=True)
+        yield field("Messages", self._messages, tight=True)
+
+    def on_mount(self) -> None:
+        self.complain(self._failure)
+        self.set_focus(self._topic)
+
+    def on_input_submitted(self) -> None:
+        self.attempt(self._request)
+
+    def _request(self) -> SampleRequest:
+        topic, brokers, properties = (each.value.strip() for each in (self._topic, self._brokers, self._properties))
+        messages = self._messages.value.strip().replace(",", "")
+        if not topic:
+            raise StudioError("Type the topic's name.")
+        if not brokers and not properties:
+            raise StudioError("Type the brokers, as host:port, or the path of a properties file that names them.")
+        if not (messages.isdecimal() and len(messages) < 10 and 0 < int(messages) <= MOST_MESSAGES):
+            raise StudioError(f"Type a number of messages from 1 to {MOST_MESSAGES:,}.")
+        return SampleRequest(topic, brokers, Path(properties).expanduser() if properties else None, int(messages))

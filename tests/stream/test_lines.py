@@ -1,0 +1,222 @@
+"""`studio stream` and `studio replay` on files and pipes."""
+
+import errno
+import json
+import os
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+import studio
+from studio.errors import StudioError
+from studio.stream.lines import FileOutput
+from studio.stream.message import Message
+from studio.stream.replaying import Replay
+from studio.stream.stopping import Stop
+from studio.stream.watching import Alerts, Tally
+from tests.stream.cluster import studio_process
+from tests.stream.events import event, lines, mixed, notes, write_contract
+
+
+def test_good_lines_go_on_unchanged_and_bad_ones_are_kept_whole(events, cli, tmp_path):
+    good = [b' {"user_id":"\\u00e9\xe2\x80\xa8" , "id":1.0}\r', event(2), event(3)]
+    bad = [b"{broken", b'{"id": "\xff"}', event(4, user_id={"id": 4})]
+    given = b"\xef\xbb\xbf" + lines([good[0], b"", bad[0], good[1], b" \r", bad[1], bad[2]]) + good[2]
+    ran = cli("stream", events, "--dead-letter", "bad.jsonl", "--batch-size", 2, input=given)
+    assert (ran.exit_code, ran.stdout_bytes) == (1, lines(good))
+    assert "6 records read: 3 passed, 3 quarantined (50%) in bad.jsonl" in ran.stderr
+    assert "✗ events.user_id.type: 1 record" in ran.stderr
+    broken, undecodable, changed = notes(tmp_path / "bad.jsonl")
+    assert (broken["value"], broken["rules"][0]["id"]) == ("{broken", "message.json")
+    assert undecodable["value"] == {"base64": "eyJpZCI6ICL/In0="}
+    assert changed["source"] == {"file": "standard input", "line": 7}
+    assert list(changed) == ["format", "contract", "rules", "time", "source", "key", "headers", "value"]
+
+
+def test_lines_that_span_reads_and_a_line_left_by_a_crash(events, cli, tmp_path):
+    given = [event(number, pad="x" * (number * 997 % 90_000)) for number in range(40)]
+    (tmp_path / "in").write_bytes(lines(given))
+    (tmp_path / "out").write_bytes(b'{"half')
+    assert cli("stream", events, "-i", "in", "-o", "out", "--dead-letter", "bad").exit_code == 0
+    assert (tmp_path / "out").read_bytes() == lines([b'{"half', *given])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("", "need a place to go"),
+        ("--dead-letter -", "need a place to go"),
+        ("--dead-letter absent/bad", "Cannot write to absent/bad"),
+        ("--dead-letter bad -i absent", "Cannot read absent"),
+        ("--dead-letter bad -o ./bad", "are the same"),
+        ("--dead-letter events.odcs.yaml", "are the same"),
+        ("--dead-letter-topic a --topic a", "are the same"),
+        ("--dead-letter-topic a", "Say where Kafka is"),
+        ("--dead-letter bad --dead-letter-topic a", "not both"),
+        ("--dead-letter bad --table other", "no table `other`"),
+        ("--dead-letter bad --notify slack", "webhook's address"),
+    ],
+)
+def test_it_refuses_to_start(events, cli, arguments, complaint):
+    ran = cli("stream", events, *arguments.split(), input=event(1))
+    assert (ran.exit_code, ran.stdout) == (2, "")
+    assert complaint in ran.stderr
+
+
+def test_an_invalid_contract_or_a_utf16_file_is_refused(events, cli):
+    ran = cli("stream", events, "--dead-letter", "bad", input=event(1).decode().encode("utf-16"))
+    assert (ran.exit_code, "is UTF-16" in ran.stderr) == (2, True)
+    events.write_text(events.read_text().replace("required", "requird"))
+    ran = cli("stream", events, "--dead-letter", "bad", input=event(1))
+    assert (ran.exit_code, ran.stdout, "requird" in ran.stderr) == (2, "", True)
+
+
+def test_a_slow_pipe_is_not_kept_waiting_and_sigterm_drains_it(events, tmp_path):
+    arguments = ["stream", events, "--dead-letter", tmp_path / "bad", "--batch-seconds", 0.01]
+    with studio_process(*arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(lines([event(1)]) + event(2)[:9])
+        assert process.stdout.readline() == event(1) + b"\n"
+        process.terminate()
+        assert process.wait(60) == 0
+    assert [note["value"] for note in notes(tmp_path / "bad")] == [event(2)[:9].decode()]
+
+
+def test_a_full_disk_is_waited_for(tmp_path, monkeypatch):
+    heard, failures = [], [OSError(errno.ENOSPC, "No space left on device")]
+
+    def fsync(_):
+        if failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    output = FileOutput(tmp_path / "out", Stop(), heard.append)
+    output.send([Message(b"1"), Message(b"2")])
+    output.wait()
+    assert (tmp_path / "out").read_bytes() == b"1\n2\n"
+    assert heard == [f"Waiting for {tmp_path / 'out'}: No space left on device."]
+
+
+def test_replay(events, cli, tmp_path):
+    bad = tmp_path / "bad"
+    given = [event(1), event(1), event(2, amount=150), event(3, amount=900), b"\xff", event(1, amount=900)]
+    cli("stream", events, "--dead-letter", bad, input=lines(given))
+    first = notes(bad)
+    strangers = [
+        json.dumps(first[1] | change).encode() for change in ({"format": 2}, {"contract": {"id": "x", "table": "t"}})
+    ]
+    bad.write_bytes(bad.read_bytes() + lines([*strangers, b'{"half']))
+    bad.chmod(0o640)
+    before = bad.read_bytes()
+    write_contract(tmp_path, most=200, version="1.1.0")
+
+    dry = cli("replay", events, "--dead-letter", bad, "--dry-run", "-o", "good")
+    assert dry.stderr.splitlines() == [
+        "Dry run. 8 records in quarantine: 1 would be sent on.",
+        "2 kept: still rejected.",
+        "  ✗ events.amount.maximum: 1 record",
+        "  ✗ message.encoding: 1 record",
+        "2 kept: rejected as duplicates; --duplicates sends them on.",
+        "1 kept: of another contract or table.",
+        "2 kept: not in a quarantine format that this release knows.",
+    ]
+    assert (bad.read_bytes(), (tmp_path / "good").exists()) == (before, False)
+
+    ran = cli("replay", events, "--dead-letter", bad)
+    assert (ran.exit_code, ran.stdout_bytes) == (1, lines([given[2]]))
+    kept = bad.read_bytes().splitlines()
+    assert kept[4:] == [*strangers, b'{"half']
+    again = json.loads(kept[1])
+    assert (again["contract"]["version"], again["rules"][0]["message"]) == ("1.1.0", "Breaks “≤ 200”.")
+    assert (again["source"], again["time"]) == (first[2]["source"], first[2]["time"])
+    assert json.loads(kept[2])["value"] == first[3]["value"]
+    assert bad.stat().st_mode & 0o777 == 0o640
+
+    assert cli("replay", events, "--dead-letter", bad, "--duplicates").stdout_bytes == lines([given[1]])
+    write_contract(tmp_path, most=1000)
+    assert cli("replay", events, "--dead-letter", bad).stdout_bytes == lines([given[3]])
+    assert cli("replay", events, "--dead-letter", bad, "--duplicates").stdout_bytes == lines([given[5]])
+
+
+class Sink:
+    def __init__(self, on_wait):
+        self.values, self.wait = [], on_wait
+
+    def send(self, messages):
+        self.values += [message.value for message in messages]
+
+
+@pytest.mark.parametrize("meanwhile", ["a stream adds a record", "a stop is asked for", "the output fails"])
+def test_a_replay_loses_nothing(events, cli, tmp_path, meanwhile):
+    bad, stop = tmp_path / "bad", Stop()
+    given = [event(number, amount=150) for number in range(1500)]
+    cli("stream", events, "--dead-letter", bad, input=lines(given))
+    before = bad.read_bytes()
+    stream, late = FileOutput(bad, stop, print), before.splitlines()[0]
+
+    def happen():
+        if meanwhile == "the output fails":
+            raise StudioError("Down.")
+        if meanwhile == "a stop is asked for":
+            stop.ask()
+        else:
+            stream.send([Message(late)])
+            stream.wait()
+
+    replay = Replay(studio.BatchChecker(write_contract(tmp_path, most=200)), Sink(happen))
+    if meanwhile == "the output fails":
+        with pytest.raises(StudioError, match="Down"):
+            replay.of_file(bad, stop)
+        assert bad.read_bytes() == before
+    elif meanwhile == "a stop is asked for":
+        replay.of_file(bad, stop)
+        assert 0 < len(replay.clean.values) < len(given)
+        assert replay.clean.values + [note["value"].encode() for note in notes(bad)] == given
+    else:
+        replay.of_file(bad, stop)
+        happen()
+        assert (replay.clean.values, bad.read_bytes()) == (given, lines([late] * 3))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["bad", "events.odcs.yaml"]
+
+
+def test_notify(events, cli):
+    posted = []
+
+    class Webhook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posted.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["text"])
+            self.send_response_only(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Webhook) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        arguments = ["stream", events, "--dead-letter", "bad", "--notify", f"http://127.0.0.1:{server.server_port}/"]
+        for limit in (20, 10):
+            cli(*arguments, "--max-reject-rate", limit, input=lines(mixed(range(1, 71))))
+        server.shutdown()
+    assert posted == [
+        "✗ test 1.0.0 (events): 10 of the last 70 records rejected (14.3%); the limit is 10%. "
+        "Most broken: events.amount.maximum ×10."
+    ]
+
+
+def test_an_alert_comes_once_and_so_does_the_recovery(events):
+    checker, now, sent, heard = studio.BatchChecker(events), [0], [], []
+    good, bad = checker.check([event(n) for n in range(100)]), checker.check([b"x"] * 100)
+    refusals = [StudioError("The webhook is down.")]
+
+    def send(text):
+        if refusals:
+            raise refusals.pop()
+        sent.append(text)
+
+    tally, alerts = Tally(lambda: now[0]), Alerts(send, 5, "events", None, heard.append)
+    for now[0] in range(1000):
+        tally.add(bad if 600 <= now[0] < 630 else good)
+        alerts.consider(tally)
+        if now[0] == 629:
+            assert tally.status() == "63,000 read  100/s  3,000 rejected (49.2% lately)  message.json ×3,000"
+    alerts.close()
+    assert [text[0] for text in sent] == ["✗", "✓"]
+    assert heard == ["The webhook is down."]
