@@ -1,25 +1,11 @@
-"""New values as YAML text. Whatever a YAML 1.1 reader would take for another type is quoted."""
+"""Laying out new values as YAML text, in a given style."""
 
-import math
-import re
 import textwrap
 from dataclasses import dataclass
-from decimal import Decimal
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-_RETYPED = re.compile(
-    r"y|n|yes|no|on|off|true|false|null|~|=|<<|[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}(?:[t ].*)?"
-    r"|[-+]?(?:0[box][0-9a-f_]+|(?:[0-9_][0-9_:]*(?:\.[0-9_]*)?|\.[0-9_]*)(?:e[-+]?[0-9]+)?|\.inf|\.nan)",
-    re.IGNORECASE,
-)
-_NOT_PLAIN = re.compile(r"""^(?:[-?:,\[\]{}#&*!|>'"%@`\s]|\.\.\.)|: | #|[:\s]$""")
-_NOT_PLAIN_IN_FLOW = re.compile(r"[,\[\]{}:?]")
-_UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff"
-_NEEDS_ESCAPE = re.compile(f"[\t\n{_UNPRINTABLE}]")
-_ESCAPED = re.compile(f'["\\\\\t\n{_UNPRINTABLE}]')
-_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
-_NOT_A_BLOCK = re.compile(f"[{_UNPRINTABLE}]|\\A\\s|\\n\\s+\\Z")
+from studio.document.scalars import fits_a_block, written_number, written_text
+
 _LONGEST_FLOW_LIST = 100
 
 
@@ -83,7 +69,7 @@ def after_dash(value: Any, style: Style) -> Fragment:
 
 def block_scalar(text: str, indent: int, fold_at: int | None = None) -> Fragment | None:
     """A `|` block, or a `>` block wrapped at a width. None for text that neither holds plainly."""
-    if not text or _NOT_A_BLOCK.search(text):
+    if not fits_a_block(text):
         return None
     chomping = "" if text.endswith("\n") else "-"
     lines = text.removesuffix("\n").split("\n")
@@ -103,16 +89,16 @@ def inline(value: Any, style: Style) -> str:
 
 
 def key(name: str, style: Style, in_flow: bool = False) -> str:
-    return _text(name, style.quote, style.quote_keys, in_flow)
+    return written_text(name, style.quote, style.quote_keys, in_flow)
 
 
 def scalar(value: Any, style: Style, in_flow: bool = False) -> str:
     if isinstance(value, str):
-        return _text(value, style.quote, style.quote_all, in_flow)
+        return written_text(value, style.quote, style.quote_all, in_flow)
     if isinstance(value, bool):
         return style.true if value else {"True": "False", "TRUE": "FALSE"}.get(style.true, "false")
     if isinstance(value, float):
-        return _float(value)
+        return written_number(value)
     return "null" if value is None else str(value)
 
 
@@ -126,25 +112,3 @@ def _leaf(value: Any, style: Style, indent: int) -> Fragment:
         return Fragment(inline(value, style), [])
     several_lines = style.block_scalars and isinstance(value, str) and "\n" in value
     return (block_scalar(value, indent) if several_lines else None) or Fragment(scalar(value, style), [])
-
-
-@lru_cache(maxsize=4096)
-def _text(text: str, quote: str, always: bool, in_flow: bool) -> str:
-    if not _NEEDS_ESCAPE.search(text):
-        unsafe = not text or _NOT_PLAIN.search(text) or _RETYPED.fullmatch(text)
-        if not (always or unsafe or (in_flow and _NOT_PLAIN_IN_FLOW.search(text))):
-            return text
-        # A pattern is easier to read without doubled backslashes.
-        if quote == "'" or (not always and "\\" in text):
-            return "'" + text.replace("'", "''") + "'"
-    return '"' + _ESCAPED.sub(lambda found: _ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04x}", text) + '"'
-
-
-def _float(value: float) -> str:
-    if not math.isfinite(value):
-        return ".nan" if math.isnan(value) else ".inf" if value > 0 else "-.inf"
-    digits, _, exponent = repr(value).partition("e")
-    if exponent and -10 < int(exponent) < 0:
-        return format(Decimal(repr(value)), "f")
-    # YAML 1.1 reads `1e+20`, which has no point, as text.
-    return f"{digits if '.' in digits else digits + '.0'}e{exponent}" if exponent else digits

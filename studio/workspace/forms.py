@@ -30,6 +30,7 @@ _NAMING_KEYS = (
     "value",
     "type",
 )
+_USUAL_KEYS = (*KEY_ORDER, "team", "roles", "support", "domain")
 _LONG_TEXTS = ("query", "implementation")
 
 
@@ -105,7 +106,7 @@ def settings_in(contract: Contract, path: KeyPath) -> list[Setting]:
     places = {key: index for index, key in enumerate(shape.keys)}
 
     def order(key: str) -> tuple[int, int, int]:
-        usual = KEY_ORDER.index(key) if key in KEY_ORDER else len(KEY_ORDER)
+        usual = _USUAL_KEYS.index(key) if key in _USUAL_KEYS else len(_USUAL_KEYS)
         return shape.required.index(key) if key in shape.required else len(places), usual, places.get(key, len(places))
 
     return [

@@ -30,6 +30,7 @@ _PAUSE = 0.3
 class RuleForm(Dialog[Rule]):
     """`apply` writes the rule, or refuses with a reason and leaves the form open."""
 
+    DESCRIPTION_LABEL = "Description"
     DEFAULT_CSS = "RuleForm .preview { height: 2; margin-top: 1; }"
     BINDINGS = [Binding("ctrl+s", "submit"), Binding("ctrl+r", "preview(True)")]
 
@@ -89,7 +90,7 @@ class RuleForm(Dialog[Rule]):
         yield field("Threshold", self._threshold)
         yield field("", self._explanation, tight=True)
         yield field("If broken", self._warns)
-        yield field("Description", self._description, tight=True)
+        yield field(self.DESCRIPTION_LABEL, self._description, tight=True)
         if self._preview:
             yield self._result
 

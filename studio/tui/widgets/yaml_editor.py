@@ -95,7 +95,11 @@ class YamlEditor(LongTextArea):
         hidden = self.cursor_location[1] + self.gutter_width + 12 - self.size.width
         self.scroll_to(max(hidden, 0) if column else 0, max(row - self.size.height // 3, 0), animate=False)
 
-    def on_key(self, event: events.Key) -> None:
+    def on_show(self) -> None:
+        # While it was hidden it had no size to scroll by.
+        self.go_to(*(index + 1 for index in self.cursor_location))
+
+    async def on_key(self, event: events.Key) -> None:
         if self.read_only:
             return
         (row, column), start, end = self.cursor_location, *sorted(self.selection)
@@ -109,16 +113,19 @@ class YamlEditor(LongTextArea):
             self.replace("\n" + " " * indent, start, end, maintain_selection_offset=False)
         elif event.key == "backspace" and start == end and before and not before.strip(" "):
             self.delete((row, (column - 1) // _INDENT * _INDENT), (row, column), maintain_selection_offset=False)
+        elif action := _ACTIONS.get(event.key):
+            # Left to its binding, the key would take effect after letters that were typed just behind it.
+            await self.run_action(action)
         else:
             return
         event.stop()
         event.prevent_default()
 
-    def action_tab(self) -> None:
+    async def action_tab(self) -> None:
         """Completes a word, and elsewhere indents."""
         row, column = self.cursor_location
         if self.selection.is_empty and self.document.get_line(row)[:column].strip():
-            self.app.call_next(self.app.run_action, "run('complete')")
+            await self.app.run_action("run('complete')")
         else:
             self.action_indent(1)
 
@@ -151,6 +158,14 @@ class YamlEditor(LongTextArea):
             current = self.cursor_location == (line_index, found.start())
             line.stylize(style(f"reverse {'warning' if current else 'muted'}"), *found.span())
         return line
+
+
+_ACTIONS = {
+    key: binding.action
+    for binding in Binding.make_bindings([*TextArea.BINDINGS, *YamlEditor.BINDINGS])
+    for key in binding.key.split(",")
+    if binding.action != "copy"
+}
 
 
 def _split(text: str) -> list[str]:
