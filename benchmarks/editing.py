@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import io
 import os
 import statistics
@@ -118,6 +119,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rules", type=int, default=5000, help="how many rules the made-up contract has")
     count = parser.parse_args().rules
+    gc.set_threshold(100_000)  # as the `studio` command does
     example = (public_data() / EXAMPLE).read_text(encoding="utf-8")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["STUDIO_HOME"] = folder

@@ -129,7 +129,7 @@ def _inheriting(new_place: Placement, stays: bool, old: Rule, new: Rule, written
     """The new entry, with all that the old one said and the rule model does not."""
     value = new_place.value
     if old.spelling is Spelling.ENUM and isinstance(new.measure, m.Invalid) and new.measure.values is not None:
-        entries = {_identity(each["value"] if isinstance(each, dict) else each): each for each in written}
+        entries = {_identity(each.get("value") if isinstance(each, dict) else each): each for each in written}
         values = _ordered_like([item for _, item in entries], new.measure.values)
         if new_place.append:
             return changed_data(

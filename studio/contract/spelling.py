@@ -156,7 +156,7 @@ def _native(contract: Contract, table: Table, columns: list[Column], rule: Rule)
     measure = rule.measure
     if isinstance(measure, m.Age):
         return _service_level(table, columns[0], rule)
-    if rule.only_warns or not rule.tolerates_nothing or not measure.counts_rows:
+    if rule.only_warns or rule.schedule or not rule.tolerates_nothing or not measure.counts_rows:
         return None
     if isinstance(measure, m.Orphans):
         return None if is_v3_0(contract) else _relationship(contract, table, columns, measure)

@@ -15,7 +15,7 @@ from studio.document.lines import Position, line_starts
 from studio.document.parse import BOM, Parse, parse
 from studio.document.syntax_errors import YamlError
 from studio.document.tree import BLOCK, MERGE, KeyPath, Place
-from studio.document.values import dotted, plain, value_at
+from studio.document.values import ABSENT, describes, dotted, plain, value_at
 from studio.errors import ChangedOnDisk, EditRefused, StudioError
 
 
@@ -133,7 +133,9 @@ class Document:
         """
         from studio.document.edits import set_value
 
-        return self._edited(set_value, path, plain(value), after, before)
+        # `table = document.get(path); table["name"] = …; document.set(path, table)` has changed the data in place.
+        document = self if self._data_is_intact(path) else Document(self.text, self.path, self.on_disk)
+        return document._edited(set_value, path, plain(value), after, before)
 
     def insert(self, path: KeyPath, value: Any) -> Document:
         """Put an item into a list, at the index that ends the path. A missing list is created."""
@@ -183,7 +185,7 @@ class Document:
             raise StudioError("This document has no file yet. Pass a path to save it.")
         known = self.on_disk.get(file.resolve())
         if (known is not None or not path) and file.exists() and read_text(file) not in (known, self.text):
-            raise ChangedOnDisk(f"{file} changed on disk since it was opened, so it was not overwritten.")
+            raise ChangedOnDisk(f"{file} changed on disk, so it was not overwritten. Choose another path to keep both.")
         write_text(file, self.text)
         self.on_disk[file.resolve()] = self.text
         return self if file == self.path else Document(self.text, file, self.on_disk, self.__dict__.get("parsed"))
@@ -203,6 +205,12 @@ class Document:
                 return place, False
             place = child
         return place, True
+
+    def _data_is_intact(self, path: KeyPath) -> bool:
+        if (value := self.get(path, ABSENT)) is ABSENT:
+            return True
+        place, exact = self._nearest(path)
+        return bool(place and exact and describes(place.node, value))
 
     def _edited(self, edit: Callable[..., Parse], path: KeyPath, *arguments: Any) -> Document:
         from studio.document.layout import Unspliceable

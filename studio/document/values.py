@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from studio.document.limits import MAX_DEPTH, TOO_DEEP
-from studio.document.tree import KeyPath
+from studio.document.tree import Collection, KeyPath, Node
 from studio.errors import EditRefused
 
 ABSENT: Any = object()
@@ -45,6 +45,15 @@ def same(one: Any, other: Any) -> bool:
     if isinstance(one, list):
         return len(one) == len(other) and all(a is b or same(a, b) for a, b in zip(one, other, strict=True))
     return bool(one == other or (one != one and other != other))
+
+
+def describes(node: Node, value: Any) -> bool:
+    """Whether the value is surely what the node was read as. What aliases and merges share cannot be told."""
+    if not isinstance(node, Collection):
+        return not isinstance(value, dict | list) and same(node.value, value)
+    if isinstance(value, dict):
+        return list(value) == node.keys and all(map(describes, node.children, value.values()))
+    return isinstance(value, list) and len(value) == len(node.children) and all(map(describes, node.children, value))
 
 
 def holds(collection: Any, step: str | int) -> bool:

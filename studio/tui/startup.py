@@ -36,18 +36,20 @@ def start(app: StudioApp) -> None:
         elif app.demo:
             app.say(DEMO_HINT, "accent")
 
-        def find_database() -> None:
+        def go_on() -> None:
             if app.first_source:
                 connect(app, app.first_source)
             elif not app.workspace.contracts and not failures:
                 ask_for_database(app)
+            if app.after_opening and contracts:
+                app.after_opening(app)
 
         if orphans:
             from studio.tui.recovering import offer_recovery
 
-            offer_recovery(app, orphans, find_database)
+            offer_recovery(app, orphans, go_on)
         else:
-            find_database()
+            go_on()
 
     app.jobs.start("open", None, read, opened)
 

@@ -25,13 +25,13 @@ class Part(NamedTuple):
 class Dropped:
     rule: Rule
     parts: tuple[Part, ...]
-    # The document before and the text after, if this rule alone was dropped.
-    alone: tuple[Document, str] | None = None
+    # The text before and after, if this rule alone was dropped.
+    alone: tuple[str, str] | None = None
 
     def restore(self, contract: Contract, document: Document) -> Document:
         """Put the old entries back among their old neighbours, comments and all."""
         if self.alone and document.text == self.alone[1]:
-            return self.alone[0] if self.alone[0].path == document.path else document.with_text(self.alone[0].text)
+            return document.with_text(self.alone[0])
         homes = [_home(contract, part) for part in self.parts]
         if not homes or any(
             home is None or _taken(document, home, part) for home, part in zip(homes, self.parts, strict=True)

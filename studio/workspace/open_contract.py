@@ -20,7 +20,7 @@ _QUICK_TO_LINT = 30_000
 
 @dataclass(frozen=True)
 class _Step:
-    document: Document
+    text: str
     dropped: tuple[Dropped, ...]
     title: str
 
@@ -106,7 +106,7 @@ class OpenContract:
         if document.text == self.document.text:
             return
         if not (continues and self._continuing == title):
-            self._undo.append(_Step(self.document, self.dropped, title))
+            self._undo.append(_Step(self.document.text, self.dropped, title))
             del self._undo[: -max(_UNDO_BUDGET // (len(document.text) + 1), 1)]
         self._continuing = title if continues else None
         self._redo.clear()
@@ -157,9 +157,8 @@ class OpenContract:
         if not source:
             raise EditRefused(f"There is nothing to {verb}.")
         step = source.pop()
-        target.append(replace(step, document=self.document, dropped=self.dropped))
-        same_file = step.document.path == self.document.path
-        self._show(step.document if same_file else self.document.with_text(step.document.text))
+        target.append(replace(step, text=self.document.text, dropped=self.dropped))
+        self._show(self.document.with_text(step.text))
         self.dropped = step.dropped
         self.end_run()
         return step.title

@@ -36,7 +36,7 @@ def dropping(
     def drop(document: Document, rule: Rule) -> Document:
         parts, after = parts_of(contract, rule, earlier), drop_rule(contract, rule, document)
         if after is not document:
-            alone = (document, after.text) if len(rules) == 1 else None
+            alone = (document.text, after.text) if len(rules) == 1 else None
             added.extend(Dropped(each, parts, alone) for each in dict.fromkeys([_whole_key(contract, rule), rule]))
         return after
 

@@ -99,6 +99,14 @@ def test_new_text_reads_the_same_by_yaml_1_1_and_1_2():
     assert odd.data == [1.5, "2025-03-09", [1]]
 
 
+def test_data_that_was_changed_in_place_can_be_set():
+    document = Document("t:\n  a: 1  # c\n")
+    table = document.get(("t",))
+    table.update(a=2, b=3)
+    assert document.set(("t",), table).text == "t:\n  a: 2  # c\n  b: 3\n"
+    assert document.set(("t", "a"), 2).text == "t:\n  a: 2  # c\n"
+
+
 def test_positions_and_repeated_keys():
     document = Document("\ufeffé: 1\r\nl:\r\n  - {k: 1.10, k: 2}\r\né: 3\r\n")
     assert document.duplicate_keys == [(("l", 0, "k"), (3, 15), (3, 6)), (("é",), (4, 1), (1, 1))]

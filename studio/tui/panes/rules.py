@@ -158,7 +158,10 @@ class RulesPane(Pane):
         self.border_subtitle = ", ".join(counts) if self._all else None
 
     def _fit_columns(self) -> None:
-        longest = max((cell_len(row.rule.column or "(table)") for row in self.rows.rows), default=0)
+        opened = self.studio.opened
+        table = opened.contract.table(self.studio.table or "") if opened else None
+        names = [str(field) for field in table.fields] if table else []
+        longest = max(map(cell_len, [", ".join(c.physical_name for c in table.primary_key) if table else "", *names]))
         name = ListColumn("COLUMN", max(min(longest + 2, self.size.width // 4), 7))
         observed, result = ListColumn("OBSERVED", 8, right=True), ListColumn("RESULT", 9)
         self.rows.columns = [ListColumn("", 3), name, ListColumn("RULE"), observed, result]

@@ -105,7 +105,13 @@ class YamlPane(Pane):
             revision = opened.revision
 
             def validated(_: object) -> None:
-                if opened.revision is revision:
+                if opened.revision is not revision or opened is not self._opened:
+                    return
+                if self.typing:
                     self.studio.changed()
+                else:
+                    self.editor.mark(revision.problems)
+                    for part in (self.studio.main.header, self.studio.main.details, self.studio.main.status):
+                        part.show()
 
             self.studio.jobs.start("validate", None, lambda _: revision.problems, validated)
