@@ -103,7 +103,7 @@ def main():
     example = Document.load(public_data() / EXAMPLE)
     schema = public_data() / "odcs-schemas" / f"odcs-json-schema-{example.data['apiVersion']}.json"
     large = enlarged(example, 10)
-    keystrokes(example.text, large, json.loads(schema.read_bytes()), given.rounds)
+    keystrokes(example.text, large, json.loads(schema.read_bytes()), 2 * given.rounds + 1)
     with tempfile.TemporaryDirectory() as folder:
         commands(example.text, large, Path(folder), given.contracts, given.rounds)
     fixes(example.text)

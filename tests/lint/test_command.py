@@ -171,9 +171,9 @@ def test_a_remote_schema_is_never_fetched(cli, key):
     assert (result.exit_code, "nothing is fetched" in result.stderr) == (2, True)
 
 
-def test_the_samples_and_a_fresh_draft_are_clean(dairy_duck):
+def test_the_samples_and_a_fresh_draft_are_clean(dairy):
     assert studio.lint(shipped("sample_db") / "contracts") == []
-    assert studio.lint(studio.draft(dairy_duck.url)) == []
+    assert studio.lint(studio.draft(dairy.url)) == []
 
 
 def test_a_valid_contract_loads_no_heavy_library(tmp_path):
