@@ -1,0 +1,75 @@
+"""Values by day, drawn in block characters. Where days share a cell, it shows the worst of them."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from rich.text import Text
+
+from studio.tui.text import paint, style
+
+Values = Sequence[float | None]
+_BLOCKS = " ▁▂▃▄▅▆▇█"
+_NO_ROWS = "·"
+
+
+class Limit(NamedTuple):
+    value: float
+    label: str
+    role: str
+
+
+def sparkline(values: Values, width: int, holds: Callable[[float], bool] | None = None) -> Text:
+    """One line of at most `width` cells. Days for which `holds` is false take the colour of a failure."""
+    cells = _cells(values, width)
+    top = max((value for value in cells if value), default=1)
+    line = Text()
+    for value in cells:
+        if value is None:
+            line.append(_NO_ROWS, style("muted"))
+        else:
+            role = "muted" if holds is None or holds(value) else "error"
+            line.append(_BLOCKS[1 + math.ceil(7 * value / top - 0.5)], style(role))
+    return line
+
+
+def chart(
+    values: Values,
+    limits: Sequence[Limit],
+    width: int,
+    height: int,
+    top_label: Callable[[float], str],
+    role: Callable[[float], str],
+) -> list[Text]:
+    """Bars of `height` lines, with a labelled line across for each limit. One far above the bars sits at the top."""
+    cells = _cells(values, width)
+    highest = max((value for value in cells if value), default=0)
+    top = max([highest, *(limit.value for limit in limits if not highest or limit.value <= 4 * highest)]) or 1
+    lines = []
+    for row in reversed(range(height)):
+        here = [limit for limit in limits if min(max(math.ceil(limit.value / top * height) - 1, 0), height - 1) == row]
+        line = Text(no_wrap=True, overflow="ellipsis")
+        for value in cells:
+            eighths = 0 if value is None else max(round(value / top * height * 8), 1) - 8 * row
+            if value is not None and eighths > 0:
+                line.append(_BLOCKS[min(eighths, 8)], style(role(value)))
+            elif here:
+                line.append("╌", style(here[0].role))
+            else:
+                line.append(_NO_ROWS if row == 0 else " ", style("muted"))
+        labels = [paint(("↑ " if limit.value > top else "") + limit.label, limit.role) for limit in here]
+        if not labels and row == height - 1 and highest == top:
+            labels = [paint(top_label(top), "muted")]
+        lines.append(line + Text(" ") + Text(", ").join(labels))
+    return lines
+
+
+def chart_width(days: int, room: int) -> int:
+    """How many cells the days take, with the same number of days in each."""
+    return math.ceil(days / math.ceil(days / max(room, 1)))
+
+
+def _cells(values: Values, width: int) -> list[float | None]:
+    step = math.ceil(len(values) / max(width, 1))
+    groups = (values[start : start + step] for start in range(0, len(values), step))
+    return [max((value for value in group if value is not None), default=None) for group in groups]
