@@ -20,6 +20,8 @@ def mark_of(document: Document) -> dict[str, Any] | None:
 
 def is_proposal(document: Document) -> bool:
     """`status: proposed` alone is not enough: a producer's new contract has that status too."""
+    if MARK not in document.text and "proposed" not in document.text:
+        return False
     if mark_of(document) is not None:
         return True
     path = document.path
@@ -30,7 +32,6 @@ def is_proposal(document: Document) -> bool:
 def is_proposal_file(path: Path) -> bool:
     """Parses only the few files that may be one. False for a file that cannot be read."""
     try:
-        document = Document.load(path)
+        return is_proposal(Document.load(path))
     except StudioError:
         return False
-    return (MARK in document.text or "proposed" in document.text) and is_proposal(document)

@@ -1,0 +1,1 @@
+"""Changes between contracts, the versions that they call for, negotiation and git."""

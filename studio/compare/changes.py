@@ -1,0 +1,116 @@
+"""Every difference in meaning between two versions of a contract."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from studio.compare.change import Bump, Change, largest_first
+from studio.compare.metadata import COLUMN_KEYS, CONTRACT_KEYS, TABLE_KEYS, differences
+from studio.compare.pairing import Paired, moved, pair
+from studio.compare.rule_changes import rule_changes
+from studio.compare.strictness import Direction
+from studio.compare.type_changes import type_changes
+from studio.contract import Column, Contract, Rule, Table
+from studio.contract import measures as m
+from studio.contract.model import text_of
+
+Element = TypeVar("Element", Table, Column)
+
+
+@dataclass
+class _Columns:
+    """What became of one table's columns."""
+
+    names: dict[m.Field, m.Field] = field(default_factory=dict)
+    removed: set[m.Field] = field(default_factory=set)
+    added: set[m.Field] = field(default_factory=set)
+
+
+def find_changes(old: Contract, new: Contract) -> tuple[Change, ...]:
+    before, after = _rules_by_table(old), _rules_by_table(new)
+    tables = _pair_elements(old.tables, new.tables)
+    changes = [Change(t.physical_name, None, Bump.MAJOR, Direction.LOOSER, "table removed") for t in tables.only_first]
+    for table in tables.only_second:
+        name = table.physical_name
+        changes.append(Change(name, None, Bump.MINOR, Direction.NEUTRAL, "table added", demands=tuple(after[name])))
+    # Service levels are rules of a table, and are written outside it.
+    same_levels = old.settings.get("slaProperties") == new.settings.get("slaProperties")
+    for was, now in tables.pairs:
+        rules = before[was.physical_name], after[now.physical_name]
+        if was.settings != now.settings or rules[0] != rules[1] or not same_levels:
+            changes += _table_changes(old, was, rules[0], new, now, rules[1])
+    changes += rule_changes(old, before[""], new, after[""])
+    changes += [_patch(None, None, words) for words in differences(old.settings, new.settings, CONTRACT_KEYS)]
+    return largest_first(changes)
+
+
+def _rules_by_table(contract: Contract) -> dict[str, list[Rule]]:
+    found = defaultdict(list)
+    for rule in contract.rules:
+        if not isinstance(rule.measure, m.ColumnType):
+            found[rule.table].append(rule)
+    return found
+
+
+def _pair_elements(old: Sequence[Element], new: Sequence[Element]) -> Paired[Element]:
+    return pair(
+        old,
+        new,
+        lambda each: each.physical_name,
+        lambda each: text_of(each.settings, "id"),
+        lambda each: each.name,
+        lambda each: each.physical_name.casefold(),
+    )
+
+
+def _patch(table: str | None, column: str | None, message: str) -> Change:
+    return Change(table, column, Bump.PATCH, Direction.NEUTRAL, message)
+
+
+def _renamed(was: Element, now: Element, table: str, column: str | None) -> Iterator[Change]:
+    if was.physical_name != now.physical_name:
+        message = f"{'column' if column else 'table'} renamed from {was.physical_name}"
+        yield Change(table, column, Bump.MAJOR, Direction.NEUTRAL, message)
+    elif was.name != now.name:
+        yield _patch(table, column, f"`name` changed from {was.name} to {now.name}; the physical name stays")
+
+
+def _table_changes(
+    old: Contract, was: Table, before: list[Rule], new: Contract, now: Table, after: list[Rule]
+) -> Iterator[Change]:
+    table, columns = now.physical_name, _Columns()
+
+    def column_changes(olds: Sequence[Column], news: Sequence[Column]) -> Iterator[Change]:
+        paired = _pair_elements(olds, news)
+        for column in paired.only_first:
+            columns.removed |= {each.field for each in column.walk()}
+            yield Change(table, str(column.field), Bump.MAJOR, Direction.LOOSER, "column removed")
+        for column in paired.only_second:
+            columns.added |= {each.field for each in column.walk()}
+            demands = tuple(rule for each in column.walk() for rule in on_column[each.field])
+            yield Change(table, str(column.field), Bump.MINOR, Direction.NEUTRAL, "column added", demands=demands)
+        for first, second in paired.pairs:
+            name = str(second.field)
+            if first.field != second.field:
+                columns.names[first.field] = second.field
+            elif first.settings == second.settings:
+                continue
+            yield from _renamed(first, second, table, name)
+            yield from (Change(table, name, *classed) for classed in type_changes(old, first, new, second))
+            yield from (_patch(table, name, w) for w in differences(first.settings, second.settings, COLUMN_KEYS))
+            yield from column_changes(first.children + first.entries, second.children + second.entries)
+
+    on_column = defaultdict(list)
+    for rule in after:
+        if len(rule.subject) == 1:
+            on_column[rule.subject[0]].append(rule)
+    yield from _renamed(was, now, table, None)
+    yield from column_changes(was.columns, now.columns)
+    yield from (_patch(table, None, words) for words in differences(was.settings, now.settings, TABLE_KEYS))
+    # The rules of a column that came or went are part of that change.
+    before = [rule for rule in before if len(rule.subject) != 1 or rule.subject[0] not in columns.removed]
+    after = [rule for rule in after if len(rule.subject) != 1 or rule.subject[0] not in columns.added]
+    if columns.names or was.physical_name != table:
+        before = [moved(rule, table, columns.names) for rule in before]
+    yield from rule_changes(old, before, new, after)

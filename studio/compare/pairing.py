@@ -1,0 +1,112 @@
+"""Finding the rule on one side that speaks of the same thing as a rule on the other."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from studio.compare.strictness import query_words
+from studio.contract import Contract, Rule
+from studio.contract import measures as m
+
+T = TypeVar("T")
+
+
+class Paired(NamedTuple, Generic[T]):
+    pairs: list[tuple[T, T]]
+    only_first: list[T]
+    only_second: list[T]
+
+
+def pair(first: Sequence[T], second: Sequence[T], *keys: Callable[[T], Hashable]) -> Paired[T]:
+    """By each key in turn, among those still single. The key None matches nothing."""
+    pairs, left, right = [], list(first), list(second)
+    for key in keys:
+        if not (left and right):
+            break
+        waiting: dict[Hashable, list[int]] = defaultdict(list)
+        for index in reversed(range(len(right))):
+            waiting[key(right[index])].append(index)
+        waiting.pop(None, None)
+        single, taken = [], set()
+        for item in left:
+            if matches := waiting.get(key(item)):
+                taken.add(index := matches.pop())
+                pairs.append((item, right[index]))
+            else:
+                single.append(item)
+        left, right = single, [item for index, item in enumerate(right) if index not in taken]
+    return Paired(pairs, left, right)
+
+
+def pair_rules(first: Sequence[Rule], second: Sequence[Rule]) -> Paired[Rule]:
+    """The closest in meaning pair first, so a warning at 1% and an error at 5% each find their own."""
+
+    def measured(rule: Rule) -> Hashable:
+        query = isinstance(rule.measure, m.Query) and query_words(rule.measure)
+        return rule.table, query or rule.measure, rule.under if isinstance(rule.measure, m.Unchecked) else None
+
+    return pair(
+        first,
+        second,
+        lambda rule: (measured(rule), rule.threshold, rule.unit, rule.only_warns),
+        lambda rule: (measured(rule), _side(rule), rule.only_warns),
+        lambda rule: (measured(rule), rule.threshold, rule.unit),
+        lambda rule: (measured(rule), _side(rule)),
+        measured,
+        lambda rule: rule.id and (rule.table, rule.id, topic(rule) or rule.measure.kind),
+        lambda rule: (about := topic(rule)) and (about, rule.only_warns),
+        topic,
+        lambda rule: (rule.table, rule.description) if isinstance(rule.measure, m.Query) and rule.description else None,
+    )
+
+
+def topic(rule: Rule) -> Hashable:
+    """What stays the same when a rule's list, bound or threshold changes. A query has no such thing."""
+    measure = rule.measure
+    kind: Hashable
+    match measure:
+        case m.Query():
+            return None
+        case m.Nulls() | m.Missing():
+            kind = "nulls"
+        case m.Invalid(_, None) | m.Format():
+            kind = "pattern"
+        case m.Bound() | m.Size():
+            kind = measure.kind, measure.comparison[0]
+        case m.Unchecked() | m.Broken():
+            kind = measure.kind, measure.title.casefold()
+        case _:
+            kind = measure.kind
+    return rule.table, frozenset(rule.subject), kind
+
+
+def on_whole_numbers(contract: Contract, rule: Rule) -> Rule:
+    """On an integer column, `> 0` is `>= 1`."""
+    bound = rule.measure
+    if not (isinstance(bound, m.Bound) and isinstance(bound.limit, int) and bound.comparison in ("<", ">")):
+        return rule
+    table = contract.table(rule.table)
+    column = table.fields.get(bound.field) if table else None
+    if column is None or column.logical_type != "integer":
+        return rule
+    if bound.comparison == ">":
+        return replace(rule, measure=replace(bound, comparison=">=", limit=bound.limit + 1))
+    return replace(rule, measure=replace(bound, comparison="<=", limit=bound.limit - 1))
+
+
+def moved(rule: Rule, table: str, fields: Mapping[m.Field, m.Field]) -> Rule:
+    """The rule under the names that another contract gives to its table and columns."""
+    measure = rule.measure
+    renamed: dict[str, Any] = {}
+    if isinstance(measure, m.KeyMeasure):
+        renamed = {"fields": tuple(fields.get(each, each) for each in measure.fields)}
+    elif measure.reads:
+        renamed = {"field": fields.get(measure.reads[0], measure.reads[0])}
+    under = rule.under and fields.get(rule.under, rule.under)
+    return replace(rule, table=table, measure=replace(measure, **renamed), under=under)
+
+
+def _side(rule: Rule) -> bool:
+    """A floor and a ceiling on one measure are two terms."""
+    return rule.threshold.operator.startswith("mustBeGreater")

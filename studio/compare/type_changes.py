@@ -1,0 +1,86 @@
+"""Whether a column's type was widened, narrowed or changed."""
+
+import re
+from collections.abc import Iterator
+
+from studio.compare.change import Bump
+from studio.compare.strictness import Direction
+from studio.contract import Column, Contract
+from studio.contract.type_names import SqlType, parse_type
+
+_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "integer": 32, "bigint": 64, "hugeint": 128}
+_INTEGERS: dict[str, tuple[int, int]] = {
+    name: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for name, bits in _BITS.items()
+}
+_INTEGERS |= {f"u{name}": (0, 2**bits - 1) for name, bits in _BITS.items()}
+_DEFAULT_TIME_PRECISION = (6,)
+_LABEL = re.compile("'[^']*'")  # of an enum
+
+Classed = tuple[Bump, Direction, str]
+
+
+def type_changes(old: Contract, before: Column, new: Contract, after: Column) -> Iterator[Classed]:
+    """One change for the type, by its physical name unless the logical one says something worse."""
+    found = []
+    if before.physical_type != after.physical_type:
+        first = parse_type(before.physical_type or "", old.dialect or new.dialect)
+        second = parse_type(after.physical_type or "", new.dialect or old.dialect)
+        labels = [set(_LABEL.findall(each.physical_type or "")) for each in (before, after)]
+        wider, narrower = (
+            _fits(first, second) and labels[0] <= labels[1],
+            _fits(second, first) and labels[1] <= labels[0],
+        )
+        found += _classed(before.physical_type, after.physical_type, wider, narrower)
+    was, now = before.logical_type, after.logical_type
+    # Before v3.1.0, `date` was the only logical type for times.
+    respelt = old.api_version.startswith("v3.0") and was == "date" and now in ("timestamp", "time")
+    if was != now and not respelt:
+        found += _classed(was, now, (was, now) == ("integer", "number"), (now, was) == ("integer", "number"))
+    worst = Bump.largest(bump for bump, _, _ in found)
+    yield from [each for each in found if each[0] is worst][:1]
+    zones = [each.options.get("timezone") for each in (before, after)]
+    if zones[0] != zones[1]:
+        names = ({True: "with a time zone", False: "without a time zone"}.get(zone is True) for zone in zones)
+        stated = [None if zone is None else name for zone, name in zip(zones, names, strict=True)]
+        yield from _classed(stated[0], stated[1], False, False)
+    if before.timezone.removeprefix("Etc/") != after.timezone.removeprefix("Etc/"):
+        yield Bump.MAJOR, Direction.NEUTRAL, f"time zone changed from {before.timezone} to {after.timezone}"
+
+
+def _classed(was: str | None, now: str | None, old_fits_new: bool, new_fits_old: bool) -> list[Classed]:
+    if was is None:
+        return [(Bump.MINOR, Direction.STRICTER, f"type stated as {now}")]
+    if now is None:
+        return [(Bump.MAJOR, Direction.LOOSER, f"type {was} no longer stated")]
+    if old_fits_new and new_fits_old:
+        return []
+    verb = "widened" if old_fits_new else "narrowed" if new_fits_old else "changed"
+    bump = Bump.MINOR if old_fits_new else Bump.MAJOR
+    return [(bump, Direction.of(new_fits_old, old_fits_new), f"type {verb} from {was} to {now}")]
+
+
+def _fits(inner: SqlType, outer: SqlType) -> bool:
+    """Every value of the one is a value of the other, and of the same kind."""
+    if inner.item or outer.item:
+        return bool(inner.name == outer.name and inner.item and outer.item and _fits(inner.item, outer.item))
+    if inner.fields and outer.fields:
+        members = dict(outer.fields)
+        return all(name in members and _fits(member, members[name]) for name, member in inner.fields)
+    if inner.name in _INTEGERS:
+        low, high = _INTEGERS[inner.name]
+        if outer.name in _INTEGERS:
+            return _INTEGERS[outer.name][0] <= low and high <= _INTEGERS[outer.name][1]
+        return outer.name == "numeric" and _fits(SqlType("numeric", (len(str(high)), 0)), outer)
+    if inner.is_text and outer.is_text:
+        padded = outer.name == "char" and inner.name != "char"
+        return not padded and (not outer.parameters or () < inner.parameters <= outer.parameters)
+    if inner.name != outer.name:
+        return (inner.name, outer.name) == ("real", "double")
+    if inner.logical in ("timestamp", "time"):
+        return (inner.parameters or _DEFAULT_TIME_PRECISION) <= (outer.parameters or _DEFAULT_TIME_PRECISION)
+    if not (inner.parameters and outer.parameters):
+        return not outer.parameters
+    if inner.name == "numeric":
+        (digits, scale, *_), (room, outer_scale, *_) = (*inner.parameters, 0), (*outer.parameters, 0)
+        return scale <= outer_scale and digits - scale <= room - outer_scale
+    return inner.parameters == outer.parameters or (inner.logical == "string" and inner.parameters < outer.parameters)
