@@ -21,21 +21,21 @@ schema:
           - metric: nullValues
             mustBeLessOrEqualTo: 1
             unit: percent
-            businessImpact: Receipts go out by email.
+            description: Receipts go out by email.
       - name: status
         quality:
           - metric: invalidValues
             arguments:
               validValues: [paid, shipped, refunded]
             mustBe: 0
-            businessImpact: A pending order cannot be booked.
+            description: A pending order cannot be booked.
       - name: amount
         logicalType: number
         logicalTypeOptions:
           minimum: 0
           maximum: 500
         customProperties:
-          - property: maximumReason
+          - property: maximumNote
             value: Larger orders need an invoice, not a receipt.
 slaProperties:
   - property: latency

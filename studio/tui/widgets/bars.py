@@ -9,29 +9,55 @@ from rich.text import Text
 from textual.widgets import Static
 
 from studio.contract.wording import count
+from studio.tui.standings import Standings
 from studio.tui.text import paint, prose
+from studio.workspace import OpenContract
 
 if TYPE_CHECKING:
     from studio.tui.app import StudioApp
+
+_GAP = Text("   ")
+_LONGEST_BRANCH = 24
 
 
 class Header(Static):
     def __init__(self, studio: StudioApp) -> None:
         super().__init__(id="header")
         self.studio = studio
+        self.standings = Standings(studio, self.show)
+
+    def on_resize(self) -> None:
+        self.show()
 
     def show(self) -> None:
         opened, workspace = self.studio.opened, self.studio.workspace
         source = workspace.source_for(opened) if opened else workspace.source
-        database = Text.assemble(paint(source.label), paint(" (read-only)", "muted")) if source else None
-        parts = [paint("Contract Studio", "bold primary"), database or paint("not connected", "muted")]
-        if opened:
-            errors = sum(problem.level == "error" for problem in opened.problems)
-            validity = paint(f"✓ valid ODCS {opened.contract.api_version}", "success")
-            name = Text.assemble(paint(opened.path.name, "bold"), paint(" ●" if opened.unsaved else "", "warning"))
-            version = paint(f"v{opened.contract.version or '?'}", "muted")
-            parts = [name, paint(f"✗ {count(errors, 'problem')}", "error") if errors else validity, version, parts[1]]
-        self.update(Text("   ").join(parts), layout=False)
+        database = paint(source.label) if source else paint("not connected", "muted")
+        safe = paint(" (read-only)" if source else "", "muted")
+        if opened is None:
+            self.update(_GAP.join([paint("Contract Studio", "bold primary"), database + safe]), layout=False)
+            return
+        errors = sum(problem.level == "error" for problem in opened.known_problems)
+        validity = paint(f"✗ {count(errors, 'problem')}", "error") if errors else paint("✓ valid", "success")
+        standard = paint("" if errors else f" ODCS {opened.contract.api_version}", "success")
+        name = Text.assemble(paint(opened.path.name, "bold"), paint(" ●" if opened.unsaved else "", "warning"))
+        versions = self._version_and_branch(opened)
+        # What says least goes first when there is no room.
+        for standard_shown, safe_shown in ((standard, safe), (standard, Text()), (Text(), Text())):
+            line = _GAP.join([name, validity + standard_shown, *versions, database + safe_shown])
+            if line.cell_len <= self.studio.size.width - 2:
+                break
+        self.update(line, layout=False)
+
+    def _version_and_branch(self, opened: OpenContract) -> list[Text]:
+        version = paint(f"v{(opened.contract.version or '?').removeprefix('v')}", "muted")
+        if (standing := self.standings.latest(opened)) is None:
+            return [version]
+        if standing.comparison.changes and (comparison := self.standings.on_kept_data(opened, standing)).too_low:
+            version += paint(f" → {comparison.next_version or 'a new one'}", "warning")
+        branch = paint(standing.branch or "", "accent")
+        branch.truncate(_LONGEST_BRANCH, overflow="ellipsis")
+        return [version, branch] if branch else [version]
 
 
 class Status(Static):

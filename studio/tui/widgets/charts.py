@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from rich.text import Text
 
-from studio.tui.text import paint, style
+from studio.tui.text import paint
 
 Values = Sequence[float | None]
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -23,14 +24,14 @@ def sparkline(values: Values, width: int, holds: Callable[[float], bool] | None 
     """One line of at most `width` cells. Days for which `holds` is false take the colour of a failure."""
     cells = _cells(values, width)
     top = max((value for value in cells if value), default=1)
-    line = Text()
+    marks = []
     for value in cells:
         if value is None:
-            line.append(_NO_ROWS, style("muted"))
+            marks.append((_NO_ROWS, "muted"))
         else:
             role = "muted" if holds is None or holds(value) else "error"
-            line.append(_BLOCKS[1 + math.ceil(7 * value / top - 0.5)], style(role))
-    return line
+            marks.append((_BLOCKS[1 + max(round(7 * value / top), 0)], role))
+    return _line(marks)
 
 
 def chart(
@@ -48,25 +49,30 @@ def chart(
     lines = []
     for row in reversed(range(height)):
         here = [limit for limit in limits if min(max(math.ceil(limit.value / top * height) - 1, 0), height - 1) == row]
-        line = Text(no_wrap=True, overflow="ellipsis")
+        marks = []
         for value in cells:
             eighths = 0 if value is None else max(round(value / top * height * 8), 1) - 8 * row
             if value is not None and eighths > 0:
-                line.append(_BLOCKS[min(eighths, 8)], style(role(value)))
+                marks.append((_BLOCKS[min(eighths, 8)], role(value)))
             elif here:
-                line.append("╌", style(here[0].role))
+                marks.append(("╌", here[0].role))
             else:
-                line.append(_NO_ROWS if row == 0 else " ", style("muted"))
+                marks.append((_NO_ROWS if row == 0 else " ", "muted"))
         labels = [paint(("↑ " if limit.value > top else "") + limit.label, limit.role) for limit in here]
         if not labels and row == height - 1 and highest == top:
             labels = [paint(top_label(top), "muted")]
-        lines.append(line + Text(" ") + Text(", ").join(labels))
+        lines.append(_line(marks) + Text(" ") + Text(", ").join(labels))
     return lines
 
 
 def chart_width(days: int, room: int) -> int:
     """How many cells the days take, with the same number of days in each."""
     return math.ceil(days / math.ceil(days / max(room, 1)))
+
+
+def _line(marks: Sequence[tuple[str, str]]) -> Text:
+    runs = groupby(marks, key=lambda mark: mark[1])
+    return Text().join(paint("".join(sign for sign, _ in run), role) for role, run in runs)
 
 
 def _cells(values: Values, width: int) -> list[float | None]:

@@ -1,0 +1,199 @@
+"""One sitting of a negotiation: the producer answers proposals, or a consumer writes one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from typing import NamedTuple
+
+from studio.compare.pairing import pair_rules
+from studio.compare.proposal import Ask, CounterProposal, Position, Proposal
+from studio.compare.strictness import same_promise
+from studio.compare.term_words import term_name
+from studio.compare.terms import State, Term, build_terms, find_conflicts
+from studio.compare.writing_terms import with_position
+from studio.contract import Contract, Rule
+from studio.contract import measures as m
+from studio.errors import EditRefused
+
+
+class Line(NamedTuple):
+    """A term as one consumer sees it."""
+
+    term: Term
+    consumer: str
+
+    @property
+    def ask(self) -> Ask | None:
+        return self.term.asks.get(self.consumer)
+
+    @property
+    def asked(self) -> Rule | None:
+        return self.ask.rule if self.ask else None
+
+    @property
+    def state(self) -> State:
+        return self.term.state(self.consumer)
+
+
+class Negotiation:
+    """With `proposer`, it is that consumer's turn and their requests change. Without, the producer decides."""
+
+    def __init__(
+        self, contract: Contract, files: Sequence[Proposal | CounterProposal], proposer: str | None = None
+    ) -> None:
+        self.contract, self.proposer = contract, proposer
+        self.counters = {each.consumer: each for each in files if isinstance(each, CounterProposal)}
+        self.proposals = _by_consumer([each for each in files if isinstance(each, Proposal)])
+        for name, counter in self.counters.items():
+            # A counter-proposal carries the requests that it answers, so it is enough to resume from.
+            self.proposals.setdefault(name, Proposal(name, counter.open))
+        if proposer:
+            self.proposals = {proposer: self.proposals.get(proposer) or Proposal(proposer, ())}
+            self.counters = {name: counter for name, counter in self.counters.items() if name == proposer}
+        self.terms = build_terms(contract, list(self.proposals.values()), list(self.counters.values()))
+        self.conflicts = find_conflicts(self.terms)
+        self.lines = self._lines()
+        self.first_asks = {term: term.asks.get(proposer or "") for term in self.terms}
+        self._trusted = {rule.measure for rule in contract.rules}
+        self._undo: list[tuple[Term, Term]] = []
+
+    @property
+    def producer(self) -> str:
+        return self.contract.owner or "producer"
+
+    @property
+    def touched(self) -> bool:
+        return bool(self._undo)
+
+    @property
+    def tally(self) -> str:
+        states = Counter(line.state for line in self.lines)
+        agreed = states[State.AGREED] + states[State.MET]
+        parts = [f"{states[State.OPEN]:,} open", f"{agreed:,} agreed"]
+        parts += [f"{states[State.DECLINED]:,} declined"] * bool(states[State.DECLINED])
+        parts += [f"{states[State.PROBLEM]:,} not negotiable"] * bool(states[State.PROBLEM])
+        return ", ".join(parts)
+
+    def snapshot(self) -> "Negotiation":
+        """For a worker to read while the user goes on."""
+        other, terms = copy(self), {term: replace(term, asks=dict(term.asks)) for term in self.terms}
+        other.terms, other.lines = list(terms.values()), [Line(terms[term], name) for term, name in self.lines]
+        other.first_asks = {terms[term]: ask for term, ask in self.first_asks.items()}
+        return other
+
+    def name(self, term: Term) -> str:
+        return term_name(term.example, with_table=len(self.contract.tables) > 1)
+
+    def unread_sql(self, rule: Rule | None) -> str | None:
+        """A query from a proposal, which may neither run nor enter the contract until the user has seen it."""
+        measure = rule.measure if rule else None
+        return measure.sql if isinstance(measure, m.Query) and measure not in self._trusted else None
+
+    def trust(self, rule: Rule) -> None:
+        self._trusted.add(rule.measure)
+
+    def rules_to_measure(self, term: Term) -> list[Rule]:
+        sides = [term.offer, term.decision, *(ask for ask in term.asks.values() if not ask.problem)]
+        rules = [term.standing, *(side.rule for side in sides if side)]
+        return [rule for rule in rules if rule and rule.table and not self.unread_sql(rule)]
+
+    def working_position(self, line: Line) -> Position:
+        """Where a counter starts from: the user's last word, or else the other side's."""
+        term = line.term
+        order = (line.ask, term.offer) if self.proposer else (term.decision, term.offer, line.ask)
+        return next((side for side in order if side and side.rule), Position(term.standing))
+
+    def take_producers(self, line: Line) -> None:
+        """For a consumer, that accepts the offer or withdraws the request."""
+        term = line.term
+        if not self.proposer:
+            self.put(line, Position(term.standing, self.own_reason(line)))
+        elif term.offer and term.offer.rule and not (term.standing and same_promise(term.offer.rule, term.standing)):
+            self.put(line, replace(term.offer, reason=self.own_reason(line)))
+        else:
+            self.put(line, Position(None))
+
+    def take_consumers(self, line: Line) -> None:
+        ask = self.first_asks.get(line.term) if self.proposer else line.ask
+        if ask is None:
+            raise EditRefused("Nothing is asked of this term yet. Press enter to change it.")
+        self.put(line, Position(ask.rule, ask.reason if self.proposer else None, ask.entry))
+
+    def own_reason(self, line: Line) -> str | None:
+        own = line.ask if self.proposer else line.term.decision or line.term.offer
+        return own.reason if own else None
+
+    def put(self, line: Line, position: Position) -> None:
+        """Settle the term or, for a consumer, ask for this."""
+        term, rule = line.term, position.rule
+        if line.ask and line.ask.problem and not (self.proposer and rule is None):
+            raise EditRefused(line.ask.problem)
+        if self.unread_sql(rule):
+            raise EditRefused("This term is someone else's SQL. Press r to read it first.")
+        if rule and not (term.standing and same_promise(rule, term.standing)):
+            with_position(self.contract, term.standing, position)  # refuses now what could not be saved later
+        self._remember(term)
+        if not self.proposer:
+            term.decision, term.offer = position, None
+        elif rule is None:
+            term.asks.pop(line.consumer, None)
+        else:
+            term.asks[line.consumer] = Ask(rule, position.reason, position.entry)
+        if self.proposer:
+            self.conflicts = find_conflicts(self.terms)
+
+    def add(self, position: Position) -> Line:
+        """A consumer's request that may be for a term which the contract lacks."""
+        assert self.proposer and position.rule
+        rule = position.rule
+        paired = pair_rules([line.term.example for line in self.lines], [rule]).pairs
+        known = next((line for line in self.lines if paired and line.term.example is paired[0][0]), None)
+        line = known or Line(Term(rule, None), self.proposer)
+        self.put(line, position)
+        if known is None:
+            self.terms.append(line.term)
+            self.lines.append(line)
+        return line
+
+    def reopen(self, line: Line) -> None:
+        """What was decided becomes an offer that the consumer has yet to accept. Again, and the offer is withdrawn."""
+        term = line.term
+        if not (term.decision or term.offer or term.closed):
+            raise EditRefused("This term is already open. Counter first, then press o to send that as an offer.")
+        self._remember(term)
+        term.offer, term.decision, term.closed = term.decision, None, {}
+
+    def undo(self) -> Term:
+        if not self._undo:
+            raise EditRefused("There is nothing to undo.")
+        term, before = self._undo.pop()
+        vars(term).update(vars(before))
+        self.conflicts = find_conflicts(self.terms)
+        return term
+
+    def _remember(self, term: Term) -> None:
+        self._undo.append((term, replace(term, asks=dict(term.asks))))
+
+    def _lines(self) -> list[Line]:
+        """Open terms first. The order then stays, so that a decision moves nothing."""
+        order = list(State)
+        names = list(self.proposals)
+        groups = [[Line(term, name) for name in names if name in term.asks or self.proposer] for term in self.terms]
+        usable = [
+            lines
+            for lines in groups
+            if lines and (lines[0].ask or not isinstance(lines[0].term.example.measure, m.Broken))
+        ]
+        usable.sort(key=lambda lines: min(order.index(line.state) for line in lines))
+        return [line for lines in usable for line in lines]
+
+
+def _by_consumer(proposals: Sequence[Proposal]) -> dict[str, Proposal]:
+    """Two files from one team are both heard."""
+    found: dict[str, Proposal] = {}
+    for proposal in proposals:
+        names = (f"{proposal.consumer} ({number})" for number in range(2, len(proposals) + 2))
+        name = next(each for each in (proposal.consumer, *names) if each not in found)
+        found[name] = replace(proposal, consumer=name, team=proposal.consumer)
+    return found

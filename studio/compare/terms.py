@@ -1,0 +1,145 @@
+"""The things that are negotiated: a rule of the contract or the lack of one, with what each side wants of it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from studio.compare.pairing import on_whole_numbers, pair_rules, topic
+from studio.compare.proposal import Ask, CounterProposal, Position, Proposal
+from studio.compare.strictness import contradict, covers, same_promise
+from studio.compare.term_words import position, term_name
+from studio.contract import Contract, Rule, Spelling
+from studio.contract import measures as m
+
+
+class State(StrEnum):
+    OPEN = "open"
+    PROBLEM = "problem"
+    AGREED = "agreed"  # now, or in an earlier round
+    DECLINED = "declined"
+    MET = "met"  # by the contract as it stands
+    UNASKED = "unasked"
+
+
+@dataclass(eq=False)
+class Term:
+    example: Rule  # any side's rule, to name the term by
+    standing: Rule | None
+    asks: dict[str, Ask] = field(default_factory=dict)  # by consumer
+    closed: dict[str, Ask] = field(default_factory=dict)  # requests that an earlier round declined or met in part
+    # The producer's word. An offer goes back to the consumers; a decision goes into the contract.
+    offer: Position | None = None
+    decision: Position | None = None
+
+    @property
+    def outcome(self) -> Rule | None:
+        """What the contract will hold."""
+        return self.decision.rule if self.decision else self.standing
+
+    @property
+    def changes_contract(self) -> bool:
+        outcome, standing = self.outcome, self.standing
+        return outcome is not None and (standing is None or not same_promise(outcome, standing))
+
+    def satisfies(self, consumer: str) -> bool:
+        return self.outcome is not None and covers(self.outcome, self.asks[consumer].rule)
+
+    def state(self, consumer: str | None) -> State:
+        if consumer is None or (ask := self.asks.get(consumer)) is None:
+            return State.UNASKED
+        if ask.problem:
+            return State.PROBLEM
+        if self.changes_contract:
+            return State.AGREED
+        if self.satisfies(consumer):
+            return State.MET
+        if self.decision:
+            return State.DECLINED
+        earlier = self.closed.get(consumer)
+        if self.offer or earlier is None or not same_promise(earlier.rule, ask.rule):
+            return State.OPEN
+        return State.AGREED if self.standing and not earlier.declined else State.DECLINED
+
+    @property
+    def strictest(self) -> list[str]:
+        """Those whose request covers every other, when the requests differ."""
+        asks = {name: ask.rule for name, ask in self.asks.items() if not ask.problem}
+        names = [name for name, rule in asks.items() if all(covers(rule, other) for other in asks.values())]
+        return names if len(names) < len(asks) else []
+
+
+def build_terms(contract: Contract, proposals: Sequence[Proposal], counters: Sequence[CounterProposal]) -> list[Term]:
+    """A term for each rule of the contract, and for each request that pairs with none."""
+    terms = [Term(rule, rule) for rule in contract.rules if not isinstance(rule.measure, m.ColumnType)]
+    for proposal in proposals:
+        sound = [ask for ask in proposal.asks if not ask.problem]
+        for term, ask in _placed(terms, sound):
+            term.asks[proposal.consumer] = _as_meant(contract, term.standing, ask)
+        terms += [Term(ask.rule, None, {proposal.consumer: ask}) for ask in proposal.asks if ask.problem]
+    for counter in counters:
+        asked = [term for term in terms if counter.consumer in term.asks]
+        for term, ask in _placed(list(asked), counter.closed, counter.consumer):
+            term.closed[counter.consumer] = ask
+        for term, offer in _placed(list(asked), [each for each in counter.offers if not each.problem]):
+            as_it_stands = term.standing and same_promise(term.standing, offer.rule) and not offer.reason
+            if not (
+                as_it_stands or (term.standing and counter.consumer in term.asks and term.satisfies(counter.consumer))
+            ):
+                term.offer = offer
+    return terms
+
+
+def find_conflicts(terms: Iterable[Term]) -> dict[tuple[Term, str], str]:
+    """For a request that cannot be granted together with another, or with what the contract says, the reason."""
+    wishes: dict[object, list[tuple[Term, str | None, Rule]]] = defaultdict(list)
+    for term in terms:
+        sides: list[tuple[str | None, Rule]] = [(name, a.rule) for name, a in term.asks.items() if not a.problem]
+        for name, rule in sides or ([(None, term.standing)] if term.standing else []):
+            wishes[rule.table, rule.measure.reads, rule.measure.kind, getattr(rule.measure, "sql", None)].append(
+                (term, name, rule)
+            )
+    found = {}
+    for group in wishes.values():
+        for term, name, rule in group:
+            for other_term, other_name, other in group if name else ():
+                if other is rule or name is None:
+                    continue
+                theirs = f"{other_name or 'the contract'} ({term_name(other)} {position(other)})"
+                if contradict(rule, other):
+                    found[term, name] = f"No data can meet both this and {theirs}."
+                elif other_term is term and not term.strictest and not (covers(rule, other) or covers(other, rule)):
+                    found.setdefault((term, name), f"Neither this nor {theirs} covers the other. Counter to meet both.")
+    return found
+
+
+def _placed(terms: list[Term], asks: Sequence[Ask], consumer: str | None = None) -> list[tuple[Term, Ask]]:
+    """Each request with its term. One that pairs with none gets a new term, which is added to the list."""
+    sound = [term for term in terms if not any(ask.problem for ask in term.asks.values())]
+    rules = [term.asks[consumer].rule if consumer else term.example for term in sound]
+    term_of = {id(rule): term for rule, term in zip(rules, sound, strict=True)}
+    ask_of = {id(ask.rule): ask for ask in asks}
+    paired = pair_rules(rules, [ask.rule for ask in asks])
+    placed = [(term_of[id(ours)], ask_of[id(theirs)]) for ours, theirs in paired.pairs]
+    said = defaultdict(list)
+    for _, ask in placed:
+        said[topic(ask.rule)].append(ask.rule)
+    for rule in paired.only_second:
+        # The same thing in two spellings is one request.
+        if not any(same_promise(rule, other) for other in said[topic(rule)]):
+            said[topic(rule)].append(rule)
+            terms.append(Term(rule, None))
+            placed.append((terms[-1], ask_of[id(rule)]))
+    return placed
+
+
+def _as_meant(contract: Contract, standing: Rule | None, ask: Ask) -> Ask:
+    """A severity that is left out is no request."""
+    if standing is None:
+        return ask
+    rule = ask.rule
+    if rule.spelling is Spelling.QUALITY and rule.severity is None:
+        rule = replace(rule, severity=standing.severity)
+    if on_whole_numbers(contract, rule).measure == on_whole_numbers(contract, standing).measure:
+        rule = replace(rule, measure=standing.measure)
+    return replace(ask, rule=rule)

@@ -1,0 +1,178 @@
+"""The producer's turn: settle terms, save them into the contract, and send the rest back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.binding import Binding
+
+from studio.compare.comparison import Comparison, compare_contracts
+from studio.compare.negotiation import Negotiation
+from studio.compare.on_data import held_against
+from studio.compare.proposal_files import counter_documents
+from studio.compare.settling import settle
+from studio.compare.terms import State
+from studio.contract import Contract
+from studio.contract.wording import count
+from studio.document import Document
+from studio.document.files import write_text
+from studio.errors import StudioError
+from studio.formats.negotiation_notes import negotiation_markdown
+from studio.sources import Job
+from studio.tui.actions.committing import commit_saved
+from studio.tui.actions.saving import review_and_save
+from studio.tui.negotiation.screen import TermsScreen
+from studio.tui.screens.dialog import Prompt, Question
+from studio.tui.text import paint
+from studio.workspace import OpenContract
+
+if TYPE_CHECKING:
+    from studio.tui.app import StudioApp
+
+
+class Answering(TermsScreen):
+    BINDINGS = [Binding("o", "do('offer')"), Binding("m", "do('write_summary')")]
+    HINTS = (
+        *(
+            ("←", "producer's"),
+            ("→", "consumer's"),
+            ("enter", "counter"),
+            ("t", "tightest that holds"),
+            ("+/-", "move"),
+        ),
+        *(("o", "only offer"), ("u", "undo"), ("d", "time column"), ("m", "summary"), ("^s", "save"), ("esc", "back")),
+    )
+
+    def __init__(self, studio: StudioApp, opened: OpenContract, negotiation: Negotiation) -> None:
+        super().__init__(studio, opened, negotiation)
+        self.rows.empty = "The proposal asks for nothing. Press `esc` to go back."
+        self._outlook: Comparison | None = None
+        self._contract_saved = self._saved = False
+
+    @property
+    def holds_work(self) -> bool:
+        return self.negotiation.touched and not self._saved
+
+    def heading(self) -> list[Text]:
+        contract, roomy = self.negotiation.contract, self.studio.size.width >= 120
+        standing = self.studio.main.header.standings.latest(self.opened)
+        branch = f" ({standing.branch})" if roomy and standing and standing.branch else ""
+        ours = paint("Producer: " * roomy, "muted") + paint(f"{contract.name} {contract.version or ''}{branch}", "bold")
+        theirs = paint("Consumer: " * roomy, "muted") + paint(", ".join(self.negotiation.proposals), "bold accent")
+        theirs.truncate(40 if roomy else 16, overflow="ellipsis")
+        parts = [ours, theirs, paint(self.negotiation.tally)]
+        outlook = self._outlook and held_against(self._outlook, self.measuring.evidence.measured)
+        if outlook and outlook.changes and outlook.next_version:
+            parts.append(paint(f"next version {outlook.next_version}" + f" ({outlook.bump})" * roomy, "warning"))
+        return parts
+
+    def changed(self) -> None:
+        super().changed()
+        negotiation, standings = self.negotiation.snapshot(), self.studio.main.header.standings
+
+        def work(_: Job) -> Comparison:
+            return standings.find(self.opened, settle(negotiation)).comparison
+
+        def done(outlook: Comparison) -> None:
+            self._outlook = outlook
+            self.show()
+
+        self.studio.jobs.start("outlook", None, work, done, self.complain)
+
+    def leave(self) -> None:
+        self.studio.jobs.cancel("outlook")
+        super().leave()
+
+    def offer(self) -> None:
+        self.negotiation.reopen(self.line)
+        self.changed()
+        if self.line.term.offer:
+            self.say("This stays open. It goes back as an offer, and not into the contract.", "muted")
+
+    def save(self) -> None:
+        negotiation = self.negotiation.snapshot()
+
+        def work(_: Job) -> tuple[Contract, list[Document]]:
+            return settle(negotiation), counter_documents(negotiation)
+
+        self.studio.jobs.start(
+            "settle", None, work, lambda made: self.attempt(lambda: self._review(*made)), self.complain
+        )
+
+    def write_summary(self, then: Callable[[], object] | None = None) -> None:
+        def write(name: str) -> Path:
+            path = Path(name.strip()).expanduser()
+            if path.exists():
+                raise StudioError(f"{path} already exists. Choose another name.")
+            settled = self.opened.contract if self._saved else settle(self.negotiation)
+            comparison = compare_contracts(self.negotiation.contract, settled)
+            text = negotiation_markdown(self.negotiation, self.measuring.evidence, comparison)
+            write_text(path, text)
+            self.app.copy_to_clipboard(text)
+            return path
+
+        def written(path: Path | None) -> None:
+            if path:
+                self.say(f"✓ Wrote {path}", "success")
+            if then:
+                then()
+
+        message = "Markdown for the pull request. It also goes to the clipboard, if your terminal allows that."
+        default = self.opened.path.with_name(f"{self.opened.path.name.split('.')[0]}.negotiation.md")
+        self.app.push_screen(Prompt("Summary", message, write, str(default)), written)
+
+    def _review(self, settled: Contract, counters: list[Document]) -> None:
+        opened, before = self.opened, self.opened.document
+        if not self.is_active:
+            return
+        if self._contract_saved:
+            # Only the counter-proposal could not be written last time.
+            self._send_back(counters)
+            return
+        if before.text != self.negotiation.contract.document.text:
+            raise StudioError("The contract changed while this screen was open. Go back, and press n again.")
+        if settled.document.text == before.text and not opened.unsaved:
+            self._send_back(counters)
+            return
+
+        def backed_out() -> None:
+            # The review may have added a version bump of its own.
+            while opened.document.text != before.text and opened.undo() != "negotiation":
+                pass
+            self.studio.changed()
+
+        workspace = self.studio.workspace
+        if workspace.source_for(opened) and not workspace.options.where:
+            workspace.kept_for(opened).update(self.measuring.evidence.measured)
+        opened.apply(settled.document, "negotiation")
+        self.studio.changed()
+        review_and_save(self.studio, opened, lambda: self.attempt(lambda: self._send_back(counters)), backed_out)
+
+    def _send_back(self, counters: list[Document]) -> None:
+        self._contract_saved = True
+        for counter in counters:
+            counter.save()
+        self._saved = True
+        waiting = sum(line.state is State.OPEN for line in self.negotiation.lines)
+        news = [f"✓ {self.opened.path.name} is saved."]
+        if counters:
+            what = f"{count(waiting, 'open term')} and your answers" if waiting else "Your answers"
+            files = "\n".join(f"  {counter.path}" for counter in counters)
+            news.append(f"{what} are in this counter-proposal, to send back or commit:\n{files}")
+        self._what_next("\n\n".join(news))
+
+    def _what_next(self, news: str) -> None:
+        def chosen(key: str | None) -> None:
+            if key == "m":
+                self.write_summary(then=lambda: self._what_next(news))
+                return
+            self.call_after_refresh(self.leave)
+            if key == "C":
+                commit_saved(self.studio, self.opened)
+
+        self.app.push_screen(
+            Question("Negotiated", news, ("C", "commit"), ("m", "summary for the pull request")), chosen
+        )

@@ -1,0 +1,300 @@
+"""The terms side by side, and the keys that both sides share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.screen import ModalScreen, Screen
+from textual.widgets import Static
+
+from studio.compare.negotiation import Line, Negotiation
+from studio.compare.proposal import Position
+from studio.compare.reasons import is_named_by_description
+from studio.contract import Rule
+from studio.contract import measures as m
+from studio.contract.thresholds import nudge
+from studio.errors import StudioError
+from studio.tui.actions.connecting import with_source
+from studio.tui.negotiation import drawing
+from studio.tui.negotiation.dialogs import ReadSql, TermForm
+from studio.tui.negotiation.measuring import Measuring
+from studio.tui.screens.dialog import Choice, Picker, Question
+from studio.tui.text import key_hints, paint, prose
+from studio.tui.widgets.row_list import RowList
+from studio.workspace import OpenContract
+
+if TYPE_CHECKING:
+    from studio.tui.app import StudioApp
+
+T = TypeVar("T")
+_ROOMY = 34
+
+
+class TermsScreen(ModalScreen[None]):
+    """Each key names a method, so that a refusal is shown in one place."""
+
+    DEFAULT_CSS = """
+    TermsScreen { background: $background; }
+    TermsScreen #title { height: 1; padding: 0 1; background: $panel; text-wrap: nowrap; text-overflow: ellipsis; }
+    TermsScreen #terms { border: round $primary; border-subtitle-color: $muted; min-height: 5; }
+    TermsScreen #said { padding: 0 1; }
+    TermsScreen #chart { padding: 0 1; }
+    TermsScreen #state { height: auto; max-height: 3; padding: 0 1; background: $surface; }
+    TermsScreen #keys { height: auto; padding: 0 1; }
+    """
+    AUTO_FOCUS = "RowList"
+    BINDINGS = [
+        Binding(keys, f"do('{method}')", priority=keys in ("left", "right"))
+        for method, keys in {
+            "take_producers": "left",
+            "take_consumers": "right",
+            "take_tightest": "t",
+            "raise_limit": "plus,equals_sign",
+            "lower_limit": "minus",
+            "undo": "u,ctrl+z",
+            "measure": "r",
+            "choose_time_column": "d",
+            "save": "s,ctrl+s",
+            "back": "escape,q",
+        }.items()
+    ]
+    HINTS: tuple[tuple[str, str], ...]
+
+    def __init__(self, studio: StudioApp, opened: OpenContract, negotiation: Negotiation) -> None:
+        super().__init__()
+        self.studio, self.opened, self.negotiation = studio, opened, negotiation
+        self.measuring = Measuring(studio, opened, negotiation, self.show)
+        self.rows: RowList[Line] = RowList(drawing.columns(negotiation, studio.size.width), self._cells)
+        self.rows.id = "terms"
+        self._parts = {name: Static(id=name) for name in ("title", "said", "chart", "state", "keys")}
+        self._message: Text | None = None
+
+    def compose(self) -> ComposeResult:
+        title, *below = self._parts.values()
+        yield from (title, self.rows, *below)
+
+    def on_mount(self) -> None:
+        self.rows.show(self.negotiation.lines)
+        self.changed()
+
+    def on_unmount(self) -> None:
+        self.measuring.stop()
+
+    def on_resize(self) -> None:
+        self.show()
+
+    def on_screen_resume(self) -> None:
+        self.on_row_list_moved(keep_message=True)
+
+    def on_row_list_moved(self, _: object = None, keep_message: bool = False) -> None:
+        self._message = self._message if keep_message else None
+        if line := self.rows.current:
+            self.measuring.catch_up(line.term.example.table)
+        self.show()
+
+    def on_row_list_chosen(self) -> None:
+        self.action_do("counter")
+
+    def action_do(self, method: str) -> None:
+        self._message = None
+        self.attempt(getattr(self, method))
+
+    def attempt(self, call: Callable[[], object]) -> None:
+        try:
+            call()
+        except StudioError as error:
+            self.complain(error)
+
+    def ask(self, dialog: Screen[T | None], then: Callable[[T], object]) -> None:
+        self.app.push_screen(dialog, lambda answer: None if answer is None else self.attempt(lambda: then(answer)))
+
+    def say(self, message: str, role: str = "foreground") -> None:
+        self._message = prose(message, role)
+        self.show()
+
+    def complain(self, error: StudioError) -> None:
+        self.say(f"✗ {error}", "error")
+
+    @property
+    def holds_work(self) -> bool:
+        return self.negotiation.touched
+
+    @property
+    def line(self) -> Line:
+        if self.rows.current is None:
+            raise StudioError("There is no term here.")
+        return self.rows.current
+
+    def heading(self) -> list[Text]:
+        raise NotImplementedError
+
+    def save(self) -> None:
+        raise NotImplementedError
+
+    def changed(self) -> None:
+        """After a position moved. Only a new list, range or query is measured."""
+        self.on_row_list_moved(keep_message=True)
+
+    def show(self) -> None:
+        negotiation, evidence, line = self.negotiation, self.measuring.evidence, self.rows.current
+        width, roomy = self.studio.size.width - 2, self.studio.size.height >= _ROOMY
+        said, chart = self._parts["said"], self._parts["chart"]
+        height = (12 if roomy else 5) if evidence.histories or evidence.no_history else 0
+        said.styles.height, chart.styles.height = 6 if roomy or not height else 4, height
+        said.update(drawing.story(negotiation, evidence, line, roomy) if line else "", layout=False)
+        chart.update(
+            drawing.history_chart(negotiation, evidence, line, width, height) if line and height else "", layout=False
+        )
+        self.rows.columns = drawing.columns(negotiation, self.studio.size.width)
+        legend = ["★ strictest", "≠ conflict"] if len(negotiation.proposals) > 1 else []
+        legend += ["✓ passes now", "✗ fails now", "12/90 days failed"] if evidence.histories else []
+        self.rows.border_subtitle = " · ".join(legend) or None
+        self.rows.refresh()
+        self._parts["title"].update(Text("   ").join(self.heading()), layout=False)
+        self._parts["state"].update(self._message or self._state())
+        self._parts["keys"].update(_wrapped_hints(self.HINTS, width))
+
+    def take_producers(self) -> None:
+        self.negotiation.take_producers(self.line)
+        self.changed()
+
+    def take_consumers(self) -> None:
+        def take() -> None:
+            self.negotiation.take_consumers(self.line)
+            self.changed()
+
+        self._after_reading_sql(take)
+
+    def take_tightest(self) -> None:
+        rule, evidence = self._working_rule(), self.measuring.evidence
+        if self.measuring.running:
+            raise StudioError("The terms are still being measured. Try again in a moment.")
+        if evidence.result(rule) is None:
+            raise StudioError("This term has not been measured. Press r.")
+        if (tightest := evidence.tightest(rule)) is None:
+            raise StudioError("The data gives no limit for this term. Press enter to type one.")
+        self._put(tightest, self.negotiation.own_reason(self.line))
+
+    def raise_limit(self) -> None:
+        self._put(nudge(self._working_rule(), up=True), self.negotiation.own_reason(self.line))
+
+    def lower_limit(self) -> None:
+        self._put(nudge(self._working_rule(), up=False), self.negotiation.own_reason(self.line))
+
+    def counter(self) -> None:
+        self._after_reading_sql(self._open_form)
+
+    def undo(self) -> None:
+        term = self.negotiation.undo()
+        self.rows.move_to(self.rows.find(lambda line: line.term is term) or 0)
+        self.changed()
+
+    def measure(self) -> None:
+        table = self.line.term.example.table
+
+        def start(_: object = None) -> None:
+            self.measuring.afresh(table)
+            self.show()
+
+        connected = self.measuring.source and not self.measuring.failure
+        self._after_reading_sql(start if connected else lambda: with_source(self.studio, self.opened, start))
+
+    def choose_time_column(self) -> None:
+        table = self.line.term.example.table
+        history = self.measuring.evidence.histories.get(table)
+        if history is None or not history.choices:
+            raise StudioError(
+                f"{table} has no time column." if history else "There is no history yet. Press r to measure."
+            )
+        choices = [Choice(name, name, "in use" if name == history.column else "") for name in history.choices]
+        self.ask(
+            Picker(f"Which column gives a row of {table} its day?", choices),
+            lambda name: self.measuring.afresh(table, name),
+        )
+
+    def back(self) -> None:
+        if self.measuring.running:
+            self.measuring.stop()
+            self.measuring.failure = "Measuring was stopped."
+            self.show()
+        elif self.holds_work:
+            question = Question(
+                "Unsaved terms", "The terms that you changed are not saved.", ("s", "save"), ("d", "discard")
+            )
+            self.ask(question, lambda key: self.save() if key == "s" else self.leave())
+        else:
+            self.leave()
+
+    def leave(self) -> None:
+        if self.is_active:
+            self.dismiss()
+
+    def _cells(self, line: Line) -> list[Text]:
+        return drawing.cells(self.negotiation, self.measuring.evidence, line, list(self.rows.columns))
+
+    def _state(self) -> Text:
+        measuring = self.measuring
+        if measuring.running:
+            return paint("⋯ Measuring the terms…", "primary") + paint("  esc cancels", "muted")
+        if measuring.failure:
+            return prose(f"! {measuring.failure} Press `r` to try again.", "warning")
+        if measuring.too_large:
+            return prose(
+                f"Press `r` to measure {', '.join(measuring.too_large)}: large or billed, so it waits.", "warning"
+            )
+        if not measuring.evidence.measured and measuring.source is None:
+            return prose("No database, so only the terms are compared. Press `r` to connect.", "muted")
+        return paint(self.negotiation.name(self.line.term) if self.rows.current else "", "bold")
+
+    def _working_rule(self) -> Rule:
+        line = self.line
+        if line.ask and line.ask.problem:
+            raise StudioError(line.ask.problem)
+        return self.negotiation.working_position(line).rule or line.term.example
+
+    def _put(self, rule: Rule, reason: str | None) -> None:
+        self.negotiation.put(self.line, Position(rule, reason))
+        self.changed()
+
+    def _open_form(self) -> None:
+        line, start, negotiation = self.line, self._working_rule(), self.negotiation
+        table = negotiation.contract.table(start.table)
+        if table is None or isinstance(start.measure, m.Unchecked | m.Broken):
+            raise StudioError("This term is only words, with no limit to move. Take a side with ← or →.")
+
+        def put(typed: Rule) -> None:
+            negotiation.trust(typed)
+            name = start.description if is_named_by_description(start) else None
+            negotiation.put(line, Position(replace(typed, description=name), typed.description))
+
+        start_form = replace(start, description=negotiation.own_reason(line))
+        self.ask(TermForm(negotiation.contract, table, start_form, put, new=False), lambda _: self.changed())
+
+    def _after_reading_sql(self, then: Callable[[], object]) -> None:
+        line = self.line
+        sides = [side for side in (line.ask, line.term.offer) if side and not (line.ask and line.ask.problem)]
+        rule = next((side.rule for side in sides if self.negotiation.unread_sql(side.rule)), None)
+        if rule is None:
+            then()
+            return
+
+        def agreed(_: bool) -> None:
+            self.negotiation.trust(rule)
+            self._after_reading_sql(then)
+
+        self.ask(ReadSql(self.negotiation.unread_sql(rule) or ""), agreed)
+
+
+def _wrapped_hints(hints: tuple[tuple[str, str], ...], width: int) -> Text:
+    """Lines break between hints, never inside one."""
+    lines: list[list[tuple[str, str]]] = [[]]
+    for hint in hints:
+        if lines[-1] and key_hints(*lines[-1], hint).cell_len > width:
+            lines.append([])
+        lines[-1].append(hint)
+    return Text("\n").join(key_hints(*line) for line in lines)
