@@ -7,7 +7,7 @@ from studio.document import KeyPath
 from studio.document.fragments import Style, scalar
 from studio.document.values import ABSENT, value_at
 from studio.lint.shape import Shape, place_at
-from studio.workspace.forms import Setting
+from studio.workspace.forms import Setting, keys_for
 from studio.workspace.indentation import Cursor
 from studio.workspace.names import Catalog, Offer, names_for
 
@@ -16,15 +16,10 @@ def completions(contract: Contract, cursor: Cursor, catalog: Catalog) -> list[Of
     """Each offer's text is what to insert."""
     place = place_at(contract.api_version, cursor.data, cursor.path)
     here = value_at(cursor.data, cursor.path)
-    keys = place.shape(here).keys if place and not cursor.after_key and not cursor.in_brackets else {}
-    offers = [
-        Offer(f"{key}:" + ("" if setting.holds else " "), setting.help)
-        for key, child in keys.items()
-        if key not in here and not (setting := Setting((key,), ABSENT, child.shape(None))).shape.deprecated
-    ]
-    if place and not offers and not cursor.after_key and (items := place.shape([]).items):
-        first_keys = items.shape({}).keys.items()
-        offers = [Offer(f"- {key}: ", Setting((key,), ABSENT, each.shape(None)).help) for key, each in first_keys]
+    offers = []
+    if place and not cursor.after_key and not cursor.in_brackets:
+        items = place.shape([]).items
+        offers = _keys(place.shape(here), here, "") or (_keys(items.shape({}), {}, "- ") if items else [])
     if not offers:
         value = Setting(cursor.path, ABSENT, place.shape(None) if place else Shape())
         flag = value.shape.types == ["boolean"]
@@ -41,3 +36,9 @@ def values_for(contract: Contract, data: Any, path: KeyPath, setting: Setting, c
         return [Offer(choice) for choice in setting.choices]
     examples = [Offer(each, "for example") for each in setting.shape.examples if isinstance(each, str)]
     return names_for(contract, data, path, catalog) or examples
+
+
+def _keys(shape: Shape, mapping: dict[str, Any], dash: str) -> list[Offer]:
+    missing = [key for key in keys_for(shape, mapping) if key not in mapping]
+    settings = [Setting((key,), ABSENT, shape.keys[key].shape(None)) for key in missing]
+    return [Offer(f"{dash}{each.title}:{'' if each.holds else ' '}", each.help) for each in settings]

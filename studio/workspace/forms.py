@@ -99,21 +99,21 @@ def settings_in(contract: Contract, path: KeyPath) -> list[Setting]:
         return [Setting((*path, index), item, _shape(of_items, item)) for index, item in enumerate(items)]
     mapping = own.value if isinstance(own.value, dict) else {}
     shape = place.shape(mapping) if place else Shape()
+    return [
+        Setting((*path, key), value, _shape(shape.keys.get(key), value), key in shape.required)
+        for key in keys_for(shape, mapping)
+        for value in [mapping.get(key, ABSENT)]
+    ]
+
+
+def keys_for(shape: Shape, mapping: dict[str, Any]) -> list[str]:
+    """Those that it has and those that it may still get: the required ones first, then the usual ones."""
     taken = set(shape.exactly_one_of) if mapping.keys() & set(shape.exactly_one_of) else set()
     offered = [key for key, each in shape.keys.items() if key not in taken and not each.shape(None).deprecated]
     # Without a type, no option would be valid.
     offered = [key for key in offered if key != "logicalTypeOptions" or "logicalType" in mapping]
-    places = {key: index for index, key in enumerate(shape.keys)}
-
-    def order(key: str) -> tuple[int, int, int]:
-        usual = _USUAL_KEYS.index(key) if key in _USUAL_KEYS else len(_USUAL_KEYS)
-        return shape.required.index(key) if key in shape.required else len(places), usual, places.get(key, len(places))
-
-    return [
-        Setting((*path, key), value, _shape(shape.keys.get(key), value), key in shape.required)
-        for key in sorted(dict.fromkeys([*offered, *mapping]), key=order)
-        for value in [mapping.get(key, ABSENT)]
-    ]
+    ranks = {key: rank for rank, key in enumerate(dict.fromkeys([*shape.required, *_USUAL_KEYS, *shape.keys]))}
+    return sorted(dict.fromkeys([*offered, *mapping]), key=lambda key: ranks.get(key, len(ranks)))
 
 
 def shown(value: Any) -> str:

@@ -81,6 +81,12 @@ class YamlPane(Pane):
         fix = prose(f"  `{key}` {problem.fix.title}", "muted") if problem.fix else Text()
         return Text.assemble(prose(f"{sign} Line {problem.line}: {problem.message}", problem.level), fix)
 
+    def on_descendant_focus(self) -> None:
+        # A search may have moved the cursor.
+        if self.editor.has_focus and self.search.moved_cursor:
+            self.search.moved_cursor = False
+            self.studio.main.line_chosen(self.line)
+
     def on_descendant_blur(self) -> None:
         self.completer.close()
 

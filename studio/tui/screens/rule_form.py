@@ -32,7 +32,12 @@ class RuleForm(Dialog[Rule]):
 
     DESCRIPTION_LABEL = "Description"
     DEFAULT_CSS = "RuleForm .preview { height: 2; margin-top: 1; }"
-    BINDINGS = [Binding("ctrl+s", "submit"), Binding("ctrl+r", "preview(True)")]
+    BINDINGS = [
+        Binding("ctrl+s", "submit"),
+        Binding("ctrl+r", "preview(True)"),
+        # With priority, so that letters typed just behind it land in the next field.
+        Binding("tab", "app.focus_next", priority=True),
+    ]
 
     def __init__(
         self,
@@ -111,6 +116,10 @@ class RuleForm(Dialog[Rule]):
             if self._pause:
                 self._pause.stop()
             self._pause = self.set_timer(_PAUSE, lambda: self.action_preview(False))
+
+    def complain(self, error: StudioError | str | None) -> None:
+        super().complain(error)
+        self._result.display = error is None
 
     def on_text_area_changed(self) -> None:
         self.on_input_changed()

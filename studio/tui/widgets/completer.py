@@ -10,12 +10,15 @@ from studio.workspace.names import Offer, matching
 
 _ROWS = 8
 _WIDTH = 60
+_BORDERS = 2
 
 
 class Completer(RowList[Offer]):
     """The keys stay with the editor, and the list narrows as the word grows."""
 
-    DEFAULT_CSS = "Completer { display: none; position: absolute; overlay: screen; background: $surface; }"
+    DEFAULT_CSS = """
+    Completer { display: none; position: absolute; overlay: screen; background: $surface; border: round $muted; }
+    """
 
     def __init__(self, editor: YamlEditor) -> None:
         super().__init__([ListColumn()], _cells)
@@ -47,9 +50,11 @@ class Completer(RowList[Offer]):
             self.close()
             return
         pane, cursor = editor.region, editor.cursor_screen_offset
-        height = min(len(found), _ROWS)
-        width = min(max(cell_len(f"{each.text}  {each.detail}") for each in found[:200]) + 3, _WIDTH, pane.width)
-        left = max(min(cursor.x - pane.x - (column - start) - 1, pane.width - width), 0)
+        height = min(len(found), _ROWS) + _BORDERS
+        width = min(
+            max(cell_len(f"{each.text}  {each.detail}") for each in found[:200]) + 3 + _BORDERS, _WIDTH, pane.width
+        )
+        left = max(min(cursor.x - pane.x - (column - start) - _BORDERS, pane.width - width), 0)
         top = cursor.y + 1 if cursor.y + 1 + height <= pane.bottom else max(cursor.y - height, 0)
         self.styles.width, self.styles.height, self.styles.offset = width, height, (left, top - pane.y)
         self.display = True

@@ -19,6 +19,7 @@ class YamlSearch(Input):
         super().__init__(placeholder="Find: ↓ next, ↑ previous, esc closes", compact=True, classes="filter")
         self._editor = editor
         self._origin = 0
+        self.moved_cursor = False
 
     def open(self) -> None:
         if self.has_focus:
@@ -55,7 +56,7 @@ class YamlSearch(Input):
             self._show(sought, "✗ not found" if sought else "")
             return
         index = (bisect_left(found, start) + step) % len(found)
-        offset = found[index]
+        offset, self.moved_cursor = found[index], True
         self._editor.go_to(text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
         self._show(sought, f"{index + 1:,} of {len(found):,}")
 
