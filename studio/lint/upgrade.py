@@ -41,12 +41,14 @@ def upgraded(document: Document, version: str) -> Fixed:
     if stated.startswith("v3.0") and not version.startswith("v3.0"):
         start = start.then(_with_time_types(start.document))
     result = start.then(apply_each(start.document, mendable))
-    if sum(problem.level == "error" for problem in lint(result.document)) <= len(before):
+    after = [problem for problem in lint(result.document) if problem.level == "error"]
+    if len(after) <= len(before):
         return result
     # What was hidden inside an error is no fault of the upgrade.
     wrong_before = {problem.path for problem in before if problem.path}
-    for problem in new_errors(result.document):
-        if not any(problem.path[:end] in wrong_before for end in range(len(problem.path) + 1)):
+    for problem in after:
+        was_hidden = any(problem.path[:end] in wrong_before for end in range(len(problem.path) + 1))
+        if not was_hidden and (problem.path, problem.message) not in known:
             line = document.position(problem.path).line
             raise EditRefused(f"Cannot upgrade to ODCS {version} yet. Line {line}: {problem.message}")
     return result

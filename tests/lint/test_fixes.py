@@ -245,3 +245,5 @@ def test_an_upgrade_keeps_the_rules():
 def test_an_upgrade_that_would_break_the_contract_is_refused():
     with pytest.raises(EditRefused, match=r"Line 9: This column needs a `logicalType`"):
         upgrade(Document(in_column("", None)), "v3.2.0")
+    with pytest.raises(EditRefused, match=r"Line 9: `duplicateValues` on a table needs"):
+        upgrade(Document(in_table("quality:\n  - {rule: duplicateCount, mustBe: 0}", "v3.0.2")), "v3.1.0")
