@@ -37,7 +37,7 @@ def main():
                 ours, theirs = [*STUDIO, "verify", contract], [peer("datacontract"), "test", contract]
                 verified = process(*ours, "--format", "json")
                 failed = {r["column"] for r in json.loads(verified.output)["results"] if r["outcome"] != "pass"}
-                theirs_failed = set(re.findall(r"^[0-9]+\) (\w+) ", process(*theirs).output, re.MULTILINE))
+                theirs_failed = set(re.findall(r"^[0-9]+\) (\w+) Check", process(*theirs).output, re.MULTILINE))
                 assert failed == theirs_failed, (failed, theirs_failed)
                 contenders = {
                     "studio": lambda command=ours: process(*command),

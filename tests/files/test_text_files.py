@@ -35,6 +35,9 @@ SAVED_AS = {
     "empty rows": CLEAN.replace("true\n", "true\n\n,,,,\n") + ",,,,\n\n",
     "empty column": CLEAN.replace("\n", ",\n"),
     "index column": ",code,qty,amount,day,paid\n0," + CLEAN.partition("\n")[2].replace("true\n", "true\n1,"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "line of spaces": CLEAN.replace("true\n", "true\n   \n"),
+    "spaced": CLEAN.replace(",", ", "),
     "spaced header": CLEAN.replace("code,qty", "Code, qty "),
 }
 
@@ -89,7 +92,10 @@ def test_a_value_that_does_not_fit_is_counted_with_its_row_and_is_not_a_null(fil
             "`01/02/2026` in column `day`, row 1 of sales.csv, could have the day or the month",
         ),
         ("code;amount\n1;1.230\n", "could have a decimal mark or a thousands mark"),
-        ("code,qty\n1,2\n2,3,4\n", "a value under no heading in row 2 of sales.csv"),
+        ("code,qty\n1,2\n2,3,4\n", "Line 3 of sales.csv has more cells than the header"),
+        ("code,,qty\n1,x,2\n", "a value under no heading in row 1 of sales.csv"),
+        ("code,qty,day\n1,2,2026-01-31\nTotal,2,\n", "looks like a row of totals"),
+        pytest.param("code,qty\n1\n" + "1,2\n" * 9000 + '"3,4\n5,6\n', "quote that is not closed", id="late quote"),
         ("code,qty,Qty\n1,2,3\n", "the column `qty` twice"),
         ("code,qty\né,1\n".encode("latin-1"), "UTF-8"),
         (CLEAN.encode("utf-16"), "UTF-8"),

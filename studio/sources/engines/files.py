@@ -28,9 +28,6 @@ _CAUSES = {
     "magic bytes|too small to be a Parquet": "is cut short, or is not a Parquet file. Write it again.",
     "Invalid unicode|not utf-8|invalid UTF-8|byte order mark": "is not plain UTF-8 text. Save it as UTF-8.",
     "Maximum line size of|maximum_object_size": "has a line or a record of more than 16 MiB{where}.",
-    "unterminated quote": "has a quote that is not closed{where}.",
-    "Expected Number of Columns": "has a row with more cells than its header{where}. Is a quote missing?",
-    "Error when sniffing": "is not a table with one delimiter and closed quotes.",
     "Malformed JSON": "is not valid JSON{where}.",
 }
 
@@ -92,9 +89,9 @@ class FilesSession(LoadingSession):
 
         try:
             if files.format == "csv":
-                return load_csv(Staging(self.rows, table), files.paths, self._encoding, expected, expect)
+                return load_csv(Staging(self.rows, table, self.scratch), files.paths, self._encoding, expected, expect)
             if files.format == "json":
-                return load_json(Staging(self.rows, table), files.paths, expected, expect)
+                return load_json(Staging(self.rows, table, self.scratch), files.paths, expected, expect)
             reader = self._parquet(files.paths) if files.format == "parquet" else self._avro(files.paths)
             kind = "VIEW" if files.format == "parquet" else "TABLE"
             self.rows(f"CREATE {kind} {SCHEMA}.{name(table)} AS SELECT * FROM {reader}")

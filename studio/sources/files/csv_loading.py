@@ -1,5 +1,6 @@
 """CSV and TSV files, parsed once into a typed table."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from studio.errors import QueryFailed, StudioError
 from studio.sources.catalog import ColumnInfo
 from studio.sources.files import conventions, spellings
 from studio.sources.files.csv_layout import Layout, find_layout
+from studio.sources.files.sql_text import Run
 from studio.sources.files.staging import StagedColumn, Staging, require_same_columns
 from studio.sources.files.targets import inferred_targets
 
@@ -22,7 +24,7 @@ def load_csv(
         require_same_columns(headings[0], other)
     staging.columns = [expect(name, index) for index, name in enumerate(headings[0][1])]
     converted = [column for column in staging.columns if column.target and column.target.kind != "string"]
-    definitions = [f"{column.raw} VARCHAR" for column in staging.columns] + ["overflow VARCHAR"]
+    definitions = [f"{column.raw} VARCHAR" for column in staging.columns] + ["unnamed VARCHAR"]
     definitions += [f"{column.typed} {column.target.storage}" for column in converted if column.target]
     staging.run(f"CREATE TABLE {staging.relation} ({', '.join(definitions)})")
     _insert(staging, layouts, converted)
@@ -69,39 +71,51 @@ def _names(layout: Layout) -> list[str]:
 
 
 def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColumn]) -> None:
-    rows = 0
-    headers = []
+    run, relation = staging.run, staging.relation
+    end = 0
     for layout in layouts:
         places = {name.casefold(): index for index, name in enumerate(layout.names) if name}
         cells = {column.index: f"c{places[column.name.casefold()]}" for column in staging.columns}
         typed = [spellings.plain(cells[column.index], column.target) for column in converted if column.target]
-        # Values under no heading. An unnamed first column is a data frame's index, and is left out.
-        beyond = [f"c{index}" for index, name in enumerate(layout.names) if index and not name]
-        for ragged in (False, True):
-            overflow = f"COALESCE({', '.join([*beyond, f'c{layout.width}' if ragged else 'NULL'])})"
-            values = ", ".join([*cells.values(), overflow, *typed])
-            try:
-                added = staging.run(
-                    f"INSERT INTO {staging.relation} SELECT {values} FROM {layout.reader(ragged=ragged)}"
-                )
-                break
-            except QueryFailed as failure:
-                if ragged or not failure.own_fault:
-                    raise
+        # An unnamed first column is a data frame's index, and is left out.
+        unnamed = [f"c{index}" for index, name in enumerate(layout.names) if index and not name]
+        values = ", ".join([*cells.values(), f"COALESCE({', '.join([*unnamed, 'NULL'])})", *typed])
+        if not (layout.regular and _succeeds(run, f"INSERT INTO {relation} SELECT {values} FROM {layout.reader()}")):
+            run(f"INSERT INTO {relation} SELECT {values} FROM {layout.regular_copy(staging.scratch / 'copy').reader()}")
         # A failed insert uses up rowids, so they are asked for and not counted.
-        start = staging.run(f"SELECT min(rowid), max(rowid) FROM {staging.relation} WHERE rowid >= {rows}")[0]
-        rows = start[1] + 1 if added[0][0] else rows
-        staging.files.append((start[0] + layout.header_row + 1, layout.path))
-        headers.append(f"rowid BETWEEN {start[0]} AND {start[0] + layout.header_row}")
-    empty = " AND ".join(f"{raw} IS NULL" for raw in (*(column.raw for column in staging.columns), "overflow"))
+        first, last = run(f"SELECT min(rowid), max(rowid) FROM {relation} WHERE rowid >= {end}")[0]
+        if first is not None:
+            staging.files.append((first, layout.path))
+            end = last + 1
+            _refuse_totals(staging, last)
+    stray = run(f"SELECT min(rowid) FROM {relation} WHERE {spellings.trimmed('unnamed')} IS NOT NULL")[0][0]
+    if stray is not None:
+        raise StudioError(f"There is a value under no heading in {staging.place(stray)}. Name its column.")
     # In a file of one column, an empty line is how a null is written.
-    staging.run(f"DELETE FROM {staging.relation} WHERE " + " OR ".join(headers + [empty] * (len(staging.columns) > 1)))
-    stray = staging.run(f"SELECT min(rowid) FROM {staging.relation} WHERE {spellings.trimmed('overflow')} IS NOT NULL")
-    if stray[0][0] is not None:
-        raise StudioError(
-            f"There is a value under no heading in {staging.place(stray[0][0])}. "
-            "Name its column, or put quotes around a value that holds the delimiter."
-        )
+    if len(staging.columns) > 1:
+        first_cell, *others = (column.raw for column in staging.columns)
+        empty = " AND ".join(f"{raw} IS NULL" for raw in others)
+        run(f"DELETE FROM {relation} WHERE CASE WHEN {empty} THEN {spellings.trimmed(first_cell)} IS NULL END")
+
+
+def _succeeds(run: Run, sql: str) -> bool:
+    try:
+        run(sql)
+    except QueryFailed as failure:
+        if not failure.own_fault:
+            raise
+        return False
+    return True
+
+
+def _refuse_totals(staging: Staging, last: int) -> None:
+    """A spreadsheet's sums would be checked as if they were data."""
+    cells = staging.run(
+        f"SELECT {', '.join(c.raw for c in staging.columns)} FROM {staging.relation} WHERE rowid = {last}"
+    )[0]
+    label = next((cell for cell in cells if cell), "")
+    if None in cells and re.fullmatch(r"(grand )?totals?:?|sum:?", label.strip(), re.IGNORECASE):
+        raise StudioError(f"The last row, {staging.place(last)}, looks like a row of totals. Delete it.")
 
 
 def _infer(staging: Staging, columns: list[StagedColumn]) -> None:

@@ -14,6 +14,7 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p
 _UNAMBIGUOUS_DAYS = ("%d.%m.%y", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
 _ORDERED_DAYS = {"day": "%d/%m/%", "month": "%m/%d/%"}
 _HAS_OFFSET = r":[0-9]{2}(\.[0-9]+)? ?([Zz]|UTC|[+-][0-9]{2}(:?[0-9]{2})?)$"
+_ACCOUNTING, _MINUS_FIRST = r"^(?:\((.+)\)|(.+)-)$", r"-\1\2"
 _FLAGS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}
 
 
@@ -82,6 +83,7 @@ def trimmed(raw: str) -> str:
 
 
 def is_number(raw: str, mark: DecimalMark) -> str:
+    raw = _signed(raw)
     digits = f"([0-9]+|[1-9][0-9]{{0,2}}({_GROUPING[mark]}[0-9]{{2,3}})*{_GROUPING[mark]}[0-9]{{3}})"
     pattern = f"[-+−]?({digits}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?"
     return f"regexp_full_match({raw}, {text(pattern)})"
@@ -114,8 +116,13 @@ def _instant(raw: str, target: Target) -> str:
     return f"CASE WHEN regexp_matches({raw}, {text(_HAS_OFFSET)}) THEN {with_offset} ELSE {without} END"
 
 
+def _signed(raw: str) -> str:
+    """Accountants write -5 as (5) or 5-."""
+    return f"regexp_replace({raw}, {text(_ACCOUNTING)}, {text(_MINUS_FIRST)})"
+
+
 def _number(raw: str, target: Target, mark: DecimalMark) -> str:
-    bare = f"replace(replace(regexp_replace({raw}, {text(_GROUPING[mark])}, '', 'g'), ',', '.'), '−', '-')"
+    bare = f"replace(replace(regexp_replace({_signed(raw)}, {text(_GROUPING[mark])}, '', 'g'), ',', '.'), '−', '-')"
     cast = f"TRY_CAST({bare} AS {target.storage})"
     if target.storage == "DOUBLE":
         in_words = f"NOT regexp_matches({raw}, '[0-9]')"  # NaN and Infinity

@@ -33,6 +33,7 @@ class StagedColumn:
 class Staging:
     run: Run
     table: str
+    scratch: Path
     columns: list[StagedColumn] = field(default_factory=list)
     # Each file with its first rowid.
     files: list[tuple[int, Path]] = field(default_factory=list)
