@@ -169,14 +169,19 @@ def _enum_to_quality(document: Document, old: Rule, new: Placement, entry: Any, 
 
 
 def _move(document: Document, path: KeyPath, target: KeyPath, append: bool) -> Document:
+    """A list or mapping that this empties goes too, unless a comment would go with it."""
     group = path[:-1] if holder_of(path) != path[:-1] and len(document.get(path[:-1])) == 1 else None
-    if not document.get(target[:-1] if not append else target) and document.get(target, ABSENT) is ABSENT:
-        parent = target if append else target[:-1]
-        document = document.set(parent, None, after=key_above(document, parent))
-    elif not append and document.get(target, ABSENT) is not ABSENT:
+    is_new = document.get(target, ABSENT) is ABSENT
+    if is_new and append and group and isinstance(path[-1], int):
+        return document.move(group, target, after=key_above(document, target))
+    if not is_new and not append:
         document = document.remove(target)
-    document = document.move(path, (*target, len(document.get(target) or [])) if append else target)
-    return document.remove(group) if group and not document.get(group) else document
+    target = (*target, len(document.get(target) or [])) if append else target
+    if not document.get(target[:-1]):
+        document = document.set(target[:-1], None, after=key_above(document, target[:-1]))
+    document = document.move(path, target, after=key_above(document, target))
+    emptied = group and not document.get(group) and "#" not in (document.entry_text(group) or "")
+    return document.remove(group) if group and emptied else document
 
 
 def _put(document: Document, path: KeyPath, value: Any, **beside: str | None) -> Document:

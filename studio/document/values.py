@@ -3,7 +3,9 @@
 import datetime
 from collections.abc import Mapping
 from decimal import Decimal
+from itertools import compress, starmap
 from numbers import Integral, Real
+from operator import is_not
 from typing import Any
 
 from studio.document.limits import MAX_DEPTH, TOO_DEEP
@@ -43,7 +45,8 @@ def same(one: Any, other: Any) -> bool:
     if isinstance(one, dict):
         return one.keys() == other.keys() and all(same(item, other[key]) for key, item in one.items())
     if isinstance(one, list):
-        return len(one) == len(other) and all(a is b or same(a, b) for a, b in zip(one, other, strict=True))
+        unshared = compress(zip(one, other, strict=False), map(is_not, one, other))
+        return len(one) == len(other) and all(starmap(same, unshared))
     return bool(one == other or (one != one and other != other))
 
 

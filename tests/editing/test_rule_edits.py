@@ -214,6 +214,14 @@ def test_a_bound_changes_its_side_in_place(version):
     assert changed(second, find(second, measure=exclusive.measure), inclusive) == first.text
 
 
+@pytest.mark.parametrize("quality", ["", "        quality: [{metric: nullValues, mustBe: 0}]\n"])
+def test_the_comment_on_an_emptied_list_is_not_lost(quality):
+    link = "        # Checked nightly.\n        relationships:\n          - to: shops.id\n"
+    start = contract(BARE.replace("      - name: day\n", link + quality + "      - name: day\n"))
+    old = find(start, spelling=Spelling.RELATIONSHIP)
+    assert "# Checked nightly." in changed(start, old, replace(old, severity="warning"))
+
+
 def test_one_element_of_a_shared_service_level_changes_alone():
     start = contract(
         BARE + "slaProperties:\n  - {property: latency, value: 4, unit: d, element: 'orders.day, shops.id'}\n"
