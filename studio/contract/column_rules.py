@@ -1,11 +1,13 @@
 """The rules that a column states natively: its type, `required`, `unique`, its key, `enum` and its options."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Any, Literal
 
 from studio.contract import measures as m
 from studio.contract.model import Column, Contract, Table, is_number
 from studio.contract.rule import Rule, Spelling
+from studio.contract.value_formats import TEXT_FORMATS, format_fault
 
 BOUND_OPTIONS: dict[str, m.Comparison] = {
     "minimum": ">=",
@@ -21,6 +23,7 @@ SIZE_OPTIONS: dict[str, tuple[Literal["characters", "items", "properties"], Lite
     "minProperties": ("properties", ">="),
     "maxProperties": ("properties", "<="),
 }
+_OTHER_OPTIONS = ("multipleOf", "pattern", "format", "uniqueItems", "required")
 _PART_OF_THE_TYPE = ("timezone", "defaultTimezone")
 _DESCRIBES_VECTORS = ("elementType", "distanceMetric", "embeddingModel", "embeddingModelVersion", "normalized")
 
@@ -42,6 +45,9 @@ def column_rules(contract: Contract, table: Table, column: Column) -> Iterator[R
             yield rule(m.Broken(spelling.value, f"`{spelling}` must be true or false."), spelling, spelling.value)
     if "enum" in column.settings:
         yield rule(_enum(field, column.settings["enum"]), Spelling.ENUM, "enum")
+    if not isinstance(column.settings.get("logicalTypeOptions") or {}, dict):
+        broken = m.Broken("options", "`logicalTypeOptions` must be a mapping, such as `minimum: 0`.")
+        yield rule(broken, Spelling.OPTION, "logicalTypeOptions")
     for key, value in column.options.items():
         if option := _option(column, key, value):
             yield rule(option, Spelling.OPTION, "logicalTypeOptions", key)
@@ -49,14 +55,24 @@ def column_rules(contract: Contract, table: Table, column: Column) -> Iterator[R
 
 def key_rules(table: Table, column: Column) -> Iterator[Rule]:
     """A primary key is two promises: no nulls in any of its columns, and no repeats of them together."""
-    if column.settings.get("primaryKey") is not True or column.field.steps:
+    flag, path = column.settings.get("primaryKey"), (*column.path, "primaryKey")
+    if flag is not True:
+        if flag not in (None, False):
+            broken = m.Broken("primaryKey", "`primaryKey` must be true or false.")
+            yield Rule(table.physical_name, broken, under=column.field, spelling=Spelling.PRIMARY_KEY, path=path)
         return
-    path = (*column.path, "primaryKey")
     if column.settings.get("required") is not True:
         yield Rule(table.physical_name, m.Nulls(column.field), spelling=Spelling.PRIMARY_KEY, path=path)
-    if column is table.primary_key[0]:
-        key = m.Duplicates(tuple(part.field for part in table.primary_key))
+    parts = _nested_key(table, column) if column.field.steps else table.primary_key
+    if column is parts[0]:
+        key = m.Duplicates(tuple(part.field for part in parts))
         yield Rule(table.physical_name, key, spelling=Spelling.PRIMARY_KEY, path=path)
+
+
+def _nested_key(table: Table, column: Column) -> tuple[Column, ...]:
+    """Nested properties make a key with those beside them."""
+    parent = table.fields[m.Field(column.field.column, column.field.steps[:-1])]
+    return tuple(each for each in parent.children if each.settings.get("primaryKey") is True) or (column,)
 
 
 def scalar_list(values: Any) -> tuple[m.Scalar, ...] | None:
@@ -71,6 +87,17 @@ def _enum(field: m.Field, entries: Any) -> m.Measure:
         if values:
             return m.Invalid(field, values)
     return m.Broken("enum", "`enum` must be a list of values.")
+
+
+def _format(field: m.Field, name: str, logical_type: str) -> m.Measure:
+    """On text the standard allows any name, so one that is unknown is an error only if it looks like a slip."""
+    if (fault := format_fault(name, logical_type)) is None:
+        return m.Format(field, name, logical_type)
+    # A digit makes it another format, as in `uuid4`, not a slip.
+    close = None if name[-1:].isdigit() else get_close_matches(name.lower(), TEXT_FORMATS, n=1, cutoff=0.8)
+    if close:
+        return m.Broken("format", f"`{name}` is not a known format. Did you mean `{close[0]}`?")
+    return m.Unchecked("format", fault, name) if logical_type == "string" else m.Broken("format", fault)
 
 
 def _option(column: Column, key: str, value: Any) -> m.Measure | None:
@@ -89,14 +116,14 @@ def _option(column: Column, key: str, value: Any) -> m.Measure | None:
         if is_number(value) and value >= 0 and value % 1 == 0:
             return m.Size(field, *SIZE_OPTIONS[key], int(value))
     elif key == "multipleOf":
-        if is_number(value) and value > 0:
+        if is_number(value) and 0 < value < float("inf"):
             return m.MultipleOf(field, value)
     elif key == "pattern":
         if isinstance(value, str):
             return m.Invalid(field, pattern=value)
     elif key == "format":
         if isinstance(value, str):
-            return m.Format(field, value, column.logical_type or "string")
+            return _format(field, value, column.logical_type or "string")
     elif key == "uniqueItems":
         if value is True:
             return m.UniqueItems(field)
@@ -106,5 +133,6 @@ def _option(column: Column, key: str, value: Any) -> m.Measure | None:
     elif key == "dimensions" or key in _DESCRIBES_VECTORS:
         return m.Unchecked(key, "Vector options are not checked.", str(value))
     else:
-        return m.Broken(key, f"`{key}` is not a type option.")
+        close = get_close_matches(str(key), [*BOUND_OPTIONS, *SIZE_OPTIONS, *_OTHER_OPTIONS], n=1, cutoff=0.7)
+        return m.Broken(key, f"`{key}` is not a type option." + (f" Did you mean `{close[0]}`?" if close else ""))
     return m.Broken(key, f"`{key}` cannot be `{value}`.")

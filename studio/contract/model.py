@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from studio.contract.measures import Field
 from studio.contract.rule import Rule
@@ -77,7 +79,11 @@ class Table:
         return tuple(sorted((c for c in self.columns if c.settings.get("primaryKey") is True), key=position))
 
     def column(self, name: str) -> Column | None:
-        return find_element(self.columns, name)
+        return self._index.find(name)
+
+    @cached_property
+    def _index(self) -> _Index[Column]:
+        return _Index(self.columns)
 
 
 @dataclass(frozen=True)
@@ -86,6 +92,10 @@ class Contract:
     settings: dict[str, Any]
     tables: tuple[Table, ...]
     rules: tuple[Rule, ...] = ()
+    # For the next reading, by table name and the identity of a column, which `tables` keeps alive.
+    rules_by_column: Mapping[tuple[str, int], tuple[Rule, ...]] = dataclasses.field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     @property
     def name(self) -> str:
@@ -111,8 +121,8 @@ class Contract:
     @cached_property
     def dialect(self) -> str | None:
         """The engine that its SQL and physical types are written for."""
-        kind = text_of(self.servers[0], "type") if self.servers else None
-        return {"postgresql": "postgres", "local": "duckdb"}.get(kind or "", kind)
+        kind = (text_of(self.servers[0], "type") or "").lower() if self.servers else ""
+        return {"postgresql": "postgres", "local": "duckdb"}.get(kind, kind) or None
 
     @property
     def members(self) -> list[dict[str, Any]]:
@@ -132,28 +142,36 @@ class Contract:
         return team or next((text_of(member, "username") for member in owners), None)
 
     def table(self, name: str) -> Table | None:
-        return self._by_physical_name.get(name) or find_element(self.tables, name)
+        return self._index.find(name)
 
     def line(self, rule: Rule) -> int:
         return self.document.position(rule.path).line
 
     @cached_property
-    def _by_physical_name(self) -> dict[str, Table]:
-        return {table.physical_name: table for table in reversed(self.tables)}
+    def _index(self) -> _Index[Table]:
+        return _Index(self.tables)
 
 
 Element = TypeVar("Element", Table, Column)
 
 
+class _Index(Generic[Element]):
+    def __init__(self, elements: Iterable[Element]) -> None:
+        named = [((text_of(each.settings, "id") or "", each.name, each.physical_name), each) for each in elements]
+        self._exact: dict[str, Element] = {names[i]: each for i in range(3) for names, each in reversed(named)}
+        self._loose: dict[str, list[Element]] = defaultdict(list)
+        for names, element in named:
+            for name in {each.casefold() for each in names}:
+                self._loose[name].append(element)
+
+    def find(self, name: str) -> Element | None:
+        loose = self._loose.get(name.casefold(), [])
+        return (self._exact.get(name) or (loose[0] if len(loose) == 1 else None)) if name else None
+
+
 def find_element(elements: Iterable[Element], name: str) -> Element | None:
     """A table or column by physical name, name or id: an exact match first, then the only one that ignores case."""
-    named = [((each.physical_name, each.name, text_of(each.settings, "id") or ""), each) for each in elements]
-    for index in range(3):
-        for names, element in named:
-            if names[index] == name:
-                return element
-    loose = [element for names, element in named if name.casefold() in (each.casefold() for each in names)]
-    return loose[0] if len(loose) == 1 else None
+    return _Index(elements).find(name)
 
 
 def _has_role(member: dict[str, Any], role: str) -> bool:
@@ -178,3 +196,11 @@ def entries_of(mapping: dict[str, Any], key: str) -> list[tuple[int, dict[str, A
 
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and value == value
+
+
+def items_of(mapping: dict[str, Any], key: str) -> list[tuple[KeyPath, Any]]:
+    """All that a list of rules holds, well formed or not, each with its path from the mapping."""
+    items = mapping.get(key)
+    if not isinstance(items, list):
+        return [] if items is None else [((key,), None)]
+    return [((key, index), item) for index, item in enumerate(items)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from studio.contract import measures as m
-from studio.contract.model import Column, Contract, Table, entries_of, find_element, text_of
+from studio.contract.model import Column, Contract, Table, find_element, items_of, text_of
 from studio.contract.rule import Rule, Spelling
 
 
@@ -17,18 +17,20 @@ class Reference(NamedTuple):
 
 def relationship_rules(contract: Contract, table: Table, column: Column | None) -> Iterator[Rule]:
     parent = column or table
-    for index, entry in entries_of(parent.settings, "relationships"):
+    for place, entry in items_of(parent.settings, "relationships"):
         try:
+            if not isinstance(entry, dict):
+                raise ValueError("`relationships` must be a list of entries such as `to: customers.id`.")
             measure: m.Measure = _orphans(contract, table, column, entry)
         except ValueError as problem:
             measure = m.Broken("relationship", str(problem))
         yield Rule(
             table.physical_name,
             measure,
-            id=text_of(entry, "id"),
+            id=text_of(entry, "id") if isinstance(entry, dict) else None,
             under=column.field if column else None,
             spelling=Spelling.RELATIONSHIP,
-            path=(*parent.path, "relationships", index),
+            path=(*parent.path, *place),
         )
 
 
@@ -62,7 +64,7 @@ def _orphans(contract: Contract, table: Table, column: Column | None, entry: dic
         origins = _references(entry, "from", contract)
         if contract.table(origins[0].table) is not table:
             raise ValueError(f"`from` must name columns of `{table.name}`, the table that it is written under.")
-        fields = tuple(_field(table, origin.names) for origin in origins)
+        fields = tuple(field_named(table, origin.names) for origin in origins)
     targets = _references(entry, "to", contract)
     if len(targets) != len(fields):
         raise ValueError(f"This relationship pairs {len(fields)} column(s) with {len(targets)}.")
@@ -70,14 +72,18 @@ def _orphans(contract: Contract, table: Table, column: Column | None, entry: dic
         raise ValueError("The parent of a relationship must be a column, not a nested property.")
     file, schema, name, _ = targets[0]
     parent = None if file or schema else contract.table(name)
-    columns = tuple(_field(parent, target.names).column for target in targets)
+    columns = tuple(field_named(parent, target.names).column for target in targets)
     return m.Orphans(fields, parent.physical_name if parent else name, columns, schema, file)
 
 
-def _field(table: Table | None, names: tuple[str, ...]) -> m.Field:
+def field_named(table: Table | None, names: tuple[str, ...]) -> m.Field:
     column = table.column(names[0]) if table else None
     field = column.field if column else m.Field(names[0])
     for name in names[1:]:
+        # The properties of an array's items are named as if they were the array's own.
+        while column and [child.field.steps[-1] for child in column.children] == [m.ITEMS] and name != "items":
+            column = column.children[0]
+            field = column.field
         column = find_element(column.children, name) if column else None
         field = column.field if column else field.child(name)
     return field

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 from studio.contract.measures import Field, Measure
@@ -81,6 +82,18 @@ class Rule:
     # None and () for a rule that is not in any text yet.
     spelling: Spelling | None = field(default=None, compare=False)
     path: KeyPath = field(default=(), compare=False)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Another process hashes text differently.
+        return {name: value for name, value in vars(self).items() if name != "_hash"}
+
+    @cached_property
+    def _hash(self) -> int:
+        # Sets of all of a contract's rules are built on every key.
+        return hash((self.table, self.measure, self.threshold, self.unit))
 
     @property
     def subject(self) -> tuple[Field, ...]:

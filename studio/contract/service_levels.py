@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 from studio.contract import measures as m
 from studio.contract.durations import read_duration
-from studio.contract.model import Contract, entries_of, text_of
+from studio.contract.model import Contract, items_of, text_of
 from studio.contract.quality import did_you_mean
+from studio.contract.relationships import field_named
 from studio.contract.rule import Rule, Spelling, Threshold
 
 _MEASURES: dict[str, type[m.Age]] = {
@@ -17,10 +19,15 @@ _MEASURES: dict[str, type[m.Age]] = {
     "retention": m.Retention,
     "re": m.Retention,
 }
+_MOST_READINGS = 100
 
 
 def service_level_rules(contract: Contract) -> Iterator[Rule]:
-    for index, entry in entries_of(contract.settings, "slaProperties"):
+    for path, entry in items_of(contract.settings, "slaProperties"):
+        if not isinstance(entry, dict):
+            broken = m.Broken("service level", "`slaProperties` must be a list of entries with `property` and `value`.")
+            yield Rule("", broken, spelling=Spelling.SLA, path=path)
+            continue
         for rule in _rules(contract, entry):
             yield replace(
                 rule,
@@ -28,13 +35,18 @@ def service_level_rules(contract: Contract) -> Iterator[Rule]:
                 description=text_of(entry, "description"),
                 schedule=text_of(entry, "schedule"),
                 spelling=Spelling.SLA,
-                path=("slaProperties", index),
+                path=path,
             )
 
 
 def _rules(contract: Contract, entry: dict[str, Any]) -> Iterator[Rule]:
-    name = text_of(entry, "property") or "service level"
+    if not (name := text_of(entry, "property")):
+        yield Rule("", m.Broken("service level", "This service level needs a `property`, such as `latency`."))
+        return
     measure = _MEASURES.get(name.lower())
+    if measure is None and get_close_matches(name.lower(), _MEASURES, cutoff=0.85):
+        yield Rule("", m.Broken(name, f"`{name}` is not a service level.{did_you_mean(name.lower(), _MEASURES)}"))
+        return
     if measure is None:
         promise = " ".join(text for key in ("value", "unit", "element") if (text := text_of(entry, key)))
         yield Rule("", m.Unchecked(name, f"No query can show `{name}`.", promise))
@@ -57,14 +69,20 @@ def _rules(contract: Contract, entry: dict[str, Any]) -> Iterator[Rule]:
 
 
 def _element(contract: Contract, element: str) -> tuple[str, m.Field, str]:
-    table_name, _, column_name = element.rpartition(".")
-    if not table_name and len(contract.tables) == 1:
-        table_name = contract.tables[0].name
-    if not table_name:
+    """From `table.column`, with an optional schema before it and nested properties after it."""
+    names = element.strip("/").split("/")[1::2] if element.lstrip("/").startswith("schema/") else element.split(".")
+    if len(contract.tables) == 1 and (only := contract.tables[0]).column(names[0]) and not contract.table(names[0]):
+        names.insert(0, only.physical_name)
+    if len(names) == 1 and len(contract.tables) == 1:
+        names.insert(0, contract.tables[0].physical_name)
+    if len(names) < 2:
         raise ValueError(f"The element `{element}` must name a table and a column, as in `orders.created_at`.")
-    table = contract.table(table_name)
-    if table is None:
-        hint = did_you_mean(table_name, (each.name for each in contract.tables))
-        raise ValueError(f"The element `{element}` names no table of this contract.{hint}")
-    column = table.column(column_name)
-    return table.physical_name, column.field if column else m.Field(column_name), column.timezone if column else "UTC"
+    # A table's own name may hold dots.
+    spans = [(start, end) for start in range(len(names) - 1) for end in range(len(names) - 1, start, -1)]
+    for start, end in spans[:_MOST_READINGS]:
+        if table := contract.table(".".join(names[start:end])):
+            whole = table.column(".".join(names[end:]))
+            field = whole.field if whole else field_named(table, tuple(names[end:]))
+            return table.physical_name, field, table.fields[field].timezone if field in table.fields else "UTC"
+    hint = did_you_mean(names[-2], (each.name for each in contract.tables))
+    raise ValueError(f"The element `{element}` names no table of this contract.{hint}")

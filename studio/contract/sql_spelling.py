@@ -6,12 +6,15 @@ from studio.contract import measures as m
 from studio.contract.durations import SECONDS, time_unit
 from studio.contract.model import Column, Contract
 from studio.contract.rule import Rule
+from studio.contract.value_formats import NUMBER_FORMATS
 
 _COUNT = "SELECT COUNT(*) FROM {object} WHERE @"
 _PERCENT = "SELECT COALESCE(100.0 * COUNT(CASE WHEN @ THEN 1 END) / NULLIF(COUNT(*), 0), 0) FROM {object}"
 _AGE = "SELECT EXTRACT(EPOCH FROM CURRENT_TIMESTAMP - MAX({property})) / @ FROM {object}"
+_OLDEST = _AGE.replace("MAX", "MIN")
 _OPPOSITE: dict[str, m.Comparison] = {">=": "<", ">": "<=", "<=": ">", "<": ">="}
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
+_MOMENT = r"([0-9]{4}-[0-9]{2}-|[0-9]{2}:)[0-9]{2}[0-9:.+TZ -]*"
 _NAME = r'"((?:[^"]|"")+)"'
 
 
@@ -34,8 +37,8 @@ def write_sql(rule: Rule) -> str | None:
         return measure.sql
     if any(field.steps for field in measure.reads):
         return None
-    if isinstance(measure, m.Freshness):
-        return _AGE.replace("@", str(SECONDS[rule.unit]))
+    if isinstance(measure, m.Age):
+        return (_AGE if isinstance(measure, m.Freshness) else _OLDEST).replace("@", str(SECONDS[rule.unit]))
     condition = _condition(measure)
     return count_where(condition, rule.unit) if condition else None
 
@@ -45,6 +48,8 @@ def read_sql(query: str, unit: str | None, contract: Contract, column: Column | 
     known: m.Measure | None = None
     if column and unit and time_unit(unit) == unit and _filling(_AGE, query) == str(SECONDS[unit]):
         known = m.Freshness(column.field, column.timezone)
+    elif column and unit and time_unit(unit) == unit and _filling(_OLDEST, query) == str(SECONDS[unit]):
+        known = m.Retention(column.field, column.timezone)
     elif (shape := condition_of(query)) and shape[1] == (unit or "rows"):
         known = _orphans(shape[0]) or (_value_measure(shape[0], column) if column else None)
     return known or m.Query(query.strip(), column.field if column else None, contract.dialect)
@@ -59,9 +64,11 @@ def _filling(template: str, query: str) -> str | None:
 def _condition(measure: m.Measure) -> str | None:
     match measure:
         case m.Bound(_, comparison, str(limit)):
-            return f"{{property}} {_OPPOSITE[comparison]} '{limit}'" if "'" not in limit else None
+            return f"{{property}} {_OPPOSITE[comparison]} '{limit}'" if re.fullmatch(_MOMENT, limit) else None
         case m.Bound(_, comparison, limit):
             return f"{{property}} {_OPPOSITE[comparison]} {limit}"
+        case m.Format(_, name) if name in NUMBER_FORMATS:
+            return "{{property}} NOT BETWEEN {} AND {}".format(*NUMBER_FORMATS[name])
         case m.MultipleOf(_, step):
             return f"MOD({{property}}, {step}) <> 0"
         case m.Size(_, "characters", comparison, limit):
@@ -81,6 +88,9 @@ def _condition(measure: m.Measure) -> str | None:
 def _value_measure(condition: str, column: Column) -> m.Measure | None:
     """Guess from the condition's one sign and one literal, and keep the guess that writes the same text."""
     field = column.field
+    if " NOT BETWEEN " in condition:
+        formats = (m.Format(field, name, column.logical_type or "string") for name in NUMBER_FORMATS)
+        return next((guess for guess in formats if _condition(guess) == condition), None)
     found = re.search(rf"([<>]=?) (?:'([^']*)'|({_NUMBER}))|, ({_NUMBER})\) <> 0", condition)
     if found is None:
         return None

@@ -115,6 +115,8 @@ def _without_rows(key: MeasurementKey, found: Found, contract: Contract, options
     # An absence is reported once: by the type rule of the outermost column that the contract declares.
     declared = [part for field in measure.reads for part in _outermost_first(field) if table and part in table.fields]
     absent = next((part for part in declared if structure.absence(part, scope)), None)
+    if absent and table and table.fields[absent].settings.get("semanticType") == "measure":
+        return Measurement(skipped=f"`{absent}` is a measure, worked out from other columns.")
     if absent and not (isinstance(measure, m.ColumnType) and measure.field == absent):
         return Measurement(skipped=f"The {'property' if absent.steps else 'column'} `{absent}` is missing.")
     if isinstance(measure, m.ColumnType):

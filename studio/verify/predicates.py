@@ -42,7 +42,7 @@ def breaks(measure: m.Measure, scope: Scope) -> exp.Expr:
     if isinstance(measure, m.Orphans):
         return _orphan(measure, scope)
     if isinstance(measure, m.Duplicates) and has_predicate(measure, scope):
-        return _repeats_within_row(measure.fields[0], scope)
+        return _repeats_within_row(measure.fields, scope)
     if not isinstance(measure, m.ValueMeasure | m.ColumnType) or not has_predicate(measure, scope):
         raise StudioError(f"This {measure.kind} rule is not about single rows.")
     field, misfit = measure.field, _misfit(measure.field, scope)
@@ -68,7 +68,7 @@ def has_predicate(measure: m.Measure, scope: Scope) -> bool:
                     return True
                 return last_value(field, scope).type.is_json and bool(json_types(measure))
             case m.Duplicates(fields):
-                return len(fields) == 1 and fields[0].repeats
+                return all(field.repeats for field in fields)
     except StudioError:
         return False
     return isinstance(measure, m.ValueMeasure | m.Orphans)
@@ -113,12 +113,15 @@ def _sql_unit(query: m.Query, table: str) -> str | None:
     return counted.unit if counted else None
 
 
-def _repeats_within_row(field: m.Field, scope: Scope) -> exp.Expr:
+def _repeats_within_row(fields: tuple[m.Field, ...], scope: Scope) -> exp.Expr:
+    """The fields are in the items of one array."""
+    field = fields[0]
     last = max(index for index, step in enumerate(field.steps) if step in EACH)
 
     def repeats(holder: Value) -> exp.Expr:
         array, name, item = holder.each(field.steps[last])
-        key = anywhere(item, field.steps[last + 1 :], lambda value: value.key)
+        parts = [anywhere(item, each.steps[last + 1 :], lambda value: value.key) for each in fields]
+        key = parts[0] if len(parts) == 1 else when(present(*parts), exp.Anonymous(this="ROW", expressions=parts))
         return scope.dialect.fill(scope.dialect.REPEATS, array, name, key)
 
     return anywhere(column_value(field, scope), field.steps[:last], repeats)

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from studio.contract.type_names import SqlType, parse_type
-from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
+from studio.sources.catalog import ColumnInfo, TableEntry, TableInfo
 from studio.sources.source import Row
 
 Ask = Callable[[str], list[Row]]
 _KINDS = {"v": "view", "m": "materialized view"}
-_FIRST_USER_TYPE = 10_000
+FIRST_USER_TYPE = 10_000
 # `reltuples` is unknown until the first ANALYZE, and a partitioned table's rows are in its partitions.
 _OWN_ROWS = "CASE WHEN {0}.reltuples > 0 THEN {0}.reltuples ELSE pg_stat_get_live_tuples({0}.oid) END"
 _ROWS = f"""CASE WHEN c.relkind = 'p' THEN (
@@ -49,33 +49,7 @@ _USER_TYPES = f"""
         ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder),
         (SELECT json_agg(json_build_array(name, type::bigint, format_type(type, modifier)) ORDER BY place)
         FROM {_PARTS})
-    FROM used JOIN pg_type t USING (oid) WHERE t.oid >= {_FIRST_USER_TYPE}"""
-_NAMES_OF = """ARRAY(SELECT attname::text FROM unnest({numbers}) WITH ORDINALITY AS listed(number, place)
-        JOIN pg_attribute ON attrelid = {table} AND attnum = number ORDER BY place)"""
-_CONSTRAINTS = f"""
-    WITH RECURSIVE named AS (
-        SELECT c.oid, c.relname FROM {_TABLES} WHERE n.nspname = {{schema}} AND c.relname = ANY({{names}}::name[])
-    ), domains(relname, attname, type) AS (
-        SELECT relname, attname, atttypid FROM named JOIN pg_attribute ON attrelid = named.oid
-        WHERE atttypid >= {_FIRST_USER_TYPE} AND NOT attisdropped
-        UNION ALL SELECT relname, attname, typbasetype FROM domains JOIN pg_type t ON t.oid = type AND typtype = 'd')
-    SELECT named.relname, k.contype::text, k.conname, {_NAMES_OF.format(numbers="k.conkey", table="k.conrelid")},
-        CASE WHEN k.contype = 'c' THEN pg_get_constraintdef(k.oid, true) END,
-        n.nspname, parent.relname, {_NAMES_OF.format(numbers="k.confkey", table="k.confrelid")}
-    FROM named JOIN pg_constraint k ON k.conrelid = named.oid AND k.contype IN ('p', 'f', 'c')
-    LEFT JOIN pg_class parent ON parent.oid = k.confrelid LEFT JOIN pg_namespace n ON n.oid = parent.relnamespace
-    WHERE NOT EXISTS (SELECT FROM pg_constraint whole WHERE whole.oid = k.conparentid AND whole.conrelid = k.conrelid)
-    UNION ALL
-    SELECT relname, 'u', indexrelid::regclass::name,
-        {_NAMES_OF.format(numbers="indkey[0:indnkeyatts - 1]", table="indrelid")}, NULL, NULL, NULL, NULL
-    FROM named JOIN pg_index ON indrelid = named.oid
-    WHERE indisunique AND indisvalid AND NOT indisprimary AND indpred IS NULL AND indexprs IS NULL
-    UNION ALL
-    SELECT relname, 'd', conname, ARRAY[quote_ident(attname)], pg_get_constraintdef(k.oid, true), NULL, NULL, NULL
-    FROM domains JOIN pg_constraint k ON contypid = type AND contype = 'c'
-    ORDER BY 1, 2, 3"""
-
-
+    FROM used JOIN pg_type t USING (oid) WHERE t.oid >= {FIRST_USER_TYPE}"""
 def text(value: str) -> str:
     return "'" + value.replace("'", "''") + "'"
 
@@ -97,28 +71,11 @@ def list_tables(ask: Ask) -> list[TableEntry]:
 def describe_tables(ask: Ask, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
     folded = f'ARRAY(SELECT lower(unnest({texts(names)}) COLLATE "C"))'
     tables = ask(_COLUMNS.format(schema=schema_named(schema), names=texts(names), folded=folded))
-    own = {column[1] for *_, columns in tables for column in columns or () if column[1] >= _FIRST_USER_TYPE}
+    own = {column[1] for *_, columns in tables for column in columns or () if column[1] >= FIRST_USER_TYPE}
     types = {row[0]: row[1:] for row in ask(_USER_TYPES.format(f"{{{','.join(map(str, own))}}}"))} if own else {}
     return {
         row[1]: TableInfo(_entry(*row[:5]), tuple(_column(column, row[5], types) for column in row[6] or ()))
         for row in tables
-    }
-
-
-def read_constraints(ask: Ask, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
-    found: dict[str, dict[str, list[Any]]] = {name: defaultdict(list) for name in names}
-    query = _CONSTRAINTS.format(schema=schema_named(schema), names=texts(names))
-    for table, kind, _, columns, definition, parent_schema, parent, parent_columns in ask(query):
-        if kind == "f":
-            elsewhere = None if parent_schema == schema else parent_schema
-            found[table][kind].append(ForeignKey(tuple(columns), parent, tuple(parent_columns), elsewhere))
-        elif definition:
-            found[table]["c"].append(_condition(definition, columns[0] if kind == "d" else None))
-        else:
-            found[table][kind].append(tuple(columns))
-    return {
-        name: Constraints(next(iter(kinds["p"]), ()), tuple(kinds["u"]), tuple(kinds["f"]), tuple(kinds["c"]))
-        for name, kinds in found.items()
     }
 
 
@@ -156,9 +113,3 @@ def _type(oid: int, written: str, types: dict[int, Row]) -> SqlType:
     # An extension's type, whose written name may start with a schema.
     own = replace(parse_type(name, "postgres"), parameters=parse_type(written, "postgres").parameters)
     return replace(own, item=SqlType("text")) if own.name == "map" else own
-
-
-def _condition(definition: str, domain_column: str | None) -> str:
-    condition = re.sub(r"^CHECK \(|\)( NO INHERIT)?( NOT (VALID|ENFORCED))?$", "", definition)
-    words = r"""'[^']*'|"[^"]*"|\bVALUE\b"""
-    return re.sub(words, lambda found: domain_column if domain_column and found[0] == "VALUE" else found[0], condition)

@@ -27,6 +27,13 @@ _WATCH_CLIENT = """SELECT set_config('client_connection_check_interval', '1s', t
     WHERE version() !~* 'visual c|mingw|windows'"""
 
 
+def time_limits(timeout: float) -> Iterator[str]:
+    # One connection may sit idle for as long as the other's statement runs.
+    limits = {"statement": timeout, "lock": min(timeout / 2, LOCK_TIMEOUT), "idle_in_transaction_session": timeout + 600}
+    for name, seconds in limits.items():
+        yield f"SET LOCAL {name}_timeout = {int(min(max(seconds * 1000, 1), _LONGEST_SETTING))}"
+
+
 class Connections:
     def __init__(self, connect: Callable[[], Any], schema: str | None, timeout: float, most: int) -> None:
         self._connect, self._named_schema, self._timeout, self._most = connect, schema, timeout, most
@@ -110,10 +117,7 @@ class Connections:
         yield "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         if snapshot:
             yield f"SET TRANSACTION SNAPSHOT {text(snapshot)}"
-        # One connection may sit idle for as long as the other's statement runs.
-        limits = {"statement": self._timeout, "lock": min(self._timeout / 2, LOCK_TIMEOUT)}
-        for name, seconds in (limits | {"idle_in_transaction_session": 2 * self._timeout + 600}).items():
-            yield f"SET LOCAL {name}_timeout = {int(min(max(seconds * 1000, 1), _LONGEST_SETTING))}"
+        yield from time_limits(self._timeout)
         yield from (f"SET LOCAL {name} {value}" for name, value in _SETTINGS.items())
         if version >= 140000:
             yield _WATCH_CLIENT

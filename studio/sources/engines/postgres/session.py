@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import psycopg2
 from psycopg2.extensions import TRANSACTION_STATUS_INERROR
@@ -10,7 +10,8 @@ from psycopg2.extensions import TRANSACTION_STATUS_INERROR
 from studio.errors import QueryFailed
 from studio.sources.catalog import Constraints, TableEntry, TableInfo
 from studio.sources.engines.postgres import catalog, vetting
-from studio.sources.engines.postgres.connections import LOST, Connections
+from studio.sources.engines.postgres.connections import LOST, Connections, time_limits
+from studio.sources.engines.postgres.constraints import read_constraints
 from studio.sources.engines.postgres.dialect import DIALECT
 from studio.sources.job import Job
 from studio.sources.source import Locked, Row, Session, TimedOut, without_values
@@ -22,7 +23,7 @@ class PostgresSession(Session):
 
     def __init__(self, connect: Callable[[], Any], job: Job, schema: str | None, timeout: float) -> None:
         super().__init__(job)
-        self._timeout = timeout
+        self._connect, self._timeout = connect, timeout
         self._connections = Connections(connect, schema, timeout, self.parallelism)
         self.schema = self._connections.schema
 
@@ -58,13 +59,31 @@ class PostgresSession(Session):
         return catalog.describe_tables(self.rows, schema, names)
 
     def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
-        return catalog.read_constraints(self.rows, schema, names)
+        return read_constraints(self.rows, lambda declaring: self._reflect(schema, declaring), schema, names)
 
     def distinct_estimates(self, entry: TableEntry) -> dict[str, float]:
         return catalog.distinct_estimates(self.rows, entry)
 
     def refusals(self, statements: Sequence[str]) -> dict[str, str]:
         return vetting.refusals(self.rows, statements)
+
+    def _reflect(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
+        from sqlalchemy import NullPool, create_engine
+        from sqlalchemy.exc import DBAPIError
+
+        from studio.sources.reflection import reflect_constraints
+
+        # SQLAlchemy ends the transaction of a connection that it is given, so it gets one of its own.
+        engine = create_engine("postgresql+psycopg2://", creator=self._connect, poolclass=NullPool)
+        started = time.monotonic()
+        try:
+            with engine.connect().execution_options(postgresql_readonly=True) as connection:
+                connection.exec_driver_sql("; ".join(time_limits(self._timeout)))
+                with self.job.stopped_by(connection.connection.cancel):
+                    return reflect_constraints(connection, schema, names)
+        except DBAPIError as error:
+            self.job.check()
+            raise self._failure(cast(psycopg2.Error, error.orig), "", time.monotonic() - started) from None
 
     def _failure(self, error: psycopg2.Error, sql: str, seconds: float) -> QueryFailed:
         code = error.pgcode or ""
