@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Any
 
 from studio.contract import measures as m
@@ -44,12 +43,9 @@ def _rules(contract: Contract, entry: dict[str, Any]) -> Iterator[Rule]:
         yield Rule("", m.Broken("service level", "This service level needs a `property`, such as `latency`."))
         return
     measure = _MEASURES.get(name.lower())
-    if measure is None and get_close_matches(name.lower(), _MEASURES, cutoff=0.85):
-        yield Rule("", m.Broken(name, f"`{name}` is not a service level.{did_you_mean(name.lower(), _MEASURES)}"))
-        return
     if measure is None:
         promise = " ".join(text for key in ("value", "unit", "element") if (text := text_of(entry, key)))
-        yield Rule("", m.Unchecked(name, f"No query can show `{name}`.", promise))
+        yield Rule("", m.Unchecked(name, f"No query can show `{name}`.{did_you_mean(name, _MEASURES)}", promise))
         return
     elements = text_of(entry, "element") or text_of(contract.settings, "slaDefaultElement")
     if not elements:

@@ -18,13 +18,35 @@ from tests.support.measuring import bad_ids, by_id, document, fill, sql_rule
 HOLDS = {">=": ge, ">": gt, "<=": le, "<": lt}
 PARIS = ZoneInfo("Europe/Paris")
 NOON = datetime(2024, 3, 31, 12)
-TEXTS = ["", " ", "a", "A", "a ", "ab", "it's", 'q"', "\\", "%_", "é", "e\u0301", "注文", "😀", "a\nb", "a\n", "N/A", "1"]
+TEXTS = [
+    "",
+    " ",
+    "a",
+    "A",
+    "a ",
+    "ab",
+    "it's",
+    'q"',
+    "\\",
+    "%_",
+    "é",
+    "e\u0301",
+    "注文",
+    "😀",
+    "a\nb",
+    "a\n",
+    "N/A",
+    "1",
+]
 POOLS = {
     "s": ("text", TEXTS),
     "i": ("bigint", [-(2**63), -10, -5, -1, 0, 1, 5, 7, 255, 256, 2**53 + 1, 2**63 - 1]),
     "f": ("double precision", [math.nan, math.inf, -math.inf, -0.0, 0.0, 0.1, 0.3, 0.25, -2.5, 5.0, 1e15, 1e-9]),
     "r": ("real", [math.nan, 0.1, 0.3, 0.25, -2.5, 5.0]),
-    "n": ("numeric(20,4)", [Decimal(text) for text in ("0", "0.1", "0.3", "0.25", "-2.5", "5", "1000000000000000.0001")]),
+    "n": (
+        "numeric(20,4)",
+        [Decimal(text) for text in ("0", "0.1", "0.3", "0.25", "-2.5", "5", "1000000000000000.0001")],
+    ),
     "b": ("boolean", [True, False]),
     "d": ("date", [date(2024, 3, day) for day in (29, 30, 31)] + [date(1, 1, 1)]),
     "ts": ("timestamp", [NOON + timedelta(hours=hours) for hours in (-24, -12, -2, 0, 2, 12)]),
@@ -156,7 +178,9 @@ def test_row_counts_ages_and_queries_match_plain_python(db, seed):
     ]
     naive = {"name": "naive", "logicalType": "timestamp", "logicalTypeOptions": {"defaultTimezone": "Asia/Tokyo"}}
 
-    seen = by_id(studio.verify(document({"name": "t", "properties": [naive], "quality": quality}, slaProperties=ages), db.url))
+    seen = by_id(
+        studio.verify(document({"name": "t", "properties": [naive], "quality": quality}, slaProperties=ages), db.url)
+    )
 
     for age in ages:
         assert seen[age["id"]].value == pytest.approx((min if age["property"] == "latency" else max)(hours), abs=0.1)

@@ -52,4 +52,6 @@ def literal(value):
 def fill(database, columns, rows, table="t"):
     """A table with an `id` that counts from 0, then these columns."""
     values = ", ".join(f"({', '.join([str(i), *map(literal, row)])})" for i, row in enumerate(rows))
-    database.run(f"CREATE TABLE {table} (id int, {columns});" + (f"INSERT INTO {table} VALUES {values}" if rows else ""))
+    database.run(
+        f"CREATE TABLE {table} (id int, {columns});" + (f"INSERT INTO {table} VALUES {values}" if rows else "")
+    )

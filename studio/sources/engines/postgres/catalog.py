@@ -1,7 +1,5 @@
 """PostgreSQL's catalog, read in few round trips and without taking locks on tables."""
 
-import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -50,6 +48,8 @@ _USER_TYPES = f"""
         (SELECT json_agg(json_build_array(name, type::bigint, format_type(type, modifier)) ORDER BY place)
         FROM {_PARTS})
     FROM used JOIN pg_type t USING (oid) WHERE t.oid >= {FIRST_USER_TYPE}"""
+
+
 def text(value: str) -> str:
     return "'" + value.replace("'", "''") + "'"
 

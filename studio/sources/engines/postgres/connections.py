@@ -29,7 +29,11 @@ _WATCH_CLIENT = """SELECT set_config('client_connection_check_interval', '1s', t
 
 def time_limits(timeout: float) -> Iterator[str]:
     # One connection may sit idle for as long as the other's statement runs.
-    limits = {"statement": timeout, "lock": min(timeout / 2, LOCK_TIMEOUT), "idle_in_transaction_session": timeout + 600}
+    limits = {
+        "statement": timeout,
+        "lock": min(timeout / 2, LOCK_TIMEOUT),
+        "idle_in_transaction_session": timeout + 600,
+    }
     for name, seconds in limits.items():
         yield f"SET LOCAL {name}_timeout = {int(min(max(seconds * 1000, 1), _LONGEST_SETTING))}"
 
