@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import studio
 from studio.demo import prepare_demo
 from studio.locations import shipped
+from tests.drafting.drafted import drafted
 
 
 def test_the_sample_contracts_are_valid_and_find_the_planted_faults(dairy):
@@ -21,11 +22,21 @@ def test_both_engines_hold_the_same_rows(dairy_duck, dairy_postgres):
     assert dairy_duck.run(query) == dairy_postgres.run(query)
 
 
-def test_a_draft_of_the_whole_schema_lints_clean_and_passes(dairy):
-    document = studio.draft(dairy.url)
-    assert [problem for problem in studio.lint(document) if problem.level == "error"] == []
-    report = studio.verify(document, dairy.url)
-    assert [str(result) for result in report.results if result.outcome != "pass"] == []
+def test_a_draft_of_the_whole_schema_passes_and_finds_each_planted_fault(dairy):
+    found = drafted(dairy.url)
+    faults = {(each.rule.table, each.rule.column): each.reason for each in found.draft.findings}
+    expected = {
+        ("products", "expires_on"): "4 of 1,200 values are before made_on.",
+        ("warehouse_inventory", "quantity"): "7 of 30,000 values are negative.",
+        ("retailer_inventory", "counted_at"): "The newest value is ",
+        ("orders", "retailer_id"): "have no match in retailers.",
+        ("orders", "email"): "On 12 of 70 days",
+        ("orders", "amount"): "Yesterday the average was 0.",
+        ("daily_sales", "retailer_id"): "have no match in retailers.",
+        ("daily_sales", "revenue"): "Yesterday the average was 0.",
+    }
+    assert faults.keys() == expected.keys()
+    assert [faults[place] for place, words in expected.items() if words not in faults[place]] == []
 
 
 def test_chinook_drafts_lints_and_verifies(postgres, public_data, cli):

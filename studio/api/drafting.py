@@ -3,10 +3,18 @@ from typing import Any
 
 from studio.document import Document
 from studio.draft.drafting import draft_contract
+from studio.errors import StudioError
 from studio.sources import open_source
 
 
-def draft(db: Any, tables: Sequence[str] | str = (), *, schema: str | None = None, profile: bool = True) -> Document:
-    """A new contract for the tables, or for the whole schema. With `profile=False` no rows are read."""
-    names = [tables] if isinstance(tables, str) else tables
-    return draft_contract(open_source(db), names, schema=schema, profile=profile).document
+def draft(
+    db: Any, tables: Sequence[str] | str = (), *, schema: str | None = None, profile: bool | None = None
+) -> Document:
+    """A new contract for the tables, or for the whole schema.
+
+    With `profile=False` no rows are read. A warehouse that bills for queries needs that, or `profile=True`.
+    """
+    source, names = open_source(db), [tables] if isinstance(tables, str) else tables
+    if profile is None and source.billed:
+        raise StudioError(f"{source.label} bills for what is read. Pass profile=True to read rows, or profile=False.")
+    return draft_contract(source, names, schema=schema, profile=profile is not False).document

@@ -1,5 +1,5 @@
-"""Drafting a contract from a database: profiling, and the rules that it suggests."""
+"""Drafting a contract from a database: profiling, the rules that it suggests, and drift."""
 
-from studio.draft.suggestion import Draft, Suggestion
+from studio.draft.suggestion import Draft, Evidence, Suggestion, Trend
 
-__all__ = ["Draft", "Suggestion"]
+__all__ = ["Draft", "Evidence", "Suggestion", "Trend"]

@@ -1,19 +1,22 @@
 """From tables in a database to a contract with suggested rules."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
-from studio.contract import Rule
+from studio.contract import Contract
 from studio.contract.editing import write_rules
 from studio.contract.quality import did_you_mean
 from studio.contract.spelling import plain_name
 from studio.document import Document
 from studio.draft.outline import contract_outline
-from studio.draft.profile import profile_table
-from studio.draft.suggesters import FROM_PROFILE, declared
-from studio.draft.suggestion import Draft, Suggestion
-from studio.errors import QueryFailed, StudioError
-from studio.sources import Constraints, Job, Session, Source, TableInfo, match_name
+from studio.draft.scan_cost import stop_if_costly
+from studio.draft.suggestion import Draft, as_written
+from studio.draft.survey import Survey
+from studio.errors import StudioError
+from studio.sources import Job, Source, TableEntry, TableInfo, match_name
 
 
 def draft_contract(
@@ -23,47 +26,58 @@ def draft_contract(
     schema: str | None = None,
     folder: Path = Path(),
     profile: bool = True,
+    ask_first: bool = False,
     job: Job | None = None,
+    so_far: Callable[[Draft], None] | None = None,
 ) -> Draft:
-    """Draft the named tables, or the whole schema, as a contract that is to be saved in `folder`."""
-    suggestions: dict[Rule, Suggestion] = {}
-    notes = []
-    with source.session(job, schema=schema) as session:
-        tables = find_tables(session, names)
-        schema = tables[0].entry.schema
-        constraints = session.constraints(schema, [table.name for table in tables])
-        for done, table in enumerate(tables):
-            session.job.progress(f"Profiling {table.name}", done, len(tables))
-            found = list(declared(table, constraints.get(table.name, Constraints())))
-            try:
-                rows = profile_table(session, table) if profile else None
-                found += [each for suggester in FROM_PROFILE if rows for each in suggester(rows)]
-            except QueryFailed as failure:
-                notes.append(f"{table.name} was drafted from the catalog alone. {failure}")
-            for suggestion in found:
-                suggestions.setdefault(suggestion.rule, suggestion)
-    name = tables[0].name if len(tables) == 1 else source.label if schema in ("public", "main") else schema
-    id_ = "-".join(plain_name(part).lower() for part in dict.fromkeys((source.label, schema, name)))
-    data = contract_outline(name, id_, source.server_entry(schema, folder), tables)
-    write_rules(data, [rule for rule, suggestion in suggestions.items() if suggestion.checked])
-    document = Document.from_data(data, folder / f"{plain_name(name)}.odcs.yaml")
-    return Draft(document, tuple(suggestions.values()), tuple(notes))
+    """Draft the named tables, or the whole schema, as a contract that is to be saved in `folder`.
+
+    `so_far` gets the catalog's draft at once, and fuller ones while the rows are read. With `ask_first`, a very
+    large or billed scan raises CostlyScan instead.
+    """
+    with ExitStack() as stack:
+        session = stack.enter_context(source.session(job, schema=schema))
+        listing = session.tables()
+        entries = find_tables(listing, session.schema, names)
+        if profile and ask_first:
+            stop_if_costly(source, entries)
+        if (schema := entries[0].schema) != session.schema:
+            # The rules' bare table names must resolve in the tables' own schema.
+            session = stack.enter_context(source.session(job, schema=schema))
+        described = session.describe(schema, [entry.name for entry in entries])
+        tables = [described.get(entry.name) or TableInfo(entry, ()) for entry in entries]
+        name = tables[0].name if len(tables) == 1 else source.label if schema in ("public", "main") else schema
+        id_ = "-".join(plain_name(part).lower() for part in dict.fromkeys((source.label, schema, name)))
+        server = source.server_entry(schema, folder)
+        survey = Survey(session, tables, Contract(Document(""), {"servers": [server]}, ()).dialect)
+
+        def written() -> Draft:
+            data, suggestions = contract_outline(name, id_, server, tables, survey.learned), survey.suggestions
+            write_rules(data, [as_written(each) for each in suggestions if each.checked])
+            document = Document.from_data(data, folder / f"{plain_name(name)}.odcs.yaml")
+            return Draft(document, suggestions, tuple(survey.notes), dict(survey.evidence))
+
+        due = 0.0
+        for _ in chain([None], survey.read_rows(listing)) if profile else ():
+            if so_far and (start := time.monotonic()) >= due:
+                so_far(written())
+                # Writing a large contract again and again must not take over from reading the rows.
+                due = start + 5 * (time.monotonic() - start)
+        return written()
 
 
-def find_tables(session: Session, names: Sequence[str]) -> list[TableInfo]:
-    listing = session.tables()
-    own = {entry.name: entry for entry in listing if entry.schema == session.schema}
+def find_tables(listing: Sequence[TableEntry], schema: str, names: Sequence[str]) -> list[TableEntry]:
+    own = {entry.name: entry for entry in listing if entry.schema == schema}
     known = {f"{entry.schema}.{entry.name}": entry for entry in listing} | own
     entries = [] if names else list(own.values())
     for name in names:
         if (match := match_name(name, known)) is None:
-            raise StudioError(f"The schema {session.schema} has no table `{name}`.{did_you_mean(name, known)}")
+            raise StudioError(f"The schema {schema} has no table `{name}`.{did_you_mean(name, known)}")
         entries.append(known[match])
     if not entries:
         others = ", ".join(sorted({entry.schema for entry in listing}))
         advice = f"Choose another with --schema: {others}." if others else "Load some data, or choose another database."
-        raise StudioError(f"The schema {session.schema} has no tables. {advice}")
+        raise StudioError(f"The schema {schema} has no tables. {advice}")
     if len({entry.schema for entry in entries}) > 1:
         raise StudioError("A contract holds tables of one schema. Draft each schema on its own.")
-    described = session.describe(entries[0].schema, [entry.name for entry in entries])
-    return [described.get(entry.name) or TableInfo(entry, ()) for entry in dict.fromkeys(entries)]
+    return list(dict.fromkeys(entries))

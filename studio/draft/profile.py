@@ -1,57 +1,142 @@
-"""What a table's rows look like, counted in the database."""
+"""What is known of a table's rows: counts taken on all of them, and a sample from which to propose rules."""
 
+from __future__ import annotations
+
+import math
+from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import StatisticsError, correlation, fmean
 from typing import Any
 
-from sqlglot import exp
+from studio.contract.measures import Field
+from studio.draft import names
+from studio.draft.shapes import Shape
+from studio.sources import ColumnInfo, TableInfo
 
-from studio.sources import ColumnInfo, Session, TableInfo
-from studio.verify.predicates import present
-from studio.verify.scope import Scope
+DAY = 86400
+HISTORY_DAYS = 70
+STAND_INS = ("", " ", "-", "--", "?", "N/A", "n/a", "#N/A", "NULL", "null", "(null)", "NaN", "nan", "undefined")
+# Each of these is also an honest member of some lists.
+POSSIBLE_STAND_INS = ("NA", "None", "none", "unknown", "Unknown", "UNKNOWN", "TBD")
 
-MOST_LISTED_VALUES = 12
+
+@dataclass(eq=False)
+class ColumnProfile:
+    """Times are held as positions: seconds from now, negative in the past."""
+
+    column: ColumnInfo
+    sample: list[Any]  # in step with the other columns' samples
+    classification: str | None = None
+    shape: Shape | None = None
+    nulls: int | None = None
+    filled: int = 0
+    low: float | None = None  # the smallest number or length
+    high: float | None = None  # the largest number or length, or the newest time
+    counts: dict[Any, int] = field(default_factory=dict)  # of every value, when there are few
+    first_seen: dict[Any, float] = field(default_factory=dict)  # on the table's `order` column
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def field(self) -> Field:
+        return Field(self.column.name)
+
+    @property
+    def is_number(self) -> bool:
+        return self.column.type.logical in ("integer", "number") and self.column.type.name != "money"
+
+    @property
+    def is_time(self) -> bool:
+        return self.column.type.logical in ("date", "timestamp")
+
+    @property
+    def is_text(self) -> bool:
+        return self.column.type.is_text
+
+    @property
+    def is_quantity(self) -> bool:
+        """A number that measures something, as against one that names or counts off."""
+        naming = names.is_identifier(self.name) or names.words(self.name)[-1] in names.CODES | names.CALENDAR
+        numbering = self.column.type.logical == "integer" and len(self.tally) == len(self.values) > 100
+        numbering = numbering and self.ordered[-1] - self.ordered[0] < 2 * self.filled
+        return self.is_number and bool(self.values) and not (naming or numbering)
+
+    @cached_property
+    def values(self) -> list[Any]:
+        return [value for value in self.sample if value is not None]
+
+    @cached_property
+    def tally(self) -> Counter[Any]:
+        return Counter(self.values)
+
+    @cached_property
+    def ordered(self) -> list[Any]:
+        return sorted(self.values)
+
+    def quantile(self, share: float) -> float:
+        return float(self.ordered[round(share * (len(self.ordered) - 1))])
+
+    @cached_property
+    def is_skewed(self) -> bool:
+        """A few large values would sway its average."""
+        return _spread(self.values) > 1.2 * abs(fmean(self.values))
+
+    @cached_property
+    def scatter(self) -> float:
+        """The relative error of a typical value taken from one row."""
+        if self.is_skewed:
+            return _spread([math.log(value) for value in self.values if value > 0] or [0])
+        return _spread(self.values) / (abs(fmean(self.values)) or 1)
 
 
 @dataclass
-class ColumnProfile:
-    column: ColumnInfo
-    filled: int = 0
-    distinct: int | None = None
-    negative: int | None = None
-    age: float | None = None  # seconds since the newest value
-    values: dict[Any, int] = field(default_factory=dict)
+class Day:
+    rows: int = 0
+    first: float = 0
+    last: float = 0
+    nulls: dict[str, int] = field(default_factory=dict)
+    # How many values went into it, and their average: of the logarithms, for a skewed column.
+    averages: dict[str, tuple[int, float]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class TableProfile:
     table: TableInfo
     rows: int
     columns: list[ColumnProfile]
+    time: ColumnProfile | None = None  # when each row arrived
+    order: ColumnProfile | None = None  # that, or an id that counts up
+    days: dict[int, Day] = field(default_factory=dict)  # by days before today
+
+    @property
+    def sampled(self) -> int:
+        return len(self.columns[0].sample) if self.columns else 0
+
+    @cached_property
+    def by_field(self) -> dict[Field, ColumnProfile]:
+        return {column.field: column for column in self.columns}
+
+    def rises(self, values: list[Any]) -> bool:
+        """Whether later rows have larger values."""
+        both = zip(values, self.order.sample if self.order else (), strict=False)
+        pairs = [pair for pair in both if None not in pair][:: self.sampled // 500 + 1]
+        try:
+            return len(pairs) > 5 and correlation(*(_ranks(side) for side in zip(*pairs, strict=True))) > 0.5
+        except StatisticsError:
+            return False
+
+    def grows(self, column: ColumnProfile) -> bool:
+        return names.says(column.name, names.COUNTERS) or self.rises(column.sample)
 
 
-def profile_table(session: Session, table: TableInfo) -> TableProfile:
-    scope = Scope(session.dialect, table)
-    profiles = [ColumnProfile(column) for column in table.columns if column.readable]
-    wanted = [(profile, *each) for profile in profiles for each in _aggregates(profile.column, scope).items()]
-    rows, *values = session.rows(scope.select(exp.Count(this=exp.Star()), *(each[2] for each in wanted)))[0]
-    for (profile, name, _), value in zip(wanted, values, strict=True):
-        setattr(profile, name, value)
-    for profile in profiles:
-        if profile.column.type.is_text and 0 < (profile.distinct or 0) <= MOST_LISTED_VALUES:
-            value = session.dialect.column(profile.column.name)
-            query = scope.select(session.dialect.exact_text(value), exp.Count(this=exp.Star()))
-            profile.values = dict(session.rows(query.where(present(value)).group_by("1")))
-    return TableProfile(table, rows, profiles)
+def _spread(values: list[float]) -> float:
+    mean = fmean(values)
+    return math.sqrt(fmean((value - mean) * (value - mean) for value in values))
 
 
-def _aggregates(column: ColumnInfo, scope: Scope) -> dict[str, exp.Expr]:
-    dialect, value = scope.dialect, scope.dialect.column(column.name)
-    aggregates: dict[str, exp.Expr] = {"filled": exp.Count(this=value.copy())}
-    if column.type.is_text:
-        aggregates["distinct"] = exp.Count(this=exp.Distinct(expressions=[dialect.exact_text(value)]))
-    if column.type.logical in ("integer", "number") and column.type.name != "money":
-        nan = dialect.is_nan(value, column.type)
-        aggregates["negative"] = dialect.count_where(exp.or_(value < 0, nan) if nan else value < 0)
-    if column.type.logical == "timestamp":
-        aggregates["age"] = dialect.seconds_since(dialect.instant(exp.Max(this=value.copy()), column.type, "UTC"))
-    return aggregates
+def _ranks(values: tuple[Any, ...]) -> list[int]:
+    rank = {value: place for place, value in enumerate(sorted(values))}
+    return [rank[value] for value in values]

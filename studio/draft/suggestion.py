@@ -1,17 +1,54 @@
-from dataclasses import dataclass
+"""What drafting hands to the front ends."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from studio.contract import Rule
+from studio.contract import Contract, Rule, wording
+from studio.contract import measures as m
 from studio.document import Document
+from studio.verify import Measurement
+
+Origin = Literal["catalog", "data", "relation", "history"]
+Confidence = Literal["high", "medium", "low"]
+
+
+@dataclass(frozen=True)
+class Trend:
+    title: str
+    values: tuple[float | None, ...]  # one a day, ending yesterday; None for a day with too few rows
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A column's profile, or a whole table's. It holds no value of a personal column."""
+
+    rows: int
+    sampled: int
+    nulls: int | None = None
+    personal: bool = False
+    top: tuple[tuple[str, float], ...] = ()  # the commonest values, each with its share of the filled rows
+    histogram: tuple[int, ...] = ()
+    of: str = ""  # what the histogram counts
+    span: tuple[str, str] = ("", "")  # its two ends
+    trends: tuple[Trend, ...] = ()
 
 
 @dataclass(frozen=True)
 class Suggestion:
     rule: Rule
-    source: Literal["catalog", "data", "relation", "history"]
-    confidence: Literal["high", "medium", "low"]
+    source: Origin
+    confidence: Confidence
     reason: str
     checked: bool = True  # an unchecked suggestion is offered, and is not in the text
+    finding: bool = False  # the reason tells of a fault in the data
+    seen: Measurement | None = None
+    trend: Trend | None = None
+    listed: tuple[m.Scalar, ...] = ()  # the order in which to write a list, when it is not the sorted one
+
+    def __str__(self) -> str:
+        return f"{wording.subject(self.rule)}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -19,3 +56,46 @@ class Draft:
     document: Document
     suggestions: tuple[Suggestion, ...]
     notes: tuple[str, ...] = ()  # what could not be profiled, and why
+    evidence: Mapping[tuple[str, str | None], Evidence] = field(default_factory=dict)  # by table and column
+
+    @property
+    def findings(self) -> list[Suggestion]:
+        return [each for each in self.suggestions if each.finding]
+
+
+def as_written(suggestion: Suggestion) -> Rule:
+    """The rule, with its list in the order in which it was declared."""
+    rule = suggestion.rule
+    if suggestion.listed and isinstance(rule.measure, m.Invalid):
+        return replace(rule, measure=replace(rule.measure, values=suggestion.listed))
+    return rule
+
+
+def not_covered(contract: Contract, suggestions: Iterable[Suggestion]) -> list[Suggestion]:
+    """Those that the contract has a place for, and no rule on the same topic."""
+    suggestions = list(suggestions)
+    tables = {name: contract.table(name) for name in {each.rule.table for each in suggestions}}
+    held = [rule for rule in contract.rules if rule.table in tables]
+    topics, measures = set(map(topic, held)), {(rule.table, rule.measure) for rule in held}
+
+    def is_open(rule: Rule) -> bool:
+        table = tables[rule.table]
+        has_place = table is not None and all(field in table.fields for field in rule.subject)
+        return has_place and topic(rule) not in topics and (rule.table, rule.measure) not in measures
+
+    return [each for each in suggestions if is_open(each.rule)]
+
+
+def topic(rule: Rule) -> Hashable:
+    """What a rule is about. It stays the same when someone edits its threshold, bound, list or pattern."""
+    measure = rule.measure
+    if isinstance(measure, m.Query):
+        return rule.table, rule.id or measure.sql
+    detail: Hashable = None
+    if isinstance(measure, m.Bound | m.Size):
+        detail = measure.comparison[0]
+    elif isinstance(measure, m.Invalid):
+        detail = measure.values is None
+    elif isinstance(measure, m.Orphans):
+        detail = measure.parent
+    return rule.table, frozenset(measure.reads), measure.kind, detail

@@ -6,6 +6,7 @@ from functools import cached_property
 from studio.contract import Contract, Rule, wording
 from studio.contract import measures as m
 from studio.draft import Suggestion
+from studio.draft.suggestion import not_covered, topic
 from studio.verify import Measurement, MeasurementKey, Result, judge
 from studio.workspace.kept import Kept
 from studio.workspace.open_contract import OpenContract
@@ -33,6 +34,7 @@ class RuleRow:
         state = self.result.outcome if self.result else "stale" if self.stale else ""
         parts = [rule.column, wording.describe(rule), rule.measure.kind, rule.id, rule.dimension, rule.severity, state]
         parts += [suggestion.source, suggestion.confidence] if suggestion else []
+        parts += ["finding near miss"] if suggestion and suggestion.finding else []
         return " ".join(filter(None, [*parts, "kept" if self.checked else "unchecked"])).casefold()
 
 
@@ -41,17 +43,30 @@ def rule_rows(opened: OpenContract, table_name: str | None, kept: Kept) -> list[
     contract = opened.contract
     table = contract.table(table_name) if table_name else None
     places = {field: place for place, field in enumerate(table.fields)} if table else {}
-    evidence = {(rule.table, rule.measure): suggestion for rule, suggestion in opened.suggestions.items()}
-    rows = [
-        RuleRow(
-            contract,
-            rule,
-            checked,
-            evidence.get((rule.table, rule.measure)),
+    suggestions = {rule: each for rule, each in opened.suggestions.items() if rule.table == table_name}
+    by_measure = {rule.measure: each for rule, each in reversed(suggestions.items())}
+    dropped = {each.rule for each in opened.dropped}
+    # A suggestion that is not in the text is on offer, whether it was never written or its writing was undone.
+    offered = [rule for rule in opened.offered if rule in dropped]
+    refused = set(map(topic, offered))
+    offered += [
+        each.rule
+        for each in not_covered(contract, suggestions.values())
+        if each.rule not in dropped and not (each.checked and topic(each.rule) in refused)
+    ]
+
+    def row(rule: Rule, checked: bool) -> RuleRow:
+        suggestion, seen = (
+            suggestions.get(rule) or by_measure.get(rule.measure),
             kept.measurements.get(MeasurementKey.of(rule)),
-            kept.is_stale(rule),
         )
-        for checked, rules in ((True, contract.rules), (False, opened.offered))
+        if seen is None and suggestion and not checked and not suggestion.checked:
+            seen = suggestion.seen
+        return RuleRow(contract, rule, checked, suggestion, seen, kept.is_stale(rule))
+
+    rows = [
+        row(rule, checked)
+        for checked, rules in ((True, contract.rules), (False, offered))
         for rule in rules
         if rule.table in (table_name, "")
     ]

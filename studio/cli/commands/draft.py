@@ -1,9 +1,27 @@
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from studio.cli import options
 from studio.cli.terminal import emit, refuse_to_replace, run_job, say
+from studio.contract import read_contract, wording
+from studio.document import Document
+from studio.errors import StudioError
+from studio.sources import Source
+
+if TYPE_CHECKING:
+    from studio.draft import Suggestion
+    from studio.draft.drift import Drift, Edit
+
+T = TypeVar("T")
+_MOST_LISTED = 20
 
 
 @click.command("draft")
@@ -13,17 +31,107 @@ from studio.cli.terminal import emit, refuse_to_replace, run_job, say
 @options.output
 @options.force
 @click.option("--no-profile", is_flag=True, help="Use the catalog alone and read no rows.")
+@click.option("--update", type=options.PATH, metavar="FILE", help="Bring this contract in line with the database.")
+@click.option("--server", metavar="NAME", help="With --update: one of the contract's servers.")
+@click.option("--dry-run", is_flag=True, help="With --update: list the edits and change nothing.")
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing: read large or billed tables, and take every edit.")
 def command(
-    tables: tuple[str, ...], db: str | None, schema: str | None, output: Path | None, force: bool, no_profile: bool
+    tables: tuple[str, ...],
+    db: str | None,
+    schema: str | None,
+    output: Path | None,
+    force: bool,
+    no_profile: bool,
+    update: Path | None,
+    server: str | None,
+    dry_run: bool,
+    yes: bool,
 ) -> None:
     """Draft a contract from tables, or from a whole schema."""
+    from studio.draft.scan_cost import CostlyScan
+
+    if update and tables:
+        raise click.UsageError("--update works on the contract's own tables. Leave the names out.")
+    if not update and (server or dry_run):
+        raise click.UsageError("--server and --dry-run go with --update.")
+    refuse_to_replace(output, force)
+
+    def run(work: Callable[..., T], source: Source) -> T:
+        """The job stops before a costly scan, so that the question is asked here and with no session open."""
+        try:
+            return run_job(lambda job: work(schema=schema, profile=not no_profile, ask_first=not yes, job=job))
+        except CostlyScan as scan:
+            profile = _agrees_to_scan(source, str(scan))
+            return run_job(lambda job: work(schema=schema, profile=profile, job=job))
+
+    if update:
+        from studio.draft.drift import find_drift
+        from studio.sources.opening import choose_source
+
+        document = Document.load(update)
+        contract = read_contract(document)
+        source = choose_source(contract, db, server, os.environ)
+        drift = run(partial(find_drift, contract, source), source)
+        _update(document, drift, output, dry_run, ask=_can_ask() and not yes and not dry_run)
+        return
     from studio.draft.drafting import draft_contract
 
-    refuse_to_replace(output, force)
     source, folder = options.required_source(db), output.parent if output else Path()
-    draft = run_job(
-        lambda job: draft_contract(source, tables, schema=schema, folder=folder, profile=not no_profile, job=job)
-    )
+    draft = run(partial(draft_contract, source, tables, folder=folder), source)
     emit(draft.document.text, output)
-    for note in draft.notes:
+    _report(draft.suggestions, draft.notes)
+
+
+def _update(document: Document, drift: Drift, output: Path | None, dry_run: bool, ask: bool) -> None:
+    from studio.draft.drift import updated
+
+    edits = list(_taken(drift.edits, ask))
+    new = updated(document, edits)
+    if dry_run:
+        say(f"{wording.count(len(edits), 'edit')} to make. Nothing was written.")
+    elif output:
+        emit(new.text, output)
+    elif edits:
+        new.save()
+        say(f"Made {wording.count(len(edits), 'edit')} in {document.path}.")
+    else:
+        say(f"{document.path} is unchanged." if drift.edits else f"The columns of {document.path} match the database.")
+    others = drift.others(new)
+    if offers := [each for each in others if not each.finding]:
+        say(f"{wording.count(len(offers), 'more rule')} could be kept. To choose, open the contract and press D.")
+        for each in offers[:_MOST_LISTED]:
+            say(f"  [ ] {wording.subject(each.rule)}  {wording.describe(each.rule)}")
+    _report(others, drift.draft.notes)
+
+
+def _taken(edits: Iterable[Edit], ask: bool) -> Iterator[Edit]:
+    for edit in edits:
+        say(str(edit))
+        if not ask or click.confirm("  Make this edit?", default=True, err=True):
+            yield edit
+        else:
+            yield from _taken(edit.otherwise, ask)
+
+
+def _report(suggestions: Iterable[Suggestion], notes: Iterable[str]) -> None:
+    if findings := [each for each in suggestions if each.finding]:
+        say(f"{wording.count(len(findings), 'finding')} in the data:")
+    for each in findings:
+        left_out = "" if each.checked else f" Left out: {wording.describe(each.rule)}"
+        say(f"  {'near miss' if each.source != 'history' else 'history':<11}{each}{left_out}")
+    for note in notes:
         say(note)
+
+
+def _agrees_to_scan(source: Source, warning: str) -> bool:
+    if _can_ask():
+        say(warning)
+        return click.confirm("Read the rows? No drafts from the catalog alone.", default=not source.billed, err=True)
+    if source.billed:
+        raise StudioError(f"{warning} Pass --yes to read the rows, or --no-profile to use the catalog alone.")
+    say(f"{warning} Pass --no-profile to use the catalog alone.")
+    return True
+
+
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()

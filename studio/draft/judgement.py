@@ -1,0 +1,108 @@
+"""Deciding what becomes of each candidate, once the full table has been measured."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from studio.contract import Rule, Threshold, wording
+from studio.contract import measures as m
+from studio.contract.sql_spelling import condition_of, count_where
+from studio.contract.thresholds import round_up
+from studio.draft.profile import TableProfile
+from studio.draft.suggesters.completeness import tolerance
+from studio.draft.suggestion import Suggestion, topic
+from studio.draft.writing import Candidate
+from studio.verify import Measurement
+from studio.verify.judging import value_in_unit
+
+_NEAR_MISS = 0.01
+
+
+def settle(candidate: Candidate, seen: Measurement, profile: TableProfile) -> Iterator[Suggestion]:
+    """Only a rule that holds stays checked."""
+    suggestion = replace(candidate.suggestion, seen=seen)
+    rule, declared = suggestion.rule, suggestion.source == "catalog"
+    rows, (filled, noun) = profile.rows, _spoken_of(rule, profile)
+    value = None if seen.error or seen.skipped else value_in_unit(rule, seen)
+    if value is None:
+        if declared:
+            problem = seen.error or seen.skipped or "It has no value."
+            yield replace(suggestion, checked=False, reason=f"{suggestion.reason} It could not be checked. {problem}")
+    elif rule.threshold.holds(value) or (suggestion.finding and not suggestion.checked):
+        yield suggestion
+    elif candidate.expects_misses:
+        if limit := tolerance(value / rows, rows):
+            reason = f"{suggestion.reason} {_counted(candidate, int(value), rows, 'row')}"
+            yield replace(suggestion, rule=_tolerant(rule, limit), confidence="medium", reason=reason)
+    elif candidate.fault and (declared or value <= max(_NEAR_MISS * filled, min(2, 2 * _NEAR_MISS * filled))):
+        reason = _counted(candidate, int(value), filled, noun)
+        strict = replace(suggestion, checked=False, finding=True, reason=reason)
+        yield strict
+        if rule.spelling is None and not any(field.steps for field in rule.subject):
+            limit = Threshold("mustBeLessOrEqualTo", min(round_up(200 * value / rows, (1, 2, 5)), 100))
+            lenient = f"{reason} This tolerates them, and warns if they double."
+            yield replace(strict, rule=_tolerant(rule, limit), finding=False, confidence="medium", reason=lenient)
+
+
+def _spoken_of(rule: Rule, profile: TableProfile) -> tuple[int, str]:
+    """Most rules say nothing of the rows in which their column is null."""
+    measure = rule.measure
+    about_gaps = isinstance(measure, m.Nulls | m.Missing) or (isinstance(measure, m.Query) and "IS NULL" in measure.sql)
+    column = profile.by_field.get(measure.reads[0]) if len(measure.reads) == 1 and not about_gaps else None
+    return (column.filled, "value") if column else (profile.rows, "row")
+
+
+def _counted(candidate: Candidate, misses: int, among: int, noun: str) -> str:
+    assert candidate.fault
+    return f"{misses:,} of {wording.count(among, noun)} {candidate.fault[misses != 1]}."
+
+
+def _tolerant(rule: Rule, limit: Threshold) -> Rule:
+    measure = rule.measure
+    if isinstance(measure, m.Query) and (shape := condition_of(measure.sql)):
+        measure = replace(measure, sql=count_where(shape[0], "percent"))
+    return replace(rule, measure=measure, threshold=limit, unit="percent", severity="warning")
+
+
+def without_implied(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Declared rules come first, and win over what the data shows on the same topic."""
+    unique: dict[m.Measure, Candidate] = {}
+    for each in candidates:
+        unique.setdefault(each.suggestion.rule.measure, each)
+    kept = list(unique.values())
+    declared = [each.suggestion.rule for each in kept if each.suggestion.source == "catalog"]
+    stated = {topic(rule) for rule in declared}
+    by_field: dict[m.Field, list[m.Measure]] = defaultdict(list)
+    for rule in declared:
+        for field in rule.measure.reads:
+            by_field[field].append(rule.measure)
+
+    def is_implied(suggestion: Suggestion) -> bool:
+        measure, own = suggestion.rule.measure, suggestion.source == "catalog"
+        if not own and topic(suggestion.rule) in stated:
+            return True
+        others = (other for field in measure.reads for other in by_field[field] if other != measure)
+        return any(_implies(other, measure, own) for other in others)
+
+    return [each for each in kept if not is_implied(each.suggestion)]
+
+
+def _implies(strong: m.Measure, weak: m.Measure, weak_is_declared: bool) -> bool:
+    match strong, weak:
+        case m.Duplicates(key), m.Duplicates(wider):
+            return set(key) < set(wider) or (set(key) == set(wider) and str(key) < str(wider) and weak_is_declared)
+        case m.Bound(_, ours, limit), m.Bound(_, theirs, other) if ours[0] == theirs[0]:
+            if isinstance(limit, str) or isinstance(other, str):
+                return False
+            return len(ours) < len(theirs) if limit == other else (limit > other) == (ours[0] == ">")
+        case m.Size(_, _, ours, limit), m.Size(_, _, theirs, other) if ours == theirs:
+            return (limit > other) == (ours == ">=")
+        case m.Invalid(_, tuple()), m.Size():
+            return True
+        case m.Invalid(_, tuple()), m.Invalid() | m.Format() | m.Bound():
+            return not weak_is_declared
+        case m.Invalid(_, None), m.Format() | m.Size():
+            return not weak_is_declared
+        case m.Orphans((_,)), m.Invalid() | m.Format() | m.Bound() | m.Size():
+            return not weak_is_declared
+    return False

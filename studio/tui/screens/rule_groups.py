@@ -1,0 +1,62 @@
+"""Choosing many of a table's rules at once, to keep or to drop."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from studio.contract import Rule, Spelling
+from studio.contract import measures as m
+from studio.contract.wording import count
+from studio.draft.suggestion import topic
+from studio.tui.screens.dialog import Choice, Picker
+from studio.workspace import RuleRow
+
+_KINDS = {
+    "nulls": "nulls",
+    "missing": "nulls",
+    "duplicates": "uniqueness",
+    "invalid": "lists and patterns",
+    "format": "formats",
+    "size": "lengths",
+    "bound": "bounds",
+    "relationship": "relationships",
+    "rowCount": "row count",
+    "sql": "SQL",
+}
+_WAYS = ("confidence", "source", "kind", "column")
+_FIRST = ("low", "medium", "high")
+
+
+class Selection(NamedTuple):
+    keep: bool
+    rules: list[Rule]
+
+
+class RuleGroups(Picker[Selection]):
+    def __init__(self, table: str, rows: Sequence[RuleRow]) -> None:
+        super().__init__(f"Keep or drop rules of {table}", list(_choices(rows)))
+
+
+def _choices(rows: Sequence[RuleRow]) -> Iterator[Choice[Selection]]:
+    groups: dict[tuple[str, str], list[RuleRow]] = defaultdict(list)
+    for row in rows:
+        if row.rule.spelling is not Spelling.DECLARATION and not isinstance(row.rule.measure, m.ColumnType):
+            for group in _groups_of(row):
+                groups[group].append(row)
+    in_order = sorted(groups, key=lambda g: (_WAYS.index(g[0]), _FIRST.index(g[1]) if g[0] == "confidence" else 0))
+    for way, name in in_order:
+        members = groups[way, name]
+        # Of a strict rule and its tolerance, only the first is kept.
+        offered = {topic(row.rule): row.rule for row in reversed(members) if not row.checked}
+        kept = [row.rule for row in members if row.checked]
+        for keep, rules in ((False, kept), (True, list(reversed(offered.values())))):
+            if rules:
+                title = f"{'Keep' if keep else 'Drop'} {way} {name}"
+                yield Choice(Selection(keep, rules), title, key=count(len(rules), "rule"))
+
+
+def _groups_of(row: RuleRow) -> Iterator[tuple[str, str]]:
+    if suggestion := row.suggestion:
+        yield from (("confidence", suggestion.confidence), ("source", suggestion.source))
+    yield "kind", _KINDS.get(row.rule.measure.kind, row.rule.measure.kind)
+    yield from (("column", name) for name in dict.fromkeys(field.column for field in row.rule.subject))
