@@ -41,7 +41,11 @@ def find_changes(old: Contract, new: Contract) -> tuple[Change, ...]:
         if was.settings != now.settings or rules[0] != rules[1] or not same_levels:
             changes += _table_changes(old, was, rules[0], new, now, rules[1])
     changes += rule_changes(old, before[""], new, after[""])
-    changes += [_patch(None, None, words) for words in differences(old.settings, new.settings, CONTRACT_KEYS)]
+    joined = ", ".join(name for name in new.consumers if name not in old.consumers)
+    for words in differences(old.settings, new.settings, CONTRACT_KEYS):
+        changes.append(
+            _patch(None, None, f"{words}; new consumer: {joined}" if joined and words.startswith("`team`") else words)
+        )
     return largest_first(changes)
 
 

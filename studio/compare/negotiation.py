@@ -77,7 +77,7 @@ class Negotiation:
 
     def snapshot(self) -> "Negotiation":
         """For a worker to read while the user goes on."""
-        other, terms = copy(self), {term: replace(term, asks=dict(term.asks)) for term in self.terms}
+        other, terms = copy(self), {term: _copied(term) for term in self.terms}
         other.terms, other.lines = list(terms.values()), [Line(terms[term], name) for term, name in self.lines]
         other.first_asks = {terms[term]: ask for term, ask in self.first_asks.items()}
         return other
@@ -140,8 +140,7 @@ class Negotiation:
             term.asks.pop(line.consumer, None)
         else:
             term.asks[line.consumer] = Ask(rule, position.reason, position.entry)
-        if self.proposer:
-            self.conflicts = find_conflicts(self.terms)
+        self._find_conflicts_near(term)
 
     def add(self, position: Position) -> Line:
         """A consumer's request that may be for a term which the contract lacks."""
@@ -169,11 +168,17 @@ class Negotiation:
             raise EditRefused("There is nothing to undo.")
         term, before = self._undo.pop()
         vars(term).update(vars(before))
-        self.conflicts = find_conflicts(self.terms)
+        self._find_conflicts_near(term)
         return term
 
+    def _find_conflicts_near(self, term: Term) -> None:
+        subject, table = term.example.subject, term.example.table
+        near = {each for each in (*self.terms, term) if each.example.table == table and each.example.subject == subject}
+        self.conflicts = {key: why for key, why in self.conflicts.items() if key[0] not in near} | find_conflicts(near)
+
     def _remember(self, term: Term) -> None:
-        self._undo.append((term, replace(term, asks=dict(term.asks))))
+        self._undo.append((term, _copied(term)))
+        term.states.clear()
 
     def _lines(self) -> list[Line]:
         """Open terms first. The order then stays, so that a decision moves nothing."""
@@ -187,6 +192,10 @@ class Negotiation:
         ]
         usable.sort(key=lambda lines: min(order.index(line.state) for line in lines))
         return [line for lines in usable for line in lines]
+
+
+def _copied(term: Term) -> Term:
+    return Term(term.example, term.standing, dict(term.asks), term.closed, term.offer, term.decision)
 
 
 def _by_consumer(proposals: Sequence[Proposal]) -> dict[str, Proposal]:

@@ -9,14 +9,23 @@ from studio.compare.terms import State
 from studio.compare.writing_terms import find_rule, with_position
 from studio.contract import Contract, read_contract
 from studio.document import Document
+from studio.errors import EditRefused
 
 
-def settle(negotiation: Negotiation) -> Contract:
-    """Each agreed term with who asked and why, and each consumer who now relies on a term."""
-    contract = negotiation.contract
+def settle(negotiation: Negotiation, contract: Contract | None = None) -> Contract:
+    """Each agreed term with who asked and why, and each consumer who now relies on a term.
+
+    `contract` is a later state of the one that was negotiated.
+    """
+    contract = contract or negotiation.contract
     decided = [(term, term.decision) for term in negotiation.terms if term.decision and term.changes_contract]
     for term, decision in decided:
-        standing = term.standing and find_rule(contract, term.standing)
+        try:
+            standing = term.standing and find_rule(contract, term.standing)
+        except EditRefused:
+            raise EditRefused(
+                f"`{negotiation.name(term)}` has changed in the contract meanwhile. Take ← on it."
+            ) from None
         contract = read_contract(with_position(contract, standing, decision))
     # Notes go at the ends of their own lists, so they move no rule.
     document = contract.document

@@ -31,6 +31,8 @@ class Term:
     # The producer's word. An offer goes back to the consumers; a decision goes into the contract.
     offer: Position | None = None
     decision: Position | None = None
+    # By consumer. Whoever changes the term clears it.
+    states: dict[str, State] = field(default_factory=dict, init=False)
 
     @property
     def outcome(self) -> Rule | None:
@@ -45,8 +47,13 @@ class Term:
     def satisfies(self, consumer: str) -> bool:
         return self.outcome is not None and covers(self.outcome, self.asks[consumer].rule)
 
-    def state(self, consumer: str | None) -> State:
-        if consumer is None or (ask := self.asks.get(consumer)) is None:
+    def state(self, consumer: str) -> State:
+        if consumer not in self.states:
+            self.states[consumer] = self._state(consumer)
+        return self.states[consumer]
+
+    def _state(self, consumer: str) -> State:
+        if (ask := self.asks.get(consumer)) is None:
             return State.UNASKED
         if ask.problem:
             return State.PROBLEM

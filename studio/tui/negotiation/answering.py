@@ -23,7 +23,7 @@ from studio.errors import StudioError
 from studio.formats.negotiation_notes import negotiation_markdown
 from studio.sources import Job
 from studio.tui.actions.committing import commit_saved
-from studio.tui.actions.saving import review_and_save
+from studio.tui.actions.saving import review_and_save, settle_with_disk
 from studio.tui.negotiation.screen import TermsScreen
 from studio.tui.screens.dialog import Prompt, Question
 from studio.tui.text import paint
@@ -60,8 +60,12 @@ class Answering(TermsScreen):
         contract, roomy = self.negotiation.contract, self.studio.size.width >= 120
         standing = self.studio.main.header.standings.latest(self.opened)
         branch = f" ({standing.branch})" if roomy and standing and standing.branch else ""
-        ours = paint("Producer: " * roomy, "muted") + paint(f"{contract.name} {contract.version or ''}{branch}", "bold")
-        theirs = paint("Consumer: " * roomy, "muted") + paint(", ".join(self.negotiation.proposals), "bold accent")
+        ours = Text.assemble(
+            paint("Producer: " * roomy, "muted"), paint(f"{contract.name} {contract.version or ''}{branch}", "bold")
+        )
+        theirs = Text.assemble(
+            paint("Consumer: " * roomy, "muted"), paint(", ".join(self.negotiation.proposals), "bold accent")
+        )
         theirs.truncate(40 if roomy else 16, overflow="ellipsis")
         parts = [ours, theirs, paint(self.negotiation.tally)]
         outlook = self._outlook and held_against(self._outlook, self.measuring.evidence.measured)
@@ -93,10 +97,15 @@ class Answering(TermsScreen):
             self.say("This stays open. It goes back as an offer, and not into the contract.", "muted")
 
     def save(self) -> None:
-        negotiation = self.negotiation.snapshot()
+        settle_with_disk(self.studio, self.opened, lambda: self.attempt(self._settle))
 
-        def work(_: Job) -> tuple[Contract, list[Document]]:
-            return settle(negotiation), counter_documents(negotiation)
+    def _settle(self) -> None:
+        """On the contract as it is now, which may have taken in someone else's changes meanwhile."""
+        negotiation, contract = self.negotiation.snapshot(), self.opened.editable
+
+        def work(_: Job) -> tuple[Contract, Contract, list[Document]]:
+            settled = contract if self._contract_saved else settle(negotiation, contract)
+            return contract, settled, counter_documents(negotiation)
 
         self.studio.jobs.start(
             "settle", None, work, lambda made: self.attempt(lambda: self._review(*made)), self.complain
@@ -124,23 +133,24 @@ class Answering(TermsScreen):
         default = self.opened.path.with_name(f"{self.opened.path.name.split('.')[0]}.negotiation.md")
         self.app.push_screen(Prompt("Summary", message, write, str(default)), written)
 
-    def _review(self, settled: Contract, counters: list[Document]) -> None:
-        opened, before = self.opened, self.opened.document
+    def _review(self, before: Contract, settled: Contract, counters: list[Document]) -> None:
+        opened, on_disk = self.opened, self.opened.saved_text
         if not self.is_active:
             return
-        if self._contract_saved:
-            # Only the counter-proposal could not be written last time.
-            self._send_back(counters)
+        if opened.document.text != before.document.text:
+            self._settle()
             return
-        if before.text != self.negotiation.contract.document.text:
-            raise StudioError("The contract changed while this screen was open. Go back, and press n again.")
-        if settled.document.text == before.text and not opened.unsaved:
+        if settled is before and not opened.unsaved:
             self._send_back(counters)
             return
 
         def backed_out() -> None:
+            if opened.saved_text != on_disk:
+                # Undoing would also take out what was merged from the disk. The terms stay, as unsaved edits.
+                self.call_after_refresh(self.leave)
+                return
             # The review may have added a version bump of its own.
-            while opened.document.text != before.text and opened.undo() != "negotiation":
+            while opened.document.text != before.document.text and opened.undo() != "negotiation":
                 pass
             self.studio.changed()
 

@@ -40,8 +40,8 @@ def columns(negotiation: Negotiation, width: int) -> list[ListColumn]:
         ListColumn("TERM"),
         ListColumn("PRODUCER", side - (2 if several else 0)),
         ListColumn("OBSERVED", 12 + _SPARKLINE if wide else 9),
-        ListColumn(asker, side + (0 if not several else 12 if wide else 7)),
-        ListColumn("STATE" if negotiation.proposer else "AGREED", 20 if wide else 11 if several else 13),
+        ListColumn(asker, side + (0 if not several else 12 if wide else 8)),
+        ListColumn("STATE" if negotiation.proposer else "AGREED", 20 if wide else 10 if several else 13),
     ]
 
 
@@ -55,11 +55,12 @@ def cells(negotiation: Negotiation, evidence: Evidence, line: Line, layout: list
     theirs = Text()
     if len(negotiation.proposals) > 1:
         conflict, strictest = (term, line.consumer) in negotiation.conflicts, line.consumer in term.strictest
-        theirs = paint(line.consumer, "muted")
-        theirs.truncate(10 if wide else 6, overflow="ellipsis", pad=True)
+        who = paint(line.consumer, "muted")
+        who.truncate(10 if wide else 7, overflow="ellipsis", pad=True)
+        theirs += who
         theirs += paint("≠", "bold error") if conflict else paint("★", "warning") if strictest else Text(" ")
     elif (term, line.consumer) in negotiation.conflicts:
-        theirs = paint("≠ ", "bold error")
+        theirs += paint("≠ ", "bold error")
     theirs += _side(
         line.asked,
         Evidence(evidence.contract) if state is State.PROBLEM else evidence,
@@ -86,9 +87,7 @@ def story(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool)
     if line.state is State.PROBLEM:
         return Text("\n").join(lines)
     if ask and (sql := negotiation.unread_sql(ask.rule)):
-        lines.append(
-            prose("This SQL has not run. Press `r` to read it in full: ", "warning") + paint(" ".join(sql.split()))
-        )
+        lines.append(prose(f"This SQL has not run. Press `r` to read it in full: {' '.join(sql.split())}", "warning"))
     elif result := evidence.result(rule):
         lines.append(prose(result.message.partition(" Passes at ")[0], "muted"))
     elif isinstance(rule.measure, m.Unchecked):
@@ -163,7 +162,9 @@ def _side(rule: Rule | None, evidence: Evidence, width: int, wide: bool) -> Text
     if result and result.outcome is not Outcome.SKIPPED:
         verdict = paint(f" {result.outcome.label if wide else SIGNS[result.outcome]}", OUTCOME_ROLES[result.outcome])
         counted = (f"{days} days" if wide else str(days)) if days else ""
-        verdict += paint(f" {counted:>{10 if wide else 5}}", "error" if days and days.failed else "muted")
+        verdict += paint(f" {counted:>{10 if wide else 0}}", "error" if days and days.failed else "muted")
     text = paint(position(rule), "" if rule else "muted")
-    text.truncate(max(width - verdict.cell_len - (1 if wide else 0), 1), overflow="ellipsis", pad=bool(verdict))
-    return text + verdict
+    text.truncate(
+        max(width - verdict.cell_len - (1 if wide else 0), 1), overflow="ellipsis", pad=wide and bool(verdict)
+    )
+    return Text.assemble(text, verdict)

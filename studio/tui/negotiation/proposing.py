@@ -42,8 +42,8 @@ class Proposing(TermsScreen):
     def heading(self) -> list[Text]:
         contract = self.negotiation.contract
         asked = count(sum(line.ask is not None for line in self.negotiation.lines), "request")
-        title = paint(self.negotiation.proposer, "bold accent") + paint(" proposes terms for ", "muted")
-        return [title + paint(f"{contract.name} {contract.version or ''}", "bold"), paint(asked)]
+        team, name = paint(self.negotiation.proposer, "bold accent"), f"{contract.name} {contract.version or ''}"
+        return [Text.assemble(team, paint(" proposes terms for ", "muted"), paint(name, "bold")), paint(asked)]
 
     def add(self) -> None:
         negotiation, here = self.negotiation, self.rows.current and self.rows.current.term.example

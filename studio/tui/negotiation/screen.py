@@ -49,7 +49,7 @@ class TermsScreen(ModalScreen[None]):
     """
     AUTO_FOCUS = "RowList"
     BINDINGS = [
-        Binding(keys, f"do('{method}')", priority=keys in ("left", "right"))
+        Binding(keys, f"do('{method}')")
         for method, keys in {
             "take_producers": "left",
             "take_consumers": "right",
@@ -88,14 +88,9 @@ class TermsScreen(ModalScreen[None]):
     def on_resize(self) -> None:
         self.show()
 
-    def on_screen_resume(self) -> None:
-        self.on_row_list_moved(keep_message=True)
-
-    def on_row_list_moved(self, _: object = None, keep_message: bool = False) -> None:
-        self._message = self._message if keep_message else None
-        if line := self.rows.current:
-            self.measuring.catch_up(line.term.example.table)
-        self.show()
+    def on_row_list_moved(self) -> None:
+        self._message = None
+        self._measure_and_show()
 
     def on_row_list_chosen(self) -> None:
         self.action_do("counter")
@@ -138,7 +133,7 @@ class TermsScreen(ModalScreen[None]):
 
     def changed(self) -> None:
         """After a position moved. Only a new list, range or query is measured."""
-        self.on_row_list_moved(keep_message=True)
+        self._measure_and_show()
 
     def show(self) -> None:
         negotiation, evidence, line = self.negotiation, self.measuring.evidence, self.rows.current
@@ -233,6 +228,11 @@ class TermsScreen(ModalScreen[None]):
     def leave(self) -> None:
         if self.is_active:
             self.dismiss()
+
+    def _measure_and_show(self) -> None:
+        if line := self.rows.current:
+            self.measuring.catch_up(line.term)
+        self.show()
 
     def _cells(self, line: Line) -> list[Text]:
         return drawing.cells(self.negotiation, self.measuring.evidence, line, list(self.rows.columns))

@@ -54,7 +54,7 @@ class Header(Static):
         if (standing := self.standings.latest(opened)) is None:
             return [version]
         if standing.comparison.changes and (comparison := self.standings.on_kept_data(opened, standing)).too_low:
-            version += paint(f" → {comparison.next_version or 'a new one'}", "warning")
+            version.append_text(paint(f" → {comparison.next_version or 'a new one'}", "warning"))
         branch = paint(standing.branch or "", "accent")
         branch.truncate(_LONGEST_BRANCH, overflow="ellipsis")
         return [version, branch] if branch else [version]

@@ -42,10 +42,11 @@ def chart(
     top_label: Callable[[float], str],
     role: Callable[[float], str],
 ) -> list[Text]:
-    """Bars of `height` lines, with a labelled line across for each limit. One far above the bars sits at the top."""
+    """Bars of `height` lines, with a labelled line across for each limit. One far above the rest sits at the top."""
     cells = _cells(values, width)
     highest = max((value for value in cells if value), default=0)
-    top = max([highest, *(limit.value for limit in limits if not highest or limit.value <= 4 * highest)]) or 1
+    least = max(highest, min((limit.value for limit in limits), default=0))
+    top = max([least, *(limit.value for limit in limits if not least or limit.value <= 4 * least)]) or 1
     lines = []
     for row in reversed(range(height)):
         here = [limit for limit in limits if min(max(math.ceil(limit.value / top * height) - 1, 0), height - 1) == row]

@@ -1,0 +1,182 @@
+import shutil
+
+import pytest
+
+import studio
+from studio.sources import Session
+from tests.support.app import LARGE, SMALL, running
+from tests.support.git import new_repo
+
+AGREED = """\
+-version: 1.2.0
++version: 1.3.0
++  members:
++    - username: finance
++      role: consumer
+-            mustBeLessOrEqualTo: 5
++            mustBeLessOrEqualTo: LIMIT
++            customProperties:
++              - property: requestedBy
++                value: finance
++                description: Receipts go out by email.
++          maximum: 500
++        customProperties:
++          - property: requestedBy
++            value: finance
++            description: 'orders.amount maximum: Larger orders need an invoice, not a receipt.'"""
+
+
+@pytest.fixture
+def project(demo, monkeypatch):
+    repo = new_repo(demo, monkeypatch)
+    repo.write(".gitignore", "*.duckdb\n")
+    repo.commit()
+    monkeypatch.chdir(demo)
+    return repo
+
+
+@pytest.fixture
+def queries(monkeypatch):
+    sent, rows = [], Session.rows
+    monkeypatch.setattr(
+        Session, "rows", lambda self, query, *more, **named: sent.append(query) or rows(self, query, *more, **named)
+    )
+    return sent
+
+
+async def test_the_demos_proposal_is_negotiated_to_a_commit(project, queries):
+    project.write("notes.txt", "someone else's work")
+    project.git("add", "notes.txt")
+    project.hook("echo The hook says no; exit 1")
+    async with running(project.root, str(project.root / "dairy.duckdb"), SMALL, demo=True) as app:
+        assert "n opens the finance team's proposal" in app.words
+        await app.press("n")
+        assert "4 open, 2 agreed" in app.words
+        assert "≤ 1% ✓ 12/90" in app.words
+        assert "finance: Receipts go out by email." in app.words
+        assert "rebuilt from today's rows" in app.words
+        assert "producer ≤ 5%" in app.words
+
+        assert queries
+        queries.clear()
+        await app.press("right", "+", "+", "-", "u", "left", "t")
+        limit = app.app.screen.line.term.outcome.threshold.limit
+        assert f"held on every day: ≤ {limit}%" in app.words
+        await app.press("down", "left", "down", "+", "o", "down", "right")
+        assert "1 open, 4 agreed, 1 declined next version 1.3.0" in app.words
+        assert "offer ≤ 8 h" in app.words
+        await app.press("ctrl+s")
+        assert "threshold" in app.words
+        assert "✓ pass → ✓ pass" in app.words
+        assert queries == []
+
+        await app.press("b", "escape")
+        assert not app.app.opened.unsaved
+        await app.press("ctrl+s", "b", "enter", "m", "enter", "C")
+        await app.type("terms/finance")
+        await app.press("enter")
+        assert "The hook says no" in app.words
+        assert "nothing was committed" in app.words
+        project.hook("echo The hook says yes")
+        await app.press("enter")
+        assert "The hook says yes" in app.words
+        await app.press("enter")
+        assert "v1.3.0 terms/finance" in app.words
+
+    diff = project.git("show", "--format=", "--unified=0", "HEAD", "--", "orders.odcs.yaml").splitlines()[4:]
+    assert [line for line in diff if not line.startswith("@@")] == AGREED.replace("LIMIT", str(limit)).splitlines()
+    assert project.git("show", "--format=%s", "--name-only").split("\n") == [
+        "Update the orders contract to 1.3.0",
+        "",
+        "orders.odcs.yaml",
+        "proposals/orders.finance.counter.odcs.yaml",
+    ]
+    assert project.git("status", "--short").splitlines() == ["A  notes.txt", "?? orders.negotiation.md"]
+    assert "agreed ≤ 500" in (project.root / "orders.negotiation.md").read_text()
+    assert not studio.compare("orders.odcs.yaml", against="main").too_low
+
+
+async def test_a_consumer_proposes_without_a_database_or_git(demo):
+    (demo / "dairy.duckdb").unlink()
+    contract = demo / "orders.odcs.yaml"
+    before = contract.read_text()
+    async with running(contract, size=LARGE) as app:
+        await app.press("N")
+        await app.type("planning")
+        await app.press("enter")
+        rows = app.app.screen.rows
+        rows.move_to(rows.find(lambda line: line.term.example.id == "email_nulls"))
+        await app.press("enter")
+        await app.type("0.5%")
+        await app.press("tab", "tab")
+        await app.type("Mailings [/] run daily")
+        await app.press("enter", "escape")
+        assert "not saved" in app.words
+        await app.press("s", "enter")
+        assert "orders.planning.odcs.yaml" in app.words
+
+        await app.press("n")
+        assert "planning ★≤ 0.5%" in app.words
+        await app.press("down")
+        assert "planning: Mailings [/] run daily" in app.words
+        await app.press("t")
+        assert "has not been measured" in app.words
+        await app.press("escape", "C")
+        assert "not in a git repository" in app.words
+    assert contract.read_text() == before
+    assert studio.lint(demo / "proposals" / "orders.planning.odcs.yaml") == []
+
+
+async def test_sql_is_read_before_it_runs_and_a_new_list_is_measured(demo, queries):
+    shutil.rmtree(demo / "proposals")
+    (demo / "theirs.yaml").write_text("""
+schema:
+  - name: orders
+    properties: [{name: status, enum: [{value: paid}]}]
+    quality: [{type: sql, query: 'SELECT COUNT(*) FROM {object} WHERE quantity > 777', mustBe: 0}]
+""")
+    contract = demo / "orders.odcs.yaml"
+    async with running(contract, size=SMALL) as app:
+        await app.press("n")
+        await app.paste(str(demo / "theirs.yaml"))
+        await app.press("enter", "down")
+        assert "This SQL has not run" in app.words
+        await app.press("right")
+        assert "WHERE quantity > 777" in app.words
+        assert not any("777" in str(query) for query in queries)
+        await app.press("y")
+        assert "= 0 ✓ 0/90" in app.words
+
+        await app.press("up", "enter")
+        await app.type("paid, shipped")
+        queries.clear()
+        await app.press("enter")
+        assert "✓ 2 values" in app.words
+        assert "next version 2.0.0" in app.words
+        assert any("'shipped'" in str(query) for query in queries)
+        assert not any("777" in str(query) for query in queries)
+
+        await app.press("d", "down", "enter")
+        assert "by shipped_at" in app.words
+        contract.write_text(f"{contract.read_text()}domain: sales\n")
+        await app.press("ctrl+s", "escape", "ctrl+s", "enter", "escape")
+    saved = contract.read_text()
+    assert ["domain: sales" in saved, "validValues: [paid, shipped]" in saved, "> 777" in saved] == [True] * 3
+
+
+async def test_the_header_and_the_review_call_for_a_version(project):
+    async with running(project.root / "orders.odcs.yaml", str(project.root / "dairy.duckdb")) as app:
+        assert "v1.2.0 main" in app.words
+        await app.go_to_rule("email nulls")
+        await app.press("-")
+        assert "v1.2.0 → 1.2.1 main" in app.words
+        await app.press("enter")
+        await app.type("0.1%")
+        await app.press("enter", "s")
+        assert "✓ pass → ✗ fail" in app.words
+        assert "A major change from 1.2.0 calls for 2.0.0" in app.words
+        assert "+ mustBeLessOrEqualTo: 0.1" in app.words
+        await app.press("enter")
+        assert "v1.2.0 → 2.0.0 main" in app.words
+        await app.press("s", "b", "enter")
+        assert "v2.0.0 main" in app.words
