@@ -76,6 +76,44 @@ columns:
     note: *word
 flow: {copy: *base, list: [*word, &n 5, *n]}
 """
+UNUSUAL = """\
+%YAML 1.2
+--- # the start
+  indented: root
+  "quoted key" : 'two
+    lines'
+  below:
+    # why
+    on the next line
+  explicit: |2
+      starts with spaces
+    x
+# column 0
+  folded: >-  # header
+
+    after a blank
+
+  \x20
+  list:
+  -     far: 1
+        apart:   [a, b, ]
+# between
+
+  - # first
+    key: !!str
+  - !!map
+    tagged: {
+      a: 1, b: [
+        x ],   # odd
+    }
+  - [pair: 1, {"json":true}]
+  -
+  - >
+   text
+  # deep
+  url: http://x/#y
+...
+"""
 JSON = '{\n  "name": "x",\n  "list": [\n    {"a": 1},\n    "two"\n  ],\n  "map": {"b": null}\n}\n'
 SCALARS = [
     *(None, True, False, 0, -7, 1.5, 1e-7, 1e22, "", " ", "plain", "no", "null", "1.10", "0x1F", "12:30", "2025-03-09"),
@@ -220,7 +258,7 @@ def check_edits(document, seed, count, local=True):
     [str, lambda text: "\ufeff" + text.replace("\n", "\r\n"), lambda text: text.rstrip("\n")],
     ids=["lf", "windows", "no final newline"],
 )
-@pytest.mark.parametrize("text", [HAND_WRITTEN, SHARED, JSON], ids=["hand-written", "anchors", "json"])
+@pytest.mark.parametrize("text", [HAND_WRITTEN, SHARED, JSON, UNUSUAL], ids=["hand-written", "anchors", "json", "unusual"])
 def test_edits_give_the_intended_data_and_touch_nothing_else(text, saved, seed):
     check_edits(Document(saved(text)), f"{seed}{len(saved(text))}", 10, local=text is not SHARED)
 
