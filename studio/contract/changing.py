@@ -6,7 +6,7 @@ from typing import Any
 from studio.contract import measures as m
 from studio.contract.editing import drop_rule, key_above, place, remove_entry, sla_elements, written_at
 from studio.contract.model import Contract
-from studio.contract.notes import find_note, noted
+from studio.contract.notes import find_note
 from studio.contract.rule import OPERATOR_SIGNS, Rule, Spelling
 from studio.contract.spelling import Placement, holder_of, placements, quality_body
 from studio.contract.sql_spelling import write_sql
@@ -95,8 +95,6 @@ def _respell(contract: Contract, document: Document, old: Rule, new: Rule) -> Do
     """The old rule's entry becomes the new one's, wherever that belongs."""
     holder, written = holder_of(old.path), document.get(old.path)
     own, *others = written_at(contract, old, document)
-    if old.description is None and new.description is None:
-        new = replace(new, description=noted(old, document.get(holder)).description)
     without = document.data
     for path in (own, *others):
         without = changed_data(without, path, ABSENT)

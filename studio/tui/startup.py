@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from typing import TYPE_CHECKING
 
 from studio.tui.actions.connecting import ask_for_database, connect
@@ -21,8 +22,10 @@ DEMO_HINT = (
 def start(app: StudioApp) -> None:
     def read(_: object) -> tuple[list[OpenContract], list[str], list[Orphan]]:
         contracts, failures = read_contracts(app.path)
-        if first := _first(app, contracts):
+        if (first := _first(app, contracts)) and not first.is_linted:
             _ = first.problems
+            # Else the collector would first go through a long contract's objects in the middle of a key.
+            gc.collect(1)
         return contracts, failures, find_orphans(app.path)
 
     def opened(found: tuple[list[OpenContract], list[str], list[Orphan]]) -> None:

@@ -151,7 +151,7 @@ class OpenContract:
         self.apply(self.document.with_text(text), title)
 
     def _show(self, document: Document) -> None:
-        self.revision = Revision(document)
+        self.revision = self.revision.followed_by(document)
 
     def _travel(self, source: list[_Step], target: list[_Step], verb: str) -> str:
         if not source:

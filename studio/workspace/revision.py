@@ -1,6 +1,6 @@
 """One state of a contract's text, with all that is read from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from studio.contract import Contract, read_contract
@@ -13,10 +13,15 @@ class Revision:
     """Immutable and read lazily, so a worker may do the reading."""
 
     document: Document
+    earlier: Contract | None = field(default=None, compare=False, repr=False)  # to take over what has not changed
+
+    def followed_by(self, document: Document) -> "Revision":
+        read = self.__dict__.get("contract")
+        return Revision(document, read if read and read.tables else self.earlier)
 
     @cached_property
     def contract(self) -> Contract:
-        return read_contract(self.document)
+        return read_contract(self.document, self.earlier)
 
     @cached_property
     def problems(self) -> list[Problem]:

@@ -258,7 +258,9 @@ def check_edits(document, seed, count, local=True):
     [str, lambda text: "\ufeff" + text.replace("\n", "\r\n"), lambda text: text.rstrip("\n")],
     ids=["lf", "windows", "no final newline"],
 )
-@pytest.mark.parametrize("text", [HAND_WRITTEN, SHARED, JSON, UNUSUAL], ids=["hand-written", "anchors", "json", "unusual"])
+@pytest.mark.parametrize(
+    "text", [HAND_WRITTEN, SHARED, JSON, UNUSUAL], ids=["hand-written", "anchors", "json", "unusual"]
+)
 def test_edits_give_the_intended_data_and_touch_nothing_else(text, saved, seed):
     check_edits(Document(saved(text)), f"{seed}{len(saved(text))}", 10, local=text is not SHARED)
 

@@ -9,9 +9,8 @@ import pytest
 from studio.contract import Rule, Spelling, Threshold, read_contract
 from studio.contract import measures as m
 from studio.contract.editing import add_rule, change_rule
-from studio.contract.notes import noted
 from studio.contract.rule_kinds import RULE_KINDS, build_measure, kind_of
-from studio.contract.spelling import NeedsUpgrade, holder_of
+from studio.contract.spelling import NeedsUpgrade
 from studio.contract.thresholds import nudge, read_threshold
 from studio.document import Document
 from studio.errors import EditRefused
@@ -73,8 +72,7 @@ def opened(document):
 
 
 def promised(document):
-    rules = [rule for rule in read_contract(document).rules if rule.spelling is not Spelling.DECLARATION]
-    return [noted(rule, document.get(holder_of(rule.path))) for rule in rules]
+    return [rule for rule in read_contract(document).rules if rule.spelling is not Spelling.DECLARATION]
 
 
 def errors(document):
@@ -112,7 +110,7 @@ def test_a_rule_is_added_changed_dropped_and_restored(key, version):
             work.change(old, new := change(old))
         except EditRefused as refusal:
             upgrade = isinstance(refusal, NeedsUpgrade) and version == "v3.0.2" and key in ("pattern", "format")
-            assert upgrade or key in ("uniqueItems", "requiredKeys", "retention"), refusal
+            assert upgrade or key in ("uniqueItems", "requiredKeys"), refusal
             continue
         (now,) = promised(work.document)
         assert (now, now.description, errors(work.document)) == (new, new.description, []), work.document.text

@@ -103,21 +103,18 @@ class RulesPane(Pane):
             self.follow(was.rule)
 
     def follow(self, rule: Rule) -> None:
-        index = self.rows.find(lambda row: row.rule == rule and row.rule.path == rule.path)
-        index = self.rows.find(lambda row: row.rule == rule) if index is None else index
-        if index is not None:
-            self.rows.move_to(index)
+        rows, wanted = self.rows.rows, hash(rule)
+        equal = [index for index, row in enumerate(rows) if hash(row.rule) == wanted and row.rule == rule]
+        if equal:
+            self.rows.move_to(next((index for index in equal if rows[index].rule.path == rule.path), equal[0]))
 
     def follow_path(self, path: KeyPath) -> None:
         """Go to the rule that is written nearest to a place in the text."""
-
-        def nearness(index: int) -> int:
-            row = self.rows.rows[index]
-            pairs = zip(row.rule.path if row.checked else (), path, strict=False)
-            return next((depth for depth, (a, b) in enumerate([*pairs, (0, 1)]) if a != b), 0)
-
-        if self.rows.rows and nearness(best := max(range(len(self.rows.rows)), key=nearness)) >= 2:
-            self.rows.move_to(best)
+        near = [index for index, row in enumerate(self.rows.rows) if row.checked and row.rule.path[:2] == path[:2]]
+        for depth in range(3, len(path) + 1):
+            near = [index for index in near if self.rows.rows[index].rule.path[:depth] == path[:depth]] or near
+        if near and len(path) >= 2:
+            self.rows.move_to(near[0])
 
     def under_cursor(self) -> Text:
         row = self.current

@@ -16,7 +16,6 @@ from studio.tui.text import style
 from studio.tui.widgets.long_text import LongTextArea
 from studio.workspace.indentation import indent_after
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]*\Z")
 # Textual would break lines at some of these, and a terminal would obey others.
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]")
 _COLOURS = (
@@ -170,5 +169,6 @@ _ACTIONS = {
 
 def _split(text: str) -> list[str]:
     """Lines with their endings. As in the editor, the last has none and may be empty."""
-    lines = _LINE.findall(text)
-    return lines[:-1] if len(lines) > 1 and not lines[-2].endswith(("\r", "\n")) else lines
+    # `bytes.splitlines` knows just YAML's three line endings, where `str.splitlines` knows eleven.
+    lines = [line.decode(errors="surrogatepass") for line in text.encode(errors="surrogatepass").splitlines(True)]
+    return lines if lines and not lines[-1].endswith(("\r", "\n")) else [*lines, ""]
