@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from studio.api.comparing import compare as compare
     from studio.api.contracts import fix as fix
     from studio.api.contracts import lint as lint
     from studio.api.contracts import load as load

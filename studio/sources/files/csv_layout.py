@@ -32,6 +32,7 @@ class Layout:
     escape: str = '"'
     rows_above: int = 0  # the title, blank lines and the header
     names: tuple[str, ...] = ()  # empty above a column without a heading
+    longest_line: int = 2**19  # DuckDB reads in blocks of 16 times this, and small blocks are quicker
     spaced: bool = False  # a space follows each delimiter
 
     @property
@@ -58,7 +59,7 @@ class Layout:
                     )
                 if row or width == 1:
                     write(row[:width] + [""] * (width - len(row)))
-        return Layout(target, names=self.names)
+        return Layout(target, names=self.names, longest_line=LONGEST_LINE)
 
 
 def find_layout(run: Run, path: Path, encoding: str, expected: Collection[str]) -> Layout:
@@ -82,7 +83,7 @@ def find_layout(run: Run, path: Path, encoding: str, expected: Collection[str]) 
 
 
 def _source(layout: Layout) -> str:
-    settings = f"header = false, encoding = {text(layout.encoding)}, max_line_size = {LONGEST_LINE}"
+    settings = f"header = false, encoding = {text(layout.encoding)}, max_line_size = {layout.longest_line}"
     return f"{text(literal_path(layout.path))}, {settings}, hive_partitioning = false"
 
 

@@ -80,8 +80,15 @@ def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColum
         # An unnamed first column is a data frame's index, and is left out.
         unnamed = [f"c{index}" for index, name in enumerate(layout.names) if index and not name]
         values = ", ".join([*cells.values(), f"COALESCE({', '.join([*unnamed, 'NULL'])})", *typed])
-        if not (layout.regular and _succeeds(run, f"INSERT INTO {relation} SELECT {values} FROM {layout.reader()}")):
-            run(f"INSERT INTO {relation} SELECT {values} FROM {layout.regular_copy(staging.scratch / 'copy').reader()}")
+        # In a file of one column, an empty line is how a null is written.
+        first_cell, *others = (f"c{index}" for index in range(len(layout.names)))
+        filled = " OR ".join(f"{cell} IS NOT NULL" for cell in others)
+        wanted = (
+            f"CASE WHEN {filled} THEN true ELSE {spellings.trimmed(first_cell)} IS NOT NULL END" if others else "true"
+        )
+        insert = f"INSERT INTO {relation} SELECT {values} FROM"
+        if not (layout.regular and _succeeds(run, f"{insert} {layout.reader()} WHERE {wanted}")):
+            run(f"{insert} {layout.regular_copy(staging.scratch / 'copy').reader()} WHERE {wanted}")
         # A failed insert uses up rowids, so they are asked for and not counted.
         first, last = run(f"SELECT min(rowid), max(rowid) FROM {relation} WHERE rowid >= {end}")[0]
         if first is not None:
@@ -91,11 +98,6 @@ def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColum
     stray = run(f"SELECT min(rowid) FROM {relation} WHERE {spellings.trimmed('unnamed')} IS NOT NULL")[0][0]
     if stray is not None:
         raise StudioError(f"There is a value under no heading in {staging.place(stray)}. Name its column.")
-    # In a file of one column, an empty line is how a null is written.
-    if len(staging.columns) > 1:
-        first_cell, *others = (column.raw for column in staging.columns)
-        empty = " AND ".join(f"{raw} IS NULL" for raw in others)
-        run(f"DELETE FROM {relation} WHERE CASE WHEN {empty} THEN {spellings.trimmed(first_cell)} IS NULL END")
 
 
 def _succeeds(run: Run, sql: str) -> bool:

@@ -14,6 +14,7 @@ TEXT = Target(SqlType("text"))
 MIXED = Target(SqlType("variant"))
 _FOR_LOGICAL = {"integer": "bigint", "number": "double", "timestamp": "timestamptz", "object": "json", "map": "json"}
 _FOR_LOGICAL |= {"string": "text", "vector": "array"}
+_USUAL_NUMBER = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?"
 # Codes with leading zeros, and phone numbers, only look like numbers.
 _ONLY_LOOKS_NUMERIC = r"^(-?0[0-9]|\+)|[0-9] [0-9]"
 
@@ -41,15 +42,32 @@ def stated_target(column: Column, dialect: str | None, api_version: str) -> Targ
 def inferred_targets(run: Run, relation: str, columns: list[str], only_times: bool = False) -> list[Target]:
     """A few rows rule most types out cheaply, and then all rows must fit."""
     possible = {column: _tests(column, only_times) for column in columns}
-    for rows in (f"(SELECT * FROM {relation} LIMIT 200)", relation):
-        tests = [(column, name, test) for column in columns for name, test in possible[column].items()]
-        if not tests:
-            break
-        checks = (f"bool_and(CASE WHEN {spellings.trimmed(c)} IS NOT NULL THEN {test} END)" for c, _, test in tests)
-        for (column, name, _), fits in zip(tests, run(f"SELECT {', '.join(checks)} FROM {rows}")[0], strict=True):
-            if fits is False or (fits is None and rows == relation):
-                del possible[column][name]
+
+    def try_on(rows: str, wanted: list[tuple[str, str]]) -> list[bool | None]:
+        checks = (f"bool_and({_fits(column, name, possible[column][name])})" for column, name in wanted)
+        return list(run(f"SELECT {', '.join(checks)} FROM {rows}")[0]) if wanted else []
+
+    every = [(column, name) for column in columns for name in possible[column]]
+    for (column, name), fits in zip(every, try_on(f"(FROM {relation} LIMIT 200)", every), strict=True):
+        if fits is False:
+            del possible[column][name]
+    unsettled = columns
+    while narrowest := [(column, next(iter(possible[column]))) for column in unsettled if possible[column]]:
+        unsettled = []
+        for (column, name), fits in zip(narrowest, try_on(relation, narrowest), strict=True):
+            if not fits:
+                # A column of nulls is text.
+                possible[column] = {} if fits is None else {k: v for k, v in possible[column].items() if k != name}
+                unsettled.append(column)
     return [Target(SqlType(next(iter(possible[column]), "text"))) for column in columns]
+
+
+def _fits(column: str, type_name: str, test: str) -> str:
+    """Null for an empty cell. The usual spelling is tried first, since the full test is slow."""
+    usual = f"{spellings.plain(column, Target(SqlType(type_name)))} IS NOT NULL"
+    if type_name == "double":
+        usual = f"regexp_full_match({column}, {text(_USUAL_NUMBER)})"
+    return f"CASE WHEN {usual} THEN true WHEN {spellings.trimmed(column)} IS NOT NULL THEN {test} END"
 
 
 def _tests(column: str, only_times: bool) -> dict[str, str]:
