@@ -1,10 +1,16 @@
 """Measurements kept from earlier runs, so that a moved threshold is judged without a query."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
 from studio.verify import Measurement, MeasurementKey, Result, judge
+
+if TYPE_CHECKING:
+    from studio.verify.history import History
 
 
 class Kept:
@@ -12,6 +18,7 @@ class Kept:
 
     def __init__(self) -> None:
         self.measurements: dict[MeasurementKey, Measurement] = {}
+        self.histories: dict[str, History] = {}  # by table
         self.changes = 0
         self._verified: set[Hashable] = set()
 

@@ -22,7 +22,7 @@ async def test_from_an_empty_folder_to_a_saved_file(dairy, size, tmp_path):
         await app.press("enter")
         await app.type("> 999999")
         await app.press("enter", "r")
-        assert "1 failed" in app.words
+        assert "1 warning" in app.words
         await app.press("4")
         assert "the limit is > 999,999" in app.words
         await app.press("enter", "-")

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from studio.contract import Rule
+from studio.contract import Contract, Rule
 from studio.errors import StudioError
 from studio.sources import Job, Source
 from studio.tui.actions import action
 from studio.tui.actions.connecting import with_source
 from studio.tui.text import OUTCOME_ROLES
-from studio.verify import Measurement, MeasurementKey, Report
+from studio.verify import Measurement, MeasurementKey, Options, Outcome, Report
 from studio.verify.run import judge_all, measure
 from studio.workspace import OpenContract
 from studio.workspace.kept import Kept
 
 if TYPE_CHECKING:
     from studio.tui.app import StudioApp
+    from studio.verify.history import History
 
 Selection = Sequence[tuple[OpenContract, Sequence[Rule]]]
+Run = tuple[Contract, Sequence[Rule], Source, Kept]
+_MOST_HISTORIES = 10
 # Above this many rows, nothing is measured until the user asks.
 LARGE_TABLE = 5_000_000
 
@@ -108,6 +112,8 @@ def _run(
     def finished(_: None) -> None:
         app.changed()
         results = [r for contract, rules, _, kept in runs for r in judge_all(contract, rules, kept.measurements)]
+        if group == "verify" and not options.metadata_only:
+            _read_histories(app, runs, options)
         if then:
             then()
         elif len(results) != 1:
@@ -118,3 +124,31 @@ def _run(
             app.say(f"{report.outcome.label}  {report.summary}{advice}", OUTCOME_ROLES[report.outcome])
 
     app.jobs.start(group, "Verifying", work, finished)
+
+
+def _read_histories(app: StudioApp, runs: Sequence[Run], options: Options) -> None:
+    """For rules that broke or have a percentage to move, on tables that are known to be small enough to scan again."""
+    sized = {entry.name for entry in app.workspace.tables if entry.estimated_rows}
+    wanted: list[Run] = []
+    for contract, rules, source, kept in runs:
+        by_table: dict[str, list[Rule]] = defaultdict(list)
+        for result in judge_all(contract, rules, kept.measurements):
+            telling = result.outcome in (Outcome.FAIL, Outcome.WARN) or result.rule.unit == "percent"
+            if telling and result.measurement.bad_rows and result.rule.table in sized:
+                by_table[result.rule.table].append(result.rule)
+        wanted += [(contract, found, source, kept) for name, found in by_table.items() if is_cheap(app, source, name)]
+
+    def arrived(kept: Kept, found: History) -> None:
+        earlier = kept.histories.get(found.table)
+        kept.histories[found.table] = earlier.joined(found) if earlier else found
+        app.main.details.show()
+
+    def work(job: Job) -> None:
+        from studio.verify.history import history
+
+        for contract, rules, source, kept in wanted[:_MOST_HISTORIES]:
+            app.jobs.send(job, partial(arrived, kept, history(contract, rules, source, options, job)))
+
+    if wanted:
+        # The results stand without a history, so its failure is not reported over them.
+        app.jobs.start("history", None, work, lambda _: None, lambda _: None)

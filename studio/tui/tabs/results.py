@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from studio.tui.app import StudioApp
 
 Row = tuple[OpenContract, Result]
+_CHART_WIDTH = 45
 _RANK = {outcome: rank for rank, outcome in enumerate(WORST_FIRST)}
 
 
@@ -95,10 +96,23 @@ class View(Tab):
         ]
         lines = [outcome_label(result.outcome) + title, prose(result.message)]
         lines.append(paint(" · ".join(filter(None, [*facts, f"measured {age(seen.taken_at)}"])), "muted"))
+        lines += self._by_day(result)
         if seen.mismatches:
             cells = [[paint(cell or "–") for cell in mismatch[:3]] for mismatch in seen.mismatches]
             lines.append(grid(("COLUMN", "CONTRACT", "DATABASE"), cells, widest=24))
         self._story.update(Text("\n").join(lines))
+
+    def _by_day(self, result: Result) -> list[Text]:
+        opened, rule = self.studio.opened, result.rule
+        history = self.studio.workspace.kept_for(opened).histories.get(rule.table) if opened else None
+        if history is None or (values := history.values(rule)) is None:
+            return []
+        from studio.tui.widgets.charts import sparkline
+        from studio.verify.history import holds_by_day
+
+        chart = sparkline(values, _CHART_WIDTH, rule.threshold.holds if holds_by_day(rule) else None)
+        said = f"{history.summary(rule)} Rebuilt from today's rows."
+        return [paint(f"By {history.column}  ", "muted") + chart, paint(said, "muted")]
 
 
 def _cells(row: Row) -> list[Text]:
