@@ -48,6 +48,8 @@ class RulesPane(Pane):
         self.filter = FilterBox("Filter by column, rule, result or confidence", self.rows)
         self.marked: set[Rule] = set()
         self._all: list[RuleRow] = []
+        self._dropped: set[Rule] = set()
+        self._words: dict[object, tuple[str, object, object, object]] = {}
         self._showing: object = None
 
     def compose(self) -> ComposeResult:
@@ -87,20 +89,35 @@ class RulesPane(Pane):
 
     def show(self) -> None:
         opened, table = self.studio.opened, self.studio.table
-        rows = rule_rows(opened, table, self.studio.workspace.kept_for(opened)) if opened else []
-        shown = [row for row in rows if self.filter.matches(row.words)] if self.filter.value else rows
+        self._all = rule_rows(opened, table, self.studio.workspace.kept_for(opened)) if opened else []
+        self._dropped = {each.rule for each in opened.dropped} if opened else set()
+        self._narrow()
+        self._fit_columns()
+
+    def _narrow(self) -> None:
+        opened, table, rows = self.studio.opened, self.studio.table, self._all
+        shown = self._matching(self.filter.value.casefold().split())
         self.border_title = paint(f"2 Rules: {table}" if table else "2 Rules")
         no_rules = "No rule matches. Press `esc` to see them all." if rows else "No rules yet. Press `a` to add one."
         self.rows.empty = no_rules if opened else WELCOME
         was, same_table = self.current, self._showing == (opened, table)
         self._showing = (opened, table)
         self.marked &= {row.rule for row in shown} if same_table and self.marked else set()
-        self._all = rows
         self.rows.show(shown, None if same_table else 0)
         self._show_counts()
-        self._fit_columns()
         if was and same_table and not (self.current and self.current.rule == was.rule):
             self.follow(was.rule)
+
+    def _matching(self, wanted: list[str]) -> list[RuleRow]:
+        """Describing and judging thousands of rules is slow, so a row's words are kept while its objects are."""
+        known, self._words, found = self._words, {}, []
+        for row in self._all if wanted else ():
+            key = id(row.rule), id(row.seen), id(row.suggestion), row.checked, row.stale
+            # Holding the objects keeps their ids from being used again.
+            kept = self._words[key] = known.get(key) or (row.words, row.rule, row.seen, row.suggestion)
+            if all(map(kept[0].__contains__, wanted)):
+                found.append(row)
+        return found if wanted else self._all
 
     def follow(self, rule: Rule) -> None:
         rows, wanted = self.rows.rows, hash(rule)
@@ -132,7 +149,7 @@ class RulesPane(Pane):
         self._fit_columns()
 
     def on_input_changed(self) -> None:
-        self.show()
+        self._narrow()
 
     def on_row_list_moved(self) -> None:
         self.studio.main.rule_chosen()
@@ -171,8 +188,11 @@ class RulesPane(Pane):
         label = Text.assemble(paint(wording.describe(rule), "muted" if declared else faded))
         label.append_text(paint(" · warns" if rule.only_warns else "", "muted"))
         value = shown_value(rule, result.value) if result and result.value is not None and not declared else ""
-        if not row.checked:
-            state = paint("suggested" if row.suggestion and not row.suggestion.checked else "dropped", "muted")
+        if not row.checked and rule in self._dropped:
+            state = paint("dropped", "muted")
+        elif not row.checked:
+            finding = row.suggestion and row.suggestion.finding
+            state = paint("▲ finding", "warning") if finding else paint("suggested", "muted")
         else:
             state = outcome_label(result.outcome) if result else paint("~ stale" if row.stale else "", "warning")
         if self.marked and rule in self.marked:
