@@ -25,7 +25,7 @@ def service_level_rules(contract: Contract) -> Iterator[Rule]:
     for path, entry in items_of(contract.settings, "slaProperties"):
         if not isinstance(entry, dict):
             broken = m.Broken("service level", "`slaProperties` must be a list of entries with `property` and `value`.")
-            yield Rule("", broken, spelling=Spelling.SLA, path=path)
+            yield Rule("", broken, spelling=Spelling.DECLARATION, path=path)
             continue
         for rule in _rules(contract, entry):
             yield replace(

@@ -20,7 +20,7 @@ from studio.sources.statements import read_unbound, syntax_of
 from studio.verify.contract_sql import named_tables, parse_filter, vetted
 from studio.verify.filtering import filters_by_table
 from studio.verify.options import Options
-from studio.verify.parents import Target, parent_target
+from studio.verify.parents import Target, parent_files, parent_target
 from studio.verify.scope import Parent, Scope
 
 Place = tuple[str | None, str]  # a schema, or None for the run's own, and a table's name
@@ -45,10 +45,12 @@ def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], opt
     """Raises StudioError only for a `--table` or a `--where` that cannot be right."""
     session.expect(contract)
     where = parse_filter(options.where, session.dialect.sqlglot_name) if options.where else None
-    redirects = _redirects(contract, options)
     own: list[Place] = [(None, name) for name in dict.fromkeys(rule.table for rule in rules if rule.table)]
     relationships = dict.fromkeys(rule.measure for rule in rules if isinstance(rule.measure, m.Orphans))
-    targets = {measure: parent_target(measure, contract, options) for measure in relationships}
+    files = parent_files(relationships, contract, options)
+    referred = (each for each in files.values() if isinstance(each, Contract))
+    redirects = _redirects((contract, *options.neighbours, *referred), options)
+    targets = {measure: parent_target(measure, contract, files, options) for measure in relationships}
     wanted = [*own, *((None, name) for name in redirects), *_in_foreign_sql(rules, session)]
     wanted += [place for target in targets.values() if isinstance(target, Target) for place in target.places]
     tables, errors = _describe(session, wanted, redirects, options.variables)
@@ -58,7 +60,7 @@ def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], opt
         return name if "." in name else f"{session.schema}.{name}"
 
     def absence(place: Place, purpose: str) -> str:
-        name = ".".join(place) if place[0] is not None else shown(place[1])  # type: ignore[arg-type]
+        name = f"{place[0]}.{place[1]}" if place[0] else shown(place[1])
         return errors.get(place) or f"The database has no table {name}{purpose}."
 
     def parent(target: Target | str) -> Parent | str:
@@ -90,10 +92,9 @@ def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], opt
     return Found(scopes, {name: shown(name) for _, name in own if name not in scopes and name not in failed}, failed)
 
 
-def _redirects(contract: Contract, options: Options) -> dict[str, str]:
+def _redirects(contracts: Sequence[Contract], options: Options) -> dict[str, str]:
     """By physical name. A misspelt name must not leave the run reading the table that it was to replace."""
     redirects = {}
-    contracts = (contract, *options.neighbours)
     for name, other in options.tables.items():
         table = next((found for each in contracts if (found := each.table(name))), None)
         rules = (rule.measure for each in contracts for rule in each.rules)

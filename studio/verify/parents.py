@@ -1,5 +1,6 @@
 """Where a relationship points: in its own contract, another file, another contract of the run, or the database."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -10,6 +11,8 @@ from studio.document import Document
 from studio.errors import StudioError
 from studio.verify.options import Options
 
+Files = Mapping[str, Contract | str]  # those that references name: each one's contract, or why it cannot be read
+
 
 @dataclass(frozen=True)
 class Target:
@@ -18,25 +21,31 @@ class Target:
     columns: tuple[str, ...]
 
 
-def parent_target(measure: m.Orphans, contract: Contract, options: Options) -> Target | str:
+def parent_files(measures: Iterable[m.Orphans], contract: Contract, options: Options) -> Files:
+    files: dict[str, Contract | str] = {}
+    for file in {measure.parent_file for measure in measures if measure.parent_file}:
+        try:
+            if found := _contract_in(file, contract, options):
+                files[file] = found
+        except StudioError as error:
+            files[file] = str(error)
+    return files
+
+
+def parent_target(measure: m.Orphans, contract: Contract, files: Files, options: Options) -> Target | str:
     """Or why there is none."""
     as_written = Target(((measure.parent_schema, measure.parent),), measure.parent_columns)
     if measure.parent_schema or (not measure.parent_file and contract.table(measure.parent)):
         return as_written
-    try:
-        named = _contract_in(measure.parent_file, contract, options) if measure.parent_file else None
-    except StudioError as error:
-        return str(error)
+    if isinstance(named := files.get(measure.parent_file or ""), str):
+        return named
     if named and not named.table(measure.parent):
         return f"{measure.parent_file} has no table `{measure.parent}` for this relationship to point to."
-    owners = [
-        (each, table) for each in ([named] if named else options.neighbours) if (table := each.table(measure.parent))
-    ]
+    candidates = [named] if named else options.neighbours
+    owners = [(each, table) for each in candidates if (table := each.table(measure.parent))]
     if len({table.physical_name for _, table in owners}) > 1:
         names = " and ".join(sorted({each.name for each, _ in owners}))
-        return (
-            f"`{measure.parent}` is a different table in {names}. Name the file, as in `other.odcs.yaml#table.column`."
-        )
+        return f"`{measure.parent}` is a different table in {names}. Name the file, as in `a.odcs.yaml#table.column`."
     return _in_contract(measure, *owners[0], contract, options) if owners else as_written
 
 

@@ -1,5 +1,7 @@
 """Measures that the catalog answers: tables, columns and types."""
 
+import re
+
 from studio.contract import measures as m
 from studio.contract.type_names import fits_logical_type, fits_physical_type, parse_type
 from studio.contract.value_formats import TIME_TYPES
@@ -72,7 +74,9 @@ def _fault(promise: m.ColumnType, value: Value, scope: Scope, api_version: str) 
         return physical if physical and parse_type(physical, written_for).logical is None else None
     if promise.field.steps[-1:] == (m.MAP_KEYS,):
         return None
-    if physical and not fits_physical_type(physical, written_for, type_, value.spelled_type, engine):
+    # A type of the user's own is shown with its schema when that is not on the search path.
+    declared = {value.spelled_type, re.sub(r'^(\w+|"[^"]*")\.', "", value.spelled_type)}
+    if physical and not any(fits_physical_type(physical, written_for, type_, name, engine) for name in declared):
         return physical
     # Text is a date when the contract says how it is written, and the rule on that format checks it.
     written_date = logical in TIME_TYPES and type_.is_text and promise.field in scope.date_formats

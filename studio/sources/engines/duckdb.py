@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -196,9 +197,19 @@ class DuckDbSession(Session):
         ):
             type_ = parse_type(type_name, "duckdb")
             labels = _labels(type_name) if type_.name == "enum" else ()
-            columns[table].append(ColumnInfo(name, type_name, type_, nullable, comment, labels))
+            declared = self._enum_names.get(labels, type_name) if labels else type_name
+            columns[table].append(ColumnInfo(name, declared, type_, nullable, comment, labels))
         entries = (entry for entry in self.tables() if entry.schema.lower() == schema.lower())
         return {entry.name: TableInfo(entry, tuple(columns[entry.name])) for entry in entries if entry.name in columns}
+
+    @cached_property
+    def _enum_names(self) -> dict[tuple[str, ...], str]:
+        """A column's type is shown by its labels alone, so it has a name when just one type has those."""
+        own = "database_name = current_database() AND NOT internal AND labels IS NOT NULL"
+        named = self.rows(
+            f"SELECT labels, min(type_name) FROM duckdb_types() WHERE {own} GROUP BY 1 HAVING count(*) = 1"
+        )
+        return {tuple(labels): name for labels, name in named}
 
     def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
         found: dict[str, dict[str, list[Any]]] = {name: defaultdict(list) for name in names}
