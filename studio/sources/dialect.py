@@ -213,6 +213,14 @@ class Dialect:
     def json_member(self, value: exp.Expr, name: str) -> exp.Expr:
         return self.fill(self.JSON_MEMBER, value, exp.Literal.string(name))
 
+    def fingerprint(self, key: Sequence[tuple[exp.Expr, SqlType]]) -> exp.Expr | None:
+        """A number that equal keys share, where those are much quicker to tell apart than the keys."""
+        return None
+
+    def once(self, constant: exp.Expr) -> exp.Expr:
+        """An expression of the clock, in a form that is not worked out again for each row."""
+        return constant
+
     def refuses(self, node: exp.Expr) -> str | None:
         """What is wrong with one node of a contract's SQL, completing "The SQL may not …"."""
         return None

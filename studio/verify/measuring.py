@@ -164,7 +164,7 @@ def _plan(session: Session, scope: Scope, probes: list[Probe]) -> list[Statement
 
 def _measurement(taken: Probe, answer: Answer) -> Measurement:
     measure, scope = taken.measure, taken.scope
-    sql: str | None = Statement(scope, (taken,)).sql
+    sql: str | None = Statement(scope, (taken,)).sql if taken.shares_scan else taken.text
     if variable_texts(measure):
         sql = measure.sql if isinstance(measure, m.Query) else None
     if isinstance(answer, QueryFailed):

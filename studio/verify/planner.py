@@ -9,14 +9,12 @@ from sqlglot import exp
 
 from studio.contract import measures as m
 from studio.sources.dialect import identifier
-from studio.verify.probes import Probe, count_all, probe
+from studio.verify.probes import LARGE, Probe, count_all, probe
 from studio.verify.scope import Scope
 from studio.verify.values import column_value, when
 
 __all__ = ["Probe", "Statement", "plan", "probe", "worth_grouping"]
 
-# Below this a table costs less to read than to plan for.
-LARGE = 50_000
 _MOST_GROUPS = 500_000
 _FEWEST_ROWS_A_GROUP = 5
 
@@ -39,7 +37,7 @@ class Statement:
     def sql(self) -> str:
         first, dialect = self.probes[0], self.scope.dialect
         if not first.shares_scan:
-            return first.text
+            return dialect.render(first.shortcut) if first.shortcut else first.text
         if self.grouped_by:
             return dialect.render(self._grouped(), copy=False)
         # Each probe is rendered once, however many statements it comes to stand in.

@@ -1,6 +1,6 @@
 """How each measure is taken: as an aggregate that can share a scan of its table, or by a query of its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sqlglot import exp
@@ -13,8 +13,10 @@ from studio.verify.moments import age
 from studio.verify.predicates import breaks, has_predicate, key_values
 from studio.verify.scope import Scope
 from studio.verify.sql_shapes import is_simple
-from studio.verify.values import single_value
+from studio.verify.values import equal, single_value, when
 
+# Below this many rows, a table costs less to read than to plan for.
+LARGE = 50_000
 _SURPLUS = "COALESCE(SUM(CASE WHEN in_scope = in_all THEN in_scope - 1 ELSE in_scope END), 0)"
 
 
@@ -27,6 +29,7 @@ class Probe:
     where: exp.Expr | None = None  # its own, beside the run's: it shares a scan only with others that have the same
     condition: exp.Expr | None = None  # when the aggregate counts the rows that meet it
     unit: str | None = None  # for a count of rows: "rows", or "percent" when the measure's value is their share
+    shortcut: exp.Expr | None = None  # a query that gives the same value, sooner but less plainly
 
     @cached_property
     def text(self) -> str:
@@ -52,7 +55,7 @@ def probe(measure: m.Measure, scope: Scope) -> Probe:
         case m.Query():
             return _written(measure, scope)
         case m.Duplicates() if not has_predicate(measure, scope):
-            return Probe(measure, scope, _surplus(measure, scope), shares_scan=False, unit="rows")
+            return _duplicates(measure, scope)
         case m.ValueMeasure() | m.KeyMeasure() | m.ColumnType():
             return _count(measure, scope, breaks(measure, scope), shares_scan=not isinstance(measure, m.Orphans))
     raise StudioError(f"A {measure.kind} rule has nothing to measure.")
@@ -72,13 +75,46 @@ def _count(measure: m.Measure, scope: Scope, condition: exp.Expr, shares_scan: b
 def _written(query: m.Query, scope: Scope) -> Probe:
     tree = contract_sql.whole_table_query(query, scope)
     if counted := contract_sql.counting(tree, scope):
-        return _count(query, scope, counted.condition, is_simple(counted.condition), counted.unit)
+        shares_scan = is_simple(counted.condition)
+        condition = _with_clock_read_once(counted.condition, scope) if shares_scan else counted.condition
+        return _count(query, scope, condition, shares_scan, counted.unit)
     if single := contract_sql.aggregate(tree, scope):
-        return Probe(query, scope, single.expression, where=single.where)
+        return Probe(query, scope, _with_clock_read_once(single.expression, scope), where=single.where)
     return Probe(query, scope, contract_sql.narrowed(tree, scope), shares_scan=False)
 
 
-def _surplus(measure: m.Duplicates, scope: Scope) -> exp.Expr:
+def _duplicates(measure: m.Duplicates, scope: Scope) -> Probe:
+    values, rows = [single_value(field, scope) for field in measure.fields], scope.table.entry.estimated_rows
+    if len(values) > 1 or scope.where:
+        query = _surplus(measure, scope)
+    elif rows is not None and rows < LARGE:
+        return Probe(measure, scope, _repeats(values[0].key), unit="rows")
+    else:
+        # Alone, because a distinct count stops PostgreSQL from scanning in parallel.
+        query = scope.select(_repeats(values[0].key))
+    shortcut = None
+    if (rows or 0) >= LARGE and (mark := scope.dialect.fingerprint([(each.sql, each.type) for each in values])):
+        # If no two fingerprints are equal then no two keys are, and the keys themselves need not be compared.
+        marks = replace(scope, where=None).select(_repeats(mark)).subquery(copy=False)
+        shortcut = exp.Select(expressions=[when(equal(marks, 0), exp.convert(0), query.subquery())])
+    return Probe(measure, scope, query, shares_scan=False, unit="rows", shortcut=shortcut)
+
+
+def _repeats(key: exp.Expr) -> exp.Expr:
+    return exp.Sub(this=exp.Count(this=key.copy()), expression=exp.Count(this=exp.Distinct(expressions=[key])))
+
+
+def _with_clock_read_once(aggregate: exp.Expr, scope: Scope) -> exp.Expr:
+    if (scope.table.entry.estimated_rows or 0) < LARGE:
+        return aggregate
+    for comparison in list(aggregate.find_all(exp.LT, exp.LTE, exp.GT, exp.GTE, exp.EQ, exp.Between)):
+        for side in list(comparison.iter_expressions()):
+            if side.find(exp.CurrentDate, exp.CurrentTimestamp) and not side.find(exp.Column, exp.AggFunc, exp.Rand):
+                side.replace(scope.dialect.once(side.copy()))
+    return aggregate
+
+
+def _surplus(measure: m.Duplicates, scope: Scope) -> exp.Select:
     dialect, keys = scope.dialect, key_values(measure.fields, scope)
     in_scope = dialect.count_where(scope.where) if scope.where else count_all()
     # Rows in scope are compared with the whole table: all are surplus if the key also stands outside the scope.

@@ -7,8 +7,8 @@ from studio.contract import measures as m
 from studio.errors import QueryFailed
 from studio.sources import Session
 from studio.sources.source import Locked, Row, TimedOut
-from studio.verify.planner import LARGE, Statement
-from studio.verify.probes import Probe
+from studio.verify.planner import Statement
+from studio.verify.probes import LARGE, Probe
 
 Answer = list[Row] | QueryFailed
 Trip = tuple[Statement, ...]  # sent together

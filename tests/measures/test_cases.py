@@ -95,7 +95,10 @@ def test_options_service_levels_and_nested_rules_really_run(db, check):
     assert outcomes(report) == {
         **dict.fromkeys(failed, "fail"),
         **dict.fromkeys(["misspelt", "unclear", "nowhere", "t.day.minimum"], "error"),
-        "t.seen.format": "pass", "iso": "pass", "kept": "warn", "uptime": "skipped",
+        "t.seen.format": "pass",
+        "iso": "pass",
+        "kept": "warn",
+        "uptime": "skipped",
     }
 
 

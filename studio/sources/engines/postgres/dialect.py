@@ -8,6 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from studio.contract.type_names import SqlType
+from studio.contract.value_formats import TEXT_FORMATS
 from studio.sources.catalog import TableEntry
 from studio.sources.dialect import Dialect, operand
 from studio.sources.patterns import POSTGRES
@@ -19,6 +20,8 @@ _ABOUT_TABLES = (
     "class|attribute|attrdef|namespace|constraint|index|indexes|inherits|type|enum|description|tables|views|matviews"
     "|partitioned_table|stats|stat_(user|all)_(tables|indexes)|timezone_names"
 )
+# The format's own pattern takes several times as long, since its automaton is rebuilt for every row.
+_IS_UUID = "(_a LIKE '________-____-____-____-____________' AND _a !~ '[^0-9A-Fa-f-]' AND _a NOT LIKE '%-%-%-%-%-%')"
 _LONGEST_ANSWER = 10_000
 
 
@@ -72,6 +75,26 @@ class PostgresDialect(Dialect):
 
     def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         return self.text(value, type_)
+
+    def matches(self, text: exp.Expr, pattern: str) -> exp.Expr:
+        return self.fill(_IS_UUID, text) if pattern == TEXT_FORMATS["uuid"] else super().matches(text, pattern)
+
+    def fingerprint(self, key: Sequence[tuple[exp.Expr, SqlType]]) -> exp.Expr | None:
+        if len(key) == 1 and not key[0][1].is_text:
+            return None
+        mixed: exp.Expr = exp.Literal.number(0)
+        for value, type_ in key:
+            if type_.logical == "integer":
+                mixed = self.fill("HASHINT8EXTENDED(_a, _b)", value, mixed)
+            elif type_.is_text or type_.name in ("uuid", "enum", "date", "boolean", "timestamp", "timestamptz"):
+                mixed = self.fill("HASHTEXTEXTENDED(_a, _b)", self.exact_text(value), mixed)
+            else:
+                # Equal numbers, such as 1.0 and 1.00, can be written differently.
+                return None
+        return mixed
+
+    def once(self, constant: exp.Expr) -> exp.Expr:
+        return exp.Subquery(this=exp.Select(expressions=[constant]))
 
     def longer_than(self, text: exp.Expr, limit: int) -> exp.Expr:
         # Bytes are counted already; characters must be decoded.
