@@ -15,6 +15,7 @@ from studio.document.tree import BLOCK, Collection, Place, mapping_value
 
 # Markers of a document, and line breaks that `line_start` does not know.
 _NEEDS_THE_WHOLE = re.compile(f"^(?:---|\\.\\.\\.|%)|\r(?!\n)|[\x85\u2028\u2029{BOM}]", re.MULTILINE)
+_SHORT = 10_000
 
 
 def reparse(old: Parse, text: str) -> Parse:
@@ -66,6 +67,8 @@ class _Graft:
 
     def _entries(self, place: Place, entries: range, start: int, end: int, depth: int) -> Parse | None:
         old, node = self.old, place.collection
+        if end - start > max(len(old.text) // 2, _SHORT):
+            return None  # if this failed too, as half-typed text does, the whole would be read twice over
         before, after = old.text[start:end], self.text[start : end + self.growth]
         if not _starts_line(old.text, start) or (old.has_anchors and "&" in before):
             return None

@@ -23,7 +23,7 @@ _BLOCK_HEADER = re.compile(r"(?:[&!]\S*\s+)*[|>][0-9]?([-+]?)")
 def checked(parsed: Parse, intended: Any, splice: Splice) -> Parse:
     """Raises Unspliceable if no way of making the splice gives the intended data."""
     text = parsed.text
-    newline = "" if text.endswith("\n") else "\r\n" if "\r\n" in text else "\n"
+    newline = "" if text.endswith("\n") or not text else "\r\n" if "\r\n" in text else "\n"
     # A comment below a new block scalar can become part of it, and then quotes must do.
     for block_scalars in (True, False):
         new = splice(text + newline, block_scalars)

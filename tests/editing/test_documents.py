@@ -45,6 +45,7 @@ EDITS = {
     "a new list keeps what stays": ("l:\n- a # a\n- b # b\n", ("set", ("l",), ["b", "c"]), "l:\n- b # b\n- c\n"),
     "no final newline": ("a: |\n  x", ("set", ("b",), 1), "a: |-\n  x\nb: 1"),
     "classic Mac OS": ("a: 1\rb: 2\r", ("set", ("c",), 3), "a: 1\rb: 2\rc: 3\r"),
+    "no text at all": ("", ("set", ("a",), 1), "a: 1\n"),
     "an empty file": ("# new\n", ("set", ("a", "b"), 1), "# new\na:\n  b: 1\n"),
     "through an alias": ("a: &x {k: 1}\nb: *x\n", ("set", ("b", "k"), 2), "a: &x {k: 1}\nb:\n  k: 2\n"),
     "at an anchor": ("a: &x 1\nb: *x\nc: *x\n", ("set", ("a",), 2), "a: 2\nb: &x 1\nc: *x\n"),

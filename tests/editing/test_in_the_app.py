@@ -188,3 +188,14 @@ async def test_the_yaml_pane_finds_completes_indents_and_hands_over(orders, shop
         assert "Cannot find the editor" in app.words
         await app.press("ctrl+z")
         assert app.text == before + added
+
+
+async def test_a_broken_file_says_why_and_is_mended_without_touching_other_bytes(tmp_path):
+    text = "kind: DataContract\r\nname: 'a\u2028b\nschema: []"
+    (file := tmp_path / "broken.odcs.yaml").write_bytes(text.encode())
+    async with running(file, size=SMALL) as app:
+        assert "Line 2: This is not valid YAML: this quote is never closed" in app.words
+        await app.press("3")
+        await app.send("down", "end", "'")
+        await app.settle()
+        assert (app.text, app.app.opened.document.error) == (text.replace("b\n", "b'\n"), None)

@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import pty
+import select
 import signal
 import stat
 import subprocess
@@ -135,6 +136,7 @@ async def test_a_closed_terminal_loses_nothing(saved):
         for shown, key in ((b"never null", b" "), (b"dropped", b"")):
             screen = b""
             while shown not in screen:
+                assert select.select([terminal], [], [], 60)[0], screen
                 screen += os.read(terminal, 65536)
             os.write(terminal, key)
         os.close(terminal)

@@ -99,6 +99,11 @@ class RulesPane(Pane):
         shown = self._matching(self.filter.value.casefold().split())
         self.border_title = paint(f"2 Rules: {table}" if table else "2 Rules")
         no_rules = "No rule matches. Press `esc` to see them all." if rows else "No rules yet. Press `a` to add one."
+        errors = [each for each in opened.known_problems if each.level == "error"] if opened and not rows else []
+        if errors:
+            no_rules = (
+                f"✗ Line {errors[0].line}: {errors[0].message}\n\nPress `3` for the YAML, or `p` for the problems."
+            )
         self.rows.empty = no_rules if opened else WELCOME
         was, same_table = self.current, self._showing == (opened, table)
         self._showing = (opened, table)
@@ -163,7 +168,7 @@ class RulesPane(Pane):
 
     def _show_counts(self) -> None:
         if self.studio.opened and self.studio.opened.document.error:
-            self.border_subtitle = paint("▲ last good state: the YAML is broken", "warning")
+            self.border_subtitle = paint(f"▲ {'last good state: ' if self._all else ''}the YAML is broken", "warning")
             return
         kept = sum(row.checked and row.rule.spelling is not Spelling.DECLARATION for row in self._all)
         others = {"unchecked": sum(not row.checked for row in self._all), "marked": len(self.marked)}

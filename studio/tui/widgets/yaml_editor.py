@@ -71,7 +71,7 @@ class YamlEditor(LongTextArea):
             last = self._true_lines[len(old) - tail - 1]
             typed = [line + newline for line in new[head : len(new) - tail]]
             typed[-1] = typed[-1].removesuffix(newline) + last[len(last.rstrip("\r\n")) :]
-            self._true_lines[head : len(old) - tail] = typed
+            self._true_lines[head : len(old) - tail] = _unmasked(typed, self._true_lines[head : len(old) - tail])
             self._shown_lines = list(new)
             self.true_text = (BOM if self.true_text.startswith(BOM) else "") + "".join(self._true_lines)
         return self.true_text
@@ -165,6 +165,14 @@ _ACTIONS = {
     for key in binding.key.split(",")
     if binding.action != "copy"
 }
+
+
+def _unmasked(typed: list[str], old: list[str]) -> list[str]:
+    """Characters that were shown as stand-ins come back, unless some of those were deleted."""
+    hidden = re.findall(f"{_UNSHOWABLE.pattern}|\ufffd", "".join(old))
+    if not hidden or len(hidden) != "".join(typed).count("\ufffd"):
+        return typed
+    return [re.sub("\ufffd", lambda _: hidden.pop(0), line) for line in typed]
 
 
 def _split(text: str) -> list[str]:
