@@ -3,13 +3,17 @@
 import argparse
 import json
 import os
+import re
+import signal
 import subprocess
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import studio
 from benchmarks.harness import QUIET_PEERS, STUDIO, peer, process, report, side_by_side
+from tests.stream.cluster import Cluster, said, studio_process
 
 EMAIL, STATUSES = r"^[^@ ]+@[^@ ]+\.[a-z]+$", ["pending", "paid", "shipped", "refunded"]
 # Each column's logical type and rules. The first contract is the first five.
@@ -120,9 +124,34 @@ def measure_memory(folder, most):
         ran = process(*STUDIO, "stream", contract, "-i", given, "-o", good, "--dead-letter", bad)
         seconds = time.perf_counter() - start
         assert f"{count:,} records read" in ran.output, ran.output
-        print(
-            f"  {count:>11,} messages {seconds:7.1f} s {count / seconds:10,.0f} a second {ran.peak_mib:6.0f} MiB peak"
-        )
+        show_run(count, seconds, ran.peak_mib)
+
+
+def measure_kafka(folder, most):
+    """The test cluster keeps only a few megabytes, so the topic is fed in steps. Only the reading is timed."""
+    names, step = list(COLUMNS)[:5], min(most // 10, 50_000)
+    contract, _ = write_contracts(folder, names)
+    print("studio stream, from a topic to topics, on librdkafka's test cluster")
+    with closing(Cluster()) as kafka:
+        topic, seconds = kafka.topic(), 0
+        places = ["--topic", topic, "--clean-topic", kafka.topic(), "--dead-letter-topic", kafka.topic()]
+        pace = ["--status-seconds", 0.001, "--batch-seconds", 0.05]
+        with studio_process("stream", contract, "--brokers", kafka.brokers, *places, *pace) as running:
+            said(running, "Reading partitions")
+            for count in range(step, most + 1, step):
+                running.send_signal(signal.SIGSTOP)
+                kafka.send(topic, (message(i, names) for i in range(count - step, count)))
+                running.send_signal(signal.SIGCONT)
+                start = time.perf_counter()
+                said(running, f"{count:,} read")
+                seconds += time.perf_counter() - start
+                if count in (most // 10 // step * step, most // step * step):
+                    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{running.pid}/status").read_text())
+                    show_run(count, seconds, int(peak[1]) / 1024)
+
+
+def show_run(count, seconds, peak_mib):
+    print(f"  {count:>11,} messages {seconds:7.1f} s {count / seconds:10,.0f} a second {peak_mib:6.0f} MiB peak")
 
 
 def main():
@@ -135,6 +164,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         # First, since a child's peak memory starts at its parent's size.
         measure_memory(Path(scratch), options.messages)
+        measure_kafka(Path(scratch), options.messages)
         with subprocess.Popen(worker, env=os.environ | QUIET_PEERS, **pipes) as soda:
             for columns in (5, len(COLUMNS)):
                 for size in options.batches:

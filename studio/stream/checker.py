@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from studio.contract import Contract, Rule, Table, read_contract, wording
+from studio.contract import Contract, Rule, Spelling, Table, read_contract, wording
 from studio.contract import measures as m
 from studio.document import Document
 from studio.errors import StudioError
@@ -45,9 +45,8 @@ class BatchChecker:
         self._measurer = BatchMeasurer(self.contract, self.table, self._rules, {**os.environ, **(variables or {})})
         self._parser = Parser([column.physical_name for column in self.table.columns], self._measurer.needs_every_digit)
         self._rejecting = [(rule, self._breach(rule)) for rule in self._rules if _rejects(rule)]
-        # What cannot be compiled cannot be told from a count of bad rows either, so its threshold decides.
         failed = (each for each in self.unchecked if each.outcome is Outcome.ERROR and not each.rule.only_warns)
-        unable = [f"{each.id}: {each.message}" for each in failed if each.rule.tolerates_nothing]
+        unable = [f"{each.id}: {each.message}" for each in failed if _may_count_rows(each.rule)]
         _refuse(f"{self.contract.name} has rules that cannot run on records", unable)
 
     @property
@@ -120,6 +119,11 @@ def _rejects(rule: Rule) -> bool:
         return True
     unit = counted_in(rule)
     return unit is not None and not rule.only_warns and replace(rule, unit=unit).tolerates_nothing
+
+
+def _may_count_rows(rule: Rule) -> bool:
+    """What cannot be compiled cannot be told from a count of bad rows, so its threshold decides."""
+    return rule.tolerates_nothing and rule.spelling is not Spelling.SLA
 
 
 def _surplus(keys: Sequence[list[list[int]]], out: set[int]) -> list[list[int]]:

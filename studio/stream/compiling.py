@@ -1,14 +1,15 @@
 """Deciding, once, how each measure of a table is taken on a batch."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 
 from sqlglot import exp
 
 from studio.contract import measures as m
 from studio.contract.variables import hide_variables, variable_texts
 from studio.errors import QueryFailed, StudioError
-from studio.stream.statements import MOST_PREDICATES, BatchTable, Statement
+from studio.stream.statements import MOST_PREDICATES, BatchTable, Sql, Statement
 from studio.verify import Measurement
 from studio.verify.bad_rows import whole_keys
 from studio.verify.contract_sql import counting, named_tables, parse_query
@@ -33,24 +34,24 @@ class Plan:
 
 
 def compile_measures(measures: Iterable[m.Measure], table: BatchTable, scope: Scope) -> Plan:
-    plan, variables = Plan(), scope.variables
-    predicates: list[tuple[m.Measure, exp.Expr]] = []
+    plan = Plan()
+    predicates: list[tuple[m.Measure, Sql]] = []
     for measure in dict.fromkeys(measures):
         try:
-            if (predicate := _place(measure, plan, table, scope)) is not None:
-                predicates.append((measure, predicate))
+            if (tree := _place(measure, plan, table, scope)) is not None:
+                predicates.append((measure, predicate := table.render(tree)))
+                written = isinstance(measure, m.Query)
+                plan.reads[measure] = tuple(map(m.Field, predicate.columns)) if written else measure.reads
         except StudioError as error:
-            plan.settled[measure] = failed(measure, error, variables)
+            plan.settled[measure] = failed(measure, error, scope.variables)
     groups = [predicates[start : start + MOST_PREDICATES] for start in range(0, len(predicates), MOST_PREDICATES)]
     while groups:
         group = groups.pop()
         try:
-            taken = [measure for measure, _ in group]
-            written = any(isinstance(measure, m.Query) for measure in taken)
-            plan.by_row.append((replace(_tried([each for _, each in group], table), timed=written), taken))
+            plan.by_row.append((_tried(dict(group), table), [measure for measure, _ in group]))
         except StudioError as error:
             if len(group) == 1:
-                plan.settled[group[0][0]] = failed(group[0][0], error, variables)
+                plan.settled[group[0][0]] = failed(group[0][0], error, scope.variables)
             else:
                 groups += [group[: len(group) // 2], group[len(group) // 2 :]]
     return plan
@@ -62,7 +63,6 @@ def failed(measure: m.Measure, error: StudioError, variables: Mapping[str, str])
 
 def _place(measure: m.Measure, plan: Plan, table: BatchTable, scope: Scope) -> exp.Expr | None:
     """Adds the measure to the plan, or returns its predicate when one record alone decides it."""
-    plan.reads[measure] = measure.reads
     match measure:
         case m.ColumnType() | m.RowCount():
             pass
@@ -73,11 +73,10 @@ def _place(measure: m.Measure, plan: Plan, table: BatchTable, scope: Scope) -> e
         case m.Orphans(_, parent):
             plan.settled[measure] = _needs(parent)
         case m.Duplicates(fields) if not has_predicate(measure, scope):
-            repeats = table.prepare_repeats(key_values(fields, scope), whole_keys(measure, scope))
-            plan.repeats[measure] = replace(repeats, timed=False)
+            plan.repeats[measure] = table.prepare_repeats(key_values(fields, scope), whole_keys(measure, scope))
         case m.Age():
             age = scope.select(probe(measure, scope).expression)
-            plan.on_batch[measure] = replace(table.prepare_query(age), timed=False)
+            plan.on_batch[measure] = table.prepare_query(table.render(age), timed=False)
         case m.Query():
             return _place_query(measure, plan, table, scope)
         case _:
@@ -91,11 +90,10 @@ def _place_query(measure: m.Query, plan: Plan, table: BatchTable, scope: Scope) 
     if others := [each.name for each in named_tables(query) if not table.is_own(each)]:
         plan.settled[measure] = _needs(others[0])
     elif counted and not any(named_tables(counted.condition)):
-        plan.reads[measure] = tuple(map(m.Field, table.columns_in(counted.condition)))
         plan.in_percent |= {measure} if counted.unit == "percent" else set()
         return breaks(measure, scope)
     else:
-        plan.on_batch[measure] = table.prepare_query(query)
+        plan.on_batch[measure] = table.prepare_query(table.render(query), timed=True)
     return None
 
 
@@ -103,12 +101,14 @@ def _needs(table: str) -> Measurement:
     return Measurement(skipped=f"It needs the table {table}, and a batch has only its own records.")
 
 
-def _tried(predicates: list[exp.Expr], table: BatchTable) -> Statement:
+def _tried(predicates: Mapping[m.Measure, Sql], table: BatchTable) -> Statement:
     """A predicate that fails even on a row of nulls is at fault itself, and must not be blamed on each record."""
-    strict = table.prepare_predicates(predicates, forgiving=False)
+    timed = any(isinstance(measure, m.Query) for measure in predicates)
+    prepare = partial(table.prepare_predicates, list(predicates.values()), timed=timed)
+    strict = prepare(forgiving=False)
     table.run(strict, dict.fromkeys(strict.columns, "'[null]'"), 1)
     try:
-        return table.prepare_predicates(predicates, forgiving=True)
+        return prepare(forgiving=True)
     except QueryFailed:
         # DuckDB forgives no subquery and no volatile function. Such a predicate has to stand alone.
         if len(predicates) > 1:

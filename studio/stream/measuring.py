@@ -58,11 +58,13 @@ class BatchMeasurer:
                     json = as_json(values := drop_unwritable(type_, values, found.misfits))
                 columns[name], literals[name] = values, literal(json)
         for statement, measures in self.plan.by_row:
-            broken = self._broken(statement, columns, literals, range(rows))
-            for bit, measure in enumerate(measures):
-                bad = [row for row, bits in broken if bits >> bit & 1]
-                wrong = _of_wrong_type(measure, self.plan.reads[measure], found.misfits) if bad else set()
-                found.bad_rows[measure] = [row for row in bad if row not in wrong]
+            bad: list[list[int]] = [[] for _ in measures]
+            for row, indexes in self._broken(statement, columns, literals, range(rows)):
+                for index in indexes:
+                    bad[index].append(row)
+            for measure, own in zip(measures, bad, strict=True):
+                wrong = _of_wrong_type(measure, self.plan.reads[measure], found.misfits) if own else set()
+                found.bad_rows[measure] = [row for row in own if row not in wrong] if wrong else own
         for measure, statement in self.plan.repeats.items():
             wrong = _of_wrong_type(measure, measure.reads, found.misfits)
             groups = (sorted(set(group) - wrong) for (group,) in self._table.run(statement, literals, rows))
@@ -74,14 +76,14 @@ class BatchMeasurer:
     def _broken(
         self, statement: Statement, columns: Mapping[str, list[Any]], literals: Mapping[str, str], rows: range
     ) -> list[Row]:
-        """If the statement fails, the rows are halved until those that it fails on stand alone, and they break it."""
+        """Only a statement of one predicate can fail on a row. Halving the rows finds those, and they break it."""
         try:
-            return [(rows[row], bits) for row, bits in self._table.run(statement, literals, len(rows))]
+            return [(rows[row], indexes) for row, indexes in self._table.run(statement, literals, len(rows))]
         except QueryFailed as failure:
             if not failure.own_fault or not rows:
                 raise
         if len(rows) == 1:
-            return [(rows[0], -1)]
+            return [(rows[0], [0])]
         broken = []
         for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
             part = {name: literal(as_json(columns[name][half.start : half.stop])) for name in statement.columns}

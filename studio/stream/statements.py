@@ -4,7 +4,7 @@ A batch is never a table: each column is a parameter, as one JSON array. DuckDB 
 that it runs, which would take longer than checking a thousand records.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -13,17 +13,23 @@ import duckdb
 from sqlglot import exp
 
 from studio.contract.type_names import parse_type
+from studio.errors import StudioError
 from studio.sources import ColumnInfo, Job, TableEntry, TableInfo
 from studio.sources.engines.duckdb import DIALECT, SEALED, DuckDbSession
+from studio.sources.files.sql_text import name
 from studio.sources.source import Row
 from studio.stream.value_types import ValueType
-from studio.verify.contract_sql import vetted
 
 TIMEOUT_SECONDS = 60
-# One bit of a BIGINT each.
-MOST_PREDICATES = 62
+MOST_PREDICATES = 100
 # Types that `from_json` would read through a double, or without their offset.
 _READ_AS = {"DECIMAL": "VARCHAR", "HUGEINT": "VARCHAR", "UHUGEINT": "VARCHAR", "TIMESTAMP": "TIMESTAMPTZ"}
+
+
+@dataclass(frozen=True)
+class Sql:
+    text: str
+    columns: tuple[str, ...]  # those that it may read
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class Statement:
     name: str
     columns: tuple[str, ...]
     takes_count: bool
-    timed: bool = True  # only SQL that someone wrote can run away, and a timer is a thread
+    timed: bool  # only SQL that someone wrote can run away, and a timer is a thread
 
 
 def literal(json: bytes) -> str:
@@ -40,7 +46,7 @@ def literal(json: bytes) -> str:
 
 
 class BatchTable:
-    def __init__(self, name: str, types: Sequence[ValueType]) -> None:
+    def __init__(self, table: str, types: Sequence[ValueType]) -> None:
         # A batch is small, and more processes are the way to use more cores.
         connection = duckdb.connect(config={**SEALED, "threads": 1})
         self._session = DuckDbSession(connection, Job(), None, TIMEOUT_SECONDS)
@@ -49,48 +55,54 @@ class BatchTable:
         columns = tuple(
             ColumnInfo(column, storage, parse_type(storage, "duckdb")) for column, storage in self._storage.items()
         )
-        self.info = TableInfo(TableEntry("main", name), columns)
-        self._row = DIALECT.column(next(f"row {n}" for n in count() if f"row {n}" not in self._by_folded_name))
+        self.info = TableInfo(TableEntry("main", table), columns)
+        self._name = name(table)
+        self._row = name(next(f"row {n}" for n in count() if f"row {n}" not in self._by_folded_name))
         self._numbers = count()
 
     def is_own(self, table: exp.Table) -> bool:
         return (table.db, table.name) == (self.info.entry.schema, self.info.name)
 
-    def columns_in(self, query: exp.Expr) -> tuple[str, ...]:
-        names = {each.name.casefold() for each in query.find_all(exp.Identifier)}
-        whole_rows = any(
-            not isinstance(each.parent, exp.Count) for each in query.find_all(exp.Star, exp.Columns)
-        ) or any(each.name.casefold() == self.info.name.casefold() for each in query.find_all(exp.Column))
-        return tuple(column for folded, column in self._by_folded_name.items() if whole_rows or folded in names)
+    def render(self, tree: exp.Expr) -> Sql:
+        """A query or a predicate, pointed at the batch. The tree is used up."""
+        names, whole_rows, own = set(), False, self.info.entry
+        for node in tree.walk():
+            if isinstance(node, exp.Identifier):
+                names.add(node.name.casefold())
+            elif isinstance(node, exp.Star | exp.Columns):
+                whole_rows |= not isinstance(node.parent, exp.Count)
+            elif isinstance(node, exp.Table | exp.Column):
+                whole_rows |= isinstance(node, exp.Column) and node.name.casefold() == own.name.casefold()
+                # The batch is a CTE, which is in no schema.
+                if node.db.casefold() == own.schema:
+                    node.set("db", None)
+                    node.set("catalog", None)
+        known = self._by_folded_name
+        columns = tuple(known.values() if whole_rows else (known[each] for each in sorted(names) if each in known))
+        return Sql(DIALECT.render(tree), columns)
 
-    def prepare_query(self, query: exp.Expr) -> Statement:
-        return self._prepare(query, numbered=False)
+    def prepare_query(self, query: Sql, timed: bool) -> Statement:
+        return self._prepare(query, numbered=False, timed=timed)
 
-    def prepare_predicates(self, predicates: Sequence[exp.Expr], forgiving: bool) -> Statement:
-        """Gives each row that breaks any, with a bit for each that it breaks.
+    def prepare_predicates(self, predicates: Sequence[Sql], forgiving: bool, timed: bool) -> Statement:
+        """Gives each row that breaks any, with the indexes of those that it breaks.
 
         A `forgiving` statement does not fail on a value that a predicate cannot handle: that row breaks it.
         """
-        tests: Iterable[exp.Expr] = (exp.Coalesce(this=each.copy(), expressions=[exp.false()]) for each in predicates)
-        bits = [
-            exp.Case(
-                this=exp.Try(this=test) if forgiving else test,
-                ifs=[exp.If(this=exp.false(), true=exp.Literal.number(0))],
-                default=exp.cast(exp.Literal.number(1 << bit), "bigint"),
-            )
-            for bit, test in enumerate(tests)
-        ]
-        total: exp.Expr = bits[0]
-        for bit in bits[1:]:
-            total = exp.Add(this=total, expression=bit)
-        rows = self._select(self._row.copy(), exp.Alias(this=total, alias=exp.to_identifier("broken")))
-        broken = exp.select(self._row.copy(), "broken").from_(rows.subquery(copy=False), copy=False)
-        return self._prepare(broken.where("broken <> 0", copy=False), numbered=True)
+        test = "COALESCE(TRY(COALESCE({}, false)), true)" if forgiving else "COALESCE({}, false)"
+        tests = ", ".join(test.format(f"CAST({each.text} AS BOOLEAN)") for each in predicates)
+        # OFFSET keeps DuckDB from copying all the predicates into the WHERE.
+        rows = f"SELECT {self._row}, [{tests}] AS broken FROM {self._name} OFFSET 0"
+        indexes = f"list_where(range({len(predicates)}), broken)"
+        text = f"SELECT {self._row}, {indexes} FROM ({rows}) WHERE list_has(broken, true)"
+        columns = tuple(dict.fromkeys(column for each in predicates for column in each.columns))
+        return self._prepare(Sql(text, columns), numbered=True, timed=timed)
 
     def prepare_repeats(self, keys: Sequence[exp.Expr], present: exp.Expr) -> Statement:
         """Gives the rows of each key that several share."""
-        groups = self._select(exp.ArrayAgg(this=self._row.copy())).where(present).group_by(*keys)
-        return self._prepare(groups.having("COUNT(*) > 1"), numbered=True)
+        groups = exp.select(f"list({self._row})", dialect="duckdb").from_(DIALECT.table(self.info.entry))
+        query = groups.where(present).group_by(*keys).having("COUNT(*) > 1")
+        return self._prepare(self.render(query), numbered=True, timed=False)
 
     def run(self, statement: Statement, literals: Mapping[str, str], rows: int, limit: int | None = None) -> list[Row]:
         # An argument of any other type than its parameter's would have the statement planned again.
@@ -102,23 +114,15 @@ class BatchTable:
                 return self._session.connection.execute(sql).fetchall()
         return self._session.execute(sql, limit)
 
-    def _select(self, *expressions: exp.Expr) -> exp.Select:
-        return exp.Select(expressions=list(expressions)).from_(DIALECT.table(self.info.entry), copy=False)
-
-    def _prepare(self, query: exp.Expr, numbered: bool) -> Statement:
-        query = query.copy()
-        # The batch is a CTE, which is in no schema.
-        for node in query.find_all(exp.Table, exp.Column):
-            if node.text("db").casefold() == self.info.entry.schema:
-                node.set("db", None)
-                node.set("catalog", None)
-        columns = self.columns_in(query)
-        statement = Statement(f"batch_{next(self._numbers)}", columns, numbered or not columns)
+    def _prepare(self, query: Sql, numbered: bool, timed: bool) -> Statement:
+        if refusal := self._session.refusals([query.text]).get(query.text):
+            raise StudioError(refusal)
+        columns = query.columns
+        statement = Statement(f"batch_{next(self._numbers)}", columns, numbered or not columns, timed)
         values = [self._unpacked(column, number) for number, column in enumerate(columns, 1)]
         if statement.takes_count:
-            values.append(f"unnest(range(CAST(${len(columns) + 1} AS BIGINT))) AS {DIALECT.render(self._row)}")
-        table = DIALECT.render(DIALECT.column(self.info.name))
-        batch = f"WITH {table} AS (SELECT {', '.join(values)}) SELECT * FROM ({vetted(self._session, query)})"
+            values.append(f"unnest(range(CAST(${len(columns) + 1} AS BIGINT))) AS {self._row}")
+        batch = f"WITH {self._name} AS (SELECT {', '.join(values)}) SELECT * FROM ({query.text})"
         self._session.execute(f"PREPARE {statement.name} AS {batch}", None)
         return statement
 
@@ -127,4 +131,4 @@ class BatchTable:
         item, depth = storage.rstrip("[]"), storage.count("[") + 1
         shape = "[" * depth + f'"{_READ_AS.get(item.partition("(")[0], item)}"' + "]" * depth
         values = f"unnest(from_json(CAST(${number} AS VARCHAR), '{shape}'))"
-        return f"CAST({values} AS {storage}) AS {DIALECT.render(DIALECT.column(column))}"
+        return f"CAST({values} AS {storage}) AS {name(column)}"
