@@ -39,7 +39,7 @@ class StreamStatus:
             if self._in_place:
                 self.clear()
                 line = " ".join(wording.printable(self.tally.status()).splitlines())
-                sys.stderr.write(line[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1])
+                sys.stderr.write(line[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 3])
                 sys.stderr.flush()
             elif self.tally.total.read > self._shown_read:
                 say(self.tally.status())
