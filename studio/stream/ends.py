@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, cast
 
 from studio.errors import StudioError
 from studio.stream.kafka_settings import KafkaSettings
-from studio.stream.lines import FileOutput, LinesInput, StandardOutput, explained
+from studio.stream.lines import FileOutput, LinesInput, PipeOutput, explained
 from studio.stream.message import Input, Output, Say
 from studio.stream.stopping import Stop
 
@@ -51,8 +51,11 @@ class Ends:
 
     def output(self, place: Place) -> Output:
         if place is None:
-            return StandardOutput()
+            return PipeOutput(sys.stdout.buffer, "standard output")
         if isinstance(place, Path):
+            with explained(f"write to {place}"):
+                if place.exists() and not place.is_file():
+                    return PipeOutput(self.opened.enter_context(place.open("ab")), str(place))
             return FileOutput(place, self.stop, self.say)
         from studio.stream.kafka_output import TopicOutput
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import BufferedIOBase, FileIO
 from pathlib import Path
+from typing import BinaryIO
 
 from studio.errors import StudioError
 from studio.stream.message import Bounds, Message, Say
@@ -102,16 +103,21 @@ def as_lines(messages: Sequence[Message]) -> bytes:
     return b"".join([each.value.replace(b"\n", b" ") + b"\n" for each in messages if each.value is not None])
 
 
-class StandardOutput:
-    name = "standard output"
+class PipeOutput:
+    """Standard output, a named pipe or a device: whatever is opened once, and cannot be read back."""
+
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        self._file, self.name = file, name
 
     def send(self, messages: Sequence[Message]) -> None:
         with explained(f"write to {self.name}"):
-            sys.stdout.buffer.write(as_lines(messages))
-            sys.stdout.buffer.flush()
+            self._file.write(as_lines(messages))
+            self._file.flush()
 
     def wait(self) -> None:
-        """A pipe gives no more acknowledgement than taking the bytes."""
+        """A pipe acknowledges by taking the bytes. The shell may have made it a file, though."""
+        with suppress(OSError):
+            os.fsync(self._file.fileno())
 
 
 class FileOutput:
@@ -153,8 +159,7 @@ class FileOutput:
                 rest = memoryview(lines)
                 while rest:
                     rest = rest[file.write(rest) :]
-                if self._path.is_file():
-                    os.fsync(file.fileno())
+                os.fsync(file.fileno())
             except OSError:
                 with suppress(OSError):
                     file.truncate(size)

@@ -136,6 +136,8 @@ def _why_not_json(text: bytes, error: Exception) -> Breach:
         return _fault("json", "is not plain JSON: it starts like Avro or Protobuf from a schema registry")
     if text.startswith(b"\xef\xbb\xbf"):
         return _fault("json", "is not JSON: it starts with a byte-order mark")
+    if text.strip() in (b"[", b"{"):
+        return _fault("json", "is only a bracket. JSON Lines has one whole record on each line")
     try:
         text.decode()
     except UnicodeDecodeError as undecodable:

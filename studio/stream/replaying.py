@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -46,8 +46,11 @@ class Replay:
 
     def of_file(self, path: Path, stop: Stop) -> None:
         """The file is replaced in one step at the end, so a crash repeats records and loses none."""
+        if path.exists() and not path.is_file():
+            raise StudioError(f"{path} is not a plain file, so it cannot keep the records that stay.")
         with explained(f"replay {path}"), path.open("rb") as file:
-            with locked(path):
+            # Under the lock, no line is half written.
+            with locked(path) if self.clean else nullcontext():
                 end = os.fstat(file.fileno()).st_size
             batches = LinesInput(file, str(path), stop, end).batches(Bounds())
             kept = (self._send_on(batch, from_file, Quarantined.for_file) for batch in batches)

@@ -3,13 +3,15 @@
 import tempfile
 import time
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from studio.errors import ConnectionFailed
-from studio.sources import Job
-from studio.sources.engines.files import Files
+from studio.sources import Job, Session, Source
+from studio.sources.engines.files import DIALECT, FilesSession
+from studio.sources.files.locating import locate
 from studio.stream.kafka_client import Client
 from studio.stream.kafka_input import RangeInput
 from studio.stream.kafka_settings import KafkaSettings
@@ -20,20 +22,41 @@ from studio.stream.stopping import Stop
 from studio.stream.verdicts import Breach
 
 PATIENCE_SECONDS = 10.0
+MOST_BYTES = 256 * 2**20
+_NUMBERS = count(1)
 # The client wants a group's name. This one is never joined, and nothing is committed to it.
 _NO_GROUP = "contract-studio.sample"
 
 
-class TopicSample(Files):
-    """A JSON Lines file that only this user can read, and that goes when the program ends."""
+class TopicSample(Source):
+    """Kept in memory, and on disk only for the length of a job, since messages may hold personal data."""
 
-    def __init__(self, topic: str, brokers: str) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="studio-sample-")
-        super().__init__(Path(self._folder.name) / f"{topic}.jsonl")
-        self.label, self._brokers = f"{topic} sample", brokers
+    dialect = DIALECT
+
+    def __init__(self, topic: str, brokers: str, lines: bytes) -> None:
+        self.topic, self.brokers, self.lines = topic, brokers, lines
+        self.label = f"{topic} sample"
+        # What was measured on an earlier sample is not kept for this one.
+        self.address = f"sample {next(_NUMBERS)} of the topic {topic}"
+
+    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
+        return _SampleSession(self, job, timeout)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
-        return {"server": "kafka", "type": "kafka", "host": self._brokers, "format": "json"}
+        return {"server": "kafka", "type": "kafka", "host": self.brokers, "format": "json"}
+
+
+class _SampleSession(FilesSession):
+    def __init__(self, sample: TopicSample, job: Job, timeout: float) -> None:
+        with explained("keep the sample"):
+            self._folder = tempfile.TemporaryDirectory(prefix="studio-sample-")
+            path = Path(self._folder.name, "sample.jsonl")
+            path.write_bytes(sample.lines)
+        super().__init__([replace(table, name=sample.topic) for table in locate(path, None)], "utf-8", job, timeout)
+
+    def close(self) -> None:
+        super().close()
+        self._folder.cleanup()
 
 
 @dataclass(frozen=True)
@@ -52,23 +75,22 @@ def sample_topic(topic: str, settings: KafkaSettings, most: int, job: Job) -> Sa
         if time.monotonic() > deadline:
             raise ConnectionFailed(f"Cannot reach Kafka at {client.brokers}: {client.trouble}")
 
-    records, parser = 0, Parser()
+    lines, records, parser = bytearray(), 0, Parser()
     faults: list[Breach] = []
-    with job.stopped_by(stop.ask), closing(client):
-        newest = RangeInput(client, stop, keep_waiting, last=most)
-        source = TopicSample(topic, client.brokers)
-        with explained("keep the sample"), source.path.open("wb") as file:
-            for batch in newest.batches(Bounds()):
-                if batch:
-                    deadline = time.monotonic() + PATIENCE_SECONDS
-                keep_waiting()
-                parsed = parser.parse([message.value for message in batch])
-                file.write(as_lines([batch[index] for index in parsed.indexes]))
-                records += len(parsed.indexes)
-                faults += parsed.unreadable.values()
-                job.progress(f"Sampling {topic}", records, most)
+    with closing(client), job.stopped_by(stop.ask):
+        for batch in RangeInput(client, stop, keep_waiting, last=most).batches(Bounds()):
+            if batch:
+                deadline = time.monotonic() + PATIENCE_SECONDS
+            keep_waiting()
+            parsed = parser.parse([message.value for message in batch])
+            lines += as_lines([batch[index] for index in parsed.indexes])
+            records += len(parsed.indexes)
+            faults += parsed.unreadable.values()
+            job.progress(f"Sampling {topic}", records, most)
+            if len(lines) >= MOST_BYTES:
+                break
     job.check()
     if not records:
         cause = f"no JSON objects. {faults[0].message}" if faults else "no messages to sample."
         raise ConnectionFailed(f"The topic {topic} has {cause}")
-    return Sampled(source, records, len(faults))
+    return Sampled(TopicSample(topic, client.brokers, bytes(lines)), records, len(faults))

@@ -4,6 +4,7 @@ A batch is never a table: each column is a parameter, as one JSON array. DuckDB 
 that it runs, which would take longer than checking a thousand records.
 """
 
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -59,6 +60,7 @@ class BatchTable:
         self._name = name(table)
         self._row = name(next(f"row {n}" for n in count() if f"row {n}" not in self._by_folded_name))
         self._numbers = count()
+        self._lock = threading.Lock()
 
     def is_own(self, table: exp.Table) -> bool:
         return (table.db, table.name) == (self.info.entry.schema, self.info.name)
@@ -108,11 +110,12 @@ class BatchTable:
         # An argument of any other type than its parameter's would have the statement planned again.
         arguments = [literals[column] for column in statement.columns] + [f"{rows}::BIGINT"] * statement.takes_count
         sql = f"EXECUTE {statement.name}({', '.join(arguments)})"
-        if not statement.timed:
-            # The session says best what went wrong, by running it again.
-            with suppress(duckdb.Error):
-                return self._session.connection.execute(sql).fetchall()
-        return self._session.execute(sql, limit)
+        with self._lock:
+            if not statement.timed:
+                # The session says best what went wrong, by running it again.
+                with suppress(duckdb.Error):
+                    return self._session.connection.execute(sql).fetchall()
+            return self._session.execute(sql, limit)
 
     def _prepare(self, query: Sql, numbered: bool, timed: bool) -> Statement:
         if refusal := self._session.refusals([query.text]).get(query.text):

@@ -39,7 +39,7 @@ class Cluster:
         self.process.communicate()
 
     def topic(self):
-        name = f"t{uuid.uuid4().hex[:8]}"
+        name = f"shop.v1.t{uuid.uuid4().hex[:8]}"
         assert len(self._producer.list_topics(name, timeout=30).topics[name].partitions) == len(PARTITIONS)
         return name
 

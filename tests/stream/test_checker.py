@@ -1,5 +1,6 @@
 import json
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
@@ -237,6 +238,28 @@ def test_uniqueness_keeps_the_first_record_that_goes_through(checker):
     two = checker_of("{name: a, logicalType: integer, unique: true}", "{name: b, logicalType: string, unique: true}")
     pairs = [(1, "x"), (1, "y"), (2, "y"), (3, "Y"), (4, "y")]
     assert list(verdicts(two, [{"a": a, "b": b} for a, b in pairs])) == [1, 4]
+
+
+def test_threads_can_share_a_checker(checker):
+    def rejected(bad):
+        return list(verdicts(checker, [event(n, amount=-(n == bad)) for n in range(50)]))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(rejected, range(50))) == [[bad] for bad in range(50)]
+
+
+def test_maps_and_what_is_inside_arrays():
+    stock = "map: {key: {logicalType: string}, value: {logicalType: integer, logicalTypeOptions: {minimum: 0}}}"
+    line = "{name: sku, logicalType: string, required: true, unique: true}"
+    nested = checker_of(
+        f"{{name: stock, logicalType: map, {stock}}}",
+        f"{{name: lines, logicalType: array, items: {{logicalType: object, properties: [{line}]}}}}",
+        version="v3.2.0",
+    )
+    records = [{"stock": {"a": 1}, "lines": [{"sku": "a"}, {"sku": "b"}]}, {"stock": {"a": "1"}}, {"stock": {"a": -1}}]
+    records += [{"lines": [{"sku": "a"}, {}]}, {"lines": [{"sku": "a"}] * 2}, {"lines": [{"sku": 1}]}, {"lines": [1]}]
+    kinds = [[breach.kind for breach in each.breaches] for each in nested.check(records).rejected]
+    assert kinds == [["type", "bound"], ["bound"], ["nulls"], ["duplicates"], ["type"], ["type"]]
 
 
 def test_times_without_an_offset_are_in_the_columns_zone():

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -81,6 +82,14 @@ def test_a_slow_pipe_is_not_kept_waiting_and_sigterm_drains_it(events, tmp_path)
         process.terminate()
         assert process.wait(60) == 0
     assert [note["value"] for note in notes(tmp_path / "bad")] == [event(2)[:9].decode()]
+
+
+def test_a_named_pipe_stays_open_between_batches(events, cli, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with ThreadPoolExecutor() as pool:
+        read = pool.submit((tmp_path / "pipe").read_bytes)
+        cli("stream", events, "--dead-letter", "pipe", "--batch-size", 1, input=b"a\nb\n")
+    assert [json.loads(line)["value"] for line in read.result().splitlines()] == ["a", "b"]
 
 
 def test_a_full_disk_is_waited_for(tmp_path, monkeypatch):

@@ -1,7 +1,9 @@
 import socket
+import tempfile
 
 import pytest
 
+import studio
 from studio.errors import ConnectionFailed
 from studio.sources import Job
 from studio.stream import sampling
@@ -10,9 +12,11 @@ from tests.stream.events import event
 from tests.support.app import SMALL, running
 
 
-async def test_a_topic_is_drafted_from_and_verified_in_the_app(kafka, tmp_path):
-    topic = kafka.topic()
-    kafka.send(topic, [*map(event, range(60)), b"{broken", None])
+async def test_a_topic_is_drafted_from_and_verified_in_the_app(kafka, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    topic, more = kafka.topic(), {"at": "2026-03-09T14:02:11Z", "day": "2026-03-09", "tags": ["a"], "to": {"zip": "1"}}
+    given = [event(number, **more) for number in range(60)]
+    kafka.send(topic, [*given, b"{broken", None])
     (tmp_path / "p").write_text(f"bootstrap.servers={kafka.brokers}\ngroup.id=billing\nenable.auto.commit=true\n")
     async with running(tmp_path, size=SMALL) as app:
         await app.press("escape", "Q")
@@ -28,13 +32,19 @@ async def test_a_topic_is_drafted_from_and_verified_in_the_app(kafka, tmp_path):
         (server,) = app.app.opened.contract.servers
         assert (server["type"], server["host"]) == ("kafka", kafka.brokers)
 
-        kafka.send(topic, [event(100, user_id={"id": 1})])
+        assert studio.BatchChecker(app.app.opened.document).check(given).valid == given
+
+        kafka.send(topic, [event(100, user_id={"id": 1}, **more)])
         await app.press("Q")
-        assert f"names the host {kafka.brokers}" in app.words.replace("`", "")
         await app.press("enter", "r")
         assert [result.id for result in app.app.workspace.results(app.app.opened) if result.outcome == "fail"] == [
             f"{topic}.user_id.type"
         ]
+        app.app.opened.contract.servers[0]["host"] = "127.0.0.1:1"
+        await app.press("Q")
+        assert "names the host 127.0.0.1:1" in app.words
+        assert "a properties file" in app.words
+        assert not list(tmp_path.glob("studio-sample-*"))
     assert kafka.committed("billing", topic) == 0
 
 
@@ -45,10 +55,7 @@ def test_a_sample_is_the_newest_messages_however_they_are_spread(kafka):
     kafka.send(topic, map(event, range(30)), partition=1)
     kafka.send(topic, map(event, range(30, 32)), partition=3)
     sample = sampling.sample_topic(topic, settings, 10, Job())
-    path = sample.source.path
-    assert sorted(path.read_bytes().splitlines()) == list(map(event, range(22, 32)))
-    del sample
-    assert not path.exists()
+    assert sorted(sample.source.lines.splitlines()) == list(map(event, range(22, 32)))
 
 
 def test_brokers_that_do_not_answer(monkeypatch):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from studio.contract.wording import count
 from studio.errors import StudioError
@@ -15,13 +16,15 @@ if TYPE_CHECKING:
     from studio.tui.app import StudioApp
     from studio.tui.screens.sample import SampleRequest
 
+_LAST: WeakKeyDictionary[StudioApp, SampleRequest] = WeakKeyDictionary()
+
 
 @action("sample_topic", "Q", "Draft", "Sample a Kafka topic")
 def sample_topic(app: StudioApp) -> None:
     """To draft from and verify. No consumer group's offsets move."""
     from studio.tui.screens.sample import first_request
 
-    _ask(app, first_request(app.opened.contract if app.opened else None, app.table))
+    _ask(app, first_request(app.opened.contract if app.opened else None, app.table, _LAST.get(app)))
 
 
 def _ask(app: StudioApp, request: SampleRequest, failure: StudioError | None = None) -> None:
@@ -38,7 +41,8 @@ def _sample(app: StudioApp, request: SampleRequest) -> None:
         return sample_topic(request.topic, kafka_settings(request.properties, request.brokers), request.messages, job)
 
     def sampled(sample: Sampled) -> None:
-        left_out = f", and left out {sample.unreadable:,} that are not JSON objects" if sample.unreadable else ""
+        _LAST[app] = request._replace(brokers=sample.source.brokers)
+        left_out = f", and left out {sample.unreadable:,} with no JSON object" if sample.unreadable else ""
         advice = "`r` verifies." if app.opened else "`d` drafts."
         message = f"Sampled {count(sample.records, 'message')}{left_out}. {advice}"
         connect(app, sample.source, lambda _: app.say(message, "warning" if left_out else "success"))

@@ -24,9 +24,12 @@ class SampleRequest(NamedTuple):
     named_by: str = ""  # the contract that the brokers were filled in from
 
 
-def first_request(contract: Contract | None, table: str | None) -> SampleRequest:
+def first_request(contract: Contract | None, table: str | None, last: SampleRequest | None) -> SampleRequest:
+    """The last request's settings may hold a password, so they are never offered beside another host."""
     if contract is None or not (hosts := kafka_hosts(contract)):
-        return SampleRequest()
+        return last or SampleRequest()
+    if last and last.brokers in hosts.values():
+        return last._replace(topic=table or last.topic)
     return SampleRequest(table or "", next(iter(hosts.values())), named_by=contract.name)
 
 
