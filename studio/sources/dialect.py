@@ -76,7 +76,7 @@ class Dialect:
     SYSTEM_TABLES = "dual"
 
     MOST_AGGREGATES = 1000
-    # Whether grouping equal texts, then testing each once, beats testing a pattern on each row.
+    # Whether grouping equal texts by GROUPING SETS, then testing each once, beats testing a pattern on each row.
     GROUPS_REPEATED_VALUES = False
     # Whether `bundle` can put several one-row statements in one.
     BUNDLES = False

@@ -1,9 +1,11 @@
 """From a table's probes to the fewest statements that take them, and the quickest."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 from sqlglot import exp
 
@@ -15,7 +17,9 @@ from studio.verify.values import column_value, when
 
 __all__ = ["Probe", "Statement", "plan", "probe", "worth_grouping"]
 
-_MOST_GROUPS = 500_000
+_MOST_GROUPS = 500_000  # in one statement, so that they fit in memory
+_FEW_GROUPS = 1_000
+_MOST_SETS = 8
 _FEWEST_ROWS_A_GROUP = 5
 
 
@@ -25,7 +29,7 @@ class Statement:
 
     scope: Scope
     probes: tuple[Probe, ...]
-    grouped_by: tuple[str, ...] = ()  # columns whose equal values are tested once
+    groupings: tuple[tuple[str, ...], ...] = ()  # sets of columns whose equal values are tested once
 
     @property
     def is_free_form(self) -> bool:
@@ -38,7 +42,7 @@ class Statement:
         first, dialect = self.probes[0], self.scope.dialect
         if not first.shares_scan:
             return dialect.render(first.shortcut) if first.shortcut else first.text
-        if self.grouped_by:
+        if self.groupings:
             return dialect.render(self._grouped(), copy=False)
         # Each probe is rendered once, however many statements it comes to stand in.
         query = self.scope.select(*(exp.Var(this=each.text) for each in self.probes))
@@ -51,21 +55,19 @@ class Statement:
         return [self.only(self.probes[:middle]), self.only(self.probes[middle:])]
 
     def only(self, probes: Sequence[Probe]) -> "Statement":
-        return replace(self, probes=tuple(probes), grouped_by=())
+        return replace(self, probes=tuple(probes), groupings=())
 
     def _grouped(self) -> exp.Expr:
+        """A column is null in the groups of the other sets, and a null breaks none of these measures."""
         scope, rows = self.scope, self.scope.dialect.column("_rows")
-        keys = [column_value(m.Field(name), scope).exact_text for name in self.grouped_by]
-        named = (key.as_(identifier(name)) for key, name in zip(keys, self.grouped_by, strict=True))
-        groups = scope.select(*named, count_all().as_(identifier("_rows"))).group_by(*keys, copy=False)
-        totals = [
-            exp.Coalesce(this=exp.Sum(this=when(each.condition.copy(), rows.copy())), expressions=[exp.convert(0)])
-            for each in self.probes
-            if each.condition
-        ]
-        return exp.Select(expressions=totals).from_(
-            groups.subquery(identifier(scope.table.name), copy=False), copy=False
-        )
+        keys = {name: column_value(m.Field(name), scope).exact_text for names in self.groupings for name in names}
+        sets = [exp.Tuple(expressions=[keys[name].copy() for name in names]) for names in self.groupings]
+        groups = scope.select(*(key.as_(identifier(name)) for name, key in keys.items()))
+        groups.select(count_all().as_(identifier("_rows")), copy=False)
+        groups.set("group", exp.Group(expressions=[exp.GroupingSets(expressions=sets)]))
+        totals = [exp.Sum(this=when(each.condition.copy(), rows.copy())) for each in self.probes if each.condition]
+        source = groups.subquery(identifier(scope.table.name), copy=False)
+        return exp.Select(expressions=totals).from_(source, copy=False)
 
 
 def worth_grouping(scope: Scope, probes: Sequence[Probe]) -> bool:
@@ -85,29 +87,35 @@ def plan(scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float] | 
     most = scope.dialect.MOST_AGGREGATES
     shared = [scan[start : start + most] for scan in scans.values() for start in range(0, len(scan), most)]
     alone = [[each] for each in probes if not each.shares_scan]
-    return [Statement(scope, tuple(group)) for group in shared + alone] + grouped
+    statements = [Statement(scope, tuple(group)) for group in shared + alone]
+    # Grouping takes longest, so it starts early.
+    return statements[:1] + grouped + statements[1:]
 
 
 def _grouped(scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float]) -> Iterator[Statement]:
-    """Columns with patterns and few values, as many together as keeps the groups few."""
+    """Patterns on repetitive text are tested once for each value. One scan finds the values of several columns."""
+    most = min(_MOST_GROUPS, (scope.table.entry.estimated_rows or 0) / _FEWEST_ROWS_A_GROUP)
     by_column: dict[str, list[Probe]] = defaultdict(list)
     for each in probes:
-        if name := _text_column(each):
+        if (name := _text_column(each)) and distinct.get(name, math.inf) <= most:
             by_column[name].append(each)
-    most = min(_MOST_GROUPS, (scope.table.entry.estimated_rows or 0) / _FEWEST_ROWS_A_GROUP)
-    chosen = [name for name, own in by_column.items() if any(map(_tests_pattern, own)) and name in distinct]
-    together: list[tuple[float, list[str]]] = []
-    for name in sorted((name for name in chosen if distinct[name] <= most), key=distinct.__getitem__):
-        if together and together[-1][0] * distinct[name] <= most / 5:
-            together[-1] = (together[-1][0] * distinct[name], [*together[-1][1], name])
-        else:
-            together.append((distinct[name], [name]))
-    for _, names in reversed(together):
-        yield Statement(scope, tuple(each for name in names for each in by_column[name]), tuple(names))
+    sets: list[list[str]] = []
+    # Columns with very few values share a set. One with only a list is not worth a set of its own.
+    for name in sorted(by_column, key=lambda name: (not any(map(_tests_pattern, by_column[name])), distinct[name])):
+        roomy = (names for names in sets if math.prod(distinct[each] for each in (*names, name)) <= _FEW_GROUPS)
+        if names := next(roomy, None):
+            names.append(name)
+        elif any(map(_tests_pattern, by_column[name])):
+            sets.append([name])
+    while sets:
+        sizes = accumulate(math.prod(distinct[name] for name in names) for names in sets[:_MOST_SETS])
+        fitting = max(sum(size <= _MOST_GROUPS for size in sizes), 1)
+        now, sets = tuple(map(tuple, sets[:fitting])), sets[fitting:]
+        yield Statement(scope, tuple(each for names in now for name in names for each in by_column[name]), now)
 
 
 def _text_column(each: Probe) -> str | None:
-    if not isinstance(each.measure, m.ValueMeasure) or each.measure.field.steps or each.condition is None:
+    if not isinstance(each.measure, m.Invalid | m.Format | m.Size) or each.measure.field.steps:
         return None
     column = each.scope.column(each.measure.field)
     return column.name if column.type.is_text else None
