@@ -6,11 +6,10 @@ from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
-from studio.compare.pairing import pair_rules
 from studio.compare.proposal import Ask, CounterProposal, Position, Proposal
 from studio.compare.strictness import same_promise
 from studio.compare.term_words import term_name
-from studio.compare.terms import State, Term, build_terms, find_conflicts
+from studio.compare.terms import State, Term, build_terms, find_conflicts, place_requests
 from studio.compare.writing_terms import with_position
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
@@ -132,7 +131,8 @@ class Negotiation:
         if self.unread_sql(rule):
             raise EditRefused("This term is someone else's SQL. Press r to read it first.")
         if rule and not (term.standing and same_promise(rule, term.standing)):
-            with_position(self.contract, term.standing, position)  # refuses now what could not be saved later
+            # Refuse now what could not be saved later.
+            with_position(self.contract, self.contract.document, term.standing, position)
         self._remember(term)
         if not self.proposer:
             term.decision, term.offer = position, None
@@ -145,14 +145,10 @@ class Negotiation:
     def add(self, position: Position) -> Line:
         """A consumer's request that may be for a term which the contract lacks."""
         assert self.proposer and position.rule
-        rule = position.rule
-        paired = pair_rules([line.term.example for line in self.lines], [rule]).pairs
-        known = next((line for line in self.lines if paired and line.term.example is paired[0][0]), None)
-        line = known or Line(Term(rule, None), self.proposer)
-        self.put(line, position)
-        if known is None:
-            self.terms.append(line.term)
-            self.lines.append(line)
+        ((term, _),) = place_requests(list(self.terms), [Ask(position.rule)])
+        self.put(line := Line(term, self.proposer), position)
+        self.terms += [term] if term not in self.terms else []
+        self.lines += [line] if line not in self.lines else []
         return line
 
     def reopen(self, line: Line) -> None:

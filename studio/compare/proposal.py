@@ -125,7 +125,8 @@ def _asks(contract: Contract, proposed: Contract) -> tuple[Ask, ...]:
     rules = list(_rules(contract, proposed))
     ruled = {(rule.table, rule.subject) for rule in rules if not isinstance(rule.measure, m.ColumnType)}
     asks = []
-    for written in rules:
+    # A copy of the contract also copies its unreadable rules, and asks nothing by them.
+    for written in (rule for rule in rules if not (isinstance(rule.measure, m.Broken) and rule.measure in known)):
         table = tables.get(written.table) or (contract.table(written.table) if written.table else None)
         rule, problem = _localised(contract, table, written, names.get(written.table, {}), known)
         if isinstance(rule.measure, m.ColumnType):

@@ -7,18 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from studio.compare.negotiation import Line, Negotiation
-from studio.compare.pairing import moved
-from studio.compare.proposal import FORMAT, Ask, Position, counterparts, table_like
-from studio.compare.reasons import IMPACT, is_named_by_description
+from studio.compare.proposal import FORMAT, Ask, Position
+from studio.compare.proposal_terms import with_terms, without_terms
 from studio.compare.terms import State
-from studio.compare.writing_terms import find_rule, with_position
-from studio.contract import Column, Contract, Rule, Table, read_contract
-from studio.contract import measures as m
-from studio.contract.editing import drop_rule
+from studio.contract import Contract, Rule
 from studio.contract.model import DRAFT_VERSION
 from studio.contract.proposal_mark import FOLDER, MARK
-from studio.contract.reading import read_outline
-from studio.document import Document, KeyPath
+from studio.document import Document
 
 _TERM_KEYS = ("schema", "slaProperties")
 
@@ -40,9 +35,11 @@ def proposal_document(negotiation: Negotiation) -> Document:
     document = negotiation.proposals[name].document
     if document is None:
         blank = Document.from_data(_header(contract, name, {}), proposal_path(contract, name))
-        return _with_terms(contract, blank, [(None, line.ask) for line in negotiation.lines if line.ask])
+        return with_terms(contract, blank, [line.ask for line in negotiation.lines if line.ask])
     changes = [(negotiation.first_asks.get(line.term), line.ask) for line in negotiation.lines]
-    return _with_terms(contract, document, [(old, new) for old, new in changes if _differ(old, new)])
+    changes = [(old, new) for old, new in changes if _differ(old, new)]
+    kept = without_terms(document, [old.as_written for old, _ in changes if old and old.as_written])
+    return with_terms(contract, kept, [new for _, new in changes if new])
 
 
 def counter_documents(negotiation: Negotiation) -> list[Document]:
@@ -100,67 +97,7 @@ def _header(contract: Contract, team: str, mark: dict[str, Any]) -> dict[str, An
 
 
 def _embedded(contract: Contract, positions: Sequence[Position]) -> dict[str, Any]:
+    """A request that ODCS cannot spell on its column is left out, and so stays open in the consumer's own file."""
     blank = Document.from_data({"apiVersion": DRAFT_VERSION})
-    data = _with_terms(contract, blank, [(None, each) for each in positions]).data
+    data = with_terms(contract, blank, positions, skip_refused=True).data
     return {key: data[key] for key in _TERM_KEYS if key in data}
-
-
-def _with_terms(
-    contract: Contract, document: Document, changes: Sequence[tuple[Ask | None, Position | None]]
-) -> Document:
-    for old, new in changes:
-        if old and old.as_written:
-            proposal = read_contract(document)
-            if written := next(
-                (r for r in proposal.rules if r == old.as_written and r.spelling is old.as_written.spelling), None
-            ):
-                document = drop_rule(proposal, written)
-        if new and new.rule:
-            proposal, rule = _with_names(contract, document, new.rule)
-            # Left out, a severity would be no request.
-            warned = any(
-                each.only_warns and each.table == new.rule.table and each.subject == new.rule.subject
-                for each in contract.rules
-            )
-            rule = replace(rule, severity=rule.severity or ("error" if warned else None))
-            document = with_position(proposal, None, replace(new, rule=rule), new.reason)
-            if new.reason and is_named_by_description(rule):
-                placed = find_rule(read_contract(document), rule)
-                document = document.set((*placed.path, IMPACT if placed.table else "description"), new.reason)
-    return document
-
-
-def _with_names(contract: Contract, document: Document, rule: Rule) -> tuple[Contract, Rule]:
-    """The proposal with the rule's table and columns in it, and the rule under the names that they have there."""
-    if (table := contract.table(rule.table) if rule.table else None) is None:
-        return read_outline(document), rule
-    if table_like(read_outline(document), table) is None:
-        document = document.append(("schema",), _outline(table))
-    for field in rule.subject:
-        for depth in range(len(field.steps) + 1):
-            document = _with_column(document, table, table.fields[m.Field(field.column, field.steps[:depth])])
-    proposal = read_outline(document)
-    theirs = table_like(proposal, table)
-    assert theirs
-    names = {field: column.field for field, column in counterparts(table, theirs).items()}
-    rule = moved(rule, theirs.physical_name, names)
-    if isinstance(rule.measure, m.Query):
-        rule = replace(rule, measure=replace(rule.measure, dialect=proposal.dialect))
-    return proposal, rule
-
-
-def _with_column(document: Document, table: Table, column: Column) -> Document:
-    theirs = table_like(read_outline(document), table)
-    assert theirs
-    known, field = counterparts(table, theirs), column.field
-    if field in known:
-        return document
-    parent: KeyPath = known[m.Field(field.column, field.steps[:-1])].path if field.steps else theirs.path
-    if isinstance(key := column.path[-1], str):
-        return document.set((*parent, key) if key == "items" else (*parent, "map", key), _outline(column))
-    return document.append((*parent, "properties"), _outline(column))
-
-
-def _outline(element: Table | Column) -> dict[str, Any]:
-    keys = ("name", "physicalName", "logicalType") if isinstance(element, Column) else ("name", "physicalName")
-    return {key: element.settings[key] for key in keys if key in element.settings} or {"name": element.name}

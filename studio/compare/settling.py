@@ -2,11 +2,12 @@
 
 from studio.compare.audience import consumers
 from studio.compare.negotiation import Negotiation
+from studio.compare.proposal import Position
 from studio.compare.reasons import note_request
 from studio.compare.strictness import covers, same_promise
 from studio.compare.term_words import term_name
-from studio.compare.terms import State
-from studio.compare.writing_terms import find_rule, with_position
+from studio.compare.terms import State, Term
+from studio.compare.writing_terms import rule_finder, with_position
 from studio.contract import Contract, read_contract
 from studio.document import Document
 from studio.errors import EditRefused
@@ -19,19 +20,12 @@ def settle(negotiation: Negotiation, contract: Contract | None = None) -> Contra
     """
     contract = contract or negotiation.contract
     decided = [(term, term.decision) for term in negotiation.terms if term.decision and term.changes_contract]
-    for term, decision in decided:
-        try:
-            standing = term.standing and find_rule(contract, term.standing)
-        except EditRefused:
-            raise EditRefused(
-                f"`{negotiation.name(term)}` has changed in the contract meanwhile. Take ← on it."
-            ) from None
-        contract = read_contract(with_position(contract, standing, decision))
+    contract = _with_decisions(contract, decided) if decided else contract
     # Notes go at the ends of their own lists, so they move no rule.
-    document = contract.document
+    document, find = contract.document, rule_finder(contract)
     for term, decision in decided:
-        assert decision.rule
-        rule = find_rule(contract, decision.rule)
+        if (rule := find(decision.rule) if decision.rule else None) is None:
+            raise EditRefused(f"`{term_name(term.example)}` would not read back as agreed. Write it in the YAML.")
         for name, ask in term.asks.items():
             if not (term.standing and covers(term.standing, ask.rule)) or same_promise(ask.rule, rule):
                 team = negotiation.proposals[name].team or name
@@ -44,8 +38,26 @@ def settle(negotiation: Negotiation, contract: Contract | None = None) -> Contra
     return contract if document is contract.document else read_contract(document)
 
 
+def _with_decisions(contract: Contract, decided: list[tuple[Term, Position]]) -> Contract:
+    """From the last rule in the text to the first, so that one reading serves for all. New rules come after."""
+    document, find = contract.document, rule_finder(contract)
+    edits = []
+    for term, decision in decided:
+        standing = find(term.standing) if term.standing else None
+        if term.standing and standing is None:
+            raise EditRefused(f"`{term_name(term.example)}` has changed in the contract meanwhile. Take ← on it.")
+        edits.append((standing, decision))
+    changed = [(standing, decision) for standing, decision in edits if standing]
+    changed.sort(key=lambda edit: contract.document.position(edit[0].path), reverse=True)
+    for standing, decision in [*changed, *(edit for edit in edits if edit[0] is None)]:
+        document = with_position(contract, document, standing, decision)
+    return read_contract(document)
+
+
 def _with_consumer(contract: Contract, document: Document, name: str) -> Document:
     """Before v3.1.0, `team` is the list of members itself."""
     team = document.get(("team",))
+    if team and not isinstance(team, dict | list):
+        return document.append(("customProperties",), {"property": "consumers", "value": [name]})
     listed = isinstance(team, list) or (not team and contract.api_version.startswith("v3.0"))
     return document.append(("team",) if listed else ("team", "members"), {"username": name, "role": "consumer"})

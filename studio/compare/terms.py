@@ -81,18 +81,18 @@ def build_terms(contract: Contract, proposals: Sequence[Proposal], counters: Seq
     terms = [Term(rule, rule) for rule in contract.rules if not isinstance(rule.measure, m.ColumnType)]
     for proposal in proposals:
         sound = [ask for ask in proposal.asks if not ask.problem]
-        for term, ask in _placed(terms, sound):
+        for term, ask in place_requests(terms, sound):
             term.asks[proposal.consumer] = _as_meant(contract, term.standing, ask)
         terms += [Term(ask.rule, None, {proposal.consumer: ask}) for ask in proposal.asks if ask.problem]
     for counter in counters:
-        asked = [term for term in terms if counter.consumer in term.asks]
-        for term, ask in _placed(list(asked), counter.closed, counter.consumer):
-            term.closed[counter.consumer] = ask
-        for term, offer in _placed(list(asked), [each for each in counter.offers if not each.problem]):
+        name = counter.consumer
+        asked = [term for term in terms if name in term.asks and not term.asks[name].problem]
+        for term, ask in _paired(asked, [term.asks[name].rule for term in asked], counter.closed):
+            term.closed[name] = ask
+        offers = [offer for offer in counter.offers if not offer.problem]
+        for term, offer in _paired(asked, [term.example for term in asked], offers):
             as_it_stands = term.standing and same_promise(term.standing, offer.rule) and not offer.reason
-            if not (
-                as_it_stands or (term.standing and counter.consumer in term.asks and term.satisfies(counter.consumer))
-            ):
+            if not (as_it_stands or term.satisfies(name)):
                 term.offer = offer
     return terms
 
@@ -120,24 +120,41 @@ def find_conflicts(terms: Iterable[Term]) -> dict[tuple[Term, str], str]:
     return found
 
 
-def _placed(terms: list[Term], asks: Sequence[Ask], consumer: str | None = None) -> list[tuple[Term, Ask]]:
+def place_requests(terms: list[Term], asks: Sequence[Ask]) -> list[tuple[Term, Ask]]:
     """Each request with its term. One that pairs with none gets a new term, which is added to the list."""
     sound = [term for term in terms if not any(ask.problem for ask in term.asks.values())]
-    rules = [term.asks[consumer].rule if consumer else term.example for term in sound]
-    term_of = {id(rule): term for rule, term in zip(rules, sound, strict=True)}
-    ask_of = {id(ask.rule): ask for ask in asks}
-    paired = pair_rules(rules, [ask.rule for ask in asks])
-    placed = [(term_of[id(ours)], ask_of[id(theirs)]) for ours, theirs in paired.pairs]
-    said = defaultdict(list)
+    # An early warning is asked for beside the contract's error, not in its place.
+    paired = _paired(sound, [term.example for term in sound], asks)
+    placed = [(term, ask) for term, ask in paired if not _is_early_warning(ask.rule, term.standing)]
+    taken = {term for term, _ in placed}
+    new = [term for term in sound if term.standing is None and term not in taken]
+    placed += _paired(new, [term.example for term in new], [ask for term, ask in paired if term not in taken])
+    said, standing = defaultdict(list), defaultdict(list)
     for _, ask in placed:
         said[topic(ask.rule)].append(ask.rule)
-    for rule in paired.only_second:
+    for term in sound:
+        standing[topic(term.example)] += [term.standing] if term.standing else []
+    known = {id(ask) for _, ask in placed}
+    for ask in (ask for ask in asks if id(ask) not in known):
+        rule, about = ask.rule, topic(ask.rule)
         # The same thing in two spellings is one request.
-        if not any(same_promise(rule, other) for other in said[topic(rule)]):
-            said[topic(rule)].append(rule)
-            terms.append(Term(rule, None))
-            placed.append((terms[-1], ask_of[id(rule)]))
+        if not any(same_promise(rule, other) for other in said[about]):
+            said[about].append(rule)
+            terms.append(Term(rule, next((each for each in standing[about] if covers(each, rule)), None)))
+            placed.append((terms[-1], ask))
     return placed
+
+
+def _paired(terms: Sequence[Term], rules: Sequence[Rule], asks: Sequence[Ask]) -> list[tuple[Term, Ask]]:
+    """`rules` has one for each term."""
+    term_of = {id(rule): term for rule, term in zip(rules, terms, strict=True)}
+    ask_of = {id(ask.rule): ask for ask in asks}
+    pairs = pair_rules(rules, [ask.rule for ask in asks]).pairs
+    return [(term_of[id(ours)], ask_of[id(theirs)]) for ours, theirs in pairs]
+
+
+def _is_early_warning(asked: Rule, standing: Rule | None) -> bool:
+    return asked.only_warns and standing is not None and not standing.only_warns and not covers(standing, asked)
 
 
 def _as_meant(contract: Contract, standing: Rule | None, ask: Ask) -> Ask:

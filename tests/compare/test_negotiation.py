@@ -96,6 +96,16 @@ def test_terms_pair_by_meaning_and_what_is_left_out_is_no_request():
     ]
 
 
+def test_an_early_warning_is_asked_for_beside_the_error():
+    def asked(limit):
+        entry = f"{{metric: nullValues, mustBeLessThan: {limit}, unit: percent, severity: warning}}"
+        producer = read_contract(contract(PARCELS).remove(("schema", 0, "properties", 0, "quality", 0)))
+        return table(negotiating(asking(f"{{name: email, quality: [{entry}]}}"), producer=producer))
+
+    assert asked(1) == [("mail nulls", "–", "< 1% warn", "open")]
+    assert asked(20) == [("mail nulls", "< 9%", "< 20% warn", "met")]
+
+
 def test_a_whole_copy_asks_only_for_what_it_changes(public_data):
     for path in sorted((public_data / "odcs-examples").glob("*.yaml")):
         producer = read_contract(studio.load(path))

@@ -50,6 +50,7 @@ class Answering(TermsScreen):
         super().__init__(studio, opened, negotiation)
         self.rows.empty = "The proposal asks for nothing. Press `esc` to go back."
         self._outlook: Comparison | None = None
+        self._looking = self._outlook_is_behind = False
         self._contract_saved = self._saved = False
 
     @property
@@ -75,16 +76,27 @@ class Answering(TermsScreen):
 
     def changed(self) -> None:
         super().changed()
+        self._outlook_is_behind = True
+        self._look_ahead()
+
+    def _look_ahead(self) -> None:
+        """The version that saving would call for. One worker at a time, however fast the keys come."""
+        if self._looking or not self._outlook_is_behind:
+            return
+        self._looking, self._outlook_is_behind = True, False
         negotiation, standings = self.negotiation.snapshot(), self.studio.main.header.standings
 
         def work(_: Job) -> Comparison:
             return standings.find(self.opened, settle(negotiation)).comparison
 
-        def done(outlook: Comparison) -> None:
-            self._outlook = outlook
+        def ended(outlook: Comparison | StudioError) -> None:
+            self._looking, self._outlook = False, None if isinstance(outlook, StudioError) else outlook
+            if isinstance(outlook, StudioError) and not self._outlook_is_behind:
+                self.complain(outlook)
+            self._look_ahead()
             self.show()
 
-        self.studio.jobs.start("outlook", None, work, done, self.complain)
+        self.studio.jobs.start("outlook", None, work, ended, ended)
 
     def leave(self) -> None:
         self.studio.jobs.cancel("outlook")
