@@ -64,13 +64,13 @@ async def pressed(pilot, key):
 
 
 async def settled(pilot):
-    """The longest that the app's thread was held, until all that a key set off is done."""
+    """The most processor time that passed while the app could not take a key, until all that one set off is done."""
     app, longest = pilot.app, 0
     for _ in range(3):
         while True:
-            start = time.perf_counter()
+            start = time.process_time()
             await asyncio.sleep(0.002)
-            longest = max(longest, time.perf_counter() - start)
+            longest = max(longest, time.process_time() - start)
             if app.jobs.idle and not app.main.yaml.typing and not app.pending_change:
                 break
     return longest

@@ -17,6 +17,8 @@ DEMO_HINT = (
     "Try `r` to verify orders: the failures are planted. `n` opens the finance team's proposal."
     " `1`, then `enter` on a table, drafts its contract."
 )
+# The command line collects rarely, which is quickest overall but holds a key for a tenth of a second each time.
+_COLLECT_OFTEN = (10_000, 4, 200)
 
 
 def start(app: StudioApp) -> None:
@@ -30,6 +32,7 @@ def start(app: StudioApp) -> None:
 
     def opened(found: tuple[list[OpenContract], list[str], list[Orphan]]) -> None:
         contracts, failures, orphans = found
+        gc.set_threshold(*_COLLECT_OFTEN)
         app.workspace.contracts[:0] = contracts
         if contracts and app.opened is None:
             app.select(_first(app, contracts))
