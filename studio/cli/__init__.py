@@ -53,9 +53,13 @@ def studio() -> None:
     """
 
 
+def spare_the_collector() -> None:
+    """Imports and parsing make many objects and little garbage, so frequent collection only costs time."""
+    gc.set_threshold(100_000, 50, 100)
+
+
 def main() -> None:
-    # Imports and parsing make many objects and little garbage, so frequent collection only costs time.
-    gc.set_threshold(100_000)
+    spare_the_collector()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -31,7 +31,7 @@ def judge(contract: Contract, rule: Rule, seen: Measurement) -> Result:
             return result(Outcome.PASS, f"{empty}, so nothing is too old.")
         return result(breach, f"{empty}, so there is no newest value.")
     holds = rule.threshold.holds(value)
-    message = _observation(rule, seen, value) + _against_limit(rule, value, holds)
+    message = _observation(rule, seen, value) + _against_limit(rule, seen, value, holds)
     return result(Outcome.PASS if holds else breach, message, value)
 
 
@@ -56,10 +56,10 @@ def shown_value(rule: Rule, value: float) -> str:
 
 def _observation(rule: Rule, seen: Measurement, value: float) -> str:
     measure, shown = rule.measure, shown_value(rule, value)
-    if measure.counts_rows:
+    if _counts_bad_rows(rule, seen):
         if not seen.rows:
             return "The table has 0 rows in scope, so no rows were checked"
-        bad = int(seen.value or 0)
+        bad = int(seen.value or 0) if seen.bad_rows is None else seen.bad_rows
         share = shown if rule.unit == "percent" else wording.amount(100 * bad / seen.rows, "percent")
         counted = f"{bad:,} of {wording.count(seen.rows, 'row')} {_fault(measure, one=bad == 1)}"
         return f"{counted} ({share})" if bad else counted
@@ -71,6 +71,12 @@ def _observation(rule: Rule, seen: Measurement, value: float) -> str:
     return f"The query returned {shown}"
 
 
+def _counts_bad_rows(rule: Rule, seen: Measurement) -> bool:
+    """A query that counts rows where a condition holds is told in the same words as any other count."""
+    counting_query = isinstance(rule.measure, m.Query) and seen.bad_rows is not None and seen.rows is not None
+    return rule.measure.counts_rows or (counting_query and rule.threshold.holds(0))
+
+
 def _fault(measure: m.Measure, one: bool) -> str:
     are, have, s = ("is", "has", "s") if one else ("are", "have", "")
     match measure:
@@ -78,6 +84,8 @@ def _fault(measure: m.Measure, one: bool) -> str:
             return f"{are} null"
         case m.Missing():
             return f"{are} null or missing"
+        case m.Query():
+            return f"meet{s} the query's condition"
         case m.Duplicates():
             return f"repeat{s} an earlier value"
         case m.Orphans(_, parent):
@@ -90,9 +98,9 @@ def _fault(measure: m.Measure, one: bool) -> str:
     return f"break{s} “{wording.promise(measure)}”"
 
 
-def _against_limit(rule: Rule, value: float, holds: bool) -> str:
+def _against_limit(rule: Rule, seen: Measurement, value: float, holds: bool) -> str:
     threshold = rule.threshold
-    if rule.measure.counts_rows and rule.tolerates_nothing:
+    if _counts_bad_rows(rule, seen) and rule.tolerates_nothing:
         text = "." if holds else "; none are allowed."
     else:
         text = f"; the limit is {wording.limit(threshold, rule.unit)}."

@@ -55,6 +55,12 @@ class DetailsPane(Pane):
             self.tab.show()
         self.border_subtitle = paint(self.tab.subtitle) if self.tab.subtitle else None
 
+    def follow_rule(self) -> None:
+        subtitle = self.tab.subtitle
+        self.tab.follow_rule()
+        if self.tab.subtitle != subtitle:
+            self.show()
+
     def on_resize(self) -> None:
         self.show()
 

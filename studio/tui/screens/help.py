@@ -1,6 +1,7 @@
 """The keys, listed from the actions themselves."""
 
 from rich.table import Table
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
@@ -25,11 +26,11 @@ class Help(Dialog[None]):
     def body(self) -> ComposeResult:
         keys = Table.grid(padding=(0, 2))
         keys.add_column(justify="right", no_wrap=True)
-        keys.add_column(no_wrap=True)
         keys.add_column()
         for group, actions in by_group().items():
             keys.add_row()
             keys.add_row("", paint(group, "bold accent"))
             for action in actions:
-                keys.add_row(paint(action.shown_keys, "bold primary"), paint(action.title), prose(action.help, "muted"))
+                about = Text.assemble(paint(f"{action.title}.  "), prose(action.help, "muted"))
+                keys.add_row(paint(action.shown_keys or ":", "bold primary" if action.keys else "muted"), about)
         yield VerticalScroll(Static(prose(_ABOUT)), Static(keys))

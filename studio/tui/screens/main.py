@@ -102,7 +102,7 @@ class MainScreen(Screen[None]):
     def rule_chosen(self) -> None:
         self._show_rule_in_yaml()
         if self.active is not self.details and self.details.tab.is_mounted:
-            self.details.tab.follow_rule()
+            self.details.follow_rule()
         self.cursor_moved()
 
     def line_chosen(self, line: int) -> None:
@@ -116,7 +116,7 @@ class MainScreen(Screen[None]):
                 self.studio.select(opened, table)
             self.rules.follow_path(path)
             if self.active is not self.details and self.details.tab.is_mounted:
-                self.details.tab.follow_rule()
+                self.details.follow_rule()
         self.cursor_moved()
 
     def cursor_moved(self) -> None:

@@ -65,7 +65,8 @@ class View(Tab):
             return Text()
         dimension = DIMENSIONS[self.dimension]
         if rules := row[2][dimension]:
-            return paint(f"{row[0]}, {dimension}: " + "; ".join(map(wording.describe, rules[:20])))
+            kinds = "; ".join(dict.fromkeys(map(wording.describe, rules[:50])))
+            return paint(f"{wording.count(len(rules), 'rule')} on the {dimension} of {row[1] or 'the table'}: {kinds}")
         return prose(f"Nothing checks the {dimension} of {row[1] or 'the table'}. Press `enter` to start a rule.")
 
     def action_step(self, step: int) -> None:

@@ -49,6 +49,7 @@ class View(Page):
 
     def about(self, row: RuleRow) -> Text:
         request = self.request_for(row.rule)
+        self.subtitle = ""
         self.set_class(request is not None, "wide")
         if request is None or self.fetched is None:
             return prose(
@@ -60,12 +61,14 @@ class View(Page):
             return Text.assemble(title, "\n", paint("No row breaks this rule.", "success"))
         first, total = request.page * PAGE_SIZE, row.seen.bad_rows if row.seen else None
         span = f"rows {first + 1:,} to {first + len(rows.rows):,}" + (f" of {total:,}" if total else "")
-        note = ("the commonest values" if request.values else span) + (", personal columns masked" * rows.masked)
+        self.subtitle = ("the commonest values" if request.values else span) + (
+            ", personal columns masked" * rows.masked
+        )
         own = {field.column for field in row.rule.subject}
         cells = [
             [_cell(value, name in own) for name, value in zip(rows.columns, each, strict=True)] for each in rows.rows
         ]
-        return Text.assemble(title, paint(f"  {note}\n", "muted"), grid(rows.columns, cells))
+        return Text.assemble(title, "\n", grid(rows.columns, cells))
 
 
 def _cell(value: object, at_fault: bool) -> Text:
