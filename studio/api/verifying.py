@@ -123,4 +123,5 @@ def _with_samples(result: Result, source: Source, options: Options, samples: int
         with failing_rows(result.contract, result.rule, source, options, job) as failing:
             return replace(result, samples=failing.page(samples))
     except (ConnectionFailed, QueryFailed) as failure:
-        return replace(result, message=f"{result.message} Its rows could not be read: {failure}")
+        note = " ".join(filter(None, [result.measurement.note, f"Its rows could not be read: {failure}"]))
+        return replace(result, measurement=replace(result.measurement, note=note))

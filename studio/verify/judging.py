@@ -1,5 +1,7 @@
 """Holding a measurement against a rule's threshold, and saying what was found. Sends no query."""
 
+from functools import partial
+
 from studio.contract import Contract, Rule, wording
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
@@ -10,7 +12,7 @@ from studio.verify.results import Outcome, Result
 
 def judge(contract: Contract, rule: Rule, seen: Measurement) -> Result:
     def result(outcome: Outcome, message: str, value: float | None = None) -> Result:
-        return Result(contract, rule, seen, outcome, value, f"{message} {seen.note}" if seen.note else message)
+        return Result(contract, rule, seen, outcome, value, lambda: message)
 
     breach = Outcome.WARN if rule.only_warns else Outcome.FAIL
     if seen.error:
@@ -31,8 +33,8 @@ def judge(contract: Contract, rule: Rule, seen: Measurement) -> Result:
             return result(Outcome.PASS, f"{empty}, so nothing is too old.")
         return result(breach, f"{empty}, so there is no newest value.")
     holds = rule.threshold.holds(value)
-    message = _observation(rule, seen, value) + _against_limit(rule, seen, value, holds)
-    return result(Outcome.PASS if holds else breach, message, value)
+    explain = partial(_explanation, rule, seen, value)
+    return Result(contract, rule, seen, Outcome.PASS if holds else breach, value, explain)
 
 
 def value_in_unit(rule: Rule, seen: Measurement) -> float | None:
@@ -52,6 +54,10 @@ def shown_value(rule: Rule, value: float) -> str:
     if isinstance(rule.measure, m.Age) and 0 < abs(value) < 1 and digits == 3:
         return wording.duration(value * SECONDS[rule.unit])
     return wording.amount(value, rule.unit, digits)
+
+
+def _explanation(rule: Rule, seen: Measurement, value: float) -> str:
+    return _observation(rule, seen, value) + _against_limit(rule, seen, value, rule.threshold.holds(value))
 
 
 def _observation(rule: Rule, seen: Measurement, value: float) -> str:

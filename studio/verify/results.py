@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 from studio.contract import Contract, Rule, wording
@@ -63,8 +64,13 @@ class Result:
     measurement: Measurement = field(repr=False)
     outcome: Outcome
     value: float | None  # unrounded, in the rule's unit
-    message: str
+    explain: Callable[[], str] = field(repr=False, compare=False)
     samples: Rows | None = field(default=None, repr=False)  # only when asked for
+
+    @cached_property
+    def message(self) -> str:
+        """Worded on first use: a screen judges thousands of rules on each edit, and shows a few."""
+        return " ".join(filter(None, [self.explain(), self.measurement.note]))
 
     @property
     def table(self) -> str | None:

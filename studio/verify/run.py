@@ -1,6 +1,7 @@
 """A whole verification: measure, judge, report."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import is_
 
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
@@ -13,9 +14,10 @@ from studio.verify.results import Outcome, Result
 
 def with_structure(contract: Contract, rules: Sequence[Rule]) -> list[Rule]:
     """The rules, after the checks that their tables and columns are there, so that no absence goes unreported."""
-    tables = {rule.table for rule in rules}
-    columns = {(rule.table, m.Field(field.column)) for rule in rules for field in rule.subject}
-    whole = {id(rule) for rule in rules}
+    tables, everything = (
+        {rule.table for rule in rules},
+        len(rules) == len(contract.rules) and all(map(is_, rules, contract.rules)),
+    )
     shapes = [
         Rule(
             table.physical_name,
@@ -24,14 +26,19 @@ def with_structure(contract: Contract, rules: Sequence[Rule]) -> list[Rule]:
             path=table.path,
         )
         for table in contract.tables
-        if table.physical_name in tables or len(rules) == len(contract.rules)
+        if table.physical_name in tables or everything
     ]
+    if everything:
+        return [*shapes, *rules]
+    columns = {(rule.table, field.column) for rule in rules for field in rule.subject}
+    whole = {id(rule) for rule in rules}
     types = [
         rule
         for rule in contract.rules
         if isinstance(rule.measure, m.ColumnType)
         and id(rule) not in whole
-        and (rule.table, rule.measure.field) in columns
+        and not rule.measure.field.steps
+        and (rule.table, rule.measure.field.column) in columns
     ]
     return [*shapes, *types, *rules]
 

@@ -20,12 +20,18 @@ class Kept:
         self.measurements: dict[MeasurementKey, Measurement] = {}
         self.histories: dict[str, History] = {}  # by table
         self.changes = 0
+        self._changed_at: dict[str, int] = {}
         self._verified: set[Hashable] = set()
 
     def update(self, measured: Mapping[MeasurementKey, Measurement]) -> None:
         self.measurements.update(measured)
         self._verified.update(slot(*key) for key in measured)
         self.changes += 1
+        self._changed_at |= dict.fromkeys((key.table for key in measured), self.changes)
+
+    def last_change(self, contract: Contract) -> int:
+        """Grows when one of the contract's tables is measured, and is 0 until then."""
+        return max(self._changed_at.get(name, 0) for name in ("", *(table.physical_name for table in contract.tables)))
 
     def result(self, contract: Contract, rule: Rule) -> Result | None:
         seen = self.measurements.get(MeasurementKey.of(rule))

@@ -77,10 +77,10 @@ class Workspace:
     def results(self, opened: OpenContract) -> list[Result]:
         """Today's rules, judged on the kept measurements."""
         contract, kept = opened.contract, self.kept_for(opened)
-        known = self._results.get(opened)
-        if known is None or known[0] is not contract or known[1:3] != (kept, kept.changes):
-            results = judge_all(contract, contract.rules, kept.measurements) if kept.measurements else []
-            known = self._results[opened] = contract, kept, kept.changes, results
+        known, change = self._results.get(opened), kept.last_change(contract)
+        if known is None or known[0] is not contract or known[1:3] != (kept, change):
+            results = judge_all(contract, contract.rules, kept.measurements) if change else []
+            known = self._results[opened] = contract, kept, change, results
         return known[3]
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from studio.contract import Contract, Rule
@@ -13,7 +14,7 @@ from studio.sources import Job, Source
 from studio.tui.actions import action
 from studio.tui.actions.connecting import with_source
 from studio.tui.text import OUTCOME_ROLES
-from studio.verify import Measurement, MeasurementKey, Options, Outcome, Report
+from studio.verify import Measurement, MeasurementKey, Options, Outcome, Report, Result
 from studio.verify.run import judge_all, measure
 from studio.workspace import OpenContract
 from studio.workspace.kept import Kept
@@ -104,39 +105,47 @@ def _run(
         kept.update(batch)
         app.changed_soon()
 
-    def work(job: Job) -> None:
+    def work(job: Job) -> list[list[Result]]:
+        found = []
         for contract, rules, source, kept in runs:
+            measured: dict[MeasurementKey, Measurement] = {}
             for batch in measure(contract, rules, source, options, job):
+                measured |= batch
                 app.jobs.send(job, partial(arrived, kept, batch))
+            found.append(judge_all(contract, rules, measured))
+        return found
 
-    def finished(_: None) -> None:
+    def finished(found: list[list[Result]]) -> None:
         app.changed()
-        results = [r for contract, rules, _, kept in runs for r in judge_all(contract, rules, kept.measurements)]
-        if group == "verify" and not options.metadata_only:
-            _read_histories(app, runs, options)
+        report = Report(tuple(chain(*found)))
+        if group == "verify":
+            _read_histories(app, zip(runs, found, strict=True), options)
         if then:
             then()
-        elif len(results) != 1:
-            report = Report(tuple(results))
-            if not report.ok or report.warnings:
+        elif len(report.results) != 1:
+            clean = report.ok and not report.warnings
+            if not clean:
                 app.main.details.switch("results")
-            advice = "" if report.ok and not report.warnings else " Press `4` for the results."
+            advice = "" if clean else " Press `4` for the results."
             app.say(f"{report.outcome.label}  {report.summary}{advice}", OUTCOME_ROLES[report.outcome])
 
     app.jobs.start(group, "Verifying", work, finished)
 
 
-def _read_histories(app: StudioApp, runs: Sequence[Run], options: Options) -> None:
+def _read_histories(app: StudioApp, runs: Iterable[tuple[Run, list[Result]]], options: Options) -> None:
     """For rules that broke or have a percentage to move, on tables that are known to be small enough to scan again."""
     sized = {entry.name for entry in app.workspace.tables if entry.estimated_rows}
     wanted: list[Run] = []
-    for contract, rules, source, kept in runs:
+    for (contract, _, source, kept), results in runs:
         by_table: dict[str, list[Rule]] = defaultdict(list)
-        for result in judge_all(contract, rules, kept.measurements):
+        for result in results:
             telling = result.outcome in (Outcome.FAIL, Outcome.WARN) or result.rule.unit == "percent"
             if telling and result.measurement.bad_rows and result.rule.table in sized:
                 by_table[result.rule.table].append(result.rule)
-        wanted += [(contract, found, source, kept) for name, found in by_table.items() if is_cheap(app, source, name)]
+        if len(wanted) < _MOST_HISTORIES:
+            wanted += [
+                (contract, found, source, kept) for name, found in by_table.items() if is_cheap(app, source, name)
+            ]
 
     def arrived(kept: Kept, found: History) -> None:
         earlier = kept.histories.get(found.table)

@@ -70,6 +70,8 @@ class DetailsPane(Pane):
 
     def switch(self, name: str, *, focus: bool = False) -> None:
         focus = focus or self.has_focus_within
+        if name == self.name_in_view and not focus:
+            return
         leaving, self.name_in_view = self.tab, name
 
         def arrive() -> None:
