@@ -83,6 +83,8 @@ def source_of_server(contract: Contract, name: str | None, variables: Mapping[st
         key: resolve_variables(value, variables) if isinstance(value, str) else value
         for key, value in (contract.servers[0] if name is None else servers[name]).items()
     }
+    if entry.get("type") == "kafka":
+        raise ConnectionFailed("This server is a Kafka topic. Check it with `studio stream`, or sample it in the app.")
     folder = contract.document.path.parent if contract.document.path else Path()
     return engine(str(entry.get("type"))).from_server(entry, folder)
 

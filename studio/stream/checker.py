@@ -106,7 +106,7 @@ class BatchChecker:
         return broken
 
     def _breach(self, rule: Rule) -> Breach:
-        named = Result(self.contract, rule, Measurement(), Outcome.FAIL, None, "")
+        named = Result(self.contract, rule, Measurement(), Outcome.FAIL, None, str)
         return Breach(named.id, named.kind, named.column, f"Breaks “{wording.describe(rule)}”.")
 
     def _report(self, found: Findings, keys: Iterable[Any], unreadable: list[Breach]) -> Report:

@@ -42,7 +42,7 @@ def batch_report(
         rule = Rule(table.physical_name, _Readable(), id=cause, path=table.path)
         first = next(breach.message for breach in unreadable if breach.id == cause)
         message = f"{bad:,} of {count(messages, 'message')} could not be read. {first}"
-        results.insert(0, Result(contract, rule, Measurement(bad, messages), Outcome.FAIL, bad, message))
+        results.insert(0, Result(contract, rule, Measurement(bad, messages), Outcome.FAIL, bad, lambda: message))
     return Report(tuple(results))
 
 

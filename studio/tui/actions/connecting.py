@@ -93,6 +93,10 @@ def choose_server(app: StudioApp, opened: OpenContract, then: Then | None = None
 def _connect_to_server(app: StudioApp, opened: OpenContract, then: Then | None) -> None:
     from studio.tui.screens.dialog import Question
 
+    named = [server for server in opened.contract.servers if opened.server in (None, str(server.get("server")))]
+    if named and named[0].get("type") == "kafka":
+        app.action_run("sample_topic")
+        return
     try:
         source = source_of_server(opened.contract, opened.server, app.workspace.options.variables)
     except StudioError as error:
