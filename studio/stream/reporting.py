@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from studio.contract import Contract, Rule, Spelling, Table
 from studio.contract import measures as m
@@ -42,7 +43,7 @@ def batch_report(
         rule = Rule(table.physical_name, _Readable(), id=cause, path=table.path)
         first = next(breach.message for breach in unreadable if breach.id == cause)
         message = f"{bad:,} of {count(messages, 'message')} could not be read. {first}"
-        results.insert(0, Result(contract, rule, Measurement(bad, messages), Outcome.FAIL, bad, lambda: message))
+        results.insert(0, Result(contract, rule, Measurement(bad, messages), Outcome.FAIL, bad, partial(str, message)))
     return Report(tuple(results))
 
 
