@@ -12,6 +12,8 @@ from studio.contract.wording import amount, duration
 from studio.verify import Outcome
 from studio.verify.judging import shown_value
 
+_LONG_COUNT = 10_000
+
 
 def shown_rule(negotiation: Negotiation, line: Line) -> Rule:
     """The one whose value is shown as observed, when the sides measure different things."""
@@ -26,11 +28,15 @@ def observed(negotiation: Negotiation, evidence: Evidence, line: Line) -> str:
     seen, standing = result.measurement, line.term.standing
     if isinstance(rule.measure, m.Age) and seen.value is not None:
         return duration(seen.value)
-    if rule.measure.counts_rows and rule.unit == "rows" and seen.rows and standing and standing.unit == "percent":
-        return amount(100 * result.value / seen.rows, "percent")
+    shown = shown_value(rule, result.value)
+    if rule.measure.counts_rows and rule.unit == "rows" and seen.rows:
+        if standing and standing.unit == "percent":
+            shown = amount(100 * result.value / seen.rows, "percent")
+        elif rule.tolerates_nothing and result.value >= _LONG_COUNT:
+            shown = amount(100 * result.value / seen.rows, "percent", digits=2)
     # Beside a range or a list, a bare count would be read as one of the column's values.
     plain = isinstance(rule.measure, m.Nulls | m.Missing | m.Duplicates) or not rule.measure.counts_rows
-    return shown_value(rule, result.value) + ("" if plain else " out")
+    return shown + ("" if plain else " out")
 
 
 def outcome(line: Line) -> str:

@@ -13,6 +13,7 @@ from studio.compare.terms import State, Term, build_terms, find_conflicts, place
 from studio.compare.writing_terms import with_position
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
+from studio.contract.wording import count
 from studio.errors import EditRefused
 
 
@@ -71,7 +72,7 @@ class Negotiation:
         agreed = states[State.AGREED] + states[State.MET]
         parts = [f"{states[State.OPEN]:,} open", f"{agreed:,} agreed"]
         parts += [f"{states[State.DECLINED]:,} declined"] * bool(states[State.DECLINED])
-        parts += [f"{states[State.PROBLEM]:,} not negotiable"] * bool(states[State.PROBLEM])
+        parts += [count(states[State.PROBLEM], "problem")] * bool(states[State.PROBLEM])
         return ", ".join(parts)
 
     def snapshot(self) -> "Negotiation":

@@ -65,7 +65,7 @@ def read_proposal(contract: Contract, document: Document, consumer: str | None =
     if error := document.error:
         raise StudioError(f"{name}, line {error.position.line}: {error.message}")
     mark = mark_of(document) or {}
-    if mark.get("format", FORMAT) != FORMAT:
+    if str(mark.get("format", FORMAT)) != str(FORMAT):
         raise StudioError(f"{name} is a proposal in format {mark['format']}. Upgrade Contract Studio to read it.")
     proposed = read_contract(document)
     if answered := text_of(mark, "answers"):

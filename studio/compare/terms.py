@@ -8,9 +8,9 @@ from enum import StrEnum
 from studio.compare.pairing import on_whole_numbers, pair_rules, topic
 from studio.compare.proposal import Ask, CounterProposal, Position, Proposal
 from studio.compare.strictness import contradict, covers, same_promise
-from studio.compare.term_words import position, term_name
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
+from studio.contract.wording import describe
 
 
 class State(StrEnum):
@@ -112,11 +112,11 @@ def find_conflicts(terms: Iterable[Term]) -> dict[tuple[Term, str], str]:
             for other_term, other_name, other in group if name else ():
                 if other is rule or name is None:
                     continue
-                theirs = f"{other_name or 'the contract'} ({term_name(other)} {position(other)})"
+                theirs = f"{other_name or 'the contract'}'s “{describe(other)}”"
                 if contradict(rule, other):
                     found[term, name] = f"No data can meet both this and {theirs}."
                 elif other_term is term and not term.strictest and not (covers(rule, other) or covers(other, rule)):
-                    found.setdefault((term, name), f"Neither this nor {theirs} covers the other. Counter to meet both.")
+                    found.setdefault((term, name), f"Neither this nor {theirs} covers the other.")
     return found
 
 

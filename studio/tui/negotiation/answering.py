@@ -72,7 +72,9 @@ class Answering(TermsScreen):
         outlook = self._outlook and held_against(self._outlook, self.measuring.evidence.measured)
         if outlook and outlook.changes and outlook.next_version:
             parts.append(paint(f"next version {outlook.next_version}" + f" ({outlook.bump})" * roomy, "warning"))
-        return parts
+        # The consumers' names are in the list too.
+        fits = sum(part.cell_len + 3 for part in parts) <= self.studio.size.width + 1
+        return parts if fits else [part for part in parts if part is not theirs]
 
     def changed(self) -> None:
         super().changed()

@@ -86,15 +86,15 @@ def story(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool)
     lines += map(prose, line_words.remarks(negotiation, line))
     if line.state is State.PROBLEM:
         return Text("\n").join(lines)
+    if tightest := evidence.tightest(rule):
+        daily = "held on every day" if evidence.failed_days(tightest) else "holds today"
+        lines.append(Text.assemble(paint(f"Tightest limit that {daily}: ", "muted"), paint(position(tightest), "bold")))
     if ask and (sql := negotiation.unread_sql(ask.rule)):
         lines.append(prose(f"This SQL has not run. Press `r` to read it in full: {' '.join(sql.split())}", "warning"))
     elif result := evidence.result(rule):
         lines.append(prose(result.message.partition(" Passes at ")[0], "muted"))
     elif isinstance(rule.measure, m.Unchecked):
         lines += [paint(f"{wording.promise(rule.measure)}. {rule.measure.reason}", "muted")]
-    if tightest := evidence.tightest(rule):
-        daily = "held on every day" if evidence.failed_days(tightest) else "holds today"
-        lines.append(Text.assemble(paint(f"Tightest limit that {daily}: ", "muted"), paint(position(tightest), "bold")))
     if roomy and line.term.standing and line.term.standing.description:
         lines.append(paint(f"The contract says: {line.term.standing.description}", "muted"))
     return Text("\n").join(lines)
@@ -123,7 +123,14 @@ def history_chart(negotiation: Negotiation, evidence: Evidence, line: Line, widt
         return "muted" if not holds_by_day(rule) or rule.threshold.holds(value) else "error"
 
     cells_wide = chart_width(len(values), width - _LABEL_ROOM)
-    bars = chart(values, limits, cells_wide, height - 1, lambda top: wording.amount(top, rule.unit), role)
+    bars = chart(
+        values,
+        limits,
+        cells_wide,
+        height - 1,
+        lambda top: wording.count(int(top), "row") if rule.unit == "rows" else wording.amount(top, rule.unit),
+        role,
+    )
     for bar in bars:
         bar.truncate(width, overflow="ellipsis")
     return Text("\n").join([*bars, _axis(history, rule, cells_wide, width)])

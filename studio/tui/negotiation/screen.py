@@ -12,9 +12,11 @@ from textual.binding import Binding
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Static
 
+from studio.compare import line_words
 from studio.compare.negotiation import Line, Negotiation
 from studio.compare.proposal import Position
 from studio.compare.reasons import is_named_by_description
+from studio.compare.term_words import position
 from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.thresholds import nudge
@@ -249,7 +251,13 @@ class TermsScreen(ModalScreen[None]):
             )
         if not measuring.evidence.measured and measuring.source is None:
             return prose("No database, so only the terms are compared. Press `r` to connect.", "muted")
-        return paint(self.negotiation.name(self.line.term) if self.rows.current else "", "bold")
+        if (line := self.rows.current) is None:
+            return Text()
+        # In full, since the columns may cut it short.
+        name = paint(self.negotiation.name(line.term), "bold")
+        return Text.assemble(
+            name, "  ", paint(line_words.outcome(line) if line.ask else position(line.term.standing), "muted")
+        )
 
     def _working_rule(self) -> Rule:
         line = self.line
