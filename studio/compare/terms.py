@@ -1,7 +1,7 @@
 """The things that are negotiated: a rule of the contract or the lack of one, with what each side wants of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -129,7 +129,8 @@ def place_requests(terms: list[Term], asks: Sequence[Ask]) -> list[tuple[Term, A
     taken = {term for term, _ in placed}
     new = [term for term in sound if term.standing is None and term not in taken]
     placed += _paired(new, [term.example for term in new], [ask for term, ask in paired if term not in taken])
-    said, standing = defaultdict(list), defaultdict(list)
+    said: dict[Hashable, list[Rule]] = defaultdict(list)
+    standing: dict[Hashable, list[Rule]] = defaultdict(list)
     for _, ask in placed:
         said[topic(ask.rule)].append(ask.rule)
     for term in sound:

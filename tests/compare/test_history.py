@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
@@ -137,3 +138,22 @@ def test_a_table_without_days_says_so(duck):
         assert words in found.summary(rules["a"])
     with pytest.raises(StudioError, match="It has: made, due"):
         read(duck, text.replace("NAME", "old"), "a")
+
+
+def test_times_that_are_text_and_files_have_a_history_too(duck, tmp_path):
+    noon = datetime.now(UTC).replace(hour=12, minute=0, second=0, microsecond=0)
+    times = [(noon - timedelta(days=back)).isoformat() for back in (1, 1, 3)]
+    duck.run(f"CREATE TABLE t AS FROM (VALUES ('{times[0]}', 1), ('{times[1]}', NULL), ('{times[2]}', 1)) AS v(at_, a)")
+    (tmp_path / "t.csv").write_text(f"at_,a\n{times[0]},1\n{times[1]},\n{times[2]},1\n")
+    text = """
+        schema:
+          - name: t
+            properties:
+              - {name: at_, logicalType: timestamp}
+              - {name: a, quality: [{id: a, metric: nullValues, mustBe: 0, unit: percent}]}
+        slaProperties: [{id: fresh, property: latency, value: 1, unit: h, element: t.at_}]
+    """
+    for source in (duck, replace(duck, url=str(tmp_path / "t.csv"))):
+        found, rules = read(source, text)
+        assert found.values(rules["a"])[-4:] == (None, 0, None, 50)
+        assert found.values(rules["fresh"])[-4:] == (None, 12, 36, 48)

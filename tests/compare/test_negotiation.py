@@ -11,7 +11,8 @@ from studio.compare.proposal import Position, read_proposal
 from studio.compare.proposal_files import counter_documents, proposal_document
 from studio.compare.settling import settle
 from studio.compare.term_words import position
-from studio.contract import read_contract
+from studio.contract import Rule, read_contract
+from studio.contract.measures import ITEMS, Field, Nulls
 from studio.contract.proposal_mark import is_proposal
 from studio.contract.thresholds import read_threshold
 from studio.document import Document
@@ -252,6 +253,23 @@ def test_the_two_sides_take_turns_and_resume(tmp_path):
     assert [document.save().path for document in counter_documents(fourth)] == [answer.path]
     assert sitting().tally == "0 open, 2 agreed, 1 declined"
     assert "value: 8, unit: h" in path.read_text()
+
+
+def test_a_proposal_names_only_the_nested_columns_that_it_needs(tmp_path):
+    lines = "{name: lines, logicalType: array, items: {logicalType: object, properties: [{name: sku}, {name: qty}]}}"
+    producer = read_contract(
+        contract(f"schema: [{{name: t, properties: [{{name: id}}, {lines}]}}]", path=tmp_path / "t.yaml")
+    )
+    sides = []
+    for name in ("sku", "qty"):
+        negotiation = Negotiation(producer, sides, "finance")
+        negotiation.add(Position(Rule("t", Nulls(Field("lines", (ITEMS, name)))), f"Needs {name}"))
+        sides = [read_proposal(producer, proposal_document(negotiation))]
+    assert [(ask.rule.column, ask.reason) for ask in sides[0].asks] == [
+        ("lines[].sku", "Needs sku"),
+        ("lines[].qty", "Needs qty"),
+    ]
+    assert "name: id" not in sides[0].document.text
 
 
 def test_a_branch_asks_only_for_what_it_changed(repo):
