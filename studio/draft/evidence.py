@@ -53,12 +53,15 @@ def _column(profile: TableProfile, column: ColumnProfile) -> Evidence:
 def _histogram(
     ordered: list[float], of: str, show: Callable[[float], str]
 ) -> tuple[tuple[int, ...], str, tuple[str, str]]:
-    """The outermost hundredth at each end falls into the end bins, so that one outlier does not flatten the rest."""
+    """Far outliers fall into the end bins, so that they do not flatten the rest."""
     low, high = ordered[len(ordered) // 100], ordered[-1 - len(ordered) // 100]
+    trimmed = ordered[-1] - ordered[0] > 1.5 * (high - low) > 0
+    low, high = (low, high) if trimmed else (ordered[0], ordered[-1])
     whole = isinstance(low, int) and isinstance(high, int)
     bins = min(_BINS, int(high - low) + 1) if whole or high == low else _BINS
     places = Counter(min(max(int(bins * (value - low) / (high - low + whole or 1)), 0), bins - 1) for value in ordered)
-    return tuple(places[place] for place in range(bins)), of, (show(low), show(high))
+    ends = "≤" * (low > ordered[0]) + show(low), "≥" * (high < ordered[-1]) + show(high)
+    return tuple(places[place] for place in range(bins)), of, ends
 
 
 def _day(position: float) -> str:

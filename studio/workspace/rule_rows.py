@@ -22,6 +22,7 @@ class RuleRow:
     suggestion: Suggestion | None
     seen: Measurement | None
     stale: bool
+    dropped: bool = False  # unchecked by someone, as against never kept
 
     @cached_property
     def result(self) -> Result | None:
@@ -62,7 +63,7 @@ def rule_rows(opened: OpenContract, table_name: str | None, kept: Kept) -> list[
         )
         if seen is None and suggestion and not checked and not suggestion.checked:
             seen = suggestion.seen
-        return RuleRow(contract, rule, checked, suggestion, seen, kept.is_stale(rule))
+        return RuleRow(contract, rule, checked, suggestion, seen, kept.is_stale(rule), not checked and rule in dropped)
 
     rows = [
         row(rule, checked)

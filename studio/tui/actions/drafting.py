@@ -61,6 +61,7 @@ def draft(app: StudioApp) -> None:
         arriving = Arriving.of(workspace.add_draft(found), found)
         app.select(arriving.opened)
         app.main.focus_pane("rules")
+        app.main.details.switch("evidence")
 
     def drafted(result: Draft) -> None:
         arrived(result)
