@@ -146,7 +146,7 @@ SELECT i + 1, customer_id,
        CASE WHEN i % 5003 = 11 THEN 900 + i % 7 ELSE 1 + floor(@chance(i, 16) * 240) END,
        product_id,
        -- FAULT: for twelve days, the checkout lost many addresses.
-       CASE WHEN @chance(i, 17) >= CASE WHEN days_ago BETWEEN 30 AND 41 THEN 0.03 + 0.01 * @chance(days_ago, 18) ELSE 0.004 END
+       CASE WHEN @chance(i, 17) >= CASE WHEN days_ago BETWEEN 30 AND 41 THEN 0.02 + 0.008 * @chance(days_ago, 18) ELSE 0.004 END
             THEN email END,
        status, quantity,
        -- FAULT: yesterday and today, amounts are a tenth of what they should be.

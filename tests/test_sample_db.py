@@ -30,7 +30,7 @@ def test_a_draft_of_the_whole_schema_passes_and_finds_each_planted_fault(dairy):
         ("warehouse_inventory", "quantity"): "7 of 30,000 values are negative.",
         ("retailer_inventory", "counted_at"): "The newest value is ",
         ("orders", "retailer_id"): "have no match in retailers.",
-        ("orders", "email"): "On 12 of 70 days",
+        ("orders", "email"): "the share of nulls reached",
         ("orders", "amount"): "Yesterday the average was 0.",
         ("daily_sales", "retailer_id"): "have no match in retailers.",
         ("daily_sales", "revenue"): "Yesterday the average was 0.",

@@ -1,9 +1,11 @@
 """The part of a profile that is kept to be shown."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 from studio.contract import wording
 from studio.draft.profile import ColumnProfile, Day, TableProfile
@@ -43,7 +45,7 @@ def _column(profile: TableProfile, column: ColumnProfile) -> Evidence:
         ranked = sorted(counts.items(), key=lambda each: (-each[1], str(each[0])))[:_TOP]
         top = tuple((str(value)[:60], count / counts.total()) for value, count in ranked)
     elif column.is_text and column.values:
-        histogram = _histogram(sorted(len(str(value)) for value in column.values), "length", wording.number)
+        histogram = _histogram(sorted(map(len, map(str, column.values))), "length", wording.number)
     elif column.values and not personal and (column.is_number or column.is_time):
         histogram = _histogram(column.ordered, "values", _day if column.is_time else wording.number)
     sampled = profile.rows if column.counts and top else profile.sampled
@@ -59,9 +61,10 @@ def _histogram(
     low, high = (low, high) if trimmed else (ordered[0], ordered[-1])
     whole = isinstance(low, int) and isinstance(high, int)
     bins = min(_BINS, int(high - low) + 1) if whole or high == low else _BINS
-    places = Counter(min(max(int(bins * (value - low) / (high - low + whole or 1)), 0), bins - 1) for value in ordered)
+    width = (high - low + whole) / bins
+    edges = [0, *(bisect_left(ordered, low + place * width) for place in range(1, bins)), len(ordered)]
     ends = "≤" * (low > ordered[0]) + show(low), "≥" * (high < ordered[-1]) + show(high)
-    return tuple(places[place] for place in range(bins)), of, ends
+    return tuple(end - start for start, end in pairwise(edges)), of, ends
 
 
 def _day(position: float) -> str:

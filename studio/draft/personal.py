@@ -24,7 +24,13 @@ _PEOPLE = vocabulary(
     "customer user person employee staff patient member contact student subscriber client guest driver applicant "
     "candidate lead passenger profile account address signup"
 )
-_ABOUT_THE_VALUE = vocabulary("count type kind status verified confirmed at flag enabled format provider sent opt")
+_ABOUT_THE_VALUE = vocabulary(
+    "count type kind status verified confirmed at flag enabled format provider sent opt is has"
+)
+# A text column that is named for someone holds their name.
+_ROLES = vocabulary(
+    "by rep assignee author manager approver reviewer salesperson cashier doctor customer employee patient"
+)
 _EMAIL = re.compile(r"[^@\s]@[\w-]+\.\w")
 _PERSONAL_VALUE = re.compile(
     r"\+[0-9][0-9 ().-]{7,18}|\(?[0-9]{3}\)?[ .-][0-9]{3}[ .-][0-9]{4}|([0-9]{1,3}\.){3}[0-9]{1,3}"
@@ -39,8 +45,14 @@ def classify_name(table: str, column: str, logical_type: str | None) -> str | No
         return None
     if _SECRET.search(name):
         return "restricted"
-    of_people = entity(table)[-1] in _PEOPLE and _OF_PEOPLE.search(name)
+    if logical_type == "string" and words(column)[-1] in _ROLES and words(column)[0] not in ("sort", "group", "order"):
+        return "personal"
+    of_people = holds_people(table) and _OF_PEOPLE.search(name)
     return "personal" if words(column)[-1] != "id" and (of_people or _PERSONAL.search(name)) else None
+
+
+def holds_people(table: str) -> bool:
+    return entity(table)[-1] in _PEOPLE
 
 
 def classify_values(values: Collection[str]) -> str | None:

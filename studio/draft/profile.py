@@ -56,13 +56,31 @@ class ColumnProfile:
     def is_text(self) -> bool:
         return self.column.type.is_text
 
-    @property
+    @cached_property
     def is_quantity(self) -> bool:
-        """A number that measures something, as against one that names or counts off."""
-        naming = names.is_identifier(self.name) or names.words(self.name)[-1] in names.CODES | names.CALENDAR
-        numbering = self.column.type.logical == "integer" and len(self.tally) == len(self.values) > 100
-        numbering = numbering and self.ordered[-1] - self.ordered[0] < 2 * self.filled
-        return self.is_number and bool(self.values) and not (naming or numbering)
+        """A number that measures something, as against one that names, dates or counts off."""
+        if not self.is_number or not self.values or names.is_identifier(self.name):
+            return False
+        last = names.words(self.name)[-1]
+        if self.column.type.logical != "integer" and any(value % 1 for value in self.values):
+            return True
+        # A `response_time` is a quantity, and a `start_time` in seconds since 1970 is not.
+        coded = last in names.CODES and len(self.tally) <= 30
+        dated = last in names.CALENDAR and (last != "time" or self.ordered[0] > 1e8)
+        numbering = len(self.tally) == len(self.values) > 100 and self.ordered[-1] - self.ordered[0] < 2 * self.filled
+        return not (coded or dated or numbering)
+
+    @property
+    def has_typical_value(self) -> bool:
+        """An average near zero, as of a temperature, is no base for a ratio. Amounts with refunds have one."""
+        if not self.is_quantity or len(self.tally) < 3:
+            return False
+        if names.says(self.name, names.AMOUNTS):
+            return self.quantile(0.6) > 0 or self.quantile(0.02) >= 0
+        if names.says(self.name, names.SIGNED):
+            return self.quantile(0.02) > self.quantile(0.5) / 4 > 0 or (self.is_skewed and self.quantile(0.02) >= 0)
+        low, middle, high = (self.quantile(share) for share in (0.25, 0.5, 0.95))
+        return self.quantile(0.02) >= 0 or (low > 0 and high - middle > 4 * (middle - low))
 
     @cached_property
     def values(self) -> list[Any]:
@@ -81,8 +99,8 @@ class ColumnProfile:
 
     @cached_property
     def is_skewed(self) -> bool:
-        """A few large values would sway its average."""
-        return _spread(self.values) > 1.2 * abs(fmean(self.values))
+        """A few large or negative values would sway its average."""
+        return self.quantile(0.02) < 0 or _spread(self.values) > 1.2 * abs(fmean(self.values))
 
     @cached_property
     def scatter(self) -> float:

@@ -33,6 +33,7 @@ _MOST_GROUPS = 5000
 _ARRIVAL = names.vocabulary("created inserted loaded ingested received recorded occurred event logged placed ordered")
 REWRITTEN = names.vocabulary("updated modified changed last refreshed synced")
 _NOT_ARRIVAL = names.LOOKS_AHEAD | names.vocabulary("birth born dob birthday birthdate")
+_NOT_VALUES = frozenset(STAND_INS + POSSIBLE_STAND_INS)
 
 Build = Callable[[list[exp.Expr]], exp.Expr]
 
@@ -100,7 +101,7 @@ def _read_sample(column: ColumnProfile, profile: TableProfile) -> None:
     column.classification = classify_name(profile.table.name, column.name, column.column.type.logical)
     if not column.is_text:
         return
-    texts = [text for text in column.values if isinstance(text, str) and text not in STAND_INS + POSSIBLE_STAND_INS]
+    texts = [text for text in column.values if isinstance(text, str) and text not in _NOT_VALUES]
     if texts:
         column.classification = column.classification or classify_values(list(dict.fromkeys(texts))[:300])
         serial = len(column.tally) > 0.9 * len(column.values) and not profile.order
@@ -209,7 +210,7 @@ def _count_days(session: Session, scope: Scope, profile: TableProfile, time: Col
     # The day in the session's own zone, which is the one that the drafted rules will use.
     day = dialect.day(moment.copy(), type_ if type_.name == "date" else SqlType("timestamp"), "UTC")
     sparse = [column for column in profile.columns if column.nulls and column.filled]
-    quantities = [column for column in profile.columns if column.is_quantity and column.quantile(0.02) >= 0]
+    quantities = [column for column in profile.columns if column.has_typical_value]
     wanted = [_count(), *(_position(edge(this=moment.copy()), time, dialect) for edge in (exp.Min, exp.Max))]
     wanted += [exp.Count(this=dialect.column(column.name)) for column in sparse]
     for column in quantities:
@@ -273,9 +274,9 @@ def _count() -> exp.Expr:
 
 def _finite(value: Any) -> Any:
     """None for NaN, infinity, a number too large to do sums with, and text in a loosely typed column."""
-    if isinstance(value, Decimal):
+    if type(value) is Decimal:
         value = float(value)
-    return value if isinstance(value, int | float) and abs(value) < 1e100 else None
+    return value if isinstance(value, (int, float)) and -1e100 < value < 1e100 else None
 
 
 def _date(value: Any) -> date:

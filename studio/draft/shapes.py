@@ -24,6 +24,7 @@ _ISO_CODES = (
 )
 _RUNS = re.compile(r"[0-9]+|[A-Za-z]+|.", re.DOTALL)
 _GROUPS = re.compile(r"[0-9A-Za-z]+|.", re.DOTALL)
+_WORDS = re.compile(r"[a-z]{2} | [A-Za-z][a-z]")
 _LONGEST_CODE = 64
 _FEWEST_VALUES = 10
 _NEARLY_ALL = 0.97
@@ -54,7 +55,8 @@ def find_shape(name: str, values: Sequence[str], *, personal: bool, counts_up: b
     for names, pattern, plural in _ISO_CODES:
         if says(name, names) and nearly_all(re.compile(pattern).search):
             return Shape(plural, pattern=pattern)
-    for tokens in (_RUNS, _GROUPS) if len(distinct) >= _FEWEST_VALUES else ():
+    is_prose = sum(bool(_WORDS.search(value)) for value in distinct[:20]) > 10
+    for tokens in (_RUNS, _GROUPS) if len(distinct) >= _FEWEST_VALUES and not is_prose else ():
         code = _code_pattern(distinct[:: len(distinct) // 400 + 1], tokens, personal, counts_up)
         if code and nearly_all(re.compile(code).search):
             return Shape(f"codes like {code}", pattern=code)
@@ -75,8 +77,7 @@ def _code_pattern(values: Sequence[str], tokens: re.Pattern[str], personal: bool
     pieces = [_piece(texts, personal, counts_up) for texts in places]
     pattern = "".join(pieces)
     # Words are not codes: a code has digits, or capitals of one length.
-    wordy = any(re.search("[a-z]{2}", texts[0]) for texts in places)
-    if (" " in layout and wordy) or not ("0-9" in pattern or re.fullmatch(r"(\[A-Z\]\{[0-9]+\}\W?)+", pattern)):
+    if not ("0-9" in pattern or re.fullmatch(r"(\[A-Z\]\{[0-9]+\}\W?)+", pattern)):
         return None
     return None if pattern.endswith("z0-9]+") and len(pieces) == 1 else f"^{pattern}$"
 

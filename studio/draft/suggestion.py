@@ -73,7 +73,8 @@ def as_written(suggestion: Suggestion) -> Rule:
 
 def not_covered(contract: Contract, suggestions: Iterable[Suggestion]) -> list[Suggestion]:
     """Those that the contract has a place for, and no rule on the same topic."""
-    suggestions = list(suggestions)
+    if not (suggestions := list(suggestions)):
+        return []
     tables = {name: contract.table(name) for name in {each.rule.table for each in suggestions}}
     held = [rule for rule in contract.rules if rule.table in tables]
     topics, measures = set(map(topic, held)), {(rule.table, rule.measure) for rule in held}

@@ -50,7 +50,10 @@ class Subject:
 
     def aggregate(self, value: exp.Expr, where: exp.Expr, column: m.Field | None) -> m.Query:
         sql = f"SELECT {self.dialect.render(value)}\nFROM {{object}}\nWHERE {self.dialect.render(where)}"
-        return m.Query(sql, column, self.stated_dialect)
+        return m.Query(sql.replace(" \n", "\n"), column, self.stated_dialect)
+
+    def on_new_line(self, part: exp.Expr, indent: int) -> exp.Expr:
+        return exp.Var(this="\n" + " " * indent + self.dialect.render(part))
 
 
 def propose(

@@ -14,7 +14,7 @@ from studio.workspace.open_contract import OpenContract
 _KIND_ORDER = ("type", "duplicates", "nulls", "missing", "relationship", "invalid", "format", "size", "bound")
 
 
-@dataclass(frozen=True)
+@dataclass  # not frozen, which would make thousands of them three times slower to build
 class RuleRow:
     contract: Contract
     rule: Rule
@@ -57,13 +57,13 @@ def rule_rows(opened: OpenContract, table_name: str | None, kept: Kept) -> list[
     ]
 
     def row(rule: Rule, checked: bool) -> RuleRow:
-        suggestion, seen = (
-            suggestions.get(rule) or by_measure.get(rule.measure),
-            kept.measurements.get(MeasurementKey.of(rule)),
-        )
+        # Hashing a rule is most of this function's time, so empty tables are not looked into.
+        suggestion = (suggestions.get(rule) or by_measure.get(rule.measure)) if suggestions else None
+        seen = kept.measurements.get(MeasurementKey.of(rule)) if kept.measurements else None
+        stale = seen is None and bool(kept.measurements) and kept.is_stale(rule)
         if seen is None and suggestion and not checked and not suggestion.checked:
             seen = suggestion.seen
-        return RuleRow(contract, rule, checked, suggestion, seen, kept.is_stale(rule), not checked and rule in dropped)
+        return RuleRow(contract, rule, checked, suggestion, seen, stale, not checked and rule in dropped)
 
     rows = [
         row(rule, checked)

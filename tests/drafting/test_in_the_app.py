@@ -75,9 +75,8 @@ async def test_asking_first_then_evidence_a_near_miss_and_many_rules(duck, gate,
         assert "reads every row of sales (about 300 rows)" in app.words
         await app.press("r")
         assert app.app.opened.document.data["schema"] == studio.draft(duck.url).data["schema"]
-        app.app.main.details.switch("evidence")
         await app.go_to_rule("size one of")
-        assert "top values M 50% ████" in app.words
+        assert "top values M 50% ▇▇▇▇" in app.words
         await app.go_to_rule("reach format")
         assert "its values are hidden" in app.words and "example.org" not in app.screen
         await app.go_to_rule("amount finding")

@@ -60,7 +60,9 @@ def freshness(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
         reason = f"The newest value is {wording.duration(age)} old; before that, rows arrived {arrivals}."
         yield propose(rule, "history", "medium", reason, checked=False, finding=True)
     else:
-        reason = f"On {len(profile.days)} recent days, rows arrived {arrivals}."
+        reason = (
+            f"On {len(profile.days)} recent days, rows arrived {arrivals}. The newest is {wording.duration(age)} old."
+        )
         yield propose(rule, "history", "high" if len(profile.days) >= 28 else "medium", reason)
 
 
@@ -98,7 +100,7 @@ def volume(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
     one = exp.Literal.number(1)
     now = exp.Count(this=only_if(dialect.since(moment, type_, last), one))
     then = exp.Count(this=only_if(before(dialect, moment, type_, last + 6), one))
-    value = _if_enough(then, _FEWEST_ROWS, _divide(double(now), then), neutral=1)
+    value = _if_enough(subject, then, _FEWEST_ROWS, _divide(double(now), subject.on_new_line(then, 4)), neutral=1)
     query = subject.aggregate(value, between_days(dialect, moment, type_, last + 7, last - 1), None)
     promise = f"{_day_name(last)}'s rows against a week before."
     rule = subject.rule(query, "volume", promise, band, stated_dimension="completeness", severity="warning")
@@ -123,7 +125,7 @@ def null_rates(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
             continue
         last, dialect, rows = span[0], subject.dialect, exp.Count(this=exp.Star())
         empty = exp.paren(rows - exp.Count(this=own_column()))
-        value = _if_enough(rows, _FEWEST_ROWS, _divide(exp.Literal.number("100.0") * empty, rows), neutral=0)
+        value = _if_enough(subject, rows, _FEWEST_ROWS, _divide(exp.Literal.number("100.0") * empty, rows), neutral=0)
         where = between_days(dialect, dialect.column(profile.time.name), profile.time.column.type, last, last - 1)
         rule = subject.rule(
             subject.aggregate(value, where, column.field),
@@ -143,12 +145,7 @@ def typical_amounts(subject: Subject, profile: TableProfile) -> Iterator[Candida
     for column in profile.columns:
         days = {ago: day.averages[column.name] for ago, day in profile.days.items() if column.name in day.averages}
         ratios = {ago: ratio for ago in span[:-7] if (ratio := _against_baseline(days, ago, column)) is not None}
-        if len(ratios) < FEWEST_DAYS or len(column.tally) < 3 or column.name in subject.parents:
-            continue
-        if (
-            names.says(column.name, names.SIGNED - {"net"} | names.COUNTERS)
-            and column.quantile(0.02) < column.quantile(0.5) / 4
-        ):
+        if len(ratios) < FEWEST_DAYS or column.name in subject.parents:
             continue
         error = column.scatter / math.sqrt(_thinnest([days[ago][0] for ago in ratios]))
         if (band := _ratio_band(ratios, error)) is None:
@@ -156,14 +153,11 @@ def typical_amounts(subject: Subject, profile: TableProfile) -> Iterator[Candida
         last, dialect, type_ = span[0], subject.dialect, profile.time.column.type
         moment, (counted, averaged) = dialect.column(profile.time.name), typical_input(own_column(), column)
         newest, earlier = dialect.since(moment, type_, last), before(dialect, moment, type_, last)
-        now, then = (exp.Avg(this=only_if(side, averaged)) for side in (newest, earlier))
-        change = (
-            exp.Exp(this=now - then)
-            if column.is_skewed
-            else _divide(now, exp.Nullif(this=then, expression=exp.Literal.number(0)))
-        )
-        known = exp.Coalesce(this=change, expressions=[exp.Literal.number(1)])
-        value = _if_enough(exp.Count(this=only_if(newest, counted)), _FEWEST_VALUES, known, neutral=1)
+        now, then = (subject.on_new_line(exp.Avg(this=only_if(side, averaged)), 4) for side in (newest, earlier))
+        one, zero = exp.Literal.number(1), exp.Literal.number(0)
+        change = exp.Exp(this=now - then) if column.is_skewed else _divide(now, exp.Nullif(this=then, expression=zero))
+        known, judged = exp.Coalesce(this=change, expressions=[one]), exp.Count(this=only_if(newest, counted))
+        value = _if_enough(subject, judged, _FEWEST_VALUES, known, neutral=1)
         query = subject.aggregate(
             value, between_days(dialect, moment, type_, last + _BASELINE_DAYS, last - 1), column.field
         )
@@ -216,8 +210,9 @@ def _divide(above: exp.Expr, below: exp.Expr) -> exp.Expr:
     return exp.Div(this=above.copy(), expression=below.copy(), typed=True)
 
 
-def _if_enough(count: exp.Expr, fewest: int, value: exp.Expr, neutral: int) -> exp.Expr:
-    return exp.case().when(count < fewest, exp.Literal.number(neutral)).else_(value)
+def _if_enough(subject: Subject, count: exp.Expr, fewest: int, value: exp.Expr, neutral: int) -> exp.Expr:
+    """A thin day gives a value that passes, since chance alone could put it anywhere."""
+    return exp.case().when(count < fewest, exp.Literal.number(neutral)).else_(subject.on_new_line(value, 2))
 
 
 def _tried(rule: Rule, by_day: Mapping[int, float], last: int, what: str, unit: str) -> Candidate:

@@ -5,6 +5,7 @@ from itertools import combinations
 
 from studio.contract import measures as m
 from studio.draft import names
+from studio.draft.personal import holds_people
 from studio.draft.profile import ColumnProfile, TableProfile
 from studio.draft.writing import Candidate, Subject, confidence_from, propose
 from studio.sources import ColumnInfo, TableInfo
@@ -94,6 +95,7 @@ def _single_keys(subject: Subject, profile: TableProfile) -> Iterator[ColumnProf
             continue
         stem = names.words(column.name)[:-1]
         own = names.is_identifier(column.name) and (place == 0 or stem in ((), names.entity(subject.table.name)))
+        own = own or (holds_people(subject.table.name) and names.words(column.name) in (("email",), ("username",)))
         coded = names.is_identifier(column.name) or kind.name == "uuid" or column.shape is not None
         # A reference to something else can go without repeats for a while by chance.
         if (own and column.name not in subject.parents) or (coded and column.filled >= 1000 and _is_crowded(column)):

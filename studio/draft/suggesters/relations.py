@@ -11,7 +11,6 @@ from sqlglot import exp
 from studio.draft import names
 from studio.draft.profile import DAY, ColumnProfile, TableProfile
 from studio.draft.writing import Candidate, Subject, are, confidence_from, own_column, propose
-from studio.verify.predicates import present
 
 _MOST_TIMES = 12
 _MOST_STATUSES = 12
@@ -76,7 +75,10 @@ def filled_by_status(subject: Subject, profile: TableProfile) -> Iterator[Candid
             chosen = theirs.isin(*values) if len(values) > 1 else theirs.eq(values[0])
             others = exp.not_(exp.paren(chosen)) if len(values) > 1 else theirs.neq(values[0])
             shown = " or ".join(map(str, values))
-        lacking, stray = exp.and_(chosen, own_column().is_(exp.null())), exp.and_(others, present(own_column()))
+        lacking, stray = (
+            exp.and_(chosen, own_column().is_(exp.null())),
+            exp.and_(others, own_column().is_(exp.Not(this=exp.null()))),
+        )
         query = subject.count_of(exp.or_(lacking, stray), column.field)
         promise = f"Is filled exactly when {status.name} is {shown}."
         rule = replace(subject.rule(query, f"by_{status.name}", promise), stated_dimension="consistency")

@@ -12,7 +12,7 @@ from studio.tui.tabs.page import Page
 from studio.tui.text import paint, prose
 from studio.workspace import RuleRow
 
-_BARS = "▁▂▃▄▅▆▇█"
+_BARS = "▁▂▃▄▅▆▇"  # without the full block, which would run into the line above
 _LABEL = 16
 
 
@@ -63,13 +63,13 @@ def _profile(evidence: Evidence, own: Trend | None, width: int, hidden: bool) ->
     if evidence.histogram and (evidence.of == "length" or not hidden):
         low, high = evidence.span
         bars = _bars([count or None for count in evidence.histogram], " ")
-        yield _line(evidence.of, paint(f"{low} ", "muted"), paint(bars, "primary"), paint(f" {high}", "muted"))
+        yield _line(evidence.of, paint(f"{low} ", "muted"), paint(bars, "accent"), paint(f" {high}", "muted"))
     top = () if hidden else evidence.top
     room = min(max((cell_len(value) for value, _ in top), default=0) + 2, 26)
     for place, (value, share) in enumerate(top):
         name = paint(value if value and value == value.strip() and value.isprintable() else repr(value))
         name.truncate(room, overflow="ellipsis", pad=True)
-        bar = paint("█" * round(20 * share / top[0][1]) or "▏", "primary")
+        bar = paint("▇" * round(20 * share / top[0][1]) or "▏", "accent")
         yield _line("" if place else "top values", name, paint(f"{wording.amount(100 * share, 'percent', 2):>7} "), bar)
 
 
