@@ -27,7 +27,8 @@ LONGEST_SAMPLED_TEXT = 200
 _LONGEST_SAMPLED_JSON = 2000
 _SAMPLE_ROWS = 2000
 _SAMPLE_CELLS = 300_000
-_MOST_STEPPED_ROWS = 2_000_000
+_MOST_NUMBERED_ROWS = 2_000_000
+_PRIME = 2_000_003
 _MOST_EXPRESSIONS = 1000  # PostgreSQL allows 1,664 values in a row
 _MOST_GROUPS = 5000
 _ARRIVAL = names.vocabulary("created inserted loaded ingested received recorded occurred event logged placed ordered")
@@ -67,12 +68,12 @@ def _sample(session: Session, scope: Scope, rows: int) -> list[ColumnProfile]:
             return query
         if table := dialect.sampled(scope.table.entry, 100 * size / rows):
             return query.from_(table, copy=False).limit(2 * size, copy=False)
-        # A prime step does not fall in with the cycles that data often has.
-        step = _prime_from(math.ceil(min(rows, _MOST_STEPPED_ROWS) / size))
         place = exp.Window(this=exp.RowNumber()).as_("studio_place")
         read = dict.fromkeys(column.name for value in values for column in value.find_all(exp.Column))
-        numbered = scope.select(*map(dialect.column, read), place).limit(_MOST_STEPPED_ROWS, copy=False)
-        chosen = (exp.column("studio_place") % step).eq(0)
+        numbered = scope.select(*map(dialect.column, read), place).limit(_MOST_NUMBERED_ROWS, copy=False)
+        # Squaring modulo a prime scatters the rows. Taking every k-th would never meet two lines of one invoice.
+        row = exp.column("studio_place")
+        chosen = (row * row * 7919 + row) % _PRIME < _PRIME * size // min(rows, _MOST_NUMBERED_ROWS)
         return query.from_(numbered.subquery("numbered"), copy=False).where(chosen, copy=False)
 
     for profile, values in zip(
@@ -286,9 +287,3 @@ def _date(value: Any) -> date:
 def _last_number(text: Any) -> int | None:
     found = re.search(r"[0-9]{1,18}$", text[-18:]) if isinstance(text, str) else None
     return int(found[0]) if found else None
-
-
-def _prime_from(number: int) -> int:
-    while any(number % divisor == 0 for divisor in range(2, math.isqrt(number) + 1)):
-        number += 1
-    return number

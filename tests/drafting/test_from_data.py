@@ -78,6 +78,11 @@ def test_a_fault_outside_the_sample_is_still_found(db):
     ]
 
 
+def test_lines_that_lie_together_still_show_their_key(db):
+    db.run(f"CREATE TABLE t AS SELECT i - i % 3 AS invoice_no, i % 3 AS line_no FROM {series(20000)}")
+    assert drafted(db.url).rules("invoice_no, line_no") == {"unique"}
+
+
 def test_awkward_values_and_names_never_stop_a_draft(db):
     binary = "bytea" if db.engine == "postgres" else "blob"
     db.run(f"""
