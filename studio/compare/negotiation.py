@@ -80,6 +80,7 @@ class Negotiation:
         other, terms = copy(self), {term: _copied(term) for term in self.terms}
         other.terms, other.lines = list(terms.values()), [Line(terms[term], name) for term, name in self.lines]
         other.first_asks = {terms[term]: ask for term, ask in self.first_asks.items()}
+        other.conflicts = {(terms[term], name): why for (term, name), why in self.conflicts.items() if term in terms}
         return other
 
     def name(self, term: Term) -> str:

@@ -101,7 +101,8 @@ class Answering(TermsScreen):
         self.studio.jobs.start("outlook", None, work, ended, ended)
 
     def leave(self) -> None:
-        self.studio.jobs.cancel("outlook")
+        for group in ("outlook", "summary", "settle"):
+            self.studio.jobs.cancel(group)
         super().leave()
 
     def offer(self) -> None:
@@ -126,13 +127,20 @@ class Answering(TermsScreen):
         )
 
     def write_summary(self, then: Callable[[], object] | None = None) -> None:
+        negotiation, evidence = self.negotiation.snapshot(), self.measuring.evidence
+        saved = self.opened.contract if self._saved else None
+
+        def work(_: Job) -> str:
+            comparison = compare_contracts(negotiation.contract, saved or settle(negotiation))
+            return negotiation_markdown(negotiation, evidence, comparison)
+
+        self.studio.jobs.start("summary", None, work, lambda text: self._ask_where(text, then), self.complain)
+
+    def _ask_where(self, text: str, then: Callable[[], object] | None) -> None:
         def write(name: str) -> Path:
             path = Path(name.strip()).expanduser()
             if path.exists():
                 raise StudioError(f"{path} already exists. Choose another name.")
-            settled = self.opened.contract if self._saved else settle(self.negotiation)
-            comparison = compare_contracts(self.negotiation.contract, settled)
-            text = negotiation_markdown(self.negotiation, self.measuring.evidence, comparison)
             write_text(path, text)
             self.app.copy_to_clipboard(text)
             return path
