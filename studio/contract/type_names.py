@@ -225,6 +225,7 @@ def _fits(stated: SqlType, written_for: str, actual: SqlType, engine: str) -> bo
     else:
         # Between engines, lengths and the precision of times are not compared.
         kept = written_for == engine and engine not in ("duckdb", "sqlite")
+        kept = kept and (engine != "snowflake" or stated.logical not in ("timestamp", "time"))
     return same_type(stated if kept else replace(stated, parameters=()), actual)
 
 

@@ -14,7 +14,13 @@ if TYPE_CHECKING:
     from studio.sources.source import Source
 
 # URL schemes and ODCS server types, with the file of each.
-ENGINES = {"postgres": "postgres", "postgresql": "postgres", "duckdb": "duckdb", "local": "files"}
+ENGINES = {
+    **{name: name for name in ("postgres", "duckdb", "sqlite", "mysql", "trino", "snowflake", "bigquery", "sqlserver")},
+    "postgresql": "postgres",
+    "mariadb": "mysql",
+    "mssql": "sqlserver",
+    "local": "files",
+}
 SQLITE_HEADER = b"SQLite format 3\0"
 
 

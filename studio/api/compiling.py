@@ -1,0 +1,63 @@
+"""The SQL that verifying would run, written with no database."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from studio.api.contracts import Loadable, load_all
+from studio.contract import Contract, Rule, read_contract
+from studio.errors import StudioError
+from studio.sources.dialect import Dialect
+from studio.sources.engines import dialect_named
+from studio.verify import Options
+from studio.verify.declared import DeclaredSession
+from studio.verify.measurement import MeasurementKey
+from studio.verify.measuring import prepare
+from studio.verify.options import selects
+from studio.verify.planner import Statement
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """A rule with its statement, or with why it has none."""
+
+    contract: Contract
+    rule: Rule
+    sql: str | None = None
+    error: str | None = None
+    skipped: str | None = None
+
+
+def compile_rules(
+    contracts: Loadable,
+    dialect: str | None = None,
+    *,
+    schema: str | None = None,
+    only: str | None = None,
+    where: str | None = None,
+    variables: Mapping[str, str] | None = None,
+) -> Iterator[Compiled]:
+    """Each rule that is about rows, in `dialect` or else that of its contract's first server."""
+    read = tuple(read_contract(document) for document in load_all(contracts))
+    for contract in read:
+        rules = [rule for rule in contract.rules if only is None or selects(only, contract, rule)]
+        options = Options(schema=schema, where=where, variables=variables or {}, neighbours=read)
+        session = DeclaredSession(contract, _dialect(contract, dialect), options)
+        prepared = prepare(session, contract, rules, options)
+        statements = {
+            MeasurementKey(table, probe.measure): Statement(statement.scope, (probe,))
+            for table, planned in prepared.statements.items()
+            for statement in planned
+            for probe in statement.probes
+        }
+        for rule in rules:
+            key = MeasurementKey.of(rule)
+            if key in statements:
+                yield Compiled(contract, rule, statements[key].sql)
+            elif (known := prepared.known[key]).error or known.skipped:
+                yield Compiled(contract, rule, error=known.error, skipped=known.skipped)
+
+
+def _dialect(contract: Contract, name: str | None) -> Dialect:
+    if not (name := name or contract.dialect):
+        raise StudioError(f"{contract.name} names no server. Choose one with --dialect, such as --dialect trino.")
+    return dialect_named(name.lower())

@@ -1,0 +1,238 @@
+"""SQLite files, opened read-only for the length of one job."""
+
+from __future__ import annotations
+
+import os
+import re
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sqlglot import exp
+
+from studio.contract import Contract
+from studio.contract.model import Column, Table
+from studio.contract.type_names import ANY, SqlType, parse_type
+from studio.errors import ConnectionFailed, QueryFailed
+from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo, match_name
+from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints
+from studio.sources.engines.sqlite_dialect import DIALECT
+from studio.sources.job import Job
+from studio.sources.pooled import PooledSession, refused
+from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Source
+
+_TOKEN = re.compile(r"""(?:'[^']*')+|(?:"[^"]*")+|`[^`]*`|\[[^\]]*\]|--.*|/\*(?s:.*?)\*/|\w+|[()]""")
+_QUOTED = re.compile(r"""'[^']*'|`[^`]*`|"((?:[^"]|"")*)\"""")
+_ENDS_IN_ZONE = re.compile(r":.*(Z|[+-]\d\d:\d\d)$")
+# What SQLite makes of a type name that it does not know, by the first of these that it holds.
+_AFFINITIES = {"int": "bigint", "char|clob|text": "text", "blob": "bytea", "real|floa|doub": "double"}
+# For each logical type of a contract, the type to read a column as, and the logical types that can store it.
+_STORED_AS = {
+    "string": ("text", ("date", "timestamp", "time", "object")),
+    "integer": ("bigint", ("boolean",)),
+    "number": ("double", ()),
+    "boolean": ("boolean", ("integer",)),
+    "date": ("date", ("string",)),
+    "timestamp": ("timestamp", ("string", "integer", "number", "timestamp")),
+    "time": ("time", ("string",)),
+    **dict.fromkeys(("object", "array", "map"), ("json", ("string",))),
+}
+
+
+def from_url(url: str) -> Source:
+    # As in SQLAlchemy, three slashes start a relative path and four an absolute one.
+    return from_server({"database": url.partition("://")[2].removeprefix("/").removesuffix("?mode=ro")}, Path())
+
+
+def from_server(entry: dict[str, Any], folder: Path) -> Source:
+    if entry.get("database") in (None, "", ":memory:"):
+        raise ConnectionFailed("This names no SQLite file. A database in memory cannot be reached: give a path.")
+    return Sqlite(folder / Path(str(entry["database"])).expanduser())
+
+
+class Sqlite(Source):
+    dialect = DIALECT
+
+    def __init__(self, path: Path) -> None:
+        self.path = Path(os.path.abspath(path))
+        self.label = path.stem
+        self.address = str(self.path)
+
+    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
+        if not self.path.is_file():
+            raise ConnectionFailed(f"There is no file {self.path}. Check the path.")
+        return SqliteSession(self.path, job, schema, timeout)
+
+    def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
+        """ODCS has no server type for SQLite."""
+        return None
+
+
+class SqliteSession(PooledSession):
+    dialect = DIALECT
+    errors = (sqlite3.Error,)
+
+    def __init__(self, path: Path, job: Job, schema: str | None, timeout: float) -> None:
+        self._path = path
+        self._contract: Contract | None = None
+        self.schema = (schema or "main").lower()
+        super().__init__(job, timeout)
+
+    def open(self) -> sqlite3.Connection:
+        connection = None
+        try:
+            uri, wait = f"{self._path.as_uri()}?mode=ro", min(self.timeout, LOCK_TIMEOUT)
+            connection = sqlite3.connect(uri, wait, isolation_level=None, check_same_thread=False, uri=True)
+            connection.text_factory = lambda stored: stored.decode(errors="replace")
+            connection.create_function("regexp", 2, _matches, deterministic=True)
+            connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+            for setup in ("PRAGMA query_only = 1", "PRAGMA cache_size = -65536", "BEGIN"):
+                connection.execute(setup)
+            # The snapshot starts at the first read.
+            connection.execute("SELECT COUNT(*) FROM sqlite_master").fetchall()
+        except sqlite3.Error as error:
+            if connection:
+                connection.close()
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise ConnectionFailed(f"Another program is writing to {self._path}. Try again when it ends.") from None
+            raise ConnectionFailed(f"Cannot open {self._path}: {error}.") from None
+        return connection
+
+    def run(self, connection: sqlite3.Connection, sql: str, limit: int | None) -> list[Row]:
+        return super().run(connection, _QUOTED.sub(_in_backticks, sql), limit)
+
+    def stop(self, connection: sqlite3.Connection) -> None:
+        connection.interrupt()
+
+    def failure(self, error: Any, sql: str) -> QueryFailed:
+        if "user-defined function" in str(error):
+            return refused("a pattern could not be matched: it is too complex, or a value is not UTF-8 text")
+        return Locked() if "is locked" in str(error) else refused(error)
+
+    def expect(self, contract: Contract) -> None:
+        self._contract = contract
+
+    def tables(self) -> list[TableEntry]:
+        # Shadow tables hold the insides of a full-text or R-tree index.
+        shadows = {row[1] for row in self.rows("PRAGMA main.table_list") if row[2] == "shadow"}
+        listing = self.rows("SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name")
+        return [
+            TableEntry("main", *row) for row in listing if row[0] not in shadows and not row[0].startswith("sqlite_")
+        ]
+
+    def describe(self, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
+        wanted = {name.lower() for name in names} if schema.lower() == "main" else ()
+        found = {}
+        for entry in (entry for entry in self.tables() if entry.name.lower() in wanted):
+            # A view of a dropped table cannot be described, and must not hide the others.
+            with suppress(QueryFailed):
+                found[entry.name] = TableInfo(entry, tuple(self._columns(entry)))
+        return found
+
+    def _columns(self, entry: TableEntry) -> Iterator[ColumnInfo]:
+        rows = self.rows(
+            f"SELECT name, type, [notnull], pk FROM pragma_table_xinfo({self.listed([entry.name])}) WHERE hidden <> 1"
+        )
+        table: Table | None = self._contract.table(entry.name) if self._contract else None
+        stated = {column.physical_name: column for column in table.columns} if table else {}
+        for name, declared, not_null, in_key in rows:
+            type_ = _declared_type(declared)
+            if match := match_name(name, stated):
+                type_ = _as_stated(type_, stated[match])
+                if type_.name == "timestamp" and stated[match].timezone != "UTC" and self._holds_instants(entry, name):
+                    type_ = SqlType("timestamptz")
+            elif type_.name == ANY and self._contract is None:
+                type_ = self._sampled_type(entry, name)
+            # Only the row id's alias is a key that cannot be null, or hold anything but an integer.
+            is_row_id = in_key and declared.upper() == "INTEGER" and sum(row[3] > 0 for row in rows) == 1
+            misfit = None if is_row_id else DIALECT.misfit(DIALECT.column(name), type_)
+            yield ColumnInfo(name, declared or ANY, type_, not (not_null or is_row_id), misfit=misfit)
+
+    def _first_values(self, entry: TableEntry, name: str, template: str) -> set[Any]:
+        column = DIALECT.column(name)
+        query = (
+            exp.select(DIALECT.fill(template, column)).from_(DIALECT.table(entry)).where(column.is_(exp.null()).not_())
+        )
+        return {value for (value,) in self.rows(query.limit(100))}
+
+    def _holds_instants(self, entry: TableEntry, name: str) -> bool:
+        """Unix times, and text that ends in its own zone, are not in the contract's default zone."""
+        values = self._first_values(entry, name, "_a")
+        return bool(values) and all(not isinstance(each, str) or _ENDS_IN_ZONE.search(each) for each in values)
+
+    def _sampled_type(self, entry: TableEntry, name: str) -> SqlType:
+        kinds = self._first_values(entry, name, "TYPEOF(_a)")
+        return _declared_type("real" if kinds == {"integer", "real"} else kinds.pop() if len(kinds) == 1 else "")
+
+    def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
+        among = f"t.type = 'table' AND t.name IN ({self.listed(names)})"
+        keys = self.rows(
+            f"SELECT t.name, '{PRIMARY}', '', c.name FROM sqlite_master t, pragma_table_info(t.name) c "
+            f"WHERE {among} AND c.pk ORDER BY c.pk"
+        )
+        keys += self.rows(
+            f"SELECT t.name, '{UNIQUE}', i.name, c.name FROM sqlite_master t, pragma_index_list(t.name) i, "
+            f"pragma_index_info(i.name) c WHERE {among} AND i.[unique] AND NOT i.partial AND i.origin <> 'pk' "
+            "ORDER BY i.name, c.seqno"
+        )
+        # A reference may leave out the parent's columns, and may spell its names in any case.
+        keys += self.rows(
+            f"SELECT t.name, '{FOREIGN}', k.id, k.[from], NULL, parent.name, c.name "
+            "FROM sqlite_master t, pragma_foreign_key_list(t.name) k, sqlite_master parent, "
+            f"pragma_table_info(parent.name) c WHERE {among} AND parent.name = k.[table] COLLATE NOCASE "
+            "AND COALESCE(c.name = k.[to] COLLATE NOCASE, c.pk = k.seq + 1) ORDER BY k.id, k.seq"
+        )
+        definitions = self.rows(f"SELECT t.name, t.sql FROM sqlite_master t WHERE {among}")
+        checks = [(table, check) for table, definition in definitions for check in _checks(definition)]
+        return gather_constraints(schema, names, (KeyColumn(*row) for row in keys), checks)
+
+
+def _declared_type(declared: str) -> SqlType:
+    type_ = parse_type(declared or ANY, "sqlite")
+    by_affinity = (SqlType(name) for part, name in _AFFINITIES.items() if re.search(part, type_.name))
+    return type_ if type_.logical else next(by_affinity, type_)
+
+
+def _as_stated(declared: SqlType, column: Column) -> SqlType:
+    """A date in a TEXT column is a date if the contract says so. Its values are then held to that."""
+    physical = parse_type(column.physical_type or "")
+    name, holders = _STORED_AS.get(column.logical_type or physical.logical or "", ("", ()))
+    if not name or (declared.name != ANY and declared.logical not in holders) or declared.name == "bytea":
+        return declared
+    if name == "timestamp" and column.options.get("timezone", "timestamptz" in (physical.name, declared.name)):
+        name = "timestamptz"
+    return replace(declared, name=name) if declared.logical == "timestamp" else SqlType(name)
+
+
+def _checks(definition: str) -> Iterator[str]:
+    """SQLite keeps a CHECK only in the text of its CREATE TABLE."""
+    depth, opened, previous = 0, None, ""
+    for token in _TOKEN.finditer(definition):
+        depth += (token[0] == "(") - (token[0] == ")")
+        if token[0] == "(" and previous.upper() == "CHECK":
+            opened = depth, token.end()
+        elif opened and depth < opened[0]:
+            yield definition[opened[1] : token.start()].strip()
+            opened = None
+        previous = token[0]
+
+
+def _in_backticks(quoted: re.Match[str]) -> str:
+    """SQLite reads a name in double quotes as text if no column has it, so a misspelt one would pass silently."""
+    return quoted[0] if quoted[1] is None else "`" + quoted[1].replace('""', '"').replace("`", "``") + "`"
+
+
+def _matches(pattern: str, text: object) -> bool | None:
+    return None if text is None else _matcher(pattern)(str(text))
+
+
+@cache
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    # Python's own engine can backtrack for hours, and nothing can interrupt it.
+    import jsonschema_rs
+
+    return jsonschema_rs.validator_for({"pattern": pattern}).is_valid

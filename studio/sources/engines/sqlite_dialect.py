@@ -1,0 +1,160 @@
+"""SQLite's SQL. It has no types for dates, booleans or JSON, and any column may hold any value."""
+
+from dataclasses import replace
+
+from sqlglot import exp
+
+from studio.contract.type_names import SqlType
+from studio.errors import StudioError
+from studio.sources.patterns import PCRE
+from studio.sources.spellings import boolean_text, json_path, uncorrelate_lookups
+from studio.sources.zones import ZonelessDialect
+
+_STAMP = "'%Y-%m-%d %H:%M:%f'"
+# A number is Unix time, or a Julian day if it is a float that can be one.
+_IS_UNIX_TIME = "(TYPEOF(_a) = 'integer' OR TYPEOF(_a) = 'real' AND _a > 5373484)"
+_TIMESTAMP = f"CASE WHEN {_IS_UNIX_TIME} THEN STRFTIME({_STAMP}, _a, 'unixepoch') ELSE STRFTIME({_STAMP}, _a) END"
+# The array is named first, since a column called `key` or `value` would be taken for one of JSON_EACH's own.
+_ITEMS = (
+    "(SELECT CASE WHEN item.type IN ('true', 'false') THEN item.type WHEN item.type IN ('array', 'object') "
+    "THEN item.value ELSE JSON_QUOTE(item.value) END AS _b "
+    "FROM (SELECT _a AS items) AS listed, JSON_EACH(listed.items) AS item) AS listed_items"
+)
+# SQLite's date functions also read `now`, a bare time and 30 February.
+_NOT_A_DATE = (
+    f"{_TIMESTAMP} IS NULL OR TYPEOF(_a) = 'text' AND DATE(SUBSTR(_a, 1, 10), '+0 days') IS NOT SUBSTR(_a, 1, 10)"
+)
+_MISFITS = {
+    "string": "TYPEOF(_a) = 'blob'",
+    "integer": "TYPEOF(_a) <> 'integer'",
+    "number": "TYPEOF(_a) IN ('text', 'blob')",
+    "boolean": "_a NOT IN (0, 1)",
+    "date": _NOT_A_DATE,
+    "timestamp": _NOT_A_DATE,
+    "time": "TIME(_a) IS NULL OR SUBSTR(_a, 3, 1) <> ':'",
+    "object": "NOT JSON_VALID(_a)",
+}
+_UNITS = ("second", "minute", "hour", "day", "month", "year")
+_TIMESTAMP_TYPES = exp.DataType.TEMPORAL_TYPES - {
+    exp.DataType.Type.DATE,
+    exp.DataType.Type.TIME,
+    exp.DataType.Type.TIMETZ,
+}
+
+
+class SqliteDialect(ZonelessDialect):
+    name = sqlglot_name = "sqlite"
+    # SQLite leaves REGEXP to the program that opens the file.
+    PATTERNS = replace(PCRE, name="SQLite")
+    MATCHES = "_a REGEXP _b"
+    EXACT_TEXT = "CAST(_a AS TEXT) COLLATE BINARY"
+    SECONDS_SINCE = "(JULIANDAY('now') - JULIANDAY(_a)) * 86400"
+    ADD_MINUTES = f"STRFTIME({_STAMP}, _a, (_b) || ' minutes')"
+    ISO_INSTANT = IN_UTC = _TIMESTAMP
+    # `%` drops fractions, and every number with one is a float.
+    REMAINDER = (
+        "CASE WHEN TYPEOF(_a) = 'integer' AND TYPEOF(_b) = 'integer' THEN _a % _b "
+        "ELSE ABS(_a - ROUND(_a * 1.0 / _b) * _b) > ABS(_a) * 1e-15 END"
+    )
+
+    # There are no arrays but JSON's.
+    ITEM_COUNT = "JSON_ARRAY_LENGTH(_a)"
+    ANY_ITEM = f"EXISTS (SELECT 1 FROM {_ITEMS} WHERE _c)"
+    REPEATS = f"(SELECT COUNT(_c) > COUNT(DISTINCT _c) FROM {_ITEMS})"
+    AS_JSON = TEXT_AS_JSON = "CASE WHEN JSON_VALID(_a) THEN _a END"
+    JSON_KIND = (
+        "CASE JSON_TYPE(_a) WHEN 'text' THEN 'string' WHEN 'integer' THEN 'number' WHEN 'real' THEN 'number' "
+        "WHEN 'true' THEN 'boolean' WHEN 'false' THEN 'boolean' ELSE JSON_TYPE(_a) END"
+    )
+    JSON_TEXT = "CASE JSON_TYPE(_a) WHEN 'text' THEN _a ->> '$' WHEN 'null' THEN NULL ELSE _a END"
+    JSON_NUMBER = "CAST(_a AS REAL)"
+    JSON_ITEMS = JSON_VALUES = "_a"
+    JSON_KEY_COUNT = "(SELECT COUNT(*) FROM (SELECT _a AS items) AS listed, JSON_EACH(listed.items) AS item)"
+
+    FORBIDDEN_FUNCTIONS = "load_extension|readfile|writefile|edit|fts3_tokenizer|fts5|sqlite_log"
+    FORBIDDEN_TABLES = "pragma_.*|sqlite_dbpage|dbstat"
+    TABLE_FUNCTIONS = frozenset({"json_each", "json_tree"})
+    GROUPS_REPEATED_VALUES = False
+
+    def render(self, query: exp.Expr, pretty: bool = False, copy: bool = True) -> str:
+        """Date arithmetic and casts from other dialects would otherwise run as arithmetic on the year."""
+        query = query.copy() if copy else query
+        for node in reversed(list(query.find_all(exp.Add, exp.Sub, exp.DateAdd, exp.DateSub, exp.Cast))):
+            if (call := _date_function(node)) is not None:
+                query = call if node is query else query
+                node.replace(call)
+        uncorrelate_lookups(query)
+        for division in query.find_all(exp.Div):
+            # A decimal column stores 100.00 as an integer.
+            if any(side.is_type(*exp.DataType.REAL_TYPES) for side in (division.left, division.right)):
+                division.set("this", exp.cast(division.left, "double", copy=False))
+        return super().render(query, pretty, copy=False)
+
+    def misfit(self, value: exp.Expr, type_: SqlType) -> exp.Expr | None:
+        """True for a value that is not of its column's type. None for a type that says nothing of its values."""
+        test = _MISFITS.get(type_.logical or "") if type_.is_text or type_.logical != "string" else None
+        return self.fill(f"(_a IS NOT NULL AND ({test}))", value) if test else None
+
+    def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
+        return super().text(boolean_text(value, type_))
+
+    def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
+        return super().exact_text(boolean_text(value, type_))
+
+    def is_nan(self, value: exp.Expr, type_: SqlType) -> exp.Expr | None:
+        """Text in a column of numbers, which sorts after them all."""
+        return self.fill(_MISFITS["number"], value) if type_.logical in ("integer", "number") else None
+
+    def literal(self, text: str, type_: SqlType) -> exp.Expr:
+        template = {"date": "_a", "time": "STRFTIME('%H:%M:%f', _a)"}.get(
+            type_.logical or "", f"STRFTIME({_STAMP}, _a)"
+        )
+        return self.fill(template, exp.Literal.string(text))
+
+    def comparable(self, value: exp.Expr, type_: SqlType) -> exp.Expr:
+        templates = {"date": f"DATE({_TIMESTAMP})", "time": "STRFTIME('%H:%M:%f', _a)", "timestamp": _TIMESTAMP}
+        return self.fill(templates.get(type_.logical or "", "_a"), value)
+
+    def as_timestamp(self, value: exp.Expr) -> exp.Expr:
+        return self.fill(_TIMESTAMP, value)
+
+    def since(self, value: exp.Expr, type_: SqlType, days_ago: int) -> exp.Expr:
+        start = exp.Literal.string(f"{-days_ago:+} day")
+        return self.fill("_a >= DATE('now', _b)", self.comparable(value, type_), start)
+
+    def json_member(self, value: exp.Expr, name: str) -> exp.Expr:
+        if '"' in name:
+            raise StudioError("A key with a double quote in it cannot be checked on sqlite.")
+        return exp.paren(exp.JSONExtract(this=value.copy(), expression=json_path(name)), copy=False)
+
+
+def _date_function(node: exp.Expr) -> exp.Expr | None:
+    if isinstance(node, exp.Cast):
+        if node.to.this in _TIMESTAMP_TYPES:
+            return exp.Anonymous(this="DATETIME", expressions=[node.this])
+        if node.to.is_type("time"):
+            return exp.Anonymous(this="STRFTIME", expressions=[exp.Literal.string("%H:%M:%f"), node.this])
+        return None
+    is_date = isinstance(node.this, exp.CurrentDate | exp.Date) or (
+        isinstance(node.this, exp.Cast) and node.this.is_type("date")
+    )
+    if isinstance(step := node.expression, exp.Interval):
+        amount, unit = step.this, step.text("unit")
+    elif isinstance(node, exp.DateAdd | exp.DateSub) or (is_date and step.is_number):
+        amount, unit = step, node.text("unit") or "day"
+    else:
+        return None
+    unit = unit.lower().removesuffix("s")
+    number = exp.Literal.number(amount.name) if amount.is_string and amount.name.lstrip("-").isdecimal() else amount
+    if unit == "week":
+        number, unit = exp.paren(number) * 7, "day"
+    if unit not in _UNITS or number.is_string:
+        raise StudioError("The SQL cannot be translated for sqlite: write each interval as one number and one unit.")
+    signed = exp.Neg(this=exp.paren(number)) if isinstance(node, exp.Sub | exp.DateSub) else number
+    modifier = exp.DPipe(this=exp.paren(signed), expression=exp.Literal.string(f" {unit}"))
+    return exp.Anonymous(
+        this="DATE" if is_date and unit in _UNITS[3:] else "DATETIME", expressions=[node.this, modifier]
+    )
+
+
+DIALECT = SqliteDialect()

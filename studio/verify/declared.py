@@ -1,0 +1,131 @@
+"""Tables as a contract declares them, so that its SQL can be written with no database."""
+
+import re
+from collections.abc import Sequence
+
+from studio.contract import Contract
+from studio.contract import measures as m
+from studio.contract.model import Column, Table
+from studio.contract.type_names import SqlType, parse_type
+from studio.errors import QueryFailed
+from studio.sources import ColumnInfo, Constraints, Job, Session, TableEntry, TableInfo
+from studio.sources.dialect import Dialect
+from studio.sources.source import Row
+from studio.verify.finding import find_scopes
+from studio.verify.options import Options
+from studio.verify.scope import Scope
+
+_USUAL = {"integer": "bigint", "number": "numeric", "boolean": "boolean", "date": "date", "time": "time"}
+_USUAL |= {"timestamp": "timestamp", "object": "json", "map": "json", "array": "array"}
+_WITH_STRUCTS = ("duckdb", "trino", "bigquery")
+_SCHEMA_KEYS = {"mysql": "database", "bigquery": "dataset"}
+
+
+def declared_scopes(contract: Contract, dialect: Dialect, options: Options) -> dict[str, Scope]:
+    """By physical table name. A table has no schema unless the options or one of the contract's servers gives one."""
+    return find_scopes(DeclaredSession(contract, dialect, options), contract, contract.rules, options)
+
+
+class DeclaredSession(Session):
+    """Answers for the catalog from the contract, and runs nothing."""
+
+    def __init__(self, contract: Contract, dialect: Dialect, options: Options) -> None:
+        super().__init__(Job())
+        self.dialect, self._contract, self._options = dialect, contract, options
+        key = _SCHEMA_KEYS.get(dialect.name, "schema")
+        servers = [server for server in contract.servers if str(server.get("type")).startswith(dialect.name)]
+        stated = {str(server[key]) for server in servers if server.get(key) and "${" not in str(server[key])}
+        self.schema = self._stored(options.schema or (stated.pop() if len(stated) == 1 else ""))
+
+    def describe(self, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
+        return {name: self._table(schema, name) for name in names}
+
+    def _table(self, schema: str, name: str) -> TableInfo:
+        original = next((own for own, other in self._options.tables.items() if other == name), name)
+        owners = [
+            (each, table) for each in (self._contract, *self._options.neighbours) if (table := each.table(original))
+        ]
+        columns: dict[str, ColumnInfo] = {}
+        if owners:
+            contract, table = owners[0]
+            implied = _implied_types(contract, table)
+            for column in table.columns:
+                type_ = declared_type(column, contract.dialect, self.dialect.name) or implied.get(column.physical_name)
+                columns[column.physical_name] = self._column(column.physical_name, type_ or SqlType("text"))
+            columns |= {each: self._column(each, type_) for each, type_ in implied.items() if each not in columns}
+            name = table.physical_name if original == name else name
+        else:
+            columns = self._parent_columns(name)
+        return TableInfo(TableEntry(self._stored(schema), self._stored(name)), tuple(columns.values()))
+
+    def _parent_columns(self, parent: str) -> dict[str, ColumnInfo]:
+        """A parent that only the database has is taken to have the types of the keys that point to it."""
+        columns = {}
+        for rule in self._contract.rules:
+            if isinstance(rule.measure, m.Orphans) and rule.measure.parent == parent:
+                table = self._contract.table(rule.table)
+                for field, name in zip(rule.measure.fields, rule.measure.parent_columns, strict=False):
+                    key = table.fields.get(field) if table else None
+                    type_ = declared_type(key, self._contract.dialect, self.dialect.name) if key else None
+                    columns[name] = self._column(name, type_ or SqlType("text"))
+        return columns
+
+    def _column(self, name: str, type_: SqlType) -> ColumnInfo:
+        return ColumnInfo(self._stored(name), type_.name, type_)
+
+    def _stored(self, name: str) -> str:
+        """Snowflake stores a plain name in upper case, and all our names are quoted."""
+        return name.upper() if self.dialect.name == "snowflake" and re.fullmatch("[a-z_][a-z0-9_$]*", name) else name
+
+    def execute(self, sql: str, limit: int | None) -> list[Row]:
+        raise QueryFailed("There is no database to ask.", own_fault=False)
+
+    def interrupt(self) -> None:
+        """Nothing runs."""
+
+    def close(self) -> None:
+        """Nothing is open."""
+
+    def tables(self) -> list[TableEntry]:
+        return [TableEntry(self.schema, self._stored(table.physical_name)) for table in self._contract.tables]
+
+    def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
+        return dict.fromkeys(names, Constraints())
+
+
+def declared_type(column: Column, written_for: str | None, engine: str) -> SqlType | None:
+    """The type that the column would have on the engine. None if the contract states none."""
+    type_ = parse_type(column.physical_type or "", written_for or engine)
+    logical = column.logical_type or (
+        column.children and ("array" if column.children[0].field.steps[-1] is m.ITEMS else "object")
+    )
+    if not column.physical_type or type_.logical is None:
+        if not logical:
+            return None
+        name = _USUAL.get(logical, "text")
+        type_ = SqlType("timestamptz" if name == "timestamp" and column.options.get("timezone") else name)
+    members = [
+        (child.physical_name, declared_type(child, written_for, engine) or SqlType("text")) for child in column.children
+    ]
+    if type_.name == "array" and engine in (*_WITH_STRUCTS, "postgres"):
+        return SqlType("array", item=type_.item or (members[0][1] if members else SqlType("text")))
+    if type_.name == "struct" and engine in _WITH_STRUCTS:
+        return SqlType("struct", fields=type_.fields or tuple(members))
+    if type_.name == "map" and engine in ("duckdb", "trino"):
+        return type_
+    return SqlType("json") if type_.name in ("array", "struct", "map") else type_
+
+
+def _implied_types(contract: Contract, table: Table) -> dict[str, SqlType]:
+    """For columns with no stated type, what their rules take them for."""
+    implied = {}
+    for rule in contract.rules:
+        measure = rule.measure
+        if (
+            rule.table == table.physical_name
+            and isinstance(measure, m.Age | m.Bound | m.MultipleOf)
+            and not measure.field.steps
+        ):
+            is_time = isinstance(measure, m.Age) or (isinstance(measure, m.Bound) and isinstance(measure.limit, str))
+            implied[measure.field.column] = SqlType("timestamp" if is_time else "numeric")
+    return implied
