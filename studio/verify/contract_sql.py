@@ -127,7 +127,9 @@ def _point(table: exp.Table, query: exp.Expr, scope: Scope) -> TableInfo | None:
     if not table.db or table.db.casefold() == schema.casefold():
         here = {name: each for (place, name), each in scope.others.items() if place is None}
         candidates = {**here, **scope.redirected, own_name: scope.table}
-        name = table.name if table.this.quoted and dialect.name == "postgres" else match_name(table.name, candidates)
+        name = match_name(table.name, candidates)
+        if dialect.name == "postgres":
+            name = table.name if table.this.quoted else match_name(table.name.lower(), candidates) or name
         if isinstance(found := candidates.get(name or ""), str):
             raise StudioError(found)
         table.meta["own"] = name == own_name

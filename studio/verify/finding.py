@@ -128,7 +128,7 @@ def _describe(
         replaced = match_name(name, redirects) if schema in (None, session.schema) else None
         try:
             name = resolve_variables(redirects[replaced] if replaced else name, variables)
-            readings[place] = _readings(schema or session.schema, name)
+            readings[place] = _readings(resolve_variables(schema or session.schema, variables), name)
         except StudioError as error:
             errors[place] = str(error)
     names: dict[str, list[str]] = defaultdict(list)
@@ -142,7 +142,9 @@ def _describe(
             tables[place] = table
         elif table:
             errors[place] = str(table)
-    return tables, errors
+    # Tables whose names differ from these only in case, so that SQL cannot take one for another.
+    alike = {(None, name): each for name, each in described.get(session.schema, {}).items() if isinstance(each, TableInfo)}
+    return {place: each for place, each in alike.items() if place not in readings} | tables, errors
 
 
 def _describe_each(session: Session, schema: str, names: list[str]) -> dict[str, TableInfo | StudioError]:

@@ -69,7 +69,7 @@ def prepare(session: Session, contract: Contract, rules: Iterable[Rule], options
             if answer := _without_rows(key, found, contract, options):
                 known[key] = answer
             else:
-                probes[key] = _checked(probe(key.measure, found.scopes[key.table]))
+                probes[key] = probe(key.measure, found.scopes[key.table]).rendered()
         except StudioError as error:
             known[key] = Measurement(error=_hidden(str(error), key.measure, options.variables))
         except RecursionError:
@@ -136,13 +136,6 @@ def _outermost_first(field: m.Field) -> list[m.Field]:
         if field.steps
         else [field]
     )
-
-
-def _checked(taken: Probe) -> Probe:
-    """Rendering can fail, and that must be this rule's error."""
-    if not (taken.text and taken.where_text != ""):
-        raise StudioError("The SQL is empty.")
-    return taken
 
 
 def _refusals(session: Session, probes: Mapping[MeasurementKey, Probe]) -> dict[MeasurementKey, str]:

@@ -45,10 +45,8 @@ class Statement:
         if self.groupings:
             return dialect.render(self._grouped(), copy=False)
         # Each probe is rendered once, however many statements it comes to stand in.
-        query = self.scope.select(*(exp.Var(this=each.text) for each in self.probes))
-        if first.where_text:
-            query.where(exp.Paren(this=exp.Var(this=first.where_text)), copy=False)
-        return dialect.render(query, copy=False)
+        scan = self.scope.select_text(", ".join(each.text for each in self.probes))
+        return f"{scan} {'AND' if self.scope.where else 'WHERE'} ({first.where_text})" if first.where_text else scan
 
     def halves(self) -> list["Statement"]:
         middle = len(self.probes) // 2

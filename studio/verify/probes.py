@@ -39,6 +39,11 @@ class Probe:
     def where_text(self) -> str | None:
         return self.scope.dialect.render(self.where) if self.where else None
 
+    def rendered(self) -> "Probe":
+        """Raises StudioError now, and not when a statement is built, if the engine has no way to write it."""
+        _ = self.text, self.where_text
+        return self
+
     @property
     def is_written(self) -> bool:
         """Whether it holds SQL from the contract."""

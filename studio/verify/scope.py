@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -41,6 +42,16 @@ class Scope:
         if (column := self.table.column(field.column)) is None:
             raise StudioError(f"{self.table.name} has no column `{field.column}`.")
         return column
+
+    def select_text(self, values: str) -> str:
+        """As `select`, for values that are rendered already. Thousands of rules share this one rendering."""
+        before, after = self._around_values
+        return before + values + after
+
+    @cached_property
+    def _around_values(self) -> tuple[str, str]:
+        before, _, after = self.dialect.render(self.select(exp.Var(this="\0")), copy=False).partition("\0")
+        return before, after
 
     def select(self, *expressions: exp.Expr) -> exp.Select:
         """From the rows in scope."""

@@ -6,11 +6,10 @@ from studio.contract import measures as m
 from studio.contract.type_names import fits_logical_type, fits_physical_type, parse_type
 from studio.contract.value_formats import TIME_TYPES
 from studio.contract.wording import count
-from studio.errors import StudioError
 from studio.sources import TableInfo
 from studio.verify.measurement import Measurement, Mismatch
 from studio.verify.scope import Scope
-from studio.verify.values import Value, last_value
+from studio.verify.values import NoSuchPart, Value, last_value
 
 
 def missing_table(name: str) -> Measurement:
@@ -32,7 +31,7 @@ def absence(field: m.Field, scope: Scope) -> str | None:
     try:
         if field.steps:
             last_value(field, scope)
-    except StudioError as error:
+    except NoSuchPart as error:
         return str(error)
     return None
 

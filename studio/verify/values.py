@@ -18,6 +18,10 @@ TEXT, JSON = SqlType("text"), SqlType("json")
 EACH = (ITEMS, MAP_KEYS, MAP_VALUES)
 
 
+class NoSuchPart(StudioError):
+    """A value's type has no room for the property or the items that a contract gives it."""
+
+
 @dataclass(frozen=True)
 class Value:
     dialect: Dialect
@@ -90,7 +94,7 @@ class Value:
         elif actual := match_name(name, members := dict(value.type.fields)):
             inner, type_ = dialect.struct_member(value.expression, actual), members[actual]
         else:
-            raise StudioError(f"`{self.field}` is {self.spelled_type}, which has no property `{name}`.")
+            raise NoSuchPart(f"`{self.field}` is {self.spelled_type}, which has no property `{name}`.")
         return _value(dialect, inner, type_, self.field.child(name), parent=value)
 
     def each(self, step: str | None) -> tuple[exp.Expr, exp.Expr, Value]:
@@ -105,7 +109,7 @@ class Value:
             array = dialect.fill(dialect.MAP_KEYS if step == MAP_KEYS else dialect.MAP_VALUES, value.expression)
             type_ = _item(value)
         else:
-            raise StudioError(f"`{self.field}` is {self.spelled_type}, not {'an array' if step is ITEMS else 'a map'}.")
+            raise NoSuchPart(f"`{self.field}` is {self.spelled_type}, not {'an array' if step is ITEMS else 'a map'}.")
         name = dialect.column(f"_item{len(self.field.steps) + 1}")
         return array, name, _value(dialect, name, TEXT if step == MAP_KEYS else type_, self.field.child(step))
 
