@@ -143,7 +143,9 @@ def _describe(
         elif table:
             errors[place] = str(table)
     # Tables whose names differ from these only in case, so that SQL cannot take one for another.
-    alike = {(None, name): each for name, each in described.get(session.schema, {}).items() if isinstance(each, TableInfo)}
+    alike = {
+        (None, name): each for name, each in described.get(session.schema, {}).items() if isinstance(each, TableInfo)
+    }
     return {place: each for place, each in alike.items() if place not in readings} | tables, errors
 
 

@@ -76,6 +76,9 @@ def _over_table(query: exp.Expr, is_own: IsOwn, table_name: str) -> Aggregate | 
         return None
     if any(value and key not in ("this", "db", "catalog", "alias") for key, value in table.args.items()):
         return None
+    # DuckDB's COLUMNS(…) makes several values of one.
+    if query.find(exp.Columns):
+        return None
     query = query.copy()
     own, called = query.args["from_"].this, table.alias_or_name.casefold()
     nested = [node for node in query.find_all(exp.Table, exp.TableAlias) if node is not own and node.parent is not own]

@@ -13,12 +13,14 @@ from studio.sources import TableInfo, match_name
 from studio.sources.dialect import Dialect, identifier
 
 _STAND_INS = {"integer": "int", "number": "decimal", "string": "text"}
+_BACKSLASH_ESCAPES = ("postgres", "redshift", "mysql", "bigquery", "databricks", "hive")  # in LIKE, by default
 _WIDE = ("bigint", "hugeint", "ubigint", "uhugeint")
 
 
 def translate(tree: exp.Expr, syntax: str, dialect: Dialect, tables: Mapping[int, TableInfo]) -> None:
     """In place. `tables` has what is known of the tree's tables, by the `id` of their nodes."""
     _use_actual_names(tree, tables)
+    _keep_like_escapes(tree, syntax, dialect)
     _annotate(tree, syntax, tables)
     for division in reversed(list(tree.find_all(exp.Div))):
         if division.args.get("typed") and not sqlglot.Dialect.get_or_raise(dialect.sqlglot_name).TYPED_DIVISION:
@@ -42,6 +44,20 @@ def _use_actual_names(tree: exp.Expr, tables: Mapping[int, TableInfo]) -> None:
             actual = node.name if node.name in columns else spelling.get(node.name.casefold())
         if actual:
             node.replace(identifier(actual))
+
+
+def _keep_like_escapes(tree: exp.Expr, syntax: str, dialect: Dialect) -> None:
+    escapes = syntax in _BACKSLASH_ESCAPES
+    if escapes == (dialect.sqlglot_name in _BACKSLASH_ESCAPES):
+        return
+    for like in list(tree.find_all(exp.Like, exp.ILike)):
+        pattern = like.expression
+        if isinstance(like.parent, exp.Escape) or not pattern.is_string or "\\" not in pattern.name:
+            continue
+        if escapes:
+            like.replace(exp.Escape(this=like.copy(), expression=exp.Literal.string("\\")))
+        else:
+            pattern.replace(exp.Literal.string(pattern.name.replace("\\", "\\\\")))
 
 
 def _annotate(tree: exp.Expr, syntax: str, tables: Mapping[int, TableInfo]) -> None:

@@ -198,6 +198,8 @@ def test_an_exact_name_comes_first_and_an_ambiguous_one_matches_nothing(postgres
     rows = [{"metric": "rowCount", "mustBe": 1}]
     report = studio.verify(document(*({"name": name, "quality": rows} for name in ("Ab", "ab", "AB"))), postgres.url)
     assert {r.table: r.value for r in report.results if r.kind == "rowCount"} == {"Ab": 1, "ab": 0, "AB": None}
+    folded = {"name": "Ab", "quality": [sql_rule("other", "SELECT COUNT(*) FROM Ab")]}
+    assert studio.verify(document(folded), postgres.url).ok
 
 
 def test_text_is_exact_whatever_the_collation(db):

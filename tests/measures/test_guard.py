@@ -125,6 +125,12 @@ def test_a_huge_result_stays_on_the_server(postgres):
     assert all("must return one number" in result.message for result in results) and peak < 5_000_000
 
 
+def test_a_huge_result_is_never_made_in_this_process(duck):
+    duck.run("CREATE TABLE t AS SELECT 1 AS id")
+    results = run(duck, ["SELECT list(i) FROM range(200000000) AS r(i)", "FROM range(100000000000)"], timeout=5)
+    assert [result.message.split("returned ")[-1] for result in results] == ["a value with parts.", "several rows."]
+
+
 def test_an_error_does_not_quote_a_rows_value(db):
     db.run("CREATE TABLE t AS SELECT 'ann''s \"secret\" word' AS email, 987654321 AS pin")
     results = run(db, ["SELECT SUM(CAST(email AS int)) FROM t", "SELECT SUM(CAST(pin AS smallint)) FROM t"])

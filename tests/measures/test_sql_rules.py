@@ -113,6 +113,13 @@ def test_bare_names_are_in_the_runs_schema_and_no_other(shop):
     assert (seen["here"].value, seen["elsewhere"].outcome) == (9, "error")
 
 
+def test_a_duckdb_schema_named_like_its_file(duck):
+    duck.run("CREATE SCHEMA test; CREATE TABLE test.test.t AS SELECT 1 AS a, 2 AS b")
+    rules = [sql_rule("one", "SELECT MAX(a) FROM {schema}.t"), sql_rule("two", "SELECT MAX(COLUMNS(*)) FROM t")]
+    one, two = studio.verify(document({"name": "t", "quality": rules}), duck.url, schema="test").results
+    assert one.value == 1 and "2 columns" in two.message
+
+
 def test_where_leaves_a_table_without_the_column_whole_and_says_so(shop):
     rows = [{"metric": "rowCount", "mustBeGreaterThan": 0}]
     contract = document({"name": "Orders", "quality": rows}, {"name": "customers", "quality": rows})
@@ -135,6 +142,7 @@ def test_where_leaves_a_table_without_the_column_whole_and_says_so(shop):
                 "SELECT MAX(n) FROM (SELECT c.id * 7 / 4 / 2 AS n FROM customers c) x": 1,
                 "SELECT MAX(id::numeric / 2) FROM {object}": 1.5,
                 "SELECT COUNT(*) FROM customers WHERE name ~ 't'": 1,
+                r"SELECT COUNT(*) FROM customers WHERE name LIKE 'it\_s' OR name || '_' LIKE '%\_'": 1,
                 "SELECT MAX(day) - MIN(day) FROM {object}": 1,
             },
         ),
@@ -144,6 +152,7 @@ def test_where_leaves_a_table_without_the_column_whole_and_says_so(shop):
                 "SELECT SUM({property} / 2) FROM {object} WHERE id = 2": -3.5,
                 "SELECT ROUND(COUNT(*) / 4, 1) FROM orders": 0.8,
                 'SELECT COUNT_IF(ORDERS."unit price" // 2 = 3) FROM orders': 1,
+                r"SELECT COUNT(*) FROM customers WHERE name || '_' LIKE '%\_'": 0,
                 "SELECT MAX(C.ID) / 4 FROM Customers c": 0.5,
             },
         ),

@@ -50,6 +50,13 @@ def test_a_timeout_hits_only_the_slow_rule(db):
     assert "--timeout" in by_id(report)["slow"].message and report.exit_status == 2
 
 
+def test_a_slow_rule_that_shares_a_scan_is_taken_out_of_it(postgres):
+    postgres.run("""CREATE FUNCTION late(int) RETURNS int STABLE LANGUAGE sql AS 'SELECT 0 FROM pg_sleep(60)';
+        CREATE VIEW t AS SELECT 1 AS id, 2 AS secret, late(i) AS slow FROM generate_series(1, 1) AS i""")
+    report = studio.verify(document(table("t", sql_rule("slow", "SELECT MAX(slow) FROM t"))), postgres.url, timeout=0.7)
+    assert outcomes(report) == {**rules_of("t", "pass"), "slow": "error", "t.schema": "warn"}
+
+
 def test_a_lock_hits_only_its_table(postgres):
     make(postgres, "t", "free")
     with closing(psycopg2.connect(postgres.url)) as other, other.cursor() as cursor:

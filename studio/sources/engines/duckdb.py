@@ -18,7 +18,7 @@ from sqlglot import exp
 from studio.contract.type_names import parse_type
 from studio.errors import ConnectionFailed, QueryFailed
 from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
-from studio.sources.dialect import Dialect
+from studio.sources.dialect import Dialect, identifier
 from studio.sources.job import Job
 from studio.sources.patterns import RE2
 from studio.sources.source import Row, Session, Source, TimedOut, without_values
@@ -29,6 +29,10 @@ if TYPE_CHECKING:
 SEALED: dict[str, Any] = {"autoinstall_known_extensions": False, "enable_external_access": False}
 # DuckDB reads such a table name as a file. SEALED stops that too, but with a less helpful message.
 _FILE_NAME = r"://|\.(csv|tsv|txt|parquet|json|jsonl|ndjson|xlsx|avro|db|ddb|duckdb|sqlite|gz|zst)$"
+# A type is known before the query runs, so a value that could be long is never even made.
+_IF_SHORT = r"""CASE WHEN NOT regexp_matches(typeof(COLUMNS(*)), '\[|^(VARCHAR|BLOB|JSON|STRUCT|MAP|UNION|VARIANT)')
+    THEN COLUMNS(*) ELSE error('The query must return one number or boolean; it returned '
+    || if(typeof(COLUMNS(*)) = 'VARCHAR', 'text', 'a value with parts')) END"""
 _LISTING = """
     SELECT schema_name, table_name, 'table', estimated_size, comment FROM duckdb_tables()
     WHERE database_name = current_database()
@@ -74,6 +78,16 @@ class DuckDbDialect(Dialect):
     )
     SYSTEM_TABLES = "duckdb_.*|sqlite_.*|pg_.*"
 
+    def __init__(self, database: str | None = None) -> None:
+        self._database = database
+
+    def table(self, entry: TableEntry) -> exp.Table:
+        table = super().table(entry)
+        # In sales.duckdb, `sales.orders` could start with the database or with a schema, and DuckDB will not guess.
+        if self._database and entry.schema.lower() == self._database.lower():
+            table.set("catalog", identifier(self._database))
+        return table
+
     def json_member(self, value: exp.Expr, name: str) -> exp.Expr:
         # A JSON pointer, since a path would read `.` and `*` in the key.
         return super().json_member(value, "/" + name.replace("~", "~0").replace("/", "~1"))
@@ -84,7 +98,7 @@ class DuckDbDialect(Dialect):
         return None
 
     def bounded(self, sql: str) -> str:
-        return f"SELECT * FROM ({sql}) AS answer LIMIT 2"
+        return f"SELECT {_IF_SHORT} FROM ({sql}) AS answer LIMIT 2"
 
 
 DIALECT = DuckDbDialect()
@@ -120,6 +134,8 @@ class DuckDb(Source):
         except duckdb.Error as error:
             if "lock" in str(error).lower():
                 raise ConnectionFailed(f"Another program is writing to {self.path}. Try again when it ends.") from None
+            if "different configuration" in str(error):
+                raise ConnectionFailed(f"This program has {self.path} open. Close that connection first.") from None
             raise ConnectionFailed(f"Cannot open {self.path}: {_reason(error)}") from None
         return DuckDbSession(connection, job, schema, timeout)
 
@@ -141,8 +157,12 @@ class DuckDbSession(Session):
         # Otherwise an unknown table name is looked for among the caller's Python variables.
         connection.execute("SET python_enable_replacements = false")
         self.schema = schema or "main"
-        if schema and self.rows(f"SELECT 1 FROM duckdb_schemas() WHERE schema_name = {_text(schema)}"):
-            connection.execute(f"SET search_path = {_text(DIALECT.render(DIALECT.column(schema)))}")
+        schemas = "SELECT database_name, schema_name FROM duckdb_schemas() WHERE database_name = current_database()"
+        for database, name in connection.execute(schemas).fetchall():
+            if name.lower() == database.lower():
+                self.dialect = DuckDbDialect(database)
+            if schema and name.lower() == schema.lower():
+                connection.execute(f"SET search_path = {_text(DIALECT.render(DIALECT.column(name, database)))}")
 
     def execute(self, sql: str, limit: int | None) -> list[Row]:
         import duckdb
@@ -157,6 +177,8 @@ class DuckDbSession(Session):
                 raise TimedOut(self._timeout) from None
             except (duckdb.DataError, duckdb.InvalidInputException) as error:
                 raise QueryFailed(without_values(_reason(error), sql)) from None
+            except duckdb.PermissionException:
+                raise QueryFailed("This reads another file, and only the source's own may be read.") from None
             except duckdb.Error as error:
                 raise QueryFailed(_reason(error)) from None
             finally:
@@ -197,7 +219,7 @@ class DuckDbSession(Session):
         ):
             type_ = parse_type(type_name, "duckdb")
             labels = _labels(type_name) if type_.name == "enum" else ()
-            declared = self._enum_names.get(labels, type_name) if labels else type_name
+            declared = str(self._enum_names.get(labels, type_name) if labels else type_name)
             columns[table].append(ColumnInfo(name, declared, type_, nullable, comment, labels))
         entries = (entry for entry in self.tables() if entry.schema.lower() == schema.lower())
         return {entry.name: TableInfo(entry, tuple(columns[entry.name])) for entry in entries if entry.name in columns}
