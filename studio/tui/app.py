@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from textual import events
 from textual.app import App
 from textual.binding import Binding
 from textual.screen import Screen
@@ -21,6 +22,7 @@ from studio.tui.screens.main import MainScreen
 from studio.tui.startup import start
 from studio.tui.text import PALETTE
 from studio.tui.theming import DEFAULT_THEME, colours, load_themes
+from studio.tui.typeahead import Typeahead
 from studio.workspace import OpenContract, RuleRow, Workspace
 from studio.workspace.settings import read_settings
 
@@ -44,6 +46,7 @@ class StudioApp(App[None]):
         self.opened: OpenContract | None = None
         self.table: str | None = None
         self.jobs = Jobs(self)
+        self.typeahead = Typeahead(self, super().on_event)
         self.pending_change: Timer | None = None
         self.animation_level = "none"
         self.themes, self.startup_failures = load_themes()
@@ -63,6 +66,10 @@ class StudioApp(App[None]):
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
         return {"muted": "#888888"}
+
+    async def on_event(self, event: events.Event) -> None:
+        typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        await (self.typeahead.take(event) if typed else super().on_event(event))
 
     def on_ready(self) -> None:
         start(self)

@@ -57,7 +57,7 @@ class Rows:
         return [list(map(self.text, row)) for row in self.rows]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Result:
     contract: Contract = field(repr=False)
     rule: Rule

@@ -54,16 +54,24 @@ def measure(
 
 
 def judge_all(
-    contract: Contract, rules: Sequence[Rule], measured: Mapping[MeasurementKey, Measurement]
+    contract: Contract,
+    rules: Sequence[Rule],
+    measured: Mapping[MeasurementKey, Measurement],
+    earlier: Iterable[Result] = (),
 ) -> list[Result]:
-    """A result for each rule that was measured. The checks that `with_structure` adds show only what is wrong."""
-    asked = {id(rule) for rule in rules}
-    results: Iterable[Result] = (
-        judge(contract, rule, seen)
-        for rule in with_structure(contract, rules)
-        if (seen := measured.get(MeasurementKey.of(rule)))
-    )
-    return [result for result in results if id(result.rule) in asked or result.outcome is not Outcome.PASS]
+    """A result for each rule that was measured. The checks that `with_structure` adds show only what is wrong.
+
+    `earlier` holds results on the same measurements, which stand for the rules that an edit left alone.
+    """
+    asked, known = set(map(id, rules)), {id(result.rule): result for result in earlier}
+    results = []
+    for rule in with_structure(contract, rules):
+        if old := known.get(id(rule)):
+            results.append(Result(contract, rule, old.measurement, old.outcome, old.value, old.explain))
+        elif seen := measured.get(MeasurementKey.of(rule)):
+            result = judge(contract, rule, seen)
+            results += [result] if id(rule) in asked or result.outcome is not Outcome.PASS else []
+    return results
 
 
 def verify_rules(

@@ -1,5 +1,6 @@
 """A table's rules as people prune them: kept and offered together, in an order that edits do not disturb."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,17 +13,45 @@ from studio.workspace.kept import Kept
 from studio.workspace.open_contract import OpenContract
 
 _KIND_ORDER = ("type", "duplicates", "nulls", "missing", "relationship", "invalid", "format", "size", "bound")
+_RANKS = {kind: rank for rank, kind in enumerate(_KIND_ORDER)}
 
 
-@dataclass  # not frozen, which would make thousands of them three times slower to build
-class RuleRow:
+@dataclass(frozen=True)
+class _Known:
+    """What the rows of one table are looked up in."""
+
     contract: Contract
+    kept: Kept
+    suggestions: dict[Rule, Suggestion]
+    by_measure: dict[m.Measure, Suggestion]
+
+
+@dataclass(eq=False)
+class RuleRow:
+    """Filled in when it is shown, since an edit makes thousands of rows and few are in view."""
+
     rule: Rule
     checked: bool
-    suggestion: Suggestion | None
-    seen: Measurement | None
-    stale: bool
-    dropped: bool = False  # unchecked by someone, as against never kept
+    _known: _Known
+
+    @property
+    def contract(self) -> Contract:
+        return self._known.contract
+
+    @cached_property
+    def suggestion(self) -> Suggestion | None:
+        return self._known.suggestions.get(self.rule) or self._known.by_measure.get(self.rule.measure)
+
+    @cached_property
+    def seen(self) -> Measurement | None:
+        seen = self._known.kept.measurements.get(MeasurementKey.of(self.rule))
+        if seen is None and not self.checked and self.suggestion and not self.suggestion.checked:
+            return self.suggestion.seen
+        return seen
+
+    @cached_property
+    def stale(self) -> bool:
+        return self._known.kept.is_stale(self.rule)
 
     @cached_property
     def result(self) -> Result | None:
@@ -52,37 +81,33 @@ def rule_rows(opened: OpenContract, table_name: str | None, kept: Kept) -> list[
     refused = set(map(topic, offered))
     offered += [
         each.rule
-        for each in not_covered(contract, suggestions.values())
+        for each in (not_covered(contract, suggestions.values()) if suggestions else ())
         if each.rule not in dropped and not (each.checked and topic(each.rule) in refused)
     ]
 
-    def row(rule: Rule, checked: bool) -> RuleRow:
-        # Hashing a rule is most of this function's time, so empty tables are not looked into.
-        suggestion = (suggestions.get(rule) or by_measure.get(rule.measure)) if suggestions else None
-        seen = kept.measurements.get(MeasurementKey.of(rule)) if kept.measurements else None
-        stale = seen is None and bool(kept.measurements) and kept.is_stale(rule)
-        if seen is None and suggestion and not checked and not suggestion.checked:
-            seen = suggestion.seen
-        return RuleRow(contract, rule, checked, suggestion, seen, stale, not checked and rule in dropped)
-
+    known = _Known(contract, kept, suggestions, by_measure)
     rows = [
-        row(rule, checked)
+        RuleRow(rule, checked, known)
         for checked, rules in ((True, contract.rules), (False, offered))
         for rule in rules
         if rule.table in (table_name, "")
     ]
-    ruled = {row.rule.subject for row in rows if not isinstance(row.rule.measure, m.ColumnType)}
+    by_place: dict[int, list[RuleRow]] = defaultdict(list)
+    for row in rows:
+        subject, whole = row.rule.subject, len(places) + (not row.rule.table)
+        by_place[places.get(subject[0], whole) if len(subject) == 1 else whole].append(row)
+    return [row for _, group in sorted(by_place.items()) for row in _shown(group)]
 
-    def worth_a_row(row: RuleRow) -> bool:
-        # A column's type gets a row only when it is wrong, or when nothing else would show the column.
-        plain_type = isinstance(row.rule.measure, m.ColumnType) and not (row.seen and row.seen.mismatches)
-        return not plain_type or row.rule.subject not in ruled
 
-    def order(row: RuleRow) -> tuple[object, ...]:
-        rule, kind = row.rule, row.rule.measure.kind
-        place = places.get(rule.subject[0], len(places)) if len(rule.subject) == 1 else len(places) + (not rule.table)
-        rank = _KIND_ORDER.index(kind) if kind in _KIND_ORDER else len(_KIND_ORDER)
-        upper = isinstance(rule.measure, m.Bound | m.Size) and rule.measure.comparison.startswith("<")
-        return place, rank, kind, upper, rule.id or rule.description or ""
+def _shown(group: list[RuleRow]) -> list[RuleRow]:
+    """One column's rows. Its type gets one only when it is wrong, or when nothing else would show the column."""
+    group.sort(key=_order)
+    first = group[0]
+    plain_type = isinstance(first.rule.measure, m.ColumnType) and not (first.seen and first.seen.mismatches)
+    return group[1:] if plain_type and len(group) > 1 else group
 
-    return sorted(filter(worth_a_row, rows), key=order)
+
+def _order(row: RuleRow) -> tuple[object, ...]:
+    rule, measure = row.rule, row.rule.measure
+    upper = getattr(measure, "comparison", "").startswith("<")
+    return _RANKS.get(measure.kind, len(_RANKS)), measure.kind, upper, rule.id or rule.description or ""

@@ -79,7 +79,8 @@ class Workspace:
         contract, kept = opened.contract, self.kept_for(opened)
         known, change = self._results.get(opened), kept.last_change(contract)
         if known is None or known[0] is not contract or known[1:3] != (kept, change):
-            results = judge_all(contract, contract.rules, kept.measurements) if change else []
+            earlier = known[3] if known and known[1:3] == (kept, change) else []
+            results = judge_all(contract, contract.rules, kept.measurements, earlier) if change else []
             known = self._results[opened] = contract, kept, change, results
         return known[3]
 

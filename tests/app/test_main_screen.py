@@ -22,6 +22,15 @@ async def test_the_panes_follow_each_other(demo):
         assert "Owner: product-catalog" in app.words
 
 
+async def test_keys_that_arrive_in_one_burst_go_where_they_were_meant(demo):
+    async with running(demo / "orders.odcs.yaml", size=SMALL) as app:
+        await app.send(*"/email nulls", "enter", "enter", *"2%", "tab", "tab", *"Rare", "enter", "3", "end", *" #x")
+        await app.settle()
+        rule = app.app.opened.document.get(("schema", 0, "properties", 4, "quality", 0))
+        assert (rule["mustBeLessOrEqualTo"], rule["description"]) == (2, "Rare")
+        assert "id: email_nulls #x" in app.text
+
+
 async def test_a_moved_threshold_is_judged_without_the_database(demo):
     async with running(demo / "orders.odcs.yaml") as app:
         await app.go_to_rule("email_nulls")

@@ -18,7 +18,9 @@ class Driver:
     @property
     def busy(self):
         app = self.app
-        return app.is_running and (not app.jobs.idle or app.main.yaml.typing or app.pending_change)
+        return app.is_running and (
+            not app.typeahead.idle or not app.jobs.idle or app.main.yaml.typing or app.pending_change
+        )
 
     async def settle(self):
         """Wait until no job runs and all that was typed has been read and drawn."""
@@ -34,6 +36,8 @@ class Driver:
         for key in keys:
             single = len(key) == 1
             self.app.post_message(Key(_character_to_key(key) if single else key, key if single else None))
+        await self.pilot.pause(0)
+        while self.app.is_running and not self.app.typeahead.idle:
             await self.pilot.pause(0)
 
     async def press(self, *keys):

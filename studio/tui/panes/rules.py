@@ -125,8 +125,11 @@ class RulesPane(Pane):
         return found if wanted else self._all
 
     def follow(self, rule: Rule) -> None:
-        rows, wanted = self.rows.rows, hash(rule)
-        equal = [index for index, row in enumerate(rows) if hash(row.rule) == wanted and row.rule == rule]
+        rows, current = self.rows.rows, self.current
+        if current and current.rule == rule and rule.path in ((), current.rule.path):
+            return
+        reads = rule.measure.reads
+        equal = [index for index, row in enumerate(rows) if row.rule.measure.reads == reads and row.rule == rule]
         if equal:
             self.rows.move_to(next((index for index in equal if rows[index].rule.path == rule.path), equal[0]))
 

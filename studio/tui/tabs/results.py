@@ -57,7 +57,9 @@ class View(Tab):
         self.rows.columns = [ListColumn(width=9), ListColumn(width=min(longest, 28)), ListColumn()]
         self.rows.show(rows)
         if was and self.rows.has_focus:
-            self.rows.move_to(self.rows.find(lambda row: row[1].rule == was[1].rule) or 0)
+            self.rows.move_to(
+                self.rows.find(lambda row: row[1].rule.path == was[1].rule.path and row[1].rule == was[1].rule) or 0
+            )
         else:
             self.rows.move_to(0)
         self.subtitle = Report(tuple(result for _, result in rows)).summary.rstrip(".") if rows else ""
@@ -67,7 +69,7 @@ class View(Tab):
         row = None if self.rows.has_focus else self.studio.main.rules.current
         # The list stays on the worst results, unless the selected rule is among them.
         if row and row.result and row.result.outcome is not Outcome.PASS:
-            self.rows.move_to(self.rows.find(lambda each: each[1].rule == row.rule) or 0)
+            self.rows.move_to(self.rows.find(lambda each: each[1].rule is row.rule) or 0)
         result = row.result if row else None
         self._tell(result or (self.rows.current[1] if self.rows.current else None))
 
