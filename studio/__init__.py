@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from studio.api.verifying import verify as verify
     from studio.document import Document as Document
     from studio.errors import StudioError as StudioError
+    from studio.stream import BatchChecker as BatchChecker
     from studio.verify import Report as Report
 
 # Each public name, and the module that it is imported from on first use.

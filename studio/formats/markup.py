@@ -7,7 +7,7 @@ from html import escape
 from studio.contract.wording import printable
 
 # An underscore inside a word is not emphasis, so names such as order_id stay readable in the source.
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|:(?=//)|(?<=www)\.")
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)](?= )|:(?=//)|(?<=www)\.")
 _STYLE = """
 :root { color-scheme: light dark; --muted: light-dark(#5c6472, #98a2b5); --line: light-dark(#dde1e8, #333a4a);
   --pass: light-dark(#1c7038, #8fd18a); --warn: light-dark(#8a5a00, #e8c072); --fail: light-dark(#bb2433, #f7808e);

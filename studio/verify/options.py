@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from studio.contract import Contract, Rule
+from studio.contract.variables import resolve_variables
 from studio.sources import Source
 
 
@@ -25,7 +26,8 @@ class Options:
         """The named schema, else the one that the contract's servers give for this kind of engine."""
         kinds = (source.dialect.name, source.dialect.name.replace("postgres", "postgresql"))
         stated = {str(s["schema"]) for s in contract.servers if s.get("type") in kinds and s.get("schema")}
-        return self.schema or source.schema or (stated.pop() if len(stated) == 1 else None)
+        named = self.schema or source.schema
+        return named or (resolve_variables(stated.pop(), self.variables) if len(stated) == 1 else None)
 
 
 def selects(only: str, contract: Contract, rule: Rule) -> bool:

@@ -129,10 +129,11 @@ class Result:
 
     def _written_as(self) -> str:
         last = self.rule.path[-1] if self.rule.path else None
+        if last is None or self.kind in ("type", "schema"):
+            return self.kind
         if isinstance(last, str):
             return f"{last}.nulls" if last == "primaryKey" and self.kind == "nulls" else last
-        unnumbered = last is None or self.kind in ("type", "schema")
-        return self.kind if unnumbered else f"{self.kind}.{last}"
+        return f"{self.kind}.{last}"
 
 
 def _json_value(value: object) -> object:

@@ -24,6 +24,7 @@ class _Known:
     kept: Kept
     suggestions: dict[Rule, Suggestion]
     by_measure: dict[m.Measure, Suggestion]
+    dropped: set[Rule]
 
 
 @dataclass(eq=False)
@@ -48,6 +49,11 @@ class RuleRow:
         if seen is None and not self.checked and self.suggestion and not self.suggestion.checked:
             return self.suggestion.seen
         return seen
+
+    @property
+    def dropped(self) -> bool:
+        """Unchecked by someone, as against never kept."""
+        return not self.checked and self.rule in self._known.dropped
 
     @cached_property
     def stale(self) -> bool:
@@ -85,7 +91,7 @@ def rule_rows(opened: OpenContract, table_name: str | None, kept: Kept) -> list[
         if each.rule not in dropped and not (each.checked and topic(each.rule) in refused)
     ]
 
-    known = _Known(contract, kept, suggestions, by_measure)
+    known = _Known(contract, kept, suggestions, by_measure, dropped)
     rows = [
         RuleRow(rule, checked, known)
         for checked, rules in ((True, contract.rules), (False, offered))

@@ -66,12 +66,19 @@ class Workspace:
         approved = self._approved.get(named.address)
         return approved and approved.in_schema(named.schema)
 
+    def schema_of(self, opened: OpenContract, source: Source) -> str | None:
+        """For drawing. An unset variable is reported when the contract is verified."""
+        try:
+            return self.options.schema_for(opened.contract, source)
+        except StudioError:
+            return None
+
     def run_options(self) -> Options:
         return replace(self.options, neighbours=tuple(opened.contract for opened in self.contracts))
 
     def kept_for(self, opened: OpenContract) -> Kept:
         source, options = self.source_for(opened), self.options
-        place = (source.address, options.schema_for(opened.contract, source)) if source else None
+        place = (source.address, self.schema_of(opened, source)) if source else None
         return self._kept[place, options.where, tuple(options.tables.items()), options.metadata_only]
 
     def results(self, opened: OpenContract) -> list[Result]:

@@ -48,7 +48,6 @@ class RulesPane(Pane):
         self.filter = FilterBox("Filter by column, rule, result or confidence", self.rows)
         self.marked: set[Rule] = set()
         self._all: list[RuleRow] = []
-        self._dropped: set[Rule] = set()
         self._words: dict[object, tuple[str, object, object, object]] = {}
         self._showing: object = None
 
@@ -90,7 +89,6 @@ class RulesPane(Pane):
     def show(self) -> None:
         opened, table = self.studio.opened, self.studio.table
         self._all = rule_rows(opened, table, self.studio.workspace.kept_for(opened)) if opened else []
-        self._dropped = {each.rule for each in opened.dropped} if opened else set()
         self._narrow()
         self._fit_columns()
 
@@ -196,7 +194,7 @@ class RulesPane(Pane):
         label = Text.assemble(paint(wording.describe(rule), "muted" if declared else faded))
         label.append_text(paint(" · warns" if rule.only_warns else "", "muted"))
         value = shown_value(rule, result.value) if result and result.value is not None and not declared else ""
-        if not row.checked and rule in self._dropped:
+        if row.dropped:
             state = paint("dropped", "muted")
         elif not row.checked:
             finding = row.suggestion and row.suggestion.finding

@@ -138,7 +138,7 @@ class TablesPane(Pane):
             names = [table.physical_name for table in opened.contract.tables]
             group = (str(opened.path), opened.path.name) if len(names) > 1 else _CONTRACTS
             groups[group] += [Node(group, name, opened) for name in names or [opened.path.name]]
-            schema = workspace.source and workspace.options.schema_for(opened.contract, workspace.source)
+            schema = workspace.source and workspace.schema_of(opened, workspace.source)
             covered |= {(schema or workspace.default_schema, name) for name in names}
         for entry in sorted(workspace.tables, key=lambda entry: entry.schema != workspace.default_schema):
             if (entry.schema, entry.name) not in covered:
