@@ -1,0 +1,1 @@
+"""dbt's properties files, in both directions."""

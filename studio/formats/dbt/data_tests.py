@@ -1,0 +1,182 @@
+"""A dbt data test, in any of its spellings, as rules."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from studio.contract import ZERO, Rule, Threshold
+from studio.contract.model import mapping_of
+from studio.formats.account import NoForm
+from studio.formats.dbt import jinja
+from studio.formats.dbt.known_tests import KNOWN, Call, Relation
+from studio.formats.importing.outline import Options
+from studio.formats.importing.site import OPERATORS, Site, column_name, condition
+from studio.formats.rule_notes import read_note
+
+NOTE_KEY = "contract_rule"
+_MEANING = ("severity", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc")
+_HOUSEKEEPING = ("tags", "meta", "store_failures", "store_failures_as", "database", "schema", "alias")
+_FAILS_IF = re.compile(r"(!=|<>|==?|>=|<=|>|<)\s*([0-9]+(?:\.[0-9]+)?)|(not\s+)?between\s+([0-9]+)\s+and\s+([0-9]+)")
+_HOLDS_UNLESS = {"!=": "=", "<>": "=", "=": "!=", "==": "!=", ">": "<=", ">=": "<", "<": ">=", "<=": ">"}
+_BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*")
+
+
+class Disabled(NoForm):
+    def __init__(self) -> None:
+        super().__init__("It is disabled in dbt.")
+
+
+@dataclass(frozen=True)
+class DataTest:
+    """The one shape of all spellings."""
+
+    kind: str
+    arguments: dict[str, Any]
+    config: dict[str, Any]
+    name: str | None = None
+    description: str | None = None
+
+    @classmethod
+    def read(cls, written: Any) -> "DataTest":
+        if isinstance(written, str):
+            return cls(written, {}, {})
+        if not isinstance(written, dict) or not (len(written) == 1 or "test_name" in written):
+            raise NoForm("A test is a name, or a mapping with one key. Check its indentation.")
+        kind, body = (written["test_name"], written) if "test_name" in written else next(iter(written.items()))
+        if not isinstance(body, dict | None):
+            raise NoForm("The settings of a test must be a mapping.")
+        rest = {key: value for key, value in (body or {}).items() if key not in ("test_name", "config", "arguments")}
+        config = {key: rest.pop(key) for key in (*_MEANING, *_HOUSEKEEPING) if key in rest}
+        name, description = (None if rest.get(key) is None else str(rest[key]) for key in ("name", "description"))
+        arguments = {key: value for key, value in rest.items() if key not in ("name", "description")}
+        arguments |= mapping_of(body or {}, "arguments")
+        return cls(str(kind), arguments, config | mapping_of(body or {}, "config"), name, description)
+
+    @property
+    def written(self) -> Any:
+        """In today's spelling."""
+        parts = {"name": self.name, "description": self.description, "arguments": self.arguments, "config": self.config}
+        body = {key: value for key, value in parts.items() if value}
+        return {self.kind: body} if body else self.kind
+
+    @property
+    def meaning(self) -> list[Any]:
+        """All that decides what it measures, and when that is a failure. Severity may change without its note."""
+        return [self.kind, self.arguments, {k: self.config[k] for k in _MEANING[2:] if k in self.config}]
+
+    @property
+    def note(self) -> Any:
+        return mapping_of(self.config, "meta").get(NOTE_KEY)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a test can ask of its project."""
+
+    functions: jinja.Functions
+    relation: Callable[[Any], Relation]
+    defaults: dict[str, Any]
+
+
+def rules_of_test(test: DataTest, site: Site, context: Context) -> tuple[list[Rule], bool]:
+    """The rules, and whether dbt compares keys that hold nulls. Raises NoForm."""
+    stated = context.defaults | test.config
+    config = jinja.render({key: stated[key] for key in _MEANING if key in stated}, context.functions)
+    if str(config.get("enabled")).lower() == "false":
+        raise Disabled
+    levels = failure_levels(config) if test.note is None else None
+    if noted := read_note(test.note, test.meaning, site.table.name):
+        for field in noted.measure.reads:
+            site.table.column(field.column)
+        return [replace(noted, severity="warning" if _only_warns(config) else None)], False
+    if (translate := KNOWN.get(test.kind.removeprefix("dbt."))) is None:
+        raise NoForm(f"`{test.kind}` is not a test that Contract Studio knows, so only dbt can run it.")
+    if "limit" in config and any(threshold != ZERO for threshold, _ in levels or ()):
+        raise NoForm("ODCS has no form for its `limit`.")
+    rules, compares_nulls = [], False
+    for threshold, severity in levels or failure_levels(config):
+        arguments = Options({key: _argument(key, value, context) for key, value in test.arguments.items()})
+        call = Call(site.filtered(_text(config.get("where"))), arguments, threshold, context.relation)
+        call.fail_calc = "".join(str(config.get("fail_calc", "count(*)")).lower().split())
+        found = _on_column(test, call) or translate(call)
+        arguments.finish()
+        if call.fail_calc != "count(*)":
+            raise NoForm("ODCS has no form for its `fail_calc`.")
+        described = _description(test, context)
+        rules += [replace(rule, severity=severity, id=test.name, description=described) for rule in found]
+        compares_nulls = call.compares_nulls
+    return rules, compares_nulls
+
+
+def failure_levels(config: dict[str, Any]) -> list[tuple[Threshold, str | None]]:
+    """Each limit on the number of failures, with its severity. Under `error_if`, dbt still warns by `warn_if`."""
+    warn = _threshold(config, "warn_if")
+    if _only_warns(config):
+        return [(warn, "warning")]
+    error = _threshold(config, "error_if")
+    warns_sooner = warn != error and any(error.holds(n) and not warn.holds(n) for n in _telling_counts(warn, error))
+    return [(error, None), *([(warn, "warning")] if warns_sooner else [])]
+
+
+def _telling_counts(*thresholds: Threshold) -> list[int]:
+    ends = [int(end) for each in thresholds for end in (each.limit, each.upper) if end is not None]
+    return [count for end in ends for count in (end - 1, end, end + 1) if count >= 0]
+
+
+def _only_warns(config: dict[str, Any]) -> bool:
+    severity = str(config.get("severity", "error")).lower()
+    if severity not in ("warn", "error"):
+        raise NoForm(f"`{severity}` is not a severity in dbt.")
+    return severity == "warn"
+
+
+def _threshold(config: dict[str, Any], key: str) -> Threshold:
+    written = str(config.get(key, "!= 0")).strip()
+    if (found := _FAILS_IF.fullmatch(written.lower())) is None:
+        raise NoForm(f"`{key}: {written}` is not a plain comparison.")
+    sign, number, negated, low, high = found.groups()
+    if not sign:
+        return Threshold("mustBeBetween" if negated else "mustNotBeBetween", int(low), int(high))
+    threshold = Threshold(OPERATORS[_HOLDS_UNLESS[sign]], float(number) if "." in number else int(number))
+    return ZERO if sign in (">", ">=") and threshold.holds(0) and not threshold.holds(1) else threshold
+
+
+def _argument(key: str, value: Any, context: Context) -> Any:
+    """As dbt renders it. It leaves `column_name` alone, and relations are looked up by the test that takes one."""
+    if key in ("column_name", "to", "compare_model"):
+        return value
+    if isinstance(value, list):
+        return [_argument("", item, context) for item in value]
+    if isinstance(value, str) and _BARE_CALL.fullmatch(value):
+        return jinja.evaluate(value, context.functions)
+    return jinja.render(value, context.functions)
+
+
+def _on_column(test: DataTest, call: Call) -> list[Rule] | None:
+    """Put the call on its `column_name`. That may be an expression, which only `not_null` and `unique` can follow."""
+    written = call.arguments.take("column_name", str)
+    if written is None or call.site.column is not None:
+        return None
+    name = column_name(written)
+    if name != written.strip() or name in call.site.table.columns or re.fullmatch(r"(?!(?i:null)$)[^\W\d]\w*", name):
+        call.site = call.site.on(written)
+        return None
+    if test.kind == "not_null":
+        return call.site.rows([condition(f"({written}) IS NULL")], call.threshold)
+    if test.kind == "unique":
+        where = call.site.filtered(f"({written}) IS NOT NULL").where
+        repeated = f"SELECT 1 AS one FROM {{object}} WHERE {where} GROUP BY {written} HAVING COUNT(*) > 1"
+        return [call.site.query(f"SELECT COUNT(*) FROM ({repeated}) AS found", call.threshold)]
+    raise NoForm("Its `column_name` is an expression.")
+
+
+def _description(test: DataTest, context: Context) -> str | None:
+    try:
+        return _text(jinja.render(test.description, context.functions))
+    except NoForm:
+        return test.description
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else str(value).strip() or None

@@ -1,0 +1,163 @@
+"""The tables that dbt's files describe: models, seeds, snapshots and the tables of sources."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from studio.contract.model import entries_of, mapping_of
+from studio.document import Document
+from studio.formats.account import Entry, Fate, NoForm, Place
+from studio.formats.dbt import jinja
+from studio.formats.dbt.known_tests import Relation
+from studio.formats.dbt.project import Project
+from studio.formats.importing.outline import Found, listed
+from studio.formats.importing.site import column_name
+
+_SOURCE_SETTINGS = ("freshness", "loaded_at_field", "loaded_at_query", "meta", "tags")
+_RELATION = re.compile(r'(?:(?:\w+|"[^"]+")\.)??(?:(\w+|"[^"]+"|`[^`]+`)\.)?(\w+|"(?:[^"]|"")+"|`[^`]+`)')
+
+
+@dataclass(frozen=True)
+class Node:
+    place: Place
+    data: dict[str, Any]
+    config: dict[str, Any]
+    reference: tuple[str, ...]  # the arguments of `ref` or of `source`
+    physical: str
+    schema: str | None
+    columns: list[tuple[Place, dict[str, Any]]]
+    # Where its tests and constraints stand: itself, or the version that is imported.
+    holders: list[tuple[Place, dict[str, Any]]]
+    source: tuple[Place, dict[str, Any]] | None = None
+
+
+@dataclass
+class Graph:
+    project: Project
+    found: Found
+    dialect: str | None = None
+    nodes: dict[tuple[str, ...], Node] = field(default_factory=dict)
+    groups: dict[str, Any] = field(default_factory=dict)  # the owner of each
+
+    def add(self, document: Document) -> None:
+        top = Place(document)
+        for section in ("models", "seeds", "snapshots"):
+            for place, data in self.found.mappings(document.data, section, top):
+                self._keep(self._model(section, place, data))
+        for place, source in self.found.mappings(document.data, "sources", top):
+            for node in self._source_tables(place, source):
+                self._keep(node)
+        self.groups |= {str(group.get("name")): group.get("owner") for _, group in entries_of(document.data, "groups")}
+        for place, test in listed(document.data, "unit_tests", top):
+            name = test.get("name") if isinstance(test, dict) else test
+            reason = "A unit test checks a model's SQL on made-up rows, not the table."
+            self.found.notes.append(Entry(place, f"unit test {name}", Fate.LEFT_OUT, reason))
+
+    def functions(self, node: Node | None = None) -> jinja.Functions:
+        return {
+            "var": self.project.var,
+            "doc": self.project.doc,
+            "ref": lambda *names, **_version: self._sql(self._lookup(node, names[-1]), node),
+            "source": lambda source, table: self._sql(self._lookup(node, source, table), node),
+        }
+
+    def text(self, value: Any, place: Place, what: str) -> str | None:
+        """A setting with its Jinja resolved. One that cannot be is reported, and left out."""
+        try:
+            resolved = jinja.render(jinja.render(value, self.functions()) if _is_doc(value) else value, self.functions())
+        except NoForm as problem:
+            self.found.notes.append(Entry(place, what, Fate.NOTE, f"{problem} It is left out."))
+            return None
+        return None if resolved is None or isinstance(resolved, dict | list) else str(resolved).strip() or None
+
+    def relation(self, written: Any, node: Node) -> Relation:
+        """The table that a test or constraint points to: `ref(…)`, `source(…)` or a plain name."""
+        text = str(written).strip().replace("{{ target.schema }}.", "")
+        call = text.removeprefix("{{").removesuffix("}}").strip()
+        if re.match(r"(ref|source)\s*\(", call):
+            finders: jinja.Functions = {
+                "ref": lambda *names, **_version: self._lookup(node, names[-1]),
+                "source": lambda source, table: self._lookup(node, source, table),
+            }
+            found: Relation = jinja.evaluate(call, finders)
+            return found
+        if (plain := _RELATION.fullmatch(str(jinja.render(text, self.functions())))) is None:
+            raise NoForm(f"`{written}` is not one table.")
+        schema = plain[1] and column_name(plain[1])
+        return Relation(column_name(plain[2]), None if schema == node.schema else schema)
+
+    def _lookup(self, origin: Node | None, *reference: str) -> Relation:
+        if (node := self.nodes.get(reference)) is None:
+            alias = self.project.config("models", reference[0], {}).get("alias") if len(reference) == 1 else None
+            schema = reference[0] if len(reference) == 2 else None
+            return Relation(str(alias or reference[-1]), None if origin and schema == origin.schema else schema)
+        # Only a source's schema is known: a model's depends on dbt's target.
+        apart = node.source and not (origin and origin.schema == node.schema)
+        return Relation(node.physical, node.schema if apart else None)
+
+    def _sql(self, relation: Relation, node: Node | None) -> str:
+        return "{object}" if node and relation == Relation(node.physical) else relation.sql(self.dialect)
+
+    def _keep(self, node: Node) -> None:
+        reference = node.reference
+        while reference in self.nodes:
+            # dbt refuses a second entry, but its tests must not vanish here.
+            reference += ("again",)
+        self.nodes[reference] = node
+
+    def _model(self, section: str, place: Place, data: dict[str, Any]) -> Node:
+        name = self.text(data["name"], place, "name") or str(data["name"])
+        own = {key: data[key] for key in ("meta", "tags", "group") if key in data} | mapping_of(data, "config")
+        columns, holders, file, default = self.found.mappings(data, "columns", place), [(place, data)], name, name
+        if versions := entries_of(data, "versions"):
+            numbers = [version.get("v") for _, version in versions]
+            latest = data.get("latest_version") or max(numbers, key=lambda v: (len(str(v)), str(v)))
+            for index, version in versions:
+                at = place.at("versions", index)
+                if str(version.get("v")) != str(latest):
+                    reason = "Only a model's latest version is imported."
+                    self.found.notes.append(Entry(at, f"{name} version {version.get('v')}", Fate.LEFT_OUT, reason))
+                    continue
+                default = f"{name}_v{str(latest).replace('.', '_')}"
+                file, own = str(version.get("defined_in") or default), own | mapping_of(version, "config")
+                columns = _version_columns(columns, version, at)
+                inherited = {key: value for key, value in data.items() if key not in version}
+                holders = [(place, inherited), (at, version)]
+        config = self.project.config(section, file, own)
+        alias, schema = (self.text(config.get(key), place, f"{name}: {key}") for key in ("alias", "schema"))
+        return Node(place, data, config, (name,), alias or default, schema, columns, holders)
+
+    def _source_tables(self, place: Place, source: dict[str, Any]) -> Iterator[Node]:
+        name = str(source["name"])
+        schema = self.text(source.get("schema"), place.at("schema"), f"{name}: schema") or name
+        for at, table in self.found.mappings(source, "tables", place):
+            own = self.text(table["name"], at, "name") or str(table["name"])
+            config = self.project.inherited("sources", [*self.project.steps(place.document.path), name, own])
+            for holder in (source, table):
+                stated = {key: holder[key] for key in _SOURCE_SETTINGS if key in holder} | mapping_of(holder, "config")
+                merged = {k: config[k] | v for k, v in stated.items() if isinstance(v, dict) and mapping_of(config, k)}
+                config |= stated | merged
+            physical = self.text(table.get("identifier"), at.at("identifier"), f"{own}: identifier") or own
+            columns = self.found.mappings(table, "columns", at)
+            yield Node(at, table, config, (name, own), physical, schema, columns, [(at, table)], (place, source))
+
+
+def _version_columns(
+    shared: list[tuple[Place, dict[str, Any]]], version: dict[str, Any], place: Place
+) -> list[tuple[Place, dict[str, Any]]]:
+    entries = [(at, item) for at, item in listed(version, "columns", place) if isinstance(item, dict)]
+    own = {item["name"]: (at, item) for at, item in entries if isinstance(item.get("name"), str)}
+    choice = next((item for _, item in entries if "include" in item), {})
+    include, exclude = choice.get("include"), choice.get("exclude") or []
+    kept = [
+        (at, column)
+        for at, column in shared
+        if column["name"] not in (*exclude, *own) and (not isinstance(include, list) or column["name"] in include)
+    ]
+    return [*kept, *own.values()]
+
+
+def _is_doc(value: Any) -> bool:
+    """A docs block may hold Jinja of its own."""
+    return isinstance(value, str) and re.fullmatch(r"\s*\{\{\s*doc\([^{}]*\)\s*\}\}\s*", value) is not None

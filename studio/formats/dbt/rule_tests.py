@@ -1,0 +1,123 @@
+"""A rule as a dbt data test. Only dbt's own four tests are used, so the result needs no package and no macro.
+
+`not_null` on an expression counts the rows that break a rule. `accepted_values` counts them beside all rows, for a
+percentage, or holds a whole query against its limit.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sqlglot import exp
+
+from studio.contract import ZERO, Rule, Threshold
+from studio.contract import measures as m
+from studio.formats.dbt import jinja
+from studio.formats.dbt.data_tests import NOTE_KEY, DataTest
+from studio.formats.dbt.known_tests import COUNTS_ROWS, COUNTS_SURPLUS
+from studio.formats.exporting import sql
+from studio.formats.names import sql_name
+from studio.formats.rule_notes import write_note
+from studio.verify.predicates import counted_in
+from studio.verify.scope import Scope
+
+# From a table's schema (None for the contract's own) and name to the Jinja that stands for it.
+Relations = Callable[[str | None, str], str]
+# dbt puts a listed value between quotes as it is, renders it, and calls it if it looks like a call.
+_UNSAFE_VALUE = re.compile(r"['\\{\r\n]|^\s*(env_var|ref|var|source|doc)\s*\(")
+
+
+class WantedTest(NamedTuple):
+    rule: Rule | None  # None for a custom rule, which is dbt's own test
+    column: str | None  # None for a test of the table
+    test: DataTest
+
+
+def data_test(rule: Rule, scope: Scope, relations: Relations, listed: Callable[[str], bool]) -> WantedTest:
+    """`listed` tells whether dbt can name a column. Raises StudioError when the rule has no SQL."""
+    column = sql.plain_column(rule)
+    test = _built_in(rule, scope, relations) if column and listed(column) and rule.unit == "rows" else None
+    if test:
+        return WantedTest(rule, column, _finished(test, rule, rule.description))
+    test = _from_sql(rule, scope, relations)
+    test = _finished(test, rule, sql.title(rule))
+    return WantedTest(rule, None, replace(test, config=test.config | {"meta": {NOTE_KEY: write_note(rule, test.meaning)}}))
+
+
+def _built_in(rule: Rule, scope: Scope, relations: Relations) -> DataTest | None:
+    limits = _limits(rule)
+    match rule.measure:
+        case m.Nulls():
+            return DataTest("not_null", {}, limits)
+        case m.Duplicates((field,)) if scope.dialect.name in sql.EXACT_ENGINES and not scope.column(field).type.is_json:
+            return DataTest("unique", {}, {"fail_calc": COUNTS_SURPLUS, **limits} if limits else {})
+        case m.Invalid(_, tuple(values), None) as measure if sql.values_fit(values, measure, scope):
+            if any(_UNSAFE_VALUE.search(str(value)) for value in values):
+                return None
+            arguments = {"values": list(values), **({} if isinstance(values[0], str) else {"quote": False})}
+            return DataTest("accepted_values", arguments, {"fail_calc": COUNTS_ROWS, **limits} if limits else {})
+        case m.Orphans(_, parent, (key,), schema):
+            table = scope.others[schema, parent]
+            name = sql_name(found.name if (found := table.column(key)) else key, scope.dialect.name)
+            to = relations(schema, table.name)
+            call = re.fullmatch(r"\{\{ ((?:ref|source)\([^{}]*\)) \}\}", to)
+            return DataTest("relationships", {"to": call[1] if call else to, "field": jinja.escape(name)}, limits)
+    return None
+
+
+def _from_sql(rule: Rule, scope: Scope, relations: Relations) -> DataTest:
+    if isinstance(rule.measure, m.RowCount):
+        return DataTest("not_null", {"column_name": "NULL"}, _limits(rule))
+    if (bad := sql.row_condition(rule, scope)) is None:
+        return _from_query(rule, scope, relations)
+    if counted_in(rule) == "rows":
+        return DataTest("not_null", {"column_name": f"CASE WHEN {bad} THEN NULL ELSE 1 END"}, _limits(rule))
+    # dbt wants a whole number of failures, so the percentage is taken in the comparison that follows it.
+    limits = _limits(rule, "* 100.0 / coalesce(sum(n_records), 1) ")
+    arguments = {"column_name": f"CASE WHEN {bad} THEN 1 ELSE 0 END", "values": [-1], "quote": False}
+    return DataTest("accepted_values", arguments, {"fail_calc": "coalesce(sum(value_field * n_records), 0)", **limits})
+
+
+def _from_query(rule: Rule, scope: Scope, relations: Relations) -> DataTest:
+    """The test sees the query only if the table has a row, so an empty table's verdict is settled here."""
+    value = f"({_jinja_sql(sql.value_query(rule, scope), scope, relations)})"
+    on_empty = isinstance(rule.measure, m.Retention) or (counted_in(rule) is not None and rule.threshold.holds(0))
+    # The test returns a row when this is 0. A null value counts as an empty table does.
+    verdict = f"CASE WHEN {value} {sql.comparison(rule.threshold, fails=on_empty)} THEN 0 ELSE 1 END"
+    arguments = {"column_name": "1", "values": [verdict], "quote": False}
+    return DataTest("accepted_values", arguments, {} if on_empty else {"fail_calc": "1 - count(*)"})
+
+
+def _jinja_sql(query: exp.Expr, scope: Scope, relations: Relations) -> str:
+    """With each table as dbt names it, so that the test runs on dbt's target and in the right order."""
+    calls: list[str] = []
+
+    def rename(table: exp.Table) -> None:
+        name = table.this
+        known = name.name if name.quoted else name.name.lower()
+        calls.append(relations(None if table.db in ("", scope.table.entry.schema) else table.db, known))
+        table.set("alias", table.args.get("alias") or exp.TableAlias(this=name.copy()))
+        for part, value in (("this", exp.var(f"\0{len(calls) - 1}\0")), ("db", None), ("catalog", None)):
+            table.set(part, value)
+
+    renamed = sql.with_tables(query, rename)
+    for column in renamed.find_all(exp.Column):
+        column.set("db", None)
+    text = jinja.escape(scope.dialect.render(renamed))
+    return re.sub("\0([0-9]+)\0", lambda found: calls[int(found[1])], text)
+
+
+def _limits(rule: Rule, prefix: str = "") -> dict[str, Any]:
+    nothing = counted_in(rule) == "rows" and rule.tolerates_nothing
+    threshold: Threshold = ZERO if nothing else rule.threshold
+    if threshold == ZERO and not prefix:
+        return {}
+    # Left at its default, `warn_if` would warn of what the rule tolerates.
+    return dict.fromkeys(("error_if", "warn_if"), prefix + sql.comparison(threshold, fails=True))
+
+
+def _finished(test: DataTest, rule: Rule, description: str | None) -> DataTest:
+    config = {**({"severity": "warn"} if rule.only_warns else {}), **test.config}
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", rule.id) if rule.id else None
+    return replace(test, config=config, name=name, description=description and jinja.escape(description))

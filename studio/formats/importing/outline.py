@@ -1,0 +1,117 @@
+"""What an importer found in one database schema: tables, columns and checks."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from studio.contract import Rule
+from studio.formats.account import Entry, Fate, NoForm, Place
+from studio.sources import match_name
+
+
+@dataclass
+class Check:
+    """One check of the other tool. Without rules, it is kept as written in a `custom` rule."""
+
+    place: Place
+    title: str
+    table: str
+    column: str | None
+    written: Any
+    rules: list[Rule] = field(default_factory=list)
+    fate: Fate = Fate.CARRIED
+    reason: str = ""
+    # The other tool counts repeats of a key that holds nulls, which we leave out.
+    compares_nulls: bool = False
+
+    def keep_as_custom(self, reason: object) -> None:
+        self.rules, self.fate, self.reason = [], Fate.CUSTOM, str(reason)
+
+    @property
+    def entry(self) -> Entry:
+        subject = ".".join(name for name in (self.table, self.column) if name)
+        return Entry(self.place, f"{subject}: {self.title}", self.fate, self.reason)
+
+
+@dataclass
+class FoundTable:
+    """`settings` and each column's are ODCS keys, apart from names and rules."""
+
+    name: str
+    place: Place
+    settings: dict[str, Any] = field(default_factory=dict)
+    columns: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def column(self, name: str) -> str:
+        """The name as declared. A column that only a check names is declared now."""
+        known = match_name(name, self.columns) or name
+        self.columns.setdefault(known, {})
+        return known
+
+
+@dataclass
+class Outline:
+    name: str
+    engine: str  # the tool, as a `custom` rule names it
+    schema: str | None = None
+    # True for dbt's custom schemas, which it puts after the target's own.
+    schema_is_suffix: bool = False
+    description: str | None = None
+    owners: list[str] = field(default_factory=list)
+    tables: dict[str, FoundTable] = field(default_factory=dict)
+    checks: list[Check] = field(default_factory=list)
+
+    def table(self, name: str, place: Place) -> FoundTable:
+        return self.tables.setdefault(name, FoundTable(name, place))
+
+
+@dataclass
+class Found:
+    outlines: dict[str | None, Outline] = field(default_factory=dict)  # by schema
+    notes: list[Entry] = field(default_factory=list)
+
+    def mappings(self, holder: dict[str, Any], key: str, place: Place) -> list[tuple[Place, dict[str, Any]]]:
+        """The named items of a list. Any other item is reported, since it may hold checks."""
+        named = []
+        for at, item in listed(holder, key, place):
+            if isinstance(item, dict) and isinstance(item.get("name"), str | int) and str(item["name"]).strip():
+                named.append((at, item))
+            else:
+                self.notes.append(Entry(at, f"an item of `{key}`", Fate.LEFT_OUT, "It has no `name`."))
+        return named
+
+
+class Options:
+    """A check's settings. One that nobody reads might change its meaning, so it stops the translation."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        self._unread = {key: value for key, value in values.items() if value is not None}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._unread
+
+    def take(self, key: str, kind: Any = object, default: Any = None) -> Any:
+        value = self._unread.pop(key, None)
+        if value is not None and not isinstance(value, kind):
+            raise NoForm(f"`{key}` cannot be `{value}`.")
+        return default if value is None else value
+
+    def need(self, key: str, kind: Any = object) -> Any:
+        if key not in self:
+            raise NoForm(f"It has no `{key}`.")
+        return self.take(key, kind)
+
+    def drop(self, *keys: str) -> None:
+        for key in keys:
+            self._unread.pop(key, None)
+
+    def finish(self) -> None:
+        if self._unread:
+            raise NoForm(f"ODCS has no form for its `{next(iter(self._unread))}`.")
+
+
+def listed(holder: dict[str, Any], key: str, place: Place) -> list[tuple[Place, Any]]:
+    """The items of a list. A lone value counts as one item, so that it is not passed over."""
+    items = holder.get(key)
+    if isinstance(items, list):
+        return [(place.at(key, index), item) for index, item in enumerate(items)]
+    return [] if items is None else [(place.at(key), items)]

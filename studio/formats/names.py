@@ -1,0 +1,62 @@
+"""Names in SQL that people will read: bare where that is safe, quoted where it is not."""
+
+import re
+from collections.abc import Iterable
+
+# The custom property that keeps an imported schema's name when there is no server entry to hold it.
+SCHEMA_PROPERTY = "databaseSchema"
+_PLAIN = re.compile(r"[a-z_][a-z0-9_]*")
+# Words that PostgreSQL, DuckDB, Snowflake or BigQuery refuse as a bare name, or read as something else.
+_RESERVED_WORDS = """
+    account all alter analyse analyze and anti any array as asc asof asymmetric at authorization between binary both by
+    case cast check collate collation column concurrently connect connection constraint contains create cross cube
+    current current_catalog current_date current_role current_schema current_time current_timestamp current_user
+    database default deferrable define delete desc describe distinct do drop else end enum escape except exclude exists
+    extract false fetch following for foreign freeze from full glob grant group grouping groups hash having if ignore
+    ilike in increment initially inner insert intersect interval into is isnull issue join lambda lateral leading left
+    like limit localtime localtimestamp lookup merge minus natural new no not notnull null nulls of offset on only or
+    order organization outer over overlaps partition pivot placing positional preceding primary qualify range recursive
+    references regexp respect returning revoke right rlike rollup row rows sample schema select semi session_user set
+    show similar some start struct summarize symmetric system_user table tablesample then to trailing trigger true
+    try_cast unbounded union unique unnest unpivot update user using values variadic verbose view when whenever where
+    window with within
+"""
+RESERVED = frozenset(_RESERVED_WORDS.split())
+
+
+def needs_quotes(name: str, dialect: str | None = None) -> bool:
+    """Snowflake folds a bare name to upper case, where the others fold it to lower."""
+    folded = name.lower() if dialect == "snowflake" and name.isupper() else name
+    return not _PLAIN.fullmatch(folded) or folded in RESERVED
+
+
+def sql_name(name: str, dialect: str | None = None) -> str:
+    if not needs_quotes(name, dialect):
+        return name
+    if dialect == "snowflake" and _PLAIN.fullmatch(name):
+        name = name.upper()
+    if dialect == "bigquery":
+        return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+    quote = "`" if dialect == "mysql" else '"'
+    return quote + name.replace(quote, quote * 2) + quote
+
+
+def unused(name: str, taken: set[str]) -> str:
+    """The name, numbered if need be, which is then taken."""
+    free, number = name, 1
+    while free.casefold() in taken:
+        number += 1
+        free = f"{name}_{number}"
+    taken.add(free.casefold())
+    return free
+
+
+def identifiers(names: Iterable[str]) -> dict[str, str]:
+    """For each name, a distinct one of ASCII letters, digits and underscores. Those that are so already stay."""
+    made = {name: name for name in names}
+    taken = {name.casefold() for name in made}
+    for name in made:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            plain = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or "unnamed"
+            made[name] = unused(f"_{plain}" if plain[0].isdigit() else plain, taken)
+    return made

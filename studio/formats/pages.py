@@ -1,0 +1,155 @@
+"""A page that a contract's consumers can read, in Markdown or HTML."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from studio.contract import Contract, Rule, Table, wording
+from studio.contract import measures as m
+from studio.contract.model import entries_of, mapping_of, text_of
+from studio.contract.spelling import plain_name
+from studio.formats import markup
+from studio.formats.account import Account
+from studio.formats.exporting.targets import Exported, Settings
+from studio.formats.promises import promise
+from studio.verify import Outcome, Report, Result
+
+Cell = str | Outcome
+
+
+@dataclass(frozen=True)
+class _Heading:
+    level: int
+    text: str
+
+
+@dataclass(frozen=True)
+class _Grid:
+    titles: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    @property
+    def filled(self) -> "_Grid":
+        """Without the columns that say nothing."""
+        kept = [index for index in range(len(self.titles)) if any(row[index] for row in self.rows)]
+        return _Grid([self.titles[i] for i in kept], [[row[i] for i in kept] for row in self.rows])
+
+
+Block = _Heading | _Grid | str
+
+
+def markdown_page(contract: Contract, settings: Settings) -> Exported:
+    def render(block: Block) -> str:
+        if isinstance(block, _Grid):
+            rows = [[cell.label if isinstance(cell, Outcome) else cell for cell in row] for row in block.rows]
+            return markup.markdown_table(block.titles, rows)
+        return f"{'#' * block.level} {markup.markdown(block.text)}" if isinstance(block, _Heading) else markup.markdown(block)
+
+    return _exported(contract, "md", "\n\n".join(map(render, _page(contract, settings))) + "\n")
+
+
+def html_page(contract: Contract, settings: Settings) -> Exported:
+    def cell(value: Cell) -> object:
+        return markup.tag("span", value.label, css=value.value) if isinstance(value, Outcome) else value
+
+    def render(block: Block) -> markup.Html:
+        if isinstance(block, _Grid):
+            return markup.html_table(block.titles, [list(map(cell, row)) for row in block.rows])
+        return markup.tag(f"h{block.level}", block.text) if isinstance(block, _Heading) else markup.tag("p", block)
+
+    return _exported(contract, "html", markup.html_page(contract.name, *map(render, _page(contract, settings))))
+
+
+def _exported(contract: Contract, suffix: str, text: str) -> Exported:
+    account = Account(contract)
+    for rule in contract.rules:
+        account.carried(rule)
+    return Exported({f"{plain_name(contract.name)}.{suffix}": text}, account.entries)
+
+
+def _page(contract: Contract, settings: Settings) -> list[Block]:
+    """A heading whose table is empty is left out with it."""
+    blocks = [block.filled if isinstance(block, _Grid) else block for block in _blocks(contract, settings) if block]
+    empty = {index for index, block in enumerate(blocks) if isinstance(block, _Grid) and not block.titles}
+    empty |= {index - 1 for index in empty if isinstance(blocks[index - 1], _Heading)}
+    return [block for index, block in enumerate(blocks) if index not in empty or index == 0]
+
+
+def _blocks(contract: Contract, settings: Settings) -> Iterator[Block]:
+    data, report = contract.settings, _todays_report(contract, settings)
+    results = {id(result.rule): result for result in report.results} if report else {}
+    rules: dict[str, list[Rule]] = defaultdict(list)
+    for rule in contract.rules:
+        rules["" if rule.path[:1] == ("slaProperties",) else rule.table].append(rule)
+    yield _Heading(1, contract.name)
+    facts = [f"{key.capitalize()}: {text}" for key in ("version", "status", "domain") if (text := text_of(data, key))]
+    yield " · ".join(facts + ([f"Owner: {contract.owner}"] if contract.owner else []))
+    about = mapping_of(data, "description")
+    yield from _paragraphs(text_of(about, "purpose") or text_of(data, "description"))
+    for key, title in (("usage", "Use"), ("limitations", "Limits")):
+        yield from _paragraphs((text := text_of(about, key)) and f"{title}: {text}")
+    if report:
+        yield f"Checked on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC: {report.summary}"
+    for table in contract.tables:
+        whole = [r for r in report.results if isinstance(r.rule.measure, m.TableShape)] if report else []
+        yield from _table(table, rules[table.physical_name], results, [r for r in whole if r.table == table.physical_name])
+    yield _Heading(2, "Service levels")
+    yield _promises(rules[""], results, "Applies to", whole_name=True)
+    members = entries_of(mapping_of(data, "team"), "members") or entries_of(data, "team")
+    yield from _section("Team", [e for _, e in members if not e.get("dateOut")], Name="name", User="username", Role="role")
+    support = [entry for _, entry in entries_of(data, "support")]
+    yield from _section("Support", support, Channel="channel", Tool="tool", Address="url", About="description")
+    roles = [entry for _, entry in entries_of(data, "roles")]
+    yield from _section("Access", roles, Role="role", Access="access", Approver="firstLevelApprovers", About="description")
+    places = {"Server": "server", "Kind": "type", "Environment": "environment", "Database": "database", "Schema": "schema"}
+    yield from _section("Where it is", contract.servers, **places)
+
+
+def _table(table: Table, rules: list[Rule], results: dict[int, Result], shape: list[Result]) -> Iterator[Block]:
+    yield _Heading(2, table.physical_name)
+    yield from _paragraphs(text_of(table.settings, "description"))
+    yield from (f"{result.outcome.label}: {result.message}" for result in shape)
+    types = {rule.measure.reads[0]: results.get(id(rule)) for rule in rules if isinstance(rule.measure, m.ColumnType)}
+    rows: list[list[Cell]] = []
+    for field, column in table.fields.items():
+        wrong = seen if (seen := types.get(field)) and seen.outcome in (Outcome.FAIL, Outcome.ERROR) else None
+        about = [text_of(column.settings, key) or "" for key in ("classification", "description")]
+        today: list[Cell] = [wrong.outcome, wrong.message] if wrong else ["", ""]
+        rows.append([str(field), column.physical_type or column.logical_type or "", *about, *today])
+    yield _Heading(3, "Columns")
+    yield _Grid(["Column", "Type", "Classification", "Description", "Today", "Seen"], rows)
+    yield _Heading(3, "Promises")
+    yield _promises([rule for rule in rules if not isinstance(rule.measure, m.ColumnType)], results, "Column")
+
+
+def _promises(rules: list[Rule], results: dict[int, Result], title: str, whole_name: bool = False) -> _Grid:
+    rows: list[list[Cell]] = []
+    for rule in rules:
+        subject = (wording.subject(rule) if rule.table else "") if whole_name else rule.column or "(the table)"
+        result = results.get(id(rule))
+        today: list[Cell] = [result.outcome, result.message] if result else ["", ""]
+        rows.append([subject, promise(rule), *today])
+    return _Grid([title, "Promise", "Today", "Seen"], rows)
+
+
+def _section(title: str, entries: list[dict[str, Any]], **keys: str) -> Iterator[Block]:
+    yield _Heading(2, title)
+    yield _Grid(list(keys), [[text_of(entry, key) or "" for key in keys.values()] for entry in entries])
+
+
+def _paragraphs(text: str | None) -> list[str]:
+    return [part.strip() for part in (text or "").replace("\r\n", "\n").split("\n\n")]
+
+
+def _todays_report(contract: Contract, settings: Settings) -> Report | None:
+    if settings.source is None:
+        return None
+    import os
+
+    from studio.verify import Options
+    from studio.verify.run import verify_rules
+
+    options = Options(settings.schema, variables={**os.environ, **settings.variables})
+    return Report(tuple(verify_rules(contract, contract.rules, settings.source, options, settings.job)))

@@ -1,0 +1,105 @@
+"""The condition of a SQL rule that counts bad rows, when it only compares a record's own fields.
+
+SQL's third truth value is settled here: negations move inward, and each comparison is false on a null.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlglot import exp
+
+from studio.contract import Rule
+from studio.contract import measures as m
+from studio.formats.account import NoForm
+from studio.formats.exporting.warehouse import Warehouse
+from studio.formats.records.shape import NUMBER_TYPES, Record, Value
+from studio.verify.predicates import breaks, counted_in, has_predicate
+
+_SIGNS: dict[type, str] = {exp.EQ: "==", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_NEGATED = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+_TOO_MUCH = "Its SQL does more than compare the fields of one record."
+
+
+@dataclass(frozen=True)
+class Junction:
+    word: Literal["and", "or"]
+    parts: tuple["Condition", ...]
+
+
+@dataclass(frozen=True)
+class IsNull:
+    value: Value
+    null: bool
+
+
+@dataclass(frozen=True)
+class Compares:
+    value: Value
+    sign: str  # Python's, with `in` and `not in`
+    other: Value | m.Scalar | tuple[m.Scalar, ...]
+
+
+Condition = Junction | IsNull | Compares
+
+
+def broken_when(rule: Rule, record: Record, warehouse: Warehouse) -> Condition:
+    """Raises StudioError when the rule needs a database."""
+    scope = warehouse.scope(rule.table)
+    if counted_in(rule) is None or not has_predicate(rule.measure, scope):
+        raise NoForm(_TOO_MUCH)
+    return _read(breaks(rule.measure, scope), {value.name.casefold(): value for value in record.values}, True)
+
+
+def _read(node: exp.Expr, values: dict[str, Value], wanted: bool) -> Condition:
+    """When the node is true or, if that is not `wanted`, false."""
+    node = node.unnest()
+    wanted = wanted != bool(node.args.get("negate"))
+    match node:
+        case exp.Not():
+            return _read(node.this, values, not wanted)
+        case exp.And() | exp.Or():
+            parts = tuple(_read(part, values, wanted) for part in node.flatten())
+            return Junction("and" if isinstance(node, exp.And) == wanted else "or", parts)
+        case exp.Is() if isinstance(node.expression, exp.Null) and isinstance(v := _operand(node.this, values), Value):
+            return IsNull(v, wanted)
+        case exp.Between():
+            return _read(exp.and_(node.this >= node.args["low"], node.this <= node.args["high"]), values, wanted)
+        case exp.In() if node.expressions and isinstance(value := _operand(node.this, values), Value):
+            listed = [_compares(value, "==", _operand(each, values)).other for each in node.expressions]
+            if constants := tuple(each for each in listed if isinstance(each, m.Scalar)):
+                if len(constants) == len(listed):
+                    return Compares(value, "in" if wanted else "not in", constants)
+        case exp.Column() if isinstance(value := _operand(node, values), Value):
+            return _compares(value, "==", wanted)
+        case exp.Binary() if type(node) in _SIGNS:
+            sign = _SIGNS[type(node)] if wanted else _NEGATED[_SIGNS[type(node)]]
+            left, right = _operand(node.this, values), _operand(node.expression, values)
+            if isinstance(left, Value):
+                return _compares(left, sign, right)
+            if isinstance(right, Value):
+                return _compares(right, _MIRRORED.get(sign, sign), left)
+    raise NoForm(_TOO_MUCH)
+
+
+def _operand(node: exp.Expr, values: dict[str, Value]) -> Value | m.Scalar:
+    node = node.unnest()
+    if isinstance(node, exp.Column) and node.name.casefold() in values:
+        return values[node.name.casefold()]
+    if node.is_number:
+        number = node.to_py()
+        return number if isinstance(number, int) else float(number)
+    if node.is_string or isinstance(node, exp.Boolean):
+        constant: str | bool = node.this
+        return constant
+    raise NoForm(_TOO_MUCH)
+
+
+def _compares(value: Value, sign: str, other: Value | m.Scalar) -> Compares:
+    """Only like with like: a database converts between types, and orders text by its collation."""
+    constants: dict[type, str] = {str: "string", bool: "boolean", int: "number", float: "number"}
+    kinds = [value.type, other.type if isinstance(other, Value) else constants[type(other)]]
+    left, right = ("number" if kind in NUMBER_TYPES else kind for kind in kinds)
+    if left != right or left in (None, "object", "array") or (left in ("string", "boolean") and sign not in ("==", "!=")):
+        raise NoForm(_TOO_MUCH)
+    return Compares(value, sign, other)

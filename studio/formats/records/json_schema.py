@@ -1,0 +1,127 @@
+"""A JSON Schema (draft 2020-12) for a record of each table."""
+
+import json
+from typing import Any
+
+from studio.contract import Contract
+from studio.contract import measures as m
+from studio.contract.model import text_of
+from studio.contract.spelling import plain_name
+from studio.contract.value_formats import TEXT_FORMATS
+from studio.errors import StudioError
+from studio.formats.account import NoForm
+from studio.formats.exporting.targets import Exported, Settings
+from studio.formats.exporting.warehouse import Warehouse
+from studio.formats.names import identifiers
+from studio.formats.records.conditions import Compares, Condition, IsNull, Junction, broken_when
+from studio.formats.records.shape import Record, Value, Verdicts, records
+
+Schema = dict[str, Any]
+_BOUNDS = {">=": "minimum", ">": "exclusiveMinimum", "<=": "maximum", "<": "exclusiveMaximum"}
+_SIZES = {"characters": "Length", "items": "Items", "properties": "Properties"}
+_TIMES = {"date": "date", "timestamp": "date-time", "time": "time"}
+
+
+def schema(contract: Contract, settings: Settings) -> Exported:
+    verdicts, warehouse = Verdicts(contract), Warehouse.of(contract, settings)
+    found = {record.table.physical_name: _record(record, verdicts, warehouse) for record in records(contract, verdicts)}
+    account = verdicts.settle()
+    if len(found) == 1:
+        (root,) = found.values()
+    else:
+        names = identifiers(found)
+        root = {"title": contract.name, "anyOf": [{"$ref": f"#/$defs/{name}"} for name in names.values()]}
+        root["$defs"] = {names[table]: each for table, each in found.items()}
+        account.note(("schema",), "several tables", "The schema accepts a record of any of them. Pass --table for one.")
+    text = json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **root}, indent=2, ensure_ascii=False)
+    return Exported({f"{plain_name(contract.name)}.schema.json": text + "\n"}, account.entries)
+
+
+def _record(record: Record, verdicts: Verdicts, warehouse: Warehouse) -> Schema:
+    found = {"title": record.table.name, **_description(record.table.settings), "type": "object"}
+    found |= _members(record.values, verdicts)
+    for rule in record.conditions:
+        try:
+            _add(found, {"allOf": [{"not": _condition(broken_when(rule, record, warehouse))}]})
+        except StudioError as reason:
+            verdicts.refuse(rule, reason)
+    return found
+
+
+def _members(values: list[Value], verdicts: Verdicts) -> Schema:
+    required = list(dict.fromkeys(value.name for value in values if value.required))
+    properties = {value.name: _value(value, verdicts) for value in values}
+    return {key: part for key, part in (("properties", properties), ("required", required)) if part}
+
+
+def _value(value: Value, verdicts: Verdicts) -> Schema:
+    found = _description(value.column.settings)
+    if kind := "string" if value.type in _TIMES else value.type:
+        found["type"] = kind if value.required else [kind, "null"]
+    elif value.required:
+        found["not"] = {"type": "null"}
+    if value.type in _TIMES:
+        # Validators need not check `format`, and `date-time` demands a zone that a column may not have.
+        zoned = value.type == "date" or value.column.options.get("timezone") is True
+        found |= {**({"format": _TIMES[value.type]} if zoned else {}), "pattern": TEXT_FORMATS[_TIMES[value.type]]}
+    found |= _members(value.members, verdicts)
+    if value.item:
+        found["items"] = _value(value.item, verdicts)
+    for rule, demand in value.demands:
+        try:
+            _add(found, _keywords(demand, value))
+        except NoForm as reason:
+            verdicts.refuse(rule, reason)
+    return found
+
+
+def _keywords(demand: m.ValueMeasure, value: Value) -> Schema:
+    match demand:
+        case m.Missing(_, values):
+            return {"not": {"enum": list(values)}}
+        case m.Invalid(_, tuple(values)):
+            return {"enum": [*values, *([] if value.required else [None])]}
+        case m.Invalid(_, _, pattern):
+            return {"pattern": pattern}
+        case m.Bound(_, sign, int() | float() as limit):
+            return {_BOUNDS[sign]: limit}
+        case m.MultipleOf(_, step):
+            return {"multipleOf": step}
+        case m.Size(_, of, sign, limit):
+            return {("min" if sign == ">=" else "max") + _SIZES[of]: limit}
+        case m.UniqueItems():
+            return {"uniqueItems": True}
+        case m.RequiredKeys(_, keys):
+            return {"required": list(keys)}
+    raise NoForm("JSON Schema cannot compare dates or times.")
+
+
+def _condition(condition: Condition) -> Schema:
+    match condition:
+        case Junction(word, parts):
+            return {"allOf" if word == "and" else "anyOf": list(map(_condition, parts))}
+        case IsNull(value, True):
+            return {"properties": {value.name: {"type": "null"}}}
+        case IsNull(value):
+            return {"properties": {value.name: {"not": {"type": "null"}}}, "required": [value.name]}
+        case Compares(_, _, Value()):
+            raise NoForm("JSON Schema cannot compare one field with another.")
+        case Compares(value, sign, other):
+            listed = list(other) if isinstance(other, tuple) else [other]
+            if sign in _BOUNDS:
+                holds = {"type": "number", _BOUNDS[sign]: other}
+            else:
+                holds = {"enum": listed} if sign in ("==", "in") else {"not": {"enum": [*listed, None]}}
+            return {"properties": {value.name: holds}, "required": [value.name]}
+
+
+def _add(schema: Schema, keywords: Schema) -> None:
+    """A keyword holds one value, so a second goes under `allOf`."""
+    if "allOf" in keywords or schema.keys() & keywords.keys():
+        schema.setdefault("allOf", []).extend(keywords.get("allOf", [keywords]))
+    else:
+        schema.update(keywords)
+
+
+def _description(settings: dict[str, Any]) -> Schema:
+    return {"description": text} if (text := text_of(settings, "description")) else {}

@@ -1,0 +1,247 @@
+"""Pydantic 2 models for a record of each table. The contract's text reaches the code only as string literals."""
+
+import keyword
+import math
+import re
+from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from studio.contract import Contract, Rule
+from studio.contract import measures as m
+from studio.contract.model import text_of
+from studio.contract.spelling import plain_name
+from studio.contract.type_names import parse_type
+from studio.errors import StudioError
+from studio.formats.account import NoForm
+from studio.formats.exporting import sql
+from studio.formats.exporting.targets import Exported, Settings
+from studio.formats.exporting.warehouse import Warehouse
+from studio.formats.names import identifiers, unused
+from studio.formats.records.conditions import Compares, Condition, IsNull, Junction, broken_when
+from studio.formats.records.shape import TIME_TYPES, Record, Value, Verdicts, records
+from studio.sources.patterns import PYTHON, translate
+
+_IMPORTS = {
+    "datetime": ("date", "datetime", "time"),
+    "decimal": ("Decimal",),
+    "typing": ("Annotated", "Any", "Literal"),
+    "uuid": ("UUID",),
+    "zoneinfo": ("ZoneInfo",),
+    "pydantic": ("AfterValidator", "BaseModel", "ConfigDict", "Field", "StrictBool", "StrictInt", "StrictStr"),
+}
+_IMPORTS["pydantic"] += ("model_validator",)
+_TYPES = {"string": "StrictStr", "integer": "StrictInt", "number": "float", "boolean": "StrictBool", "date": "date"}
+_TYPES |= {"timestamp": "datetime", "time": "time", "object": "dict[str, Any]", "array": "list[Any]"}
+# Names that a field or a class would hide from the code around it, or that BaseModel has.
+_IN_USE = {name for names in _IMPORTS.values() for name in names} | {"float", "dict", "list", "str", "len", "set", "re"}
+_IN_USE |= {"construct", "copy", "json", "schema", "schema_json", "validate", "fields", "parse_obj", "parse_raw"}
+_IN_USE |= {"parse_file", "from_orm", "update_forward_refs", "must", "zoned", "Config", "ValueError", "all"}
+_BOUNDS = {">=": "ge", ">": "gt", "<=": "le", "<": "lt"}
+_FUNCTIONS = {
+    "must": '''def must(holds, promise):
+    def check(value):
+        if not holds(value):
+            raise ValueError(promise)
+        return value
+
+    return AfterValidator(check)
+''',
+    "zoned": '''def zoned(moment, zone):
+    return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))
+''',
+}
+
+
+def models(contract: Contract, settings: Settings) -> Exported:
+    verdicts = Verdicts(contract)
+    module = _Module(verdicts, Warehouse.of(contract, settings))
+    for record in records(contract, verdicts):
+        module.model(record.table.name, record.table.settings, record.values, record)
+    name = identifiers([contract.name])[contract.name].lower()
+    return Exported({f"{name}.py": module.text(plain_name(contract.name))}, verdicts.settle().entries)
+
+
+@dataclass
+class _Module:
+    verdicts: Verdicts
+    warehouse: Warehouse
+    classes: list[str] = field(default_factory=list)
+    taken: set[str] = field(default_factory=lambda: {name.casefold() for name in _IN_USE if name[0].isupper()})
+
+    def text(self, contract: str) -> str:
+        used = _names_in("\n".join(self.classes))
+        parts = [*(code for name, code in _FUNCTIONS.items() if name in used), *self.classes]
+        used = _names_in("\n".join(parts))
+        imports = ["import re\n"] if "re" in used else []
+        for module, names in _IMPORTS.items():
+            if wanted := [name for name in names if name in used]:
+                imports.append(("\n" if module == "pydantic" else "") + f"from {module} import {', '.join(wanted)}\n")
+        header = f'"""Written by `studio export` from the contract {contract}."""\n\n'
+        return "\n\n".join([header + "".join(imports).lstrip("\n"), *parts])
+
+    def model(self, title: str, settings: dict[str, Any], values: list[Value], record: Record | None = None) -> str:
+        words = "".join(word[0].upper() + word[1:] for word in re.findall("[A-Za-z0-9]+", title))
+        name = unused(words if words[:1].isalpha() and not keyword.iskeyword(words) else f"Record{words}", self.taken)
+        attributes = _attributes(values)
+        fields = [self._field(value, attributes[value.name], name) for value in values]
+        checks = [line for rule in (record.conditions if record else ()) for line in self._check(rule, record, attributes)]
+        config = ['regex_engine="python-re"'] if any("pattern=" in line for line in fields) else []
+        # A rule on an object's keys counts those that the contract does not list.
+        config += [] if record else ['extra="allow"']
+        described = text_of(settings, "description")
+        blocks = [[_docstring(described)] if described else [], [f"model_config = ConfigDict({', '.join(config)})"] * bool(config), fields]
+        if checks:
+            blocks.append(['@model_validator(mode="after")', "def _check_row(self):", *checks, "    return self"])
+        body = "\n\n".join("\n".join(f"    {line}" for line in block) for block in blocks if block) or "    pass"
+        self.classes.append(f"class {name}(BaseModel):\n{body}\n")
+        return name
+
+    def _field(self, value: Value, attribute: str, owner: str) -> str:
+        described = text_of(value.column.settings, "description")
+        named = {"alias": value.name if attribute != value.name else None, "description": described}
+        arguments = [f"{key}={_literal(text)}" for key, text in named.items() if text is not None]
+        if not arguments:
+            return f"{attribute}: {self._annotation(value, owner)}{'' if value.required else ' = None'}"
+        return f"{attribute}: {self._annotation(value, owner)} = Field({', '.join(['None'] * (not value.required) + arguments)})"
+
+    def _annotation(self, value: Value, owner: str) -> str:
+        base, limits = self._base(value, owner), dict[str, str]()
+        checks = ['must(lambda v: v is not None, "never null")'] if base == "Any" and value.required else []
+        lists = [demand for _, demand in value.demands if isinstance(demand, m.Invalid) and demand.values]
+        as_literal = len(value.demands) == 1 and lists and value.type == "string"
+        for rule, demand in () if as_literal else value.demands:
+            try:
+                key, limit, test = _demand(demand, value, base)
+            except StudioError as reason:
+                self.verdicts.refuse(rule, reason)
+                continue
+            if key and key not in limits:
+                limits[key] = limit
+            else:
+                checks.append(f"must(lambda v: {'v is None or ' * (base == 'Any')}{test}, {_literal(sql.title(rule))})")
+        if as_literal:
+            base = f"Literal[{', '.join(map(_literal, lists[0].values or ()))}]"
+        parts = [base, *([f"Field({', '.join(f'{k}={v}' for k, v in limits.items())})"] if limits else []), *checks]
+        annotation = f"Annotated[{', '.join(parts)}]" if len(parts) > 1 else base
+        return annotation if value.required or annotation == "Any" else f"{annotation} | None"
+
+    def _base(self, value: Value, owner: str) -> str:
+        physical = parse_type(value.column.physical_type or "", self.warehouse.contract.dialect).name
+        if value.type == "object" and value.members:
+            return self.model(f"{owner} {value.column.name}", {}, value.members)
+        if value.type == "array" and value.item:
+            return f"list[{self._annotation(value.item, f'{owner} {value.column.name}')}]"
+        if value.type == "number" and (physical == "numeric" or any(isinstance(d, m.MultipleOf) for _, d in value.demands)):
+            return "Decimal"
+        return "UUID" if physical == "uuid" and not value.demands else _TYPES.get(value.type or "", "Any")
+
+    def _check(self, rule: Rule, record: Record | None, attributes: dict[str, str]) -> list[str]:
+        try:
+            broken = _condition(broken_when(rule, record, self.warehouse), attributes) if record else "False"
+        except StudioError as reason:
+            self.verdicts.refuse(rule, reason)
+            return []
+        return [f"    if {broken}:", f"        raise ValueError({_literal(sql.title(rule))})"]
+
+
+def _demand(demand: m.ValueMeasure, value: Value, base: str) -> tuple[str | None, str, str]:
+    """An argument of `Field` with its value, if there is one; and the same as an expression on `v`."""
+
+    def constant(item: m.Scalar) -> str:
+        return f'Decimal("{item}")' if base == "Decimal" else _literal(item)
+
+    keys = "v.model_dump(by_alias=True, exclude_unset=True)" if value.members else "v"
+    match demand:
+        case m.Missing(_, values):
+            return None, "", f"v not in [{', '.join(map(constant, values))}]"
+        case m.Invalid(_, tuple(values)):
+            return None, "", f"v in [{', '.join(map(constant, values))}]"
+        case m.Invalid(_, _, str(pattern)):
+            written = _literal(translate(pattern, PYTHON))
+            return "pattern", written, f"re.search({written}, v)"
+        case m.Bound(_, sign, limit, zone) if value.type in TIME_TYPES:
+            return None, "", _time_bound(value.type, sign, str(limit), zone)
+        case m.Bound(_, sign, limit):
+            whole = base != "StrictInt" or (isinstance(limit, int) and abs(limit) < 2**63)
+            return _BOUNDS[sign] if whole else None, constant(limit), f"v {sign} {constant(limit)}"
+        case m.MultipleOf(_, step) if base == "StrictInt" and isinstance(step, int):
+            return "multiple_of", str(step), f"v % {step} == 0"
+        case m.MultipleOf(_, step):
+            return None, "", f'v % Decimal("{step}") == 0'
+        case m.Size(_, _, sign, limit):
+            key = None if value.members else "min_length" if sign == ">=" else "max_length"
+            return key, str(limit), f"len({keys}) {sign} {limit}"
+        case m.UniqueItems():
+            return None, "", "all(item not in v[:index] for index, item in enumerate(v))"
+        case m.RequiredKeys(_, names):
+            return None, "", f"all(key in {keys} for key in [{', '.join(map(_literal, names))}])"
+    raise NoForm("Pydantic has no form for this rule.")
+
+
+def _time_bound(kind: str, sign: str, limit: str, zone: str) -> str:
+    try:
+        ZoneInfo(zone)
+        if kind == "time":
+            return f'v.replace(tzinfo=None) {sign} time.fromisoformat("{time.fromisoformat(limit).replace(tzinfo=None)}")'
+        if kind == "date":
+            return f'v {sign} date.fromisoformat("{date.fromisoformat(limit[:10])}")'
+        moment = f'datetime.fromisoformat("{datetime.fromisoformat(limit)}")'
+    except (ValueError, LookupError):
+        raise NoForm(f"`{limit}` in the zone `{zone}` is not a {kind}.") from None
+    return f"zoned(v, {_literal(zone)}) {sign} zoned({moment}, {_literal(zone)})"
+
+
+def _condition(condition: Condition, attributes: dict[str, str], nested: bool = False) -> str:
+    def operand(value: Value) -> str:
+        name = f"self.{attributes[value.name]}"
+        if value.type == "timestamp":
+            return f"zoned({name}, {_literal(value.column.timezone)})"
+        # A Decimal 0.1 is not the float 0.1.
+        return f"float({name})" if value.type == "number" else name
+
+    match condition:
+        case Junction(word, parts):
+            text = f" {word} ".join(_condition(part, attributes, nested=True) for part in parts)
+            return f"({text})" if nested else text
+        case IsNull(value, null):
+            return f"self.{attributes[value.name]} is {'' if null else 'not '}None"
+        case Compares(value, sign, other):
+            fields = [each for each in (value, other) if isinstance(each, Value)]
+            present = [f"self.{attributes[each.name]} is not None" for each in fields if not each.required]
+            if isinstance(other, tuple):
+                right = f"[{', '.join(map(_literal, other))}]"
+            else:
+                right = operand(other) if isinstance(other, Value) else _literal(other)
+            return " and ".join([*present, f"{operand(value)} {sign} {right}"])
+
+
+def _attributes(values: list[Value]) -> dict[str, str]:
+    """A Python name for each field. Pydantic keeps names that start with `_` or `model_` for itself."""
+    names = identifiers(value.name for value in values)
+    taken = {name.casefold() for name in names.values()}
+    for physical, name in names.items():
+        if name.startswith(("_", "model_")):
+            names[physical] = unused(f"field_{name.lstrip('_')}", taken)
+        elif keyword.iskeyword(name) or name in _IN_USE:
+            names[physical] = unused(f"{name}_", taken)
+    return names
+
+
+def _literal(value: m.Scalar) -> str:
+    if isinstance(value, str):
+        plain = value.isprintable() and '"' not in value and not value.endswith("\\")
+        return f'{"r" if chr(92) in value else ""}"{value}"' if plain else repr(value)
+    return f'float("{value}")' if isinstance(value, float) and not math.isfinite(value) else repr(value)
+
+
+def _docstring(text: str) -> str:
+    line = " ".join(text.split())
+    return f'"""{line}"""' if line.isprintable() and not re.search(r'["\\]', line) else repr(line)
+
+
+def _names_in(code: str) -> set[str]:
+    """Outside string literals."""
+    bare = re.sub(r"""r"[^"]*"|"[^"]*"|'(?:[^'\\]|\\.)*'""", "", code)
+    return set(re.findall(r"(?<![.\w])[A-Za-z_]\w*", bare))

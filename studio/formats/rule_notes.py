@@ -1,0 +1,68 @@
+"""A rule, written beside the SQL that an export made of it, so that importing gives the rule again.
+
+The note holds a digest of that SQL. Once someone edits either, the note no longer counts and the SQL is imported.
+"""
+
+import json
+import re
+from dataclasses import fields, replace
+from hashlib import sha256
+from typing import Any
+
+from studio.contract import ZERO, Rule, Threshold
+from studio.contract import measures as m
+from studio.contract.rule import OPERATOR_SIGNS
+
+FORMAT = 1
+_ACTIVE = re.compile(r"\{(?=[{%#])|\$(?=\{)|/(?=\*)|(?<=\*)/")
+_KINDS: dict[str, type[m.Measure]] = {
+    kind.kind: kind
+    for kind in vars(m).values()
+    if isinstance(kind, type) and issubclass(kind, m.Measure) and hasattr(kind, "kind")
+}
+
+
+def digest(value: Any) -> str:
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def write_note(rule: Rule, sql: Any) -> str:
+    """One line of JSON that is inert in Jinja, in Soda's variables and in a SQL comment."""
+    measure = replace(rule.measure, dialect=None) if isinstance(rule.measure, m.Query) else rule.measure
+    note: dict[str, Any] = {"format": FORMAT, "kind": measure.kind}
+    note |= {f.name: _plain(value) for f in fields(measure) if (value := getattr(measure, f.name)) != f.default}
+    if rule.threshold != ZERO:
+        note[rule.threshold.operator] = rule.threshold.written
+    extras = {"unit": None if rule.unit == "rows" else rule.unit, "id": rule.id, "description": rule.description}
+    note |= {key: value for key, value in extras.items() if value is not None}
+    text = json.dumps({**note, "digest": digest([note, sql])})
+    return _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def read_note(text: Any, sql: Any, table: str) -> Rule | None:
+    try:
+        note = json.loads(text)
+        if note.pop("digest") != digest([note, sql]) or note["format"] != FORMAT:
+            return None
+        kind = _KINDS[note["kind"]]
+        measure = kind(**{f.name: _typed(f.name, note[f.name]) for f in fields(kind) if f.name in note})
+    except (ValueError, TypeError, KeyError, AttributeError):
+        return None
+    limits = [(key, note[key] if isinstance(note[key], list) else [note[key]]) for key in OPERATOR_SIGNS if key in note]
+    threshold = Threshold(limits[0][0], *limits[0][1]) if limits else ZERO
+    unit = note.get("unit", "rows")
+    return Rule(table, measure, threshold, unit, id=note.get("id"), description=note.get("description"))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, m.Field):
+        return [value.column, *value.steps] if value.steps else value.column
+    return list(map(_plain, value)) if isinstance(value, tuple) else value
+
+
+def _typed(name: str, value: Any) -> Any:
+    if name == "fields":
+        return tuple(_typed("field", each) for each in value)
+    if name == "field":
+        return m.Field(value) if isinstance(value, str) else m.Field(value[0], tuple(value[1:]))
+    return tuple(value) if isinstance(value, list) else value

@@ -1,0 +1,185 @@
+"""A check of a Soda contract. Version 3 gives it a `type`; version 4 makes the type its one key."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from studio.contract import ZERO, Rule, Threshold
+from studio.contract.model import is_number
+from studio.formats.account import NoForm
+from studio.formats.importing.outline import Check, Options
+from studio.formats.importing.site import Site, condition, within
+from studio.formats.names import sql_name
+from studio.formats.rule_notes import read_note
+from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Values, named, own_query, surplus_rows
+from studio.formats.soda.sodacl import standard_metric
+
+V4_TYPES = ("schema", "row_count", "freshness", "missing", "invalid", "duplicate", "aggregate", "metric", "failed_rows")
+THRESHOLD_KEYS = {
+    "mustBe": "must_be",
+    "mustNotBe": "must_not_be",
+    "mustBeGreaterThan": "must_be_greater_than",
+    "mustBeGreaterOrEqualTo": "must_be_greater_than_or_equal",
+    "mustBeLessThan": "must_be_less_than",
+    "mustBeLessOrEqualTo": "must_be_less_than_or_equal",
+}
+TIME_UNITS = {"minute": "min", "hour": "h", "day": "d"}
+NOTE = re.compile(r"(?s)(.*?)\s*/\* contract_rule (.*) \*/\s*")
+_SOME_ROWS = Threshold("mustBeGreaterThan", 0)
+_V3_FIXED = {
+    "no_missing_values": ("missing_count", ZERO),
+    "no_invalid_values": ("invalid_count", ZERO),
+    "no_duplicate_values": ("duplicate_count", ZERO),
+    "rows_exist": ("row_count", _SOME_ROWS),
+}
+_V3_NAMES = {"valid_values_reference_data": "valid_reference_data", "id": "identity"}
+
+
+def rules_of_v3(written: dict[str, Any], site: Site) -> list[Rule]:
+    options = Options({_V3_NAMES.get(key) or key.removesuffix("_sql"): value for key, value in written.items()})
+    kind = options.need("type", str)
+    site, unit = site.filtered(options.take("filter", str)), "rows"
+    id_, name = options.take("identity"), options.take("name")
+    kind, fixed = _V3_FIXED.get(kind, (kind, None))
+    if kind in ("metric_expression", "metric_query"):
+        id_ = id_ or options.take("metric")
+        metric = _expression(site, options) if kind == "metric_expression" else own_query(site, options.need("query", str))
+    else:
+        if period := re.fullmatch("freshness_in_(minute|hour|day)s", kind):
+            kind, unit = "freshness", TIME_UNITS[period[1]]
+        site = site.on(options.take("column")) if "column" in options else site
+        metric = standard_metric(kind, site, options.take("columns", list, []), options)
+    thresholds = _thresholds(options) or ([fixed] if fixed else [])
+    if not thresholds:
+        raise NoForm("It has no threshold.")
+    options.drop("metric", "identity_was", "name_was", "attributes", "samples_limit")
+    options.finish()
+    return named([rule for threshold in thresholds for rule in metric(threshold, unit)], None, id_, name)
+
+
+def rules_of_v4(check: Check, written: dict[str, Any], site: Site, column: dict[str, Any], schema: str | None) -> list[Rule]:
+    """A column's own `valid_…` and `missing_…` settings hold for each of its checks that has none of that sort."""
+    ((kind, body),) = written.items()
+    if not isinstance(body := body or {}, dict):
+        raise NoForm("The settings of a check must be a mapping.")
+    inherited = {
+        key: column[key]
+        for keys in (MISSING_OPTIONS, VALID_OPTIONS)
+        for key in keys
+        if key in column and kind in ("missing", "invalid", "duplicate", "aggregate") and body.keys().isdisjoint(keys)
+    }
+    options = Options(inherited | body)
+    limits = Options(options.take("threshold", dict, {}))
+    level, name, id_ = limits.take("level", str, "fail"), options.take("name"), options.take("qualifier")
+    if level not in ("fail", "warn"):
+        raise NoForm(f"`{level}` is not a level in Soda.")
+    severity = "warning" if level == "warn" else None
+    if not site.where and (noted := _noted(kind, body, site)):
+        return [replace(noted, severity=severity)]
+    unit = "percent" if limits.take("metric", str, "count") == "percent" else "rows"
+    if kind == "freshness" and (unit := TIME_UNITS.get(limits.take("unit", str, "hour"), "")) == "":
+        raise NoForm("Its `unit` must be minute, hour or day.")
+    usual = {"row_count": [_SOME_ROWS], "freshness": [], "metric": [], "aggregate": []}.get(kind, [ZERO])
+    if not (thresholds := _thresholds(limits) or usual):
+        raise NoForm("It has no threshold.")
+    metric = _v4_metric(check, kind, site, options, schema)
+    options.drop("attributes", "store_failed_rows", "description")
+    options.finish()
+    limits.finish()
+    # A qualifier that is only a number tells two checks apart, and names nothing.
+    id_ = None if str(id_).isdigit() else id_
+    return named([rule for threshold in thresholds for rule in metric(threshold, unit)], severity, id_, name)
+
+
+def noted_meaning(kind: str, sql: str, body: dict[str, Any]) -> list[Any]:
+    """What a rule's note vouches for. The level may change without it."""
+    limits = {key: value for key, value in (body.get("threshold") or {}).items() if key != "level"}
+    return [kind, sql, limits, body.get("filter")]
+
+
+def present(key: list[str], dialect: str | None) -> str:
+    """The filter under which Soda 4 compares a key of several columns as we do."""
+    return " AND ".join(f"{sql_name(name, dialect)} IS NOT NULL" for name in key)
+
+
+def _noted(kind: str, body: dict[str, Any], site: Site) -> Rule | None:
+    found = NOTE.fullmatch(str(body.get("expression") or body.get("query")))
+    rule = read_note(found[2], noted_meaning(kind, found[1], body), site.table.name) if found else None
+    for field in rule.measure.reads if rule else ():
+        site.table.column(field.column)
+    return rule
+
+
+def _v4_metric(check: Check, kind: str, site: Site, options: Options, schema: str | None) -> Metric:
+    where = options.take("filter", str)
+    if kind == "duplicate" and "columns" in options:
+        key = site.key(options.take("columns", list))
+        check.compares_nulls = where != present(key, site.dialect)
+        return partial(surplus_rows, site.filtered(where) if check.compares_nulls else site, key)
+    site = site.filtered(where)
+    match kind:
+        case "row_count":
+            return lambda threshold, _: site.row_count(threshold)
+        case "freshness":
+            return (site.on(options.take("column")) if "column" in options else site).freshness
+        case "metric" | "failed_rows" if "query" in options:
+            return own_query(site, _without_note(options.take("query", str)), counts_rows=kind == "failed_rows")
+        case "metric":
+            return _expression(site, options)
+        case "failed_rows":
+            return partial(site.rows, [condition(_without_note(options.need("expression", str)))])
+    values = Values.read(site, options, schema)
+    if kind == "duplicate":
+        return partial(surplus_rows, values.present, [site.field.column])
+    if kind == "aggregate":
+        return values.aggregate(options.need("function", str).lower())
+    return values.count_missing if kind == "missing" else values.count_invalid
+
+
+def _without_note(sql: str) -> str:
+    return found[1] if (found := NOTE.fullmatch(sql)) else sql
+
+
+def _expression(site: Site, options: Options) -> Metric:
+    expression = options.need("expression", str)
+    # Counting the rows that meet a condition is the shape that has failing rows and history.
+    counted = re.fullmatch(r"(?is)\s*COUNT\s*\(\s*CASE\s+WHEN\s(.+)\sTHEN\s+1\s+END\s*\)\s*", expression)
+    if counted and not re.search(r"(?i)\b(WHEN|THEN|END)\b", counted[1]):
+        return lambda threshold, _: site.rows([condition(counted[1])], threshold)
+    return lambda threshold, _: site.aggregate(expression, threshold)
+
+
+def _thresholds(options: Options) -> list[Threshold]:
+    """All of them must hold."""
+    found = [
+        Threshold(operator, _number(key, options.take(key)))
+        for operator, stem in THRESHOLD_KEYS.items()
+        for key in (stem, f"{stem}_to")
+        if key in options
+    ]
+    if (ends := options.take("must_be_between", list | dict)) is not None:
+        (low, open_low), (high, open_high) = _ends(ends, "greater_than", "less_than")
+        found += within(low, high, open_low, open_high)
+    if (ends := options.take("must_be_not_between", list | dict)) is not None:
+        (low, open_low), (high, open_high) = _ends(ends, "less_than", "greater_than")
+        if (isinstance(ends, dict) and not (open_low and open_high)) or low >= high:
+            raise NoForm("ODCS has no form for staying outside a range with an open end.")
+        found.append(Threshold("mustNotBeBetween", low, high))
+    return found
+
+
+def _ends(ends: list[Any] | dict[str, Any], *keys: str) -> list[tuple[float, bool]]:
+    """Each end, and whether it is written without `_or_equal`."""
+    if len(ends) != 2:
+        raise NoForm("A range needs two ends.")
+    if isinstance(ends, list):
+        return [(_number("range", end), False) for end in ends]
+    return [(_number(key, ends.get(key, ends.get(f"{key}_or_equal"))), key in ends) for key in keys]
+
+
+def _number(key: str, value: Any) -> float:
+    if not is_number(value):
+        raise NoForm(f"`{key}` must be a number, not `{value}`.")
+    number: float = value
+    return number
