@@ -35,4 +35,6 @@ def export(
     """
     document = contract if isinstance(contract, Document) else Document.load(contract)
     source = None if db is None else open_source(db)
-    return export_contract(read_contract(document), to, Settings(source, output=Path(output) if output else None, **settings))
+    return export_contract(
+        read_contract(document), to, Settings(source, output=Path(output) if output else None, **settings)
+    )

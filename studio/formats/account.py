@@ -53,7 +53,12 @@ class Entry:
 
     def to_json(self) -> dict[str, Any]:
         place = {"file": str(self.file) if self.file else None, "line": self.line}
-        said = {"what": self.what, "fate": self.fate.value, "reason": self.reason or None, "became": self.became or None}
+        said = {
+            "what": self.what,
+            "fate": self.fate.value,
+            "reason": self.reason or None,
+            "became": self.became or None,
+        }
         return place | said
 
     def __str__(self) -> str:

@@ -68,7 +68,9 @@ def _statements(role: str, warehouse: Warehouse) -> Iterator[str]:
 
     def name(text: str) -> str:
         # Snowflake folds a name that could be written bare, whatever its case.
-        return sql_name(text.upper() if snowflake and re.fullmatch(r"[A-Za-z_]\w*", text, re.ASCII) else text, warehouse.engine)
+        return sql_name(
+            text.upper() if snowflake and re.fullmatch(r"[A-Za-z_]\w*", text, re.ASCII) else text, warehouse.engine
+        )
 
     schema, to = name(warehouse.schema_or_default), f"TO {'ROLE ' if snowflake else ''}{name(role)}"
     if snowflake:

@@ -45,7 +45,11 @@ def markdown_page(contract: Contract, settings: Settings) -> Exported:
         if isinstance(block, _Grid):
             rows = [[cell.label if isinstance(cell, Outcome) else cell for cell in row] for row in block.rows]
             return markup.markdown_table(block.titles, rows)
-        return f"{'#' * block.level} {markup.markdown(block.text)}" if isinstance(block, _Heading) else markup.markdown(block)
+        return (
+            f"{'#' * block.level} {markup.markdown(block.text)}"
+            if isinstance(block, _Heading)
+            else markup.markdown(block)
+        )
 
     return _exported(contract, "md", "\n\n".join(map(render, _page(contract, settings))) + "\n")
 
@@ -94,16 +98,28 @@ def _blocks(contract: Contract, settings: Settings) -> Iterator[Block]:
         yield f"Checked on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC: {report.summary}"
     for table in contract.tables:
         whole = [r for r in report.results if isinstance(r.rule.measure, m.TableShape)] if report else []
-        yield from _table(table, rules[table.physical_name], results, [r for r in whole if r.table == table.physical_name])
+        yield from _table(
+            table, rules[table.physical_name], results, [r for r in whole if r.table == table.physical_name]
+        )
     yield _Heading(2, "Service levels")
     yield _promises(rules[""], results, "Applies to", whole_name=True)
     members = entries_of(mapping_of(data, "team"), "members") or entries_of(data, "team")
-    yield from _section("Team", [e for _, e in members if not e.get("dateOut")], Name="name", User="username", Role="role")
+    yield from _section(
+        "Team", [e for _, e in members if not e.get("dateOut")], Name="name", User="username", Role="role"
+    )
     support = [entry for _, entry in entries_of(data, "support")]
     yield from _section("Support", support, Channel="channel", Tool="tool", Address="url", About="description")
     roles = [entry for _, entry in entries_of(data, "roles")]
-    yield from _section("Access", roles, Role="role", Access="access", Approver="firstLevelApprovers", About="description")
-    places = {"Server": "server", "Kind": "type", "Environment": "environment", "Database": "database", "Schema": "schema"}
+    yield from _section(
+        "Access", roles, Role="role", Access="access", Approver="firstLevelApprovers", About="description"
+    )
+    places = {
+        "Server": "server",
+        "Kind": "type",
+        "Environment": "environment",
+        "Database": "database",
+        "Schema": "schema",
+    }
     yield from _section("Where it is", contract.servers, **places)
 
 

@@ -75,11 +75,15 @@ def _good_value(measure: m.Measure) -> str:
             listed = [] if values is None else [f"one of {_listed(values, 'or')}"]
             return " and ".join(listed + ([] if pattern is None else [f"a match for the pattern {pattern}"]))
         case m.Bound(_, sign, limit):
-            return f"{_TIMES[sign]} {limit}" if isinstance(limit, str) else f"{_NUMBERS[sign]} {wording.number(limit, 15)}"
+            return (
+                f"{_TIMES[sign]} {limit}" if isinstance(limit, str) else f"{_NUMBERS[sign]} {wording.number(limit, 15)}"
+            )
         case m.MultipleOf(_, step):
             return f"a multiple of {wording.number(step, 15)}"
         case m.Size(_, of, sign, limit):
-            size = f"{_NUMBERS[sign]} {wording.count(limit, {'characters': 'character', 'items': 'item'}.get(of, 'key'))}"
+            size = (
+                f"{_NUMBERS[sign]} {wording.count(limit, {'characters': 'character', 'items': 'item'}.get(of, 'key'))}"
+            )
             return {"characters": f"{size} long", "items": f"a list of {size}"}.get(of, f"an object with {size}")
         case m.Format(_, name):
             return _FORMATS.get(name, f"in the format {name}")
@@ -94,7 +98,11 @@ def _good_value(measure: m.Measure) -> str:
 
 def _limit(threshold: Threshold, unit: str) -> str:
     ends = [end for end in (threshold.limit, threshold.upper) if end is not None]
-    noun = f" {_UNITS[unit]}{'' if ends == [1] else 's'}" if unit in _UNITS else {"percent": "%", "": ""}.get(unit, f" {unit}")
+    noun = (
+        f" {_UNITS[unit]}{'' if ends == [1] else 's'}"
+        if unit in _UNITS
+        else {"percent": "%", "": ""}.get(unit, f" {unit}")
+    )
     return f"{_LIMITS[threshold.operator]} {' and '.join(wording.number(end, 12) for end in ends)}{noun}"
 
 

@@ -62,5 +62,9 @@ def _check(texts: dict[Path, str]) -> int:
     for lines in differences.values():
         emit(printable("\n".join(lines)) + "\n")
     for path in texts:
-        say(f"✗ {path} has drifted from the contract. Export again." if path in differences else f"✓ {path} is up to date.")
+        say(
+            f"✗ {path} has drifted from the contract. Export again."
+            if path in differences
+            else f"✓ {path} is up to date."
+        )
     return int(bool(differences))

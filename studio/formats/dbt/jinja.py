@@ -72,7 +72,9 @@ def config_in(sql: str) -> dict[str, Any]:
     if isinstance(call, ast.Call):
         given = [(keyword.arg, keyword.value) for keyword in call.keywords]
         for mapping in (argument for argument in call.args if isinstance(argument, ast.Dict)):
-            given += [(getattr(key, "value", None), item) for key, item in zip(mapping.keys, mapping.values, strict=True)]
+            given += [
+                (getattr(key, "value", None), item) for key, item in zip(mapping.keys, mapping.values, strict=True)
+            ]
         for name, node in given:
             try:
                 settings[str(name)] = _value(node, {})

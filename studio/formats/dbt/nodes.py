@@ -65,7 +65,9 @@ class Graph:
     def text(self, value: Any, place: Place, what: str) -> str | None:
         """A setting with its Jinja resolved. One that cannot be is reported, and left out."""
         try:
-            resolved = jinja.render(jinja.render(value, self.functions()) if _is_doc(value) else value, self.functions())
+            resolved = jinja.render(
+                jinja.render(value, self.functions()) if _is_doc(value) else value, self.functions()
+            )
         except NoForm as problem:
             self.found.notes.append(Entry(place, what, Fate.NOTE, f"{problem} It is left out."))
             return None

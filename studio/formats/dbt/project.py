@@ -86,7 +86,9 @@ class Project:
     def inherited(self, section: str, steps: list[str]) -> dict[str, Any]:
         level, settings = mapping_of(self.settings, section), {}
         for step in (self.name, *steps, None):
-            settings |= {k.removeprefix("+"): v for k, v in level.items() if k.startswith("+") or not isinstance(v, dict)}
+            settings |= {
+                k.removeprefix("+"): v for k, v in level.items() if k.startswith("+") or not isinstance(v, dict)
+            }
             level = mapping_of(level, step or "")
         return settings
 
@@ -103,4 +105,6 @@ class Project:
         named = self.settings.get("docs-paths")
         extra = [f for p in named for f in (self.root / str(p)).rglob("*.md")] if self.root and named else []
         files = [*(file for kind in _FOLDERS for file in self.files(kind, ".md")), *extra]
-        return {name: text.strip().replace("\r\n", "\n") for file in files for name, text in _DOCS.findall(read_text(file))}
+        return {
+            name: text.strip().replace("\r\n", "\n") for file in files for name, text in _DOCS.findall(read_text(file))
+        }

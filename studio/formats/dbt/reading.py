@@ -24,7 +24,9 @@ from studio.formats.importing.site import Site, column_name, condition, tidy
 RECORD_KEY = "contract_export"
 TEST_KEYS = ("data_tests", "tests")
 _KINDS = {"table": "table", "incremental": "table", "view": "view", "materialized_view": "materialized view"}
-_LOADED_AT = re.compile(r'(?i)(?:cast\s*\(\s*)?(\w+|"(?:[^"]|"")+"|`[^`]+`)(?:\s*::\s*timestamp\w*|\s+as\s+timestamp\w*\s*\))?')
+_LOADED_AT = re.compile(
+    r'(?i)(?:cast\s*\(\s*)?(\w+|"(?:[^"]|"")+"|`[^`]+`)(?:\s*::\s*timestamp\w*|\s+as\s+timestamp\w*\s*\))?'
+)
 _REFERENCE = re.compile(r"\b(?:ref|source)\s*\([^()]*\)")
 
 
@@ -81,7 +83,10 @@ def read_node(graph: Graph, node: Node, outline: Outline) -> None:
     meta = mapping_of(node.config, "meta")
     outline.owners += _owners(graph, meta.get("owner") or graph.groups.get(str(node.config.get("group"))), node.place)
     kind = _KINDS.get(str(node.config.get("materialized")))
-    table.settings |= {**({"physicalType": kind} if kind else {}), **_described(graph, node.data, node.place, node.config)}
+    table.settings |= {
+        **({"physicalType": kind} if kind else {}),
+        **_described(graph, node.data, node.place, node.config),
+    }
     site = Site(table, dialect=graph.dialect)
     holders = []
     for place, column in node.columns:
@@ -104,7 +109,9 @@ def read_node(graph: Graph, node: Node, outline: Outline) -> None:
     if node.source and (freshness := mapping_of(node.config, "freshness")):
         holder_place = node.place if _freshness_path(node.data) else node.source[0]
         at = holder_place.at(*_freshness_path(node.data) or _freshness_path(node.source[1]))
-        written = {key: node.config[key] for key in ("freshness", "loaded_at_field", "loaded_at_query") if key in node.config}
+        written = {
+            key: node.config[key] for key in ("freshness", "loaded_at_field", "loaded_at_query") if key in node.config
+        }
         check = Check(at, "freshness", table.name, None, written)
         _attempt(outline, check, partial(_freshness, freshness, node.config, site, context))
 
@@ -141,13 +148,17 @@ def _described(graph: Graph, data: dict[str, Any], place: Place, config: dict[st
 
 def _owners(graph: Graph, owner: Any, place: Place) -> list[str]:
     named = [owner.get("name") or owner.get("email")] if isinstance(owner, dict) else owner
-    return [text for each in (named if isinstance(named, list) else [named]) if (text := graph.text(each, place, "owner"))]
+    return [
+        text for each in (named if isinstance(named, list) else [named]) if (text := graph.text(each, place, "owner"))
+    ]
 
 
 def _constraint(written: Any, site: Site, context: Context) -> list[Rule]:
     if not isinstance(written, dict):
         raise NoForm("A constraint is a mapping with a `type`.")
-    options = Options(jinja.render({k: v for k, v in written.items() if k not in ("to", "expression")}, context.functions))
+    options = Options(
+        jinja.render({k: v for k, v in written.items() if k not in ("to", "expression")}, context.functions)
+    )
     options.drop("name", "warn_unenforced", "warn_unsupported")
     kind, expression = options.need("type"), str(written.get("expression") or "")
     if kind == "check" and expression:
@@ -171,7 +182,11 @@ def _constraint(written: Any, site: Site, context: Context) -> list[Rule]:
 
 
 def _freshness_path(holder: dict[str, Any]) -> tuple[str, ...]:
-    return ("config", "freshness") if "freshness" in mapping_of(holder, "config") else ("freshness",) * ("freshness" in holder)
+    return (
+        ("config", "freshness")
+        if "freshness" in mapping_of(holder, "config")
+        else ("freshness",) * ("freshness" in holder)
+    )
 
 
 def _freshness(freshness: dict[str, Any], config: dict[str, Any], site: Site, context: Context) -> list[Rule]:

@@ -42,7 +42,9 @@ def data_test(rule: Rule, scope: Scope, relations: Relations, listed: Callable[[
         return WantedTest(rule, column, _finished(test, rule, rule.description))
     test = _from_sql(rule, scope, relations)
     test = _finished(test, rule, sql.title(rule))
-    return WantedTest(rule, None, replace(test, config=test.config | {"meta": {NOTE_KEY: write_note(rule, test.meaning)}}))
+    return WantedTest(
+        rule, None, replace(test, config=test.config | {"meta": {NOTE_KEY: write_note(rule, test.meaning)}})
+    )
 
 
 def _built_in(rule: Rule, scope: Scope, relations: Relations) -> DataTest | None:

@@ -86,7 +86,9 @@ class PropertiesFile:
             return header + Document.from_data({"version": 2, **data}).text
         path: KeyPath = ("models",)
         if source:
-            named = (index for index, each in entries_of(document.data, "sources") if each.get("name") == source["name"])
+            named = (
+                index for index, each in entries_of(document.data, "sources") if each.get("name") == source["name"]
+            )
             if (index := next(named, None)) is None:
                 document, index = document.append(("sources",), source), len(document.get(("sources",)) or [])
             path = ("sources", index, "tables")
@@ -112,7 +114,9 @@ class PropertiesFile:
             if self.path and file.resolve() != self.path.resolve() and isinstance(document.data, dict):
                 graph.add(document)
                 if twice := sorted(names & graph.nodes.keys()):
-                    raise StudioError(f"{file} describes `{twice[0][-1]}`, and dbt allows only one. Export into that file.")
+                    raise StudioError(
+                        f"{file} describes `{twice[0][-1]}`, and dbt allows only one. Export into that file."
+                    )
 
 
 def _is_properties(data: dict[str, Any]) -> bool:
@@ -147,7 +151,9 @@ class _Merge:
             if path[-2:-1] and path[-2] in TEST_KEYS and _read(_at(self.old, path)).note is None
             for rule in rules
         }
-        self.standing = {self.covered[key] for t in self.wanted.tests if t.rule and (key := _key(t.rule)) in self.covered}
+        self.standing = {
+            self.covered[key] for t in self.wanted.tests if t.rule and (key := _key(t.rule)) in self.covered
+        }
 
     def entry(self) -> dict[str, Any]:
         wanted, entry = self.wanted, _updated(self.old, self.wanted.entry)
@@ -279,7 +285,9 @@ def _alike(stated: str, guessed: str | None) -> bool:
 
 def _updated(old: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
     """A name stays as it is spelled, and a description that comes from a docs block stays there."""
-    kept = {key: old[key] for key in ("name", "description") if key in old and (key == "name" or "doc(" in str(old[key]))}
+    kept = {
+        key: old[key] for key in ("name", "description") if key in old and (key == "name" or "doc(" in str(old[key]))
+    }
     return old | wanted | kept
 
 

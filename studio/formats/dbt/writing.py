@@ -120,7 +120,9 @@ class _Writer:
         elif not enforced:
             raise NoForm("dbt cannot name a column with a quote in it, so this model's contract is not enforced.")
         elif (type_ := self.warehouse.data_type(table, table.fields[field])).guessed:
-            self.account.changed(rule, f"dbt needs an exact type, so `{type_.name}` is assumed. Pass --db to look it up.")
+            self.account.changed(
+                rule, f"dbt needs an exact type, so `{type_.name}` is assumed. Pass --db to look it up."
+            )
         else:
             self.account.carried(rule, "data_type")
 
@@ -153,7 +155,9 @@ class _Writer:
             elif isinstance(rule.measure, m.Duplicates):
                 kind = {"type": "primary_key" if rule.spelling is Spelling.PRIMARY_KEY else "unique"}
                 names = [sql_name(wanted.columns[key]["name"], engine) for key in keys]
-                wanted.constraints.append((keys[0], kind | quiet) if len(keys) == 1 else (None, kind | {"columns": names} | quiet))
+                wanted.constraints.append(
+                    (keys[0], kind | quiet) if len(keys) == 1 else (None, kind | {"columns": names} | quiet)
+                )
 
     def _freshness(self, wanted: Wanted, table: Table, rules: list[Rule]) -> list[Rule]:
         """dbt has one column and two limits. Returns the other rules."""

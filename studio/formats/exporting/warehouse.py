@@ -83,7 +83,9 @@ class Warehouse:
         if self.engine not in ENGINES:
             account.note(("servers",), self.engine, "There is no SQL for this engine, so PostgreSQL's is written.")
         if needs_schema and self.schema is None:
-            account.note(("servers",), "schema", f"None is named, so `{self.schema_or_default}` is used. Pass --schema.")
+            account.note(
+                ("servers",), "schema", f"None is named, so `{self.schema_or_default}` is used. Pass --schema."
+            )
         for table in self.contract.tables if self.settings.source else ():
             if table.columns and table.physical_name not in self.found:
                 account.note(table.path, table.name, "The database has no such table to take types and names from.")
@@ -165,7 +167,9 @@ def _server(contract: Contract, settings: Settings) -> dict[str, Any]:
     if settings.server is not None:
         named = {str(server.get("server")): server for server in contract.servers}
         if settings.server not in named:
-            raise StudioError(f"{contract.name} has no server `{settings.server}`. It has: {', '.join(named) or 'none'}.")
+            raise StudioError(
+                f"{contract.name} has no server `{settings.server}`. It has: {', '.join(named) or 'none'}."
+            )
         return named[settings.server]
     wanted = settings.dialect or (settings.source.dialect.name if settings.source else "")
     fitting = [server for server in contract.servers if (text_of(server, "type") or "").startswith(wanted)]

@@ -150,7 +150,9 @@ def _spelled(bare: Contract, rule: Rule) -> Rule:
 
 def _set_aside_faulty(outline: Outline, contract: Contract) -> bool:
     reasons = {_identity(rule): message for rule, message in _faulty_rules(contract)}
-    faulty = [(check, reasons[key]) for check in outline.checks for r in check.rules if (key := _identity(r)) in reasons]
+    faulty = [
+        (check, reasons[key]) for check in outline.checks for r in check.rules if (key := _identity(r)) in reasons
+    ]
     for check, reason in faulty:
         check.keep_as_custom(reason)
     return bool(faulty)

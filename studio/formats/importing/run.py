@@ -32,7 +32,12 @@ class Imported:
 
 
 def import_path(
-    path: Path, source: Source | None = None, *, schema: str | None = None, folder: Path = Path(), job: Job | None = None
+    path: Path,
+    source: Source | None = None,
+    *,
+    schema: str | None = None,
+    folder: Path = Path(),
+    job: Job | None = None,
 ) -> Imported:
     """A dbt or Soda file, or a dbt project, as contracts that are to be saved in `folder`."""
     found = _read(path, source.dialect.name if source else None)
@@ -42,7 +47,9 @@ def import_path(
     servers: list[dict[str, Any] | None] = [None] * len(outlines)
     if source:
         with source.session(job, schema=schema) as session:
-            schemas = [_fill_types(outline, session, found, schema if len(outlines) == 1 else None) for outline in outlines]
+            schemas = [
+                _fill_types(outline, session, found, schema if len(outlines) == 1 else None) for outline in outlines
+            ]
         servers = [source.server_entry(name, folder) for name in schemas]
     taken: set[str] = set()
     documents = []
@@ -89,7 +96,9 @@ def _fill_types(outline: Outline, session: Session, found: Found, named: str | N
         table.settings = {"physicalType": actual.entry.kind, **table.settings}
         for name, settings in table.columns.items():
             if (column := actual.column(name)) is None:
-                found.notes.append(Entry(table.place, f"{table.name}.{name}", Fate.NOTE, "The table has no such column."))
+                found.notes.append(
+                    Entry(table.place, f"{table.name}.{name}", Fate.NOTE, "The table has no such column.")
+                )
             elif not settings.get("physicalType"):
                 keeps_case = "'" in column.type_name or '"' in column.type_name
                 stated = column.type_name if keeps_case else column.type_name.lower()

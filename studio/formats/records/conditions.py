@@ -100,6 +100,10 @@ def _compares(value: Value, sign: str, other: Value | m.Scalar) -> Compares:
     constants: dict[type, str] = {str: "string", bool: "boolean", int: "number", float: "number"}
     kinds = [value.type, other.type if isinstance(other, Value) else constants[type(other)]]
     left, right = ("number" if kind in NUMBER_TYPES else kind for kind in kinds)
-    if left != right or left in (None, "object", "array") or (left in ("string", "boolean") and sign not in ("==", "!=")):
+    if (
+        left != right
+        or left in (None, "object", "array")
+        or (left in ("string", "boolean") and sign not in ("==", "!="))
+    ):
         raise NoForm(_TOO_MUCH)
     return Compares(value, sign, other)

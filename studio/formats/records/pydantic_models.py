@@ -40,17 +40,17 @@ _IN_USE |= {"construct", "copy", "json", "schema", "schema_json", "validate", "f
 _IN_USE |= {"parse_file", "from_orm", "update_forward_refs", "must", "zoned", "Config", "ValueError", "all"}
 _BOUNDS = {">=": "ge", ">": "gt", "<=": "le", "<": "lt"}
 _FUNCTIONS = {
-    "must": '''def must(holds, promise):
+    "must": """def must(holds, promise):
     def check(value):
         if not holds(value):
             raise ValueError(promise)
         return value
 
     return AfterValidator(check)
-''',
-    "zoned": '''def zoned(moment, zone):
+""",
+    "zoned": """def zoned(moment, zone):
     return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))
-''',
+""",
 }
 
 
@@ -86,12 +86,18 @@ class _Module:
         name = unused(words if words[:1].isalpha() and not keyword.iskeyword(words) else f"Record{words}", self.taken)
         attributes = _attributes(values)
         fields = [self._field(value, attributes[value.name], name) for value in values]
-        checks = [line for rule in (record.conditions if record else ()) for line in self._check(rule, record, attributes)]
+        checks = [
+            line for rule in (record.conditions if record else ()) for line in self._check(rule, record, attributes)
+        ]
         config = ['regex_engine="python-re"'] if any("pattern=" in line for line in fields) else []
         # A rule on an object's keys counts those that the contract does not list.
         config += [] if record else ['extra="allow"']
         described = text_of(settings, "description")
-        blocks = [[_docstring(described)] if described else [], [f"model_config = ConfigDict({', '.join(config)})"] * bool(config), fields]
+        blocks = [
+            [_docstring(described)] if described else [],
+            [f"model_config = ConfigDict({', '.join(config)})"] * bool(config),
+            fields,
+        ]
         if checks:
             blocks.append(['@model_validator(mode="after")', "def _check_row(self):", *checks, "    return self"])
         body = "\n\n".join("\n".join(f"    {line}" for line in block) for block in blocks if block) or "    pass"
@@ -133,7 +139,9 @@ class _Module:
             return self.model(f"{owner} {value.column.name}", {}, value.members)
         if value.type == "array" and value.item:
             return f"list[{self._annotation(value.item, f'{owner} {value.column.name}')}]"
-        if value.type == "number" and (physical == "numeric" or any(isinstance(d, m.MultipleOf) for _, d in value.demands)):
+        if value.type == "number" and (
+            physical == "numeric" or any(isinstance(d, m.MultipleOf) for _, d in value.demands)
+        ):
             return "Decimal"
         return "UUID" if physical == "uuid" and not value.demands else _TYPES.get(value.type or "", "Any")
 
@@ -184,7 +192,9 @@ def _time_bound(kind: str, sign: str, limit: str, zone: str) -> str:
     try:
         ZoneInfo(zone)
         if kind == "time":
-            return f'v.replace(tzinfo=None) {sign} time.fromisoformat("{time.fromisoformat(limit).replace(tzinfo=None)}")'
+            return (
+                f'v.replace(tzinfo=None) {sign} time.fromisoformat("{time.fromisoformat(limit).replace(tzinfo=None)}")'
+            )
         if kind == "date":
             return f'v {sign} date.fromisoformat("{date.fromisoformat(limit[:10])}")'
         moment = f'datetime.fromisoformat("{datetime.fromisoformat(limit)}")'

@@ -44,7 +44,9 @@ def rules_of_v3(written: dict[str, Any], site: Site) -> list[Rule]:
     kind, fixed = _V3_FIXED.get(kind, (kind, None))
     if kind in ("metric_expression", "metric_query"):
         id_ = id_ or options.take("metric")
-        metric = _expression(site, options) if kind == "metric_expression" else own_query(site, options.need("query", str))
+        metric = (
+            _expression(site, options) if kind == "metric_expression" else own_query(site, options.need("query", str))
+        )
     else:
         if period := re.fullmatch("freshness_in_(minute|hour|day)s", kind):
             kind, unit = "freshness", TIME_UNITS[period[1]]
@@ -58,7 +60,9 @@ def rules_of_v3(written: dict[str, Any], site: Site) -> list[Rule]:
     return named([rule for threshold in thresholds for rule in metric(threshold, unit)], None, id_, name)
 
 
-def rules_of_v4(check: Check, written: dict[str, Any], site: Site, column: dict[str, Any], schema: str | None) -> list[Rule]:
+def rules_of_v4(
+    check: Check, written: dict[str, Any], site: Site, column: dict[str, Any], schema: str | None
+) -> list[Rule]:
     """A column's own `valid_…` and `missing_…` settings hold for each of its checks that has none of that sort."""
     ((kind, body),) = written.items()
     if not isinstance(body := body or {}, dict):

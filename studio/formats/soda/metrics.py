@@ -8,7 +8,16 @@ from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
 from studio.formats.account import NoForm
 from studio.formats.importing.outline import Options
-from studio.formats.importing.site import OPERATORS, Breach, Site, any_of, column_name, condition, tidy, tolerates_nothing
+from studio.formats.importing.site import (
+    OPERATORS,
+    Breach,
+    Site,
+    any_of,
+    column_name,
+    condition,
+    tidy,
+    tolerates_nothing,
+)
 
 MISSING_OPTIONS = ("missing_values", "missing_regex", "missing_format")
 VALID_OPTIONS = (
@@ -55,7 +64,9 @@ class Values:
         """Soda never counts a missing value as invalid."""
         if self.only_null_is_missing or not self.invalid:
             return self.site.rows(self.invalid, threshold, unit)
-        return self.site.rows([condition(f"NOT ({any_of(self.missing)}) AND ({any_of(self.invalid)})")], threshold, unit)
+        return self.site.rows(
+            [condition(f"NOT ({any_of(self.missing)}) AND ({any_of(self.invalid)})")], threshold, unit
+        )
 
     def aggregate(self, function: str) -> Metric:
         if function not in AGGREGATES:

@@ -162,7 +162,10 @@ def _schema(check: Check, body: dict[str, Any], site: Site) -> None:
         lenient = [options.take(key, bool) for key in ("allow_extra_columns", "allow_other_column_order")]
         options.finish()
         if not all(lenient):
-            check.fate, check.reason = Fate.CHANGED, "A contract only warns of an extra column, and ignores their order."
+            check.fate, check.reason = (
+                Fate.CHANGED,
+                "A contract only warns of an extra column, and ignores their order.",
+            )
         return
     alerts = Options(option_names(options.take("fail", dict, {})))
     for name in alerts.take("when_required_column_missing", list, []):

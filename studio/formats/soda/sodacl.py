@@ -154,6 +154,8 @@ def _amount(text: str) -> tuple[float, str]:
         number = float(text.rstrip("% "))
         return int(number) if number.is_integer() else number, "rows"
     # In `1h30` and `1d6`, the last number is of the next smaller unit.
-    parts = [(int(n), letter or {"d": "h"}.get(text[-len(n) - 1], "m")) for n, letter in re.findall(r"(\d+)([dhm]?)", text)]
+    parts = [
+        (int(n), letter or {"d": "h"}.get(text[-len(n) - 1], "m")) for n, letter in re.findall(r"(\d+)([dhm]?)", text)
+    ]
     unit = min((_TIME_UNITS[letter] for _, letter in parts), key=SECONDS.__getitem__)
     return int(sum(count * SECONDS[_TIME_UNITS[letter]] for count, letter in parts) / SECONDS[unit]), unit

@@ -125,7 +125,10 @@ def _check(rule: Rule, warehouse: Warehouse, scope: Scope, columns: dict[str, An
         limits = body.pop("threshold", {}) | threshold
         body = {"name": rule.description and _inert(rule.description), **body, "threshold": limits}
         if not _VARIABLE.search(str(body)):
-            return column if found else None, (kind, {key: value for key, value in body.items() if value not in (None, {})})
+            return column if found else None, (
+                kind,
+                {key: value for key, value in body.items() if value not in (None, {})},
+            )
     return None, _sql_check(rule, scope, threshold)
 
 
@@ -140,7 +143,9 @@ def _column_check(rule: Rule, warehouse: Warehouse, scope: Scope) -> Check | Non
             return "invalid", {"valid_values": list(values)}
         case m.Invalid(_, None, str(pattern)) if type_.is_text and _reads_alike(pattern, scope):
             return "invalid", {"valid_format": {"name": "pattern", "regex": pattern}}
-        case m.Bound(_, ">=" | "<=" as sign, int() | float() as limit) if type_.logical == "integer" or type_.name == "numeric":
+        case m.Bound(_, ">=" | "<=" as sign, int() | float() as limit) if (
+            type_.logical == "integer" or type_.name == "numeric"
+        ):
             return "invalid", {"valid_min" if sign == ">=" else "valid_max": limit}
         case m.Size(_, "characters", sign, limit) if type_.is_text and scope.dialect.name in sql.EXACT_ENGINES:
             return "invalid", {"valid_min_length" if sign == ">=" else "valid_max_length": limit}
@@ -174,7 +179,11 @@ def _sql_check(rule: Rule, scope: Scope, threshold: dict[str, Any]) -> Check:
 
     kind, key, text = "failed_rows", "expression", sql.row_condition(rule, scope)
     if text is None:
-        kind, key, text = "metric", "query", scope.dialect.render(sql.with_tables(sql.value_query(rule, scope), qualify))
+        kind, key, text = (
+            "metric",
+            "query",
+            scope.dialect.render(sql.with_tables(sql.value_query(rule, scope), qualify)),
+        )
         threshold = _limits(rule.threshold) | {k: v for k, v in threshold.items() if k == "level"}
     if _VARIABLE.search(text):
         raise NoForm("Soda would read the `${` in its SQL as a variable.")
