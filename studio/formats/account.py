@@ -115,6 +115,6 @@ def is_exact(entries: Iterable[Entry]) -> bool:
 
 def summary(entries: Iterable[Entry], noun: str) -> str:
     """Such as `12 checks: 11 carried over, 1 kept as custom.`"""
-    counts = Counter(entry.fate for entry in entries if entry.fate is not Fate.NOTE)
+    counts: Counter[Fate] = Counter(entry.fate for entry in entries if entry.fate is not Fate.NOTE)
     fates = ", ".join(f"{counts[fate]:,} {fate}" for fate in Fate if counts[fate])
     return f"{wording.count(counts.total(), noun)}{': ' if fates else ''}{fates}."

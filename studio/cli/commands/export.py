@@ -39,12 +39,10 @@ def command(file: Path, to: str, force: bool, check: bool, strict: bool, **setti
     if check and output is None:
         raise StudioError("--check compares with a file. Name it with -o.")
     exported = run_job(lambda job: export(file, to, job=job, **settings))
-    texts = destinations(exported.files, output) if output else {}
+    texts = destinations(exported.files, output, file) if output else {}
     if check:
         sys.exit(_check(texts))
     for path in texts:
-        if path.resolve() == file.resolve():
-            raise StudioError(f"{path} is the contract itself. Choose another path.")
         refuse_to_replace(path, force or exported.spliced)
     for path, text in texts.items():
         emit(text, path)

@@ -31,7 +31,7 @@ def command(file: Path, db: str | None, schema: str | None, output: Path | None,
         if len(imported.files) > 1:
             say("A contract holds one database schema, so these are several. Pass -o FOLDER for a file of each.")
     else:
-        texts = destinations(imported.files, output)
+        texts = destinations(imported.files, output, file)
         for path in texts:
             refuse_to_replace(path, force)
         for path, text in texts.items():

@@ -184,7 +184,7 @@ def _in_set(call: Call) -> list[Rule]:
 
 def _lengths(call: Call) -> list[Rule]:
     exact = call.arguments.take("value")
-    ends = (
+    ends: list[tuple[Any, Any]] = (
         _ends(call, call.arguments.take("strictly", bool, False)) if exact is None else [(">=", exact), ("<=", exact)]
     )
     return call.rows(*(call.site.length(sign, limit) for sign, limit in ends))

@@ -84,7 +84,7 @@ class Project:
         return file.absolute().relative_to(under).parent.parts if file and under else ()
 
     def inherited(self, section: str, steps: list[str]) -> dict[str, Any]:
-        level, settings = mapping_of(self.settings, section), {}
+        level, settings = mapping_of(self.settings, section), dict[str, Any]()
         for step in (self.name, *steps, None):
             settings |= {
                 k.removeprefix("+"): v for k, v in level.items() if k.startswith("+") or not isinstance(v, dict)

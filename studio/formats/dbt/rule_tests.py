@@ -17,6 +17,7 @@ from studio.formats.dbt import jinja
 from studio.formats.dbt.data_tests import NOTE_KEY, DataTest
 from studio.formats.dbt.known_tests import COUNTS_ROWS, COUNTS_SURPLUS
 from studio.formats.exporting import sql
+from studio.formats.exporting.warehouse import parent_of
 from studio.formats.names import sql_name
 from studio.formats.rule_notes import write_note
 from studio.verify.predicates import counted_in
@@ -59,10 +60,9 @@ def _built_in(rule: Rule, scope: Scope, relations: Relations) -> DataTest | None
                 return None
             arguments = {"values": list(values), **({} if isinstance(values[0], str) else {"quote": False})}
             return DataTest("accepted_values", arguments, {"fail_calc": COUNTS_ROWS, **limits} if limits else {})
-        case m.Orphans(_, parent, (key,), schema):
-            table = scope.others[schema, parent]
-            name = sql_name(found.name if (found := table.column(key)) else key, scope.dialect.name)
-            to = relations(schema, table.name)
+        case m.Orphans() as link:
+            parent, (key,) = parent_of(link, scope)
+            to, name = relations(_other_schema(parent.schema, scope), parent.name), sql_name(key, scope.dialect.name)
             call = re.fullmatch(r"\{\{ ((?:ref|source)\([^{}]*\)) \}\}", to)
             return DataTest("relationships", {"to": call[1] if call else to, "field": jinja.escape(name)}, limits)
     return None
@@ -98,7 +98,7 @@ def _jinja_sql(query: exp.Expr, scope: Scope, relations: Relations) -> str:
     def rename(table: exp.Table) -> None:
         name = table.this
         known = name.name if name.quoted else name.name.lower()
-        calls.append(relations(None if table.db in ("", scope.table.entry.schema) else table.db, known))
+        calls.append(relations(_other_schema(table.db, scope), known))
         table.set("alias", table.args.get("alias") or exp.TableAlias(this=name.copy()))
         for part, value in (("this", exp.var(f"\0{len(calls) - 1}\0")), ("db", None), ("catalog", None)):
             table.set(part, value)
@@ -108,6 +108,10 @@ def _jinja_sql(query: exp.Expr, scope: Scope, relations: Relations) -> str:
         column.set("db", None)
     text = jinja.escape(scope.dialect.render(renamed))
     return re.sub("\0([0-9]+)\0", lambda found: calls[int(found[1])], text)
+
+
+def _other_schema(schema: str, scope: Scope) -> str | None:
+    return None if schema in ("", scope.table.entry.schema) else schema
 
 
 def _limits(rule: Rule, prefix: str = "") -> dict[str, Any]:

@@ -13,7 +13,7 @@ from studio.contract.model import entries_of, mapping_of, text_of
 from studio.contract.type_names import parse_type
 from studio.document import Document, KeyPath
 from studio.errors import StudioError
-from studio.formats.account import Account, Entry, Fate, NoForm, Place
+from studio.formats.account import Account, Entry, Fate, NoForm
 from studio.formats.dbt import jinja
 from studio.formats.dbt.data_tests import DataTest
 from studio.formats.dbt.nodes import Graph
@@ -104,7 +104,7 @@ class PropertiesFile:
             document = document.set(node.place.path, merge.entry())
             for at, what in merge.extras:
                 reason = "The contract does not have it. It stays in the file."
-                account.entries.append(Entry(Place(self.document, (*node.place.path, *at)), what, Fate.NOTE, reason))
+                account.entries.append(Entry(node.place.at(*at), what, Fate.NOTE, reason))
         return document.text
 
     def _refuse_second_entries(self, tables: list[Wanted], source: dict[str, Any] | None) -> None:

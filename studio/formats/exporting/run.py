@@ -35,13 +35,17 @@ def export_contract(contract: Contract, to: str, settings: Settings) -> Exported
     return exported
 
 
-def destinations(files: dict[str, str], output: Path) -> dict[Path, str]:
+def destinations(files: dict[str, str], output: Path, origin: Path | None) -> dict[Path, str]:
     """Where each text goes. A path that is a folder, or has no suffix, holds the files under their usual names."""
     if is_folder(output):
-        return {output / name: text for name, text in files.items()}
-    if len(files) > 1:
-        raise StudioError(f"This makes {len(files)} files ({', '.join(list(files)[:3])}…), so name a folder for them.")
-    return {output: text for text in files.values()}
+        texts = {output / name: text for name, text in files.items()}
+    elif len(files) > 1:
+        raise StudioError(f"This makes {len(files)} files ({', '.join(list(files)[:3])}), so name a folder for them.")
+    else:
+        texts = {output: next(iter(files.values()))}
+    if origin and origin.resolve() in (path.resolve() for path in texts):
+        raise StudioError(f"{origin} is the file that is being converted. Choose another path.")
+    return texts
 
 
 def is_folder(path: Path) -> bool:

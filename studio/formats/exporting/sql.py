@@ -8,10 +8,9 @@ from studio.contract import Rule, Threshold, wording
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.formats.account import NoForm
-from studio.verify.bad_rows import select_bad_rows
 from studio.verify.contract_sql import parse_query
-from studio.verify.planner import probe
 from studio.verify.predicates import breaks, counted_in, has_predicate
+from studio.verify.probes import probe
 from studio.verify.scope import Scope
 
 _HOLDS = {"mustBe": "=", "mustNotBe": "!=", "mustBeGreaterThan": ">", "mustBeGreaterOrEqualTo": ">="}
@@ -71,14 +70,12 @@ def value_query(rule: Rule, scope: Scope) -> exp.Expr:
     rows = scope.select(exp.Count(this=exp.Star()))
     if isinstance(measure, m.RowCount):
         return rows
-    if has_predicate(measure, scope):
-        bad = rows.where(breaks(measure, scope))
-    else:
-        columns = [scope.column(field).name for field in measure.reads[:1]]
-        bad = exp.select("COUNT(*)").from_(select_bad_rows(measure, scope, columns).subquery("bad"))
+    bad = rows.where(breaks(measure, scope)) if has_predicate(measure, scope) else probe(measure, scope).expression
     if rule.unit != "percent":
         return bad
-    return exp.select(scope.dialect.fill("COALESCE(100.0 * _a / NULLIF(_b, 0), 0)", bad.subquery(), rows.subquery()))
+    return exp.select(
+        scope.dialect.fill("COALESCE(100.0 * _a / NULLIF(_b, 0), 0)", exp.Subquery(this=bad), rows.subquery())
+    )
 
 
 def with_tables(query: exp.Expr, rename: Callable[[exp.Table], None]) -> exp.Expr:

@@ -2,12 +2,12 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from studio.contract import Column, Contract, Table
+from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
 from studio.contract.model import entries_of, text_of
 from studio.contract.type_names import fits_logical_type, parse_type
@@ -15,17 +15,17 @@ from studio.contract.variables import resolve_variables
 from studio.errors import StudioError
 from studio.formats.account import Account
 from studio.formats.exporting.targets import Settings
-from studio.formats.names import SCHEMA_PROPERTY, needs_quotes
-from studio.sources import ColumnInfo, TableEntry, TableInfo
-from studio.sources.catalog import nested_column
+from studio.formats.names import SCHEMA_PROPERTY
+from studio.sources import ColumnInfo, Session, TableEntry
 from studio.sources.dialect import Dialect
 from studio.sources.engines import ENGINES, engine
 from studio.verify import Options
-from studio.verify.scope import Scope
+from studio.verify.declared import DeclaredSession, declared_type
+from studio.verify.finding import find_scopes
+from studio.verify.scope import Parent, Scope
 
 # In PostgreSQL's words; other engines get a translation.
-_USUAL_TYPES = {"string": "text", "integer": "bigint", "number": "numeric(38,9)", "boolean": "boolean"}
-_USUAL_TYPES |= {"date": "date", "timestamp": "timestamp", "time": "time", "object": "jsonb", "array": "jsonb"}
+_USUAL_TYPES = {"numeric": "numeric(38,9)", "json": "jsonb", "struct": "jsonb", "array": "jsonb"}
 _SERIALS = {"serial": "integer", "bigserial": "bigint", "smallserial": "smallint"}
 _EVERYWHERE = re.compile(r"(?i)(varchar|char|smallint|int|integer|bigint|numeric|decimal|boolean|date)(\([0-9, ]+\))?")
 _TYPE_NAME = re.compile(r"[\w .\[\]]+(\([\w ,]*\)[\w \[\]]*|[(<][\w ,:()<>\[\]]*[)>](\[\])*)?")
@@ -55,13 +55,11 @@ class Warehouse:
         schema = settings.schema or _setting(server, settings, "schema", "dataset") or next(map(str, kept), None)
         found: dict[str, Scope] = {}
         if source:
-            from studio.verify.measuring import find_scopes
-
             if name != source.dialect.name:
                 raise StudioError(f"The database is {source.dialect.name}, so the dialect cannot be {name}.")
             options = Options(settings.schema or (None if server else schema), variables=settings.variables)
             with source.session(settings.job, schema=options.schema_for(contract, source)) as session:
-                schema, found = session.schema, find_scopes(session, contract, contract.rules, options)
+                schema, found = session.schema, _find(session, contract, options)
         return cls(contract, settings, name, server, schema, found)
 
     @cached_property
@@ -104,58 +102,45 @@ class Warehouse:
             return DataType(_translated(_SERIALS.get(stated.lower(), stated), self.contract.dialect, self.dialect.name))
         if actual and (not logical or fits_logical_type(logical, actual.type, self.contract.api_version, self.engine)):
             return DataType(actual.type_name if re.search("['\"]", actual.type_name) else actual.type_name.lower())
-        usual = _USUAL_TYPES.get(logical or self._implied.get((table.physical_name, column.field), ""), "text")
-        zoned = usual == "timestamp" and column.options.get("timezone") is True
-        return DataType(_translated("timestamptz" if zoned else usual, "postgres", self.dialect.name), guessed=True)
+        return DataType(_translated(self._usual_type(table, column), "postgres", self.dialect.name), guessed=True)
+
+    def _usual_type(self, table: Table, column: Column) -> str:
+        type_ = self.scope(table.physical_name).column(column.field).type
+        if column.logical_type and not fits_logical_type(column.logical_type, type_):
+            type_ = declared_type(column, self.contract.dialect, self.engine) or type_
+        name = (type_.item or type_).name
+        return _USUAL_TYPES.get(name, name) + ("[]" if type_.name == "array" else "")
 
     def scope(self, table: str) -> Scope:
         return self._scopes[table]
 
     @cached_property
     def _scopes(self) -> dict[str, Scope]:
-        tables = {table.physical_name: self._table_info(table) for table in reversed(self.contract.tables)}
-        others: dict[tuple[str | None, str], TableInfo] = {(None, name): info for name, info in tables.items()}
-        for scope in list(self.found.values())[:1]:
-            others = {**scope.others, **others}
-        for rule in self.contract.rules:
-            if isinstance(link := rule.measure, m.Orphans):
-                entry = TableEntry(link.parent_schema or self.schema_or_default, self._folded(link.parent))
-                parent = others.get((link.parent_schema, link.parent)) or TableInfo(entry, ())
-                keys = [self._column(name, "text") for name in link.parent_columns if not parent.column(name)]
-                others[link.parent_schema, link.parent] = TableInfo(parent.entry, (*parent.columns, *keys))
-        variables = self.settings.variables
-        return {name: Scope(self.dialect, info, variables=variables, others=others) for name, info in tables.items()}
-
-    def _table_info(self, table: Table) -> TableInfo:
-        scope = self.found.get(table.physical_name)
-        entry = scope.table.entry if scope else TableEntry(self.schema_or_default, self._folded(table.physical_name))
-        unseen = (column for column in table.columns if not self._actual(table, column))
-        declared = [self._column(column.physical_name, self.data_type(table, column).name) for column in unseen]
-        return TableInfo(entry, (*(scope.table.columns if scope else ()), *declared))
-
-    def _column(self, name: str, type_name: str) -> ColumnInfo:
-        return nested_column(self._folded(name), type_name, self.dialect.name)
-
-    def _folded(self, name: str) -> str:
-        return name.upper() if self.engine == "snowflake" and not needs_quotes(name.lower()) else name
+        """A contract may be ahead of the database, so what that lacks is taken as declared."""
+        options = Options(self.schema_or_default, variables=self.settings.variables)
+        scopes = _find(DeclaredSession(self.contract, self.dialect, options), self.contract, options)
+        for name, live in self.found.items():
+            ahead = [column for column in scopes[name].table.columns if not live.table.column(column.name)]
+            parents = {link: parent for link, parent in live.parents.items() if isinstance(parent, Parent)}
+            table = replace(live.table, columns=(*live.table.columns, *ahead))
+            scopes[name] = replace(live, table=table, parents={**scopes[name].parents, **parents})
+        return scopes
 
     def _actual(self, table: Table, column: Column) -> ColumnInfo | None:
         scope = self.found.get(table.physical_name)
         return scope.table.column(column.physical_name) if scope else None
 
-    @cached_property
-    def _implied(self) -> dict[tuple[str, m.Field], str]:
-        """For columns without a type: what their rules take for granted."""
-        implied = {}
-        for rule in self.contract.rules:
-            match rule.measure:
-                case m.Bound(field, _, str()) | m.Age(field):
-                    implied[rule.table, field] = "timestamp"
-                case m.Bound(field) | m.MultipleOf(field):
-                    implied[rule.table, field] = "number"
-                case m.Invalid(field, tuple(values)) if values and all(type(each) in (int, float) for each in values):
-                    implied[rule.table, field] = "number"
-        return implied
+
+def parent_of(link: m.Orphans, scope: Scope) -> tuple[TableEntry, list[str]]:
+    """The table and columns that a relationship points to, as the database names them."""
+    if not isinstance(parent := scope.parents[link], Parent):
+        raise StudioError(parent)
+    return parent.table.entry, [found.name if (found := parent.table.column(key)) else key for key in parent.columns]
+
+
+def _find(session: Session, contract: Contract, options: Options) -> dict[str, Scope]:
+    every_table = [Rule(table.physical_name, m.RowCount()) for table in contract.tables]
+    return find_scopes(session, contract, [*every_table, *contract.rules], options)
 
 
 def _keeps_schema(entry: dict[str, Any]) -> bool:

@@ -17,7 +17,7 @@ from studio.contract.type_names import parse_type
 from studio.document import Document, KeyPath
 from studio.errors import EditRefused
 from studio.formats.account import Fate
-from studio.formats.importing.outline import Check, FoundTable, Outline
+from studio.formats.importing.outline import FoundTable, Outline
 from studio.formats.names import SCHEMA_PROPERTY, identifiers, unused
 from studio.lint import lint_contract
 

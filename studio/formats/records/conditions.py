@@ -67,9 +67,9 @@ def _read(node: exp.Expr, values: dict[str, Value], wanted: bool) -> Condition:
             return _read(exp.and_(node.this >= node.args["low"], node.this <= node.args["high"]), values, wanted)
         case exp.In() if node.expressions and isinstance(value := _operand(node.this, values), Value):
             listed = [_compares(value, "==", _operand(each, values)).other for each in node.expressions]
-            if constants := tuple(each for each in listed if isinstance(each, m.Scalar)):
-                if len(constants) == len(listed):
-                    return Compares(value, "in" if wanted else "not in", constants)
+            constants = tuple(each for each in listed if isinstance(each, m.Scalar))
+            if len(constants) == len(listed):
+                return Compares(value, "in" if wanted else "not in", constants)
         case exp.Column() if isinstance(value := _operand(node, values), Value):
             return _compares(value, "==", wanted)
         case exp.Binary() if type(node) in _SIGNS:

@@ -109,7 +109,7 @@ def _condition(condition: Condition) -> Schema:
         case Compares(value, sign, other):
             listed = list(other) if isinstance(other, tuple) else [other]
             if sign in _BOUNDS:
-                holds = {"type": "number", _BOUNDS[sign]: other}
+                holds: Schema = {"type": "number", _BOUNDS[sign]: other}
             else:
                 holds = {"enum": listed} if sign in ("==", "in") else {"not": {"enum": [*listed, None]}}
             return {"properties": {value.name: holds}, "required": [value.name]}

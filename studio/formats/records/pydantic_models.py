@@ -13,6 +13,7 @@ from studio.contract import measures as m
 from studio.contract.model import text_of
 from studio.contract.spelling import plain_name
 from studio.contract.type_names import parse_type
+from studio.contract.value_formats import TIME_TYPES
 from studio.errors import StudioError
 from studio.formats.account import NoForm
 from studio.formats.exporting import sql
@@ -20,7 +21,7 @@ from studio.formats.exporting.targets import Exported, Settings
 from studio.formats.exporting.warehouse import Warehouse
 from studio.formats.names import identifiers, unused
 from studio.formats.records.conditions import Compares, Condition, IsNull, Junction, broken_when
-from studio.formats.records.shape import TIME_TYPES, Record, Value, Verdicts, records
+from studio.formats.records.shape import Record, Value, Verdicts, records
 from studio.sources.patterns import PYTHON, translate
 
 _IMPORTS = {
@@ -31,8 +32,8 @@ _IMPORTS = {
     "zoneinfo": ("ZoneInfo",),
     "pydantic": ("AfterValidator", "BaseModel", "ConfigDict", "Field", "StrictBool", "StrictInt", "StrictStr"),
 }
-_IMPORTS["pydantic"] += ("model_validator",)
-_TYPES = {"string": "StrictStr", "integer": "StrictInt", "number": "float", "boolean": "StrictBool", "date": "date"}
+_IMPORTS["pydantic"] += ("StrictFloat", "model_validator")
+_TYPES = {"string": "StrictStr", "integer": "StrictInt", "number": "StrictFloat", "boolean": "StrictBool", "date": "date"}
 _TYPES |= {"timestamp": "datetime", "time": "time", "object": "dict[str, Any]", "array": "list[Any]"}
 # Names that a field or a class would hide from the code around it, or that BaseModel has.
 _IN_USE = {name for names in _IMPORTS.values() for name in names} | {"float", "dict", "list", "str", "len", "set", "re"}
@@ -76,7 +77,7 @@ class _Module:
         used = _names_in("\n".join(parts))
         imports = ["import re\n"] if "re" in used else []
         for module, names in _IMPORTS.items():
-            if wanted := [name for name in names if name in used]:
+            if wanted := sorted(used.intersection(names)):
                 imports.append(("\n" if module == "pydantic" else "") + f"from {module} import {', '.join(wanted)}\n")
         header = f'"""Written by `studio export` from the contract {contract}."""\n\n'
         return "\n\n".join([header + "".join(imports).lstrip("\n"), *parts])
@@ -108,9 +109,10 @@ class _Module:
         described = text_of(value.column.settings, "description")
         named = {"alias": value.name if attribute != value.name else None, "description": described}
         arguments = [f"{key}={_literal(text)}" for key, text in named.items() if text is not None]
-        if not arguments:
-            return f"{attribute}: {self._annotation(value, owner)}{'' if value.required else ' = None'}"
-        return f"{attribute}: {self._annotation(value, owner)} = Field({', '.join(['None'] * (not value.required) + arguments)})"
+        default = "" if value.required else " = None"
+        if arguments:
+            default = f" = Field({', '.join(arguments if value.required else ['None', *arguments])})"
+        return f"{attribute}: {self._annotation(value, owner)}{default}"
 
     def _annotation(self, value: Value, owner: str) -> str:
         base, limits = self._base(value, owner), dict[str, str]()

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
 from studio.contract.type_names import parse_type
-from studio.contract.value_formats import NUMBER_FORMATS, OPEN_FORMATS, format_fault, text_pattern
+from studio.contract.value_formats import NUMBER_FORMATS, OPEN_FORMATS, TIME_TYPES, format_fault, text_pattern
 from studio.errors import StudioError
 from studio.formats.account import Account, NoForm
 from studio.sources.patterns import check_pattern
 
-TIME_TYPES = ("date", "timestamp", "time")
 NUMBER_TYPES = ("integer", "number")
 _JSON_TYPES = ("string", "boolean", "object", "array", *NUMBER_TYPES, *TIME_TYPES)
 
@@ -73,6 +72,8 @@ def records(contract: Contract, verdicts: Verdicts) -> list[Record]:
     found = [Record(t, [shape(t, column) for column in t.columns], conditions[name]) for name, t in tables.items()]
     for rule in contract.rules:
         try:
+            if any(step in (m.MAP_KEYS, m.MAP_VALUES) for field in rule.measure.reads for step in field.steps):
+                raise NoForm("Rules on the keys and values of a map are not exported.")
             if isinstance(rule.measure, m.ColumnType):
                 if rule.measure.physical and values[rule.table, rule.measure.field].type is None:
                     raise NoForm("A record has no such type, so any value is accepted.")

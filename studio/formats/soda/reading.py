@@ -17,8 +17,8 @@ _VARIABLE = re.compile(r"\$\{\s*(?:(var|env|soda)\.)?(\w+)\s*\}")
 _SQL_KEY = re.compile(r"(.*[ _])?(filter|expression|query|condition|where)(_sql)?")
 _SECTION = re.compile(r"(checks for|filter|configurations for) (.+?)(?: \[(.+)\])?")
 _TYPE_PARAMETERS = ("character_maximum_length", "numeric_precision", "numeric_scale", "datetime_precision")
-_CONTRACT_KEYS = ("dataset", "data_source", "schema", "database", "owner", "description", "columns", "checks")
-_CONTRACT_KEYS += ("filter", "filter_sql", "variables", "check_attributes", "soda_agent", "soda_runner")
+_CONTRACT_KEYS = {"dataset", "data_source", "schema", "database", "owner", "description", "columns", "checks"}
+_CONTRACT_KEYS |= {"filter", "filter_sql", "variables", "check_attributes", "soda_agent", "soda_runner"}
 
 
 def read_file(document: Document, dialect: str | None) -> Found:

@@ -17,16 +17,18 @@ from studio.errors import StudioError
 from studio.formats.account import Account, NoForm
 from studio.formats.exporting import sql
 from studio.formats.exporting.targets import Exported, Settings
-from studio.formats.exporting.warehouse import Warehouse
+from studio.formats.exporting.warehouse import Warehouse, parent_of
 from studio.formats.names import identifiers, unused
 from studio.formats.rule_notes import write_note
 from studio.formats.soda.contracts import THRESHOLD_KEYS, TIME_UNITS, V4_TYPES, noted_meaning, present
+from studio.sources.patterns import searches
 from studio.verify.predicates import counted_in
 from studio.verify.scope import Scope
 
 _PARAMETERS = {"string": ("character_maximum_length",), "number": ("numeric_precision", "numeric_scale")}
 _PARAMETERS |= dict.fromkeys(("timestamp", "time"), ("datetime_precision",))
 _PERIODS = {unit: name for name, unit in TIME_UNITS.items()}
+_WITHOUT_DATABASES = ("duckdb", "sqlite", "mysql")
 _VARIABLE = re.compile(r"\$\{")
 Check = tuple[str, dict[str, Any]]
 
@@ -41,12 +43,19 @@ def contracts(contract: Contract, settings: Settings) -> Exported:
     header = f"# Written by `studio export` from the contract {plain_name(contract.name)}, "
     header += f"with SQL for {warehouse.dialect.name}.\n"
     files = {
-        f"{name}.soda.yml": header + Document.from_data(_dataset(warehouse, tables[table], rules[table], account)).text
+        f"{name}.soda.yml": header + _text(_dataset(warehouse, tables[table], rules[table], account))
         for table, name in identifiers(tables).items()
     }
+    if warehouse.engine not in _WITHOUT_DATABASES and not warehouse.database:
+        account.note(("servers",), "database", "None is named, so `dataset` says `database`. Pass --db, or edit it.")
     for rule in rules[""]:
         account.left_out(rule, getattr(rule.measure, "reason", "It is not about a table."))
     return Exported(files, account.entries)
+
+
+def _text(data: dict[str, Any]) -> str:
+    """A check without settings is written as Soda's own examples write it."""
+    return re.sub(r"(?m)^( {6}- (?:missing|duplicate):) null$", r"\1", Document.from_data(data).text)
 
 
 def _dataset(warehouse: Warehouse, table: Table, rules: list[Rule], account: Account) -> dict[str, Any]:
@@ -85,7 +94,7 @@ def _path(warehouse: Warehouse, schema: str, table: str) -> str:
     """Data source, database, schema and table. Some engines have no database above the schema."""
     database, source = warehouse.database, warehouse.settings.source
     name = warehouse.settings.data_source or text_of(warehouse.server, "server") or (source and source.label)
-    if warehouse.engine in ("duckdb", "sqlite", "mysql"):
+    if warehouse.engine in _WITHOUT_DATABASES:
         return "/".join((name or PurePath(database or warehouse.engine).stem, schema, table))
     return "/".join((name or warehouse.engine, database or "database", schema, table))
 
@@ -149,10 +158,9 @@ def _column_check(rule: Rule, warehouse: Warehouse, scope: Scope) -> Check | Non
             return "invalid", {"valid_min" if sign == ">=" else "valid_max": limit}
         case m.Size(_, "characters", sign, limit) if type_.is_text and scope.dialect.name in sql.EXACT_ENGINES:
             return "invalid", {"valid_min_length" if sign == ">=" else "valid_max_length": limit}
-        case m.Orphans(_, parent, (key,), schema):
-            table = scope.others[schema, parent]
-            name = found.name if (found := table.column(key)) else key
-            dataset = _path(warehouse, table.entry.schema, table.name)
+        case m.Orphans() as link:
+            parent, (name,) = parent_of(link, scope)
+            dataset = _path(warehouse, parent.schema, parent.name)
             return "invalid", {"valid_reference_data": {"dataset": dataset, "column": name}}
         case m.Duplicates() if rule.unit == "rows" and scope.dialect.name in sql.EXACT_ENGINES and not type_.is_json:
             return "duplicate", {}
@@ -209,7 +217,8 @@ def _limits(threshold: Threshold) -> dict[str, Any]:
 
 def _reads_alike(pattern: str, scope: Scope) -> bool:
     """Whether the engine searches for the pattern as it is written."""
-    return scope.dialect.name in ("postgres", "duckdb") and scope.dialect.translate_pattern(pattern) == pattern
+    flavour = scope.dialect.PATTERNS if scope.dialect.name in ("postgres", "duckdb") else None
+    return flavour is not None and searches(pattern, flavour) == ((pattern, True),)
 
 
 def _custom(implementation: Any) -> Check:

@@ -1,0 +1,201 @@
+"""What an import made of each check, and an export before it is written."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.widgets import Input, Static
+
+from studio.contract import Contract
+from studio.document.files import write_text
+from studio.errors import ChangedOnDisk, StudioError
+from studio.formats.account import Entry, Fate, is_exact, reported, summary
+from studio.formats.exporting.targets import TARGETS, Exported, Settings
+from studio.sources import Job
+from studio.tui.jobs import Jobs
+from studio.tui.screens.dialog import Dialog, Question, field
+from studio.tui.text import paint, prose
+from studio.tui.widgets.row_list import ListColumn, RowList
+
+if TYPE_CHECKING:
+    from studio.formats.importing.run import Imported
+
+_FATES = {
+    Fate.CARRIED: ("✓", "success"),
+    Fate.CHANGED: ("▲", "warning"),
+    Fate.CUSTOM: ("▲", "warning"),
+    Fate.LEFT_OUT: ("✗", "error"),
+    Fate.NOTE: ("–", "muted"),
+}
+_DIFF_ROLES = {"+": "success", "-": "error", "@": "primary"}
+_WITH_SQL = ("dbt", "dbt-source", "soda", "grants")
+
+
+class EntryList(Vertical):
+    """Entries, with the whole reason of the one under the cursor."""
+
+    DEFAULT_CSS = "EntryList { height: 1fr; } EntryList > Static { height: auto; max-height: 4; min-height: 2; }"
+
+    def __init__(self) -> None:
+        columns = [ListColumn("LINE", 5, right=True), ListColumn("OUTCOME", 16), ListColumn("WHAT")]
+        self.rows: RowList[Entry] = RowList(columns, _entry_cells)
+        self._reason = Static()
+        super().__init__(self.rows, self._reason)
+
+    def show(self, entries: list[Entry]) -> None:
+        self.rows.show(entries, 0)
+        self.on_row_list_moved()
+
+    def on_row_list_moved(self) -> None:
+        entry = self.rows.current
+        where = f"{entry.file.name}: " if entry and entry.file else ""
+        self._reason.update(prose(f"{where}{entry.reason or 'Carried over exactly.'}" if entry else ""))
+
+
+class ImportReport(Dialog["Imported"]):
+    def __init__(self, imported: Imported) -> None:
+        super().__init__(f"Import {', '.join(imported.files)}", ("enter", "open"), ("↑↓", "see why"), classes="large")
+        self._imported, self.entries = imported, EntryList()
+        self.entries.rows.empty = "The file has tables and columns, but no checks. Press enter to open them."
+
+    def body(self) -> ComposeResult:
+        yield Static(_summary(list(self._imported.entries), "check"))
+        yield self.entries
+
+    def on_mount(self) -> None:
+        entries = self._imported.entries
+        self.entries.show([*reported(entries), *(entry for entry in entries if entry.fate is Fate.CARRIED)])
+
+    def on_row_list_chosen(self) -> None:
+        self.answer(self._imported)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    exported: Exported
+    typed: tuple[str, str]  # the path and the dialect that it was made for
+    texts: dict[Path, str]
+    before: dict[Path, bytes]  # of the files that exist
+    lines: list[tuple[str, str]]  # with the role of each
+    reported: list[Entry]
+
+
+class ExportPreview(Dialog[list[Path]]):
+    """Enter writes what is shown. After the file or the dialect changes, it shows the new result first."""
+
+    BINDINGS = [Binding("ctrl+s", "write")]
+    DEFAULT_CSS = "ExportPreview EntryList { height: auto; } ExportPreview EntryList > RowList { height: 4; }"
+
+    def __init__(self, jobs: Jobs, contract: Contract, to: str, settings: Settings, folder: Path) -> None:
+        title = f"Export {contract.name} to {TARGETS[to].title}"
+        super().__init__(title, ("enter", "write"), ("tab", "next part"), classes="large")
+        self._jobs, self._contract, self._to, self._settings, self._folder = jobs, contract, to, settings, folder
+        self._plan: _Plan | None = None
+        self._path = Input(compact=True, placeholder="a file or a folder; dbt's YAML is spliced")
+        self._dialect = Input(compact=True, placeholder="that of the database, or postgres, snowflake, …")
+        self._summary, self.entries = Static(), EntryList()
+        self.lines: RowList[tuple[str, str]] = RowList([ListColumn()], lambda line: [paint(*line)])
+
+    def body(self) -> ComposeResult:
+        yield self.lines
+        yield self._summary
+        yield self.entries
+        yield field("File", self._path, tight=True)
+        if self._to in _WITH_SQL:
+            yield field("Dialect", self._dialect, tight=True)
+
+    def on_mount(self) -> None:
+        self._refresh_plan()
+
+    def on_unmount(self) -> None:
+        self._jobs.cancel("export")
+
+    def on_row_list_chosen(self) -> None:
+        self.action_write()
+
+    def on_input_submitted(self) -> None:
+        self.action_write()
+
+    def action_write(self) -> None:
+        plan = self._plan
+        if plan is None or plan.typed != self._typed:
+            self._refresh_plan()
+        elif plan.before and not plan.exported.spliced:
+            message = f"{next(iter(plan.before))} already exists. The preview shows what would change."
+            question = Question("Replace the file?", message, ("r", "replace"))
+            self.app.push_screen(question, lambda key: key and self.call_later(self.attempt, lambda: _write(plan)))
+        else:
+            self.attempt(lambda: _write(plan))
+
+    @property
+    def _typed(self) -> tuple[str, str]:
+        return self._path.value.strip(), self._dialect.value.strip().lower()
+
+    def _refresh_plan(self) -> None:
+        self._plan, typed = None, self._typed
+        self.complain(None)
+        self._show([], "Working…", [])
+        self._jobs.start("export", "Exporting", lambda job: self._make_plan(typed, job), self._planned, self._failed)
+
+    def _make_plan(self, typed: tuple[str, str], job: Job) -> _Plan:
+        from studio.formats.exporting.run import destinations, drift, export_contract
+
+        path, dialect = typed
+        source = self._settings.source
+        source = source if source and dialect in ("", source.dialect.name) else None
+        output = self._folder / Path(path).expanduser()
+        settings = replace(self._settings, source=source, dialect=dialect or None, output=output, job=job)
+        exported = export_contract(self._contract, self._to, settings)
+        texts = destinations(exported.files, output, self._contract.document.path)
+        before = {file: file.read_bytes() for file in texts if file.is_file()}
+        lines: list[tuple[str, str]] = []
+        for file, text in texts.items():
+            lines += [(file.name, "bold primary")] if len(texts) > 1 else []
+            if file in before:
+                lines += [(line, _DIFF_ROLES.get(line[:1], "muted")) for line in drift(file, text)[2:]]
+            else:
+                lines += [(line, "") for line in text.splitlines()]
+        shown = path or (next(iter(exported.files)) if len(texts) == 1 else ".")
+        return _Plan(exported, (shown, dialect), texts, before, lines, reported(exported.entries))
+
+    def _planned(self, plan: _Plan) -> None:
+        self._plan = plan
+        self._path.value = self._path.value or plan.typed[0]
+        self._summary.update(_summary(plan.exported.entries, TARGETS[self._to].counts))
+        self._show(plan.lines, "The file is up to date. Press escape to go back.", plan.reported)
+        self.set_focus(self.lines)
+
+    def _failed(self, error: StudioError) -> None:
+        self.complain(error)
+        self._show([], "There is nothing to show. Change a field below and press enter, or press escape.", [])
+
+    def _show(self, lines: list[tuple[str, str]], empty: str, entries: list[Entry]) -> None:
+        self.lines.empty = empty
+        self.lines.show(lines, 0)
+        self._summary.display, self.entries.display = self._plan is not None, bool(entries)
+        self.entries.show(entries)
+
+
+def _write(plan: _Plan) -> list[Path]:
+    for file in plan.texts:
+        if (file.read_bytes() if file.is_file() else None) != plan.before.get(file):
+            raise ChangedOnDisk(f"{file} changed since this preview was made. Press escape and export again.")
+    for file, text in plan.texts.items():
+        write_text(file, text)
+    return list(plan.texts)
+
+
+def _summary(entries: list[Entry], noun: str) -> Text:
+    sign, role = _FATES[Fate.CARRIED if is_exact(entries) else Fate.CHANGED]
+    return paint(f"{sign} {summary(entries, noun)}", f"bold {role}")
+
+
+def _entry_cells(entry: Entry) -> list[Text]:
+    sign, role = _FATES[entry.fate]
+    return [paint(entry.line, "muted"), paint(f"{sign} {entry.fate}", role), paint(entry.what)]
