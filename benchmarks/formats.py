@@ -13,7 +13,13 @@ from studio.document import Document
 
 EXAMPLE = "odcs-examples/postgresql-adventureworks-contract.odcs.yaml"
 # Our format, and datacontract-cli's name for its nearest one.
-PEER_FORMATS = {"dbt": "dbt-models", "soda": "sodacl", "pydantic": "pydantic-model", "markdown": "markdown", "html": "html"}
+PEER_FORMATS = {
+    "dbt": "dbt-models",
+    "soda": "sodacl",
+    "pydantic": "pydantic-model",
+    "markdown": "markdown",
+    "html": "html",
+}
 
 
 def run(*command):
@@ -28,7 +34,9 @@ def whole_processes(example, folder, rounds):
         command = (datacontract, "export", theirs, example)
         if process(*command).status == 0:
             contenders["datacontract-cli"] = partial(run, *command)
-        report(f"Export to {ours}" + ("" if len(contenders) > 1 else " (the peer fails)"), side_by_side(contenders, rounds))
+        report(
+            f"Export to {ours}" + ("" if len(contenders) > 1 else " (the peer fails)"), side_by_side(contenders, rounds)
+        )
     (folder / "schema.yml").write_text(export(example, "dbt").text, encoding="utf-8")
     # datacontract-cli reads only the manifest that dbt compiles, so it has no time to set beside this one.
     importing = {"studio": partial(run, *STUDIO, "import", folder / "schema.yml")}
@@ -38,15 +46,25 @@ def whole_processes(example, folder, rounds):
 def growth(example, folder, times, rounds):
     """In one process, on the example and on `times` copies of its tables."""
     data = studio.load(example).data
-    copies = [{**table, "name": f"{table['name']}_{n}", "physicalName": f"{table['name']}_{n}"} for n in range(times) for table in data["schema"]]
-    sizes = {"studio": example.read_text(encoding="utf-8"), f"{times} times the tables": Document.from_data({**data, "schema": copies}).text}
+    copies = [
+        {**table, "name": f"{table['name']}_{n}", "physicalName": f"{table['name']}_{n}"}
+        for n in range(times)
+        for table in data["schema"]
+    ]
+    sizes = {
+        "studio": example.read_text(encoding="utf-8"),
+        f"{times} times the tables": Document.from_data({**data, "schema": copies}).text,
+    }
     for to in ("dbt", "soda", "jsonschema"):
         jobs = {name: lambda text=text, to=to: export(Document(text), to).text for name, text in sizes.items()}
         report(f"Export to {to}, in process", side_by_side(jobs, rounds))
     files = {name: folder / f"{index}.yml" for index, name in enumerate(sizes)}
     for name, file in files.items():
         file.write_text(export(Document(sizes[name]), "dbt").text, encoding="utf-8")
-    report("Import from dbt, in process", side_by_side({name: partial(import_, file) for name, file in files.items()}, rounds))
+    report(
+        "Import from dbt, in process",
+        side_by_side({name: partial(import_, file) for name, file in files.items()}, rounds),
+    )
     checks = {name: lambda name=name: export(Document(sizes[name]), "dbt", output=files[name]).text for name in sizes}
     report("Check against an existing schema.yml, in process", side_by_side(checks, rounds))
 

@@ -19,6 +19,8 @@ from studio.sources import open_source
 from tests.formats.samples import EVERY_RULE, EVERY_RULE_SQL, verdicts
 
 OUTCOMES = {"PASSED": "pass", "WARN": "warn", "FAILED": "fail"}
+TYPES = "timestamptz timestamp(3) timetz time int int2 int8 float float4 float8 decimal(9,2) bool char(2) bpchar"
+TYPES = (TYPES + " varchar(9) uuid json jsonb bytea interval money inet text[]").split()
 ASK_SODA = """
 import json, sys
 from soda_core.contracts import verify_contract_locally
@@ -35,7 +37,7 @@ SOME_CHECKS = """
 dataset: bench/bench/public/Parcel Log
 filter: id < 8
 checks:
-  - row_count: {qualifier: filtered, threshold: {must_be: 7}}
+  - row_count: {qualifier: filtered, threshold: {must_be_less_than: 9}}
   - row_count: {qualifier: open_end, threshold: {must_be_between: {greater_than: 7, less_than_or_equal: 9}}}
   - failed_rows: {qualifier: share, expression: due < sent, threshold: {metric: percent, must_be_less_than: 14}}
   - metric: {qualifier: average, expression: avg(weight), threshold: {must_be_greater_than: 2.7}}
@@ -66,7 +68,9 @@ def ask_soda(place, files):
     if finished.status:
         sys.exit("Soda could not run.")
     return {
-        Path(file): {" ".join(filter(None, map(str_or_none, check))): OUTCOMES.get(state, state) for *check, state in found}
+        Path(file): {
+            " ".join(filter(None, map(str_or_none, check))): OUTCOMES.get(state, state) for *check, state in found
+        }
         for file, found in json.loads(answer.read_text()).items()
     }
 
@@ -83,14 +87,19 @@ def exports(place, contract, schema):
     for table, (name, text) in zip(report.results[0].contract.tables, exported.files.items(), strict=True):
         files[table.physical_name] = place.folder / name
         files[table.physical_name].write_text(text, encoding="utf-8")
-        types = [r for r in report.results if r.table == table.physical_name and isinstance(r.rule.measure, m.ColumnType)]
+        types = [
+            r for r in report.results if r.table == table.physical_name and isinstance(r.rule.measure, m.ColumnType)
+        ]
         ours[table.physical_name, "schema"] = "pass" if all(r.outcome == "pass" for r in types) else "fail"
     return ours, files
 
 
 def compare(title, ours, theirs):
     # Soda gives no verdict on the age of an empty table, and exits as for a failure.
-    theirs = {key: "fail" if outcome == "NOT_EVALUATED" else outcome for key, outcome in theirs.items()}
+    theirs = {
+        key: "fail" if outcome == "NOT_EVALUATED" and "freshness" in str(key) else outcome
+        for key, outcome in theirs.items()
+    }
     different = [key for key in ours.keys() | theirs.keys() if ours.get(key) != theirs.get(key)]
     failing = sum(outcome != "pass" for outcome in ours.values())
     print(f"{title}: {len(ours) - len(different)} of {len(ours)} verdicts agree; {failing} are not passes")
@@ -104,10 +113,17 @@ def main():
     samples = sorted((shipped("sample_db") / "contracts").glob("*.odcs.yaml"))
     with bench() as place:
         build_postgres(open_source(place.url))
-        place.run(EVERY_RULE_SQL + "; CREATE TABLE mistyped (n text)")
+        columns = ", ".join(f"c{index} {name}" for index, name in enumerate(TYPES))
+        place.run(f"{EVERY_RULE_SQL}; CREATE TABLE mistyped (n text); CREATE TABLE typed ({columns})")
+        typed = [{"name": f"c{index}", "physicalType": name} for index, name in enumerate(TYPES)]
+        aliases = studio.draft(place.url, "typed", profile=False).set(("schema", 0, "properties"), typed)
         mistyped = studio.draft(place.url, "mistyped").set(("schema", 0, "properties", 0, "physicalType"), "integer")
         cases = {sample.name: exports(place, sample, "dairy") for sample in samples}
-        cases |= {"every kind of rule": exports(place, EVERY_RULE, "public"), "a wrong type": exports(place, mistyped, "public")}
+        cases |= {
+            "every kind of rule": exports(place, EVERY_RULE, "public"),
+            "a wrong type": exports(place, mistyped, "public"),
+        }
+        cases["type names"] = exports(place, aliases, "public")
         foreign = place.folder / "foreign.yml"
         foreign.write_text(SOME_CHECKS)
         answers = ask_soda(place, [foreign, *(file for _, files in cases.values() for file in files.values())])

@@ -22,13 +22,13 @@ _LONGEST_POSTGRES_NAME = 63
 
 def grants(contract: Contract, settings: Settings) -> Exported:
     account, warehouse = Account(contract), Warehouse.of(contract, settings)
+    roles = list(_roles(contract, warehouse.server))
+    if not roles:
+        raise StudioError(f"{contract.name} has no `roles`, so there is nothing to grant.")
     if warehouse.engine not in ("postgres", "snowflake"):
         raise StudioError(f"Grants are written for postgres and snowflake, not {warehouse.engine}. Pass --dialect.")
     if warehouse.engine == "snowflake" and not (warehouse.database and warehouse.schema):
         raise StudioError("Snowflake's grants need a server entry with a `database` and a `schema`.")
-    roles = list(_roles(contract, warehouse.server))
-    if not roles:
-        raise StudioError(f"{contract.name} has no `roles`, so there is nothing to grant.")
     warehouse.note_assumptions(account, needs_schema=True)
     blocks: dict[str, str] = {}
     for path, entry in roles:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from textwrap import dedent
 from urllib.parse import urlsplit
@@ -49,7 +50,8 @@ class Project:
         nodes = manifest["nodes"] | manifest["sources"]
         for result in self.artifact("run_results")["results"]:
             if (test := nodes[result["unique_id"]])["resource_type"] == "test":
-                holder = nodes[test.get("attached_node") or test["depends_on"]["nodes"][-1]]
+                own = re.findall(r"'(\w+)'", test["test_metadata"]["kwargs"]["model"])[-1]
+                holder = next(nodes[key] for key in test["depends_on"]["nodes"] if nodes[key]["name"] == own)
                 table, kind = holder.get("identifier") or holder["alias"], test["test_metadata"]["name"]
                 named = not test["name"].startswith((f"{kind}_", f"source_{kind}_"))
                 label = test["name"] if named else f"{kind} {test['column_name'].strip(chr(34))}"
@@ -60,7 +62,9 @@ class Project:
         sources = self.artifact("manifest")["sources"]
         results = self.artifact("sources")["results"]
         stale = {"error": "fail", "runtime error": "error"}
-        return {(sources[r["unique_id"]]["identifier"], "freshness"): stale.get(r["status"], r["status"]) for r in results}
+        return {
+            (sources[r["unique_id"]]["identifier"], "freshness"): stale.get(r["status"], r["status"]) for r in results
+        }
 
 
 def test_dbt_builds_the_samples_fails_what_we_fail_and_refuses_a_wrong_type(dairy_postgres, tmp_path):
@@ -138,7 +142,7 @@ def test_an_import_gives_the_verdicts_that_dbt_gives(postgres, tmp_path):
                 data_tests:
                   - unique: {name: one_value_repeats, config: {error_if: '>1', warn_if: '>1'}}
                   - unique: {name: warns_by_default, config: {error_if: '>5'}}
-                  - unique: {name: unique_up_north, config: {where: "region = 'north'"}}
+                  - unique: {name: distinct_up_north, config: {where: "region = 'north'"}}
                   - not_null: {name: two_nulls, config: {severity: warn, warn_if: '>=2'}}
               - name: order
                 quote: true
@@ -159,7 +163,7 @@ def test_an_import_gives_the_verdicts_that_dbt_gives(postgres, tmp_path):
     )
     project.dbt("run")
     project.dbt("test")
-    theirs = {name.replace("unique code", "unique_up_north"): o for (_, name), o in project.test_outcomes().items()}
+    theirs = {name: o for (_, name), o in project.test_outcomes().items()}
     (document,) = import_(tmp_path).documents
     ours = {}
     for result in studio.verify(document, postgres.url, schema="built").results:

@@ -127,7 +127,11 @@ def test_an_existing_file_is_spliced_and_check_sees_drift(tmp_path, cli, newline
     wider = first.set((*column, "quality", 0, "arguments", "validValues"), ["new", "paid", "void"])
     looser = wider.remove((*column, "required")).remove(("schema", 0, "properties", 3))
     for changed in (wider, looser):
-        assert [run(changed, "--check").exit_code, run(changed).exit_code, run(changed, "--check").exit_code] == [1, 0, 0]
+        assert [run(changed, "--check").exit_code, run(changed).exit_code, run(changed, "--check").exit_code] == [
+            1,
+            0,
+            0,
+        ]
     assert state()["tests"] == [
         "in_house",
         {"not_null": {"config": {"where": "day > '2020-01-01'"}}},
@@ -155,12 +159,22 @@ def test_the_project_around_the_file_is_consulted(tmp_path, cli):
     for index, parent in enumerate(("shops.id", "days.day", "states.state")):
         document = document.set(("schema", 0, "properties", index, "relationships"), [{"to": parent}])
     exported = model(document, output=tmp_path / "models" / "orders.yml")
-    assert ("materialized" in exported["config"], exported["config"]["on_schema_change"]) == (False, "append_new_columns")
-    parents = [t["relationships"]["arguments"]["to"] for c in exported["columns"][:3] for t in c["data_tests"] if "relationships" in t]
+    assert ("materialized" in exported["config"], exported["config"]["on_schema_change"]) == (
+        False,
+        "append_new_columns",
+    )
+    parents = [
+        t["relationships"]["arguments"]["to"]
+        for c in exported["columns"][:3]
+        for t in c["data_tests"]
+        if "relationships" in t
+    ]
     assert parents == ["ref('shops')", "source('app', 'days')", "{{ target.schema }}.states"]
     document.save(tmp_path / "orders.odcs.yaml")
     assert cli("export", "orders.odcs.yaml", "--to", "dbt", "-o", "models/one.yml").exit_code == 0
-    assert "one.yml describes `orders`" in cli("export", "orders.odcs.yaml", "--to", "dbt", "-o", "models/two.yml").stderr
+    assert (
+        "one.yml describes `orders`" in cli("export", "orders.odcs.yaml", "--to", "dbt", "-o", "models/two.yml").stderr
+    )
     for other in ("dbt_project.yml", "models/orders.sql"):
         assert "already exists" in cli("export", "orders.odcs.yaml", "--to", "dbt-source", "-o", other).stderr
 

@@ -57,7 +57,7 @@ def test_snowflake_grants_and_roles_that_are_not_plain_readers():
     with pytest.raises(StudioError, match="no `roles`"):
         export(ORDERS, "grants", dialect="postgres")
     with pytest.raises(StudioError, match="Pass --dialect"):
-        export(ORDERS, "grants")
+        export(studio.load(ORDERS).set(("roles",), [{"role": "finance"}]), "grants")
 
 
 def test_a_page_gives_promises_in_plain_words_and_todays_results(dairy_duck):

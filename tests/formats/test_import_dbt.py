@@ -141,7 +141,9 @@ def test_constraints_and_types_from_the_database(duck, tmp_path):
     types = [column.get("physicalType") for column in data["schema"][0]["properties"]]
     assert types == ["bigint", "date", "decimal(8,2)", None, "varchar"]
     rules = rules_in(imported)
-    assert [r.column for r in rules if r.spelling is Spelling.PRIMARY_KEY and r.measure.kind == "duplicates"] == ["day, shop"]
+    assert [r.column for r in rules if r.spelling is Spelling.PRIMARY_KEY and r.measure.kind == "duplicates"] == [
+        "day, shop"
+    ]
     assert {r.measure.parent for r in rules if r.measure.kind == "relationship"} == {"shops", "shifts"}
     assert studio.lint(imported.documents) == []
 
@@ -191,9 +193,15 @@ def test_a_project_gives_a_contract_for_each_schema(tmp_path, cli):
     assert "7 checks: 5 carried over, 2 left out." in done.stderr
     assert studio.lint("contracts") == []
     shop = studio.load("contracts/shop.odcs.yaml").data
-    assert [(t["name"], t.get("physicalType")) for t in shop["schema"]] == [("order_facts", "table"), ("users_v2", None)]
+    assert [(t["name"], t.get("physicalType")) for t in shop["schema"]] == [
+        ("order_facts", "table"),
+        ("users_v2", None),
+    ]
     state = shop["schema"][0]["properties"][0]
-    assert (state["description"], state["relationships"]) == ("Where the order is.", [{"to": "raw.events_v3.state"}])
+    assert state["description"] == "Where the order is."
+    assert [
+        rule.measure.parent_schema for rule in rules_in(import_("shop")) if rule.measure.kind == "relationship"
+    ] == ["raw"]
     assert shop["team"] == {"name": "finance"}
     assert described(import_("shop")) == [
         "None: no_refunds (warn)",

@@ -26,7 +26,7 @@ def described(imported):
         ("missing_percent(a) < 5 %", ["nulls < 5%"]),
         ("missing_count(a) = 0: {missing values: [N/A]}", ["never missing"]),
         ("invalid_count(a) = 0: {valid min: 1, valid max: 6}", ["≤ 6", "≥ 1"]),
-        ("invalid_percent(\"a b\") <= 2%: {valid values: [x]}", ["one of x, misses ≤ 2%"]),
+        ('invalid_percent("a b") <= 2%: {valid values: [x]}', ["one of x, misses ≤ 2%"]),
         ("duplicate_count(a, b) = 0", ["unique"]),
         ("row_count between (10 and 20]", ["rows > 10", "rows ≤ 20"]),
         ("row_count not between 1 and 5", ["rows not between 1 and 5"]),
@@ -74,7 +74,7 @@ def test_checks_that_need_sql_count_as_soda_does(db, tmp_path):
     expected = {
         "duplicate_count(code) < 2": 1,
         "duplicate_percent(code) < 20%": 12.5,
-        "missing_percent(code) < 50: {filter: region = 'south'}": 40,
+        "missing_percent(code) < 50: {filter: region = 'south'}": 50,
         "invalid_count(email) < 9: {valid regex: '@', missing values: ['']}": 1,
         "invalid_count(depot_id) < 9: {valid min: 2, valid max: 8}": 4,
         "max(weight) > 1": 9.5,
@@ -156,7 +156,14 @@ def test_a_version_4_contract(tmp_path):
     imported = imported_text(tmp_path, dedent(text))
     assert reported(imported) == [(4, "changed"), (6, "changed"), (8, "kept as custom")]
     below = "SELECT COUNT(*) FROM {object} WHERE a < ${FLOOR:-100} (= 0)"
-    assert described(imported) == [below, "custom rule for soda", "never null", "one of x", "rows > 100 (warn)", "unique"]
+    assert described(imported) == [
+        below,
+        "custom rule for soda",
+        "never null",
+        "one of x",
+        "rows > 100 (warn)",
+        "unique",
+    ]
     assert imported.documents[0].data["schema"][0]["properties"][0]["physicalType"] == "varchar(8)"
 
 
@@ -186,3 +193,16 @@ def test_every_public_file_imports_and_each_check_is_accounted_for(public_data):
     assert not_carried == ["orders: custom_generic_test", "Products.expiry_date: optional"]
     shorthand = described(import_(public_data / "soda" / "order-events.yml"))
     assert [rule[:7] for rule in shorthand] == ["< 1,000", "> 0", "matches", *["never n"] * 4, "rows > "]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("checks for a: [row_count > 1]\nchecks for a: [row_count > 2]\n", 2),
+        ("dataset: a\ncolumns:\n  - name: b\n    not_null: true\n", 4),
+        ("dataset: a\ncolumns:\n  - checks: [{type: no_missing_values}]\n", 3),
+        ("models:\n  - name: a\n    columns:\n      - name: b\n        test: [unique]\n", 5),
+    ],
+)
+def test_checks_in_a_place_where_none_is_read_are_reported(tmp_path, text, line):
+    assert reported(imported_text(tmp_path, text)) == [(line, "left out")]

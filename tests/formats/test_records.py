@@ -30,7 +30,10 @@ schema:
 """
 GOOD = [{}, {"address": None, "tags": []}, {"address": {"zip": "1", "city": "x", "more": 1}, "tags": [0, 255]}]
 BAD = [
-    *({"address": address} for address in ({"city": "x"}, {"zip": "1"}, {"zip": None, "city": "x"}, {"zip": 1, "city": "x"})),
+    *(
+        {"address": address}
+        for address in ({"city": "x"}, {"zip": "1"}, {"zip": None, "city": "x"}, {"zip": 1, "city": "x"})
+    ),
     {"address": {"zip": "1", "city": "x", "a": 1, "b": 2}},
     *({"tags": tags} for tags in ([1, 1], [1, 2, 3], [256], [None], ["1"], [True], "1")),
 ]
@@ -43,7 +46,9 @@ def judge(exported, to):
         return jsonschema.Draft202012Validator(schema).is_valid
     module = sys.modules["exported"] = ModuleType("exported")
     exec(compile(exported.text, "exported.py", "exec"), vars(module))
-    *_, model = (each for each in vars(module).values() if isinstance(each, type) and issubclass(each, pydantic.BaseModel))
+    *_, model = (
+        each for each in vars(module).values() if isinstance(each, type) and issubclass(each, pydantic.BaseModel)
+    )
 
     def accepts(record):
         try:

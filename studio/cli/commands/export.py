@@ -41,6 +41,8 @@ def command(file: Path, to: str, force: bool, check: bool, strict: bool, **setti
     exported = run_job(lambda job: export(file, to, job=job, **settings))
     texts = destinations(exported.files, output, file) if output else {}
     if check:
+        for line in report_lines(entry for entry in exported.entries if entry.file in texts):
+            say(line)
         sys.exit(_check(texts))
     for path in texts:
         refuse_to_replace(path, force or exported.spliced)

@@ -52,7 +52,7 @@ class Graph:
         for place, test in listed(document.data, "unit_tests", top):
             name = test.get("name") if isinstance(test, dict) else test
             reason = "A unit test checks a model's SQL on made-up rows, not the table."
-            self.found.notes.append(Entry(place, f"unit test {name}", Fate.LEFT_OUT, reason))
+            self.found.leave_out(place, f"unit test {name}", reason)
 
     def functions(self, node: Node | None = None) -> jinja.Functions:
         return {
@@ -119,7 +119,7 @@ class Graph:
                 at = place.at("versions", index)
                 if str(version.get("v")) != str(latest):
                     reason = "Only a model's latest version is imported."
-                    self.found.notes.append(Entry(at, f"{name} version {version.get('v')}", Fate.LEFT_OUT, reason))
+                    self.found.leave_out(at, f"{name} version {version.get('v')}", reason)
                     continue
                 default = f"{name}_v{str(latest).replace('.', '_')}"
                 file, own = str(version.get("defined_in") or default), own | mapping_of(version, "config")

@@ -12,7 +12,7 @@ from studio.contract import measures as m
 from studio.contract.model import is_number, mapping_of
 from studio.document import Document
 from studio.errors import StudioError
-from studio.formats.account import Entry, Fate, NoForm, Place
+from studio.formats.account import Fate, NoForm, Place
 from studio.formats.dbt import jinja
 from studio.formats.dbt.data_tests import Context, DataTest, Disabled, failure_levels, rules_of_test
 from studio.formats.dbt.known_tests import PERIODS
@@ -27,12 +27,15 @@ _KINDS = {"table": "table", "incremental": "table", "view": "view", "materialize
 _LOADED_AT = re.compile(
     r'(?i)(?:cast\s*\(\s*)?(\w+|"(?:[^"]|"")+"|`[^`]+`)(?:\s*::\s*timestamp\w*|\s+as\s+timestamp\w*\s*\))?'
 )
+_NOT_OWN = re.compile(r"\.|(dbt_packages|target|venv|node_modules)$")
+_MISSPELT = re.compile(r"(?i)(data.?)?tests?|constraints?|columns?")
 _REFERENCE = re.compile(r"\b(?:ref|source)\s*\([^()]*\)")
 
 
 def read_file(document: Document, dialect: str | None) -> Found:
     graph = Graph(Project.around(document.path), Found(), dialect)
     graph.add(document)
+    graph.found.note_repeated_keys(document)
     _read_nodes(graph, document.path.name.split(".")[0] if document.path else "models")
     return graph.found
 
@@ -41,14 +44,14 @@ def read_folder(folder: Path, dialect: str | None) -> Found:
     """A project, or any folder of properties files."""
     project = Project.around(folder)
     whole = project.root is not None and project.root.resolve() == folder.resolve()
-    below = [] if whole else sorted(file for file in folder.rglob("*") if file.suffix in (".yml", ".yaml"))
     graph = Graph(project, Found(), dialect)
-    for file in project.properties_files if whole else below:
+    for file in project.properties_files if whole else _yaml_below(folder):
         document = Document.load(file)
         if error := document.error:
             raise StudioError(f"{file}:{error.position.line}: {error.message}")
-        if isinstance(document.data, dict):
+        if isinstance(document.data, dict) and file.name != "dbt_project.yml":
             graph.add(document)
+            graph.found.note_repeated_keys(document)
     if not graph.nodes:
         raise StudioError(f"{folder} holds no dbt YAML that describes a model or a source.")
     _read_nodes(graph, (project.name if whole else None) or folder.resolve().name)
@@ -56,6 +59,11 @@ def read_folder(folder: Path, dialect: str | None) -> Found:
         if "generic" not in project.steps(file)[:1]:
             _singular_test(graph, Document.load(file))
     return graph.found
+
+
+def _yaml_below(folder: Path) -> list[Path]:
+    found = (file for file in folder.rglob("*") if file.suffix in (".yml", ".yaml") and file.is_file())
+    return sorted(file for file in found if not any(map(_NOT_OWN.match, file.relative_to(folder).parts)))
 
 
 def _read_nodes(graph: Graph, name: str) -> None:
@@ -99,6 +107,9 @@ def read_node(graph: Graph, node: Node, outline: Outline) -> None:
     defaults = graph.project.inherited("tests", steps) | graph.project.inherited("data_tests", steps)
     context = Context(graph.functions(node), partial(graph.relation, node=node), defaults)
     for where, place, holder in (*holders, *((site, *each) for each in node.holders)):
+        for key in holder.keys() - {*TEST_KEYS, "constraints", "columns"}:
+            if _MISSPELT.fullmatch(key):
+                graph.found.leave_out(place.at(key), f"{table.name}: {key}", "dbt has no such key. Check its spelling.")
         for at, written in listed(holder, "constraints", place):
             title = f"{written.get('type') if isinstance(written, dict) else written} constraint"
             check = Check(at, title, table.name, where.column, {"constraint": written})
@@ -220,7 +231,7 @@ def _singular_test(graph: Graph, file: Document) -> None:
         references = []
     if (node := next((graph.nodes[each] for each in references if each in graph.nodes), None)) is None:
         reason = "It reads no table that the project's YAML describes."
-        graph.found.notes.append(Entry(place, name, Fate.LEFT_OUT, reason))
+        graph.found.leave_out(place, name, reason)
         return
     outline = _outline(graph, node)
     site = Site(outline.tables[node.physical], dialect=graph.dialect)

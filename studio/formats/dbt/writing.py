@@ -14,8 +14,9 @@ from studio.errors import StudioError
 from studio.formats.account import Account, NoForm
 from studio.formats.dbt import jinja
 from studio.formats.dbt.data_tests import DataTest
+from studio.formats.dbt.merging import Wanted
 from studio.formats.dbt.rule_tests import WantedTest, data_test
-from studio.formats.dbt.splicing import PropertiesFile, Wanted
+from studio.formats.dbt.splicing import PropertiesFile
 from studio.formats.exporting import sql
 from studio.formats.exporting.targets import Exported, Settings
 from studio.formats.exporting.warehouse import Warehouse
@@ -50,6 +51,7 @@ class _Writer:
         self.source = self.file.source_name(schema, list(self.tables)) if self.as_source else None
         known = self.file.names(self.source)
         self.names = {physical: known.get(physical, name) for physical, name in identifiers(self.tables).items()}
+        self.folded_names = {physical.casefold(): name for physical, name in self.names.items()}
 
     def export(self) -> Exported:
         self.warehouse.note_assumptions(self.account, needs_schema=self.as_source)
@@ -200,12 +202,10 @@ class _Writer:
 
     def _relation(self, rule: Rule, schema: str | None, name: str) -> str:
         """A table of the contract, else a model or source that the project has, else its name in the database."""
-        own = next((each for each in self.names if each.casefold() == name.casefold()), None)
-        if own and not schema:
-            own = name if name in self.names else own
-            return _call("source", self.source, self.names[own]) if self.source else _call("ref", self.names[own])
+        if not schema and (own := self.names.get(name) or self.folded_names.get(name.casefold())):
+            return _call("source", self.source, own) if self.source else _call("ref", own)
         project, dialect = self.file.project, self.warehouse.engine
-        if not schema and not self.source and (name in project.code or name in self.file.names(None)):
+        if not schema and not self.source and (name in project.code or (name,) in self.file.graph.nodes):
             return _call("ref", name)
         if name in project.source_tables:
             return _call("source", *project.source_tables[name])

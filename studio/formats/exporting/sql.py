@@ -70,7 +70,8 @@ def value_query(rule: Rule, scope: Scope) -> exp.Expr:
     rows = scope.select(exp.Count(this=exp.Star()))
     if isinstance(measure, m.RowCount):
         return rows
-    bad = rows.where(breaks(measure, scope)) if has_predicate(measure, scope) else probe(measure, scope).expression
+    taken = probe(measure, scope)
+    bad = scope.select(taken.expression) if taken.shares_scan else taken.expression
     if rule.unit != "percent":
         return bad
     return exp.select(

@@ -77,7 +77,7 @@ def _nested(column: dict[str, Any], steps: tuple[str | None, ...]) -> dict[str, 
     for step in steps:
         column["logicalType"] = "array" if step is m.ITEMS else "object"
         if step is m.ITEMS:
-            column = column.setdefault("items", {})
+            column = column.setdefault("items", {"name": "items"})
         else:
             members = column.setdefault("properties", [])
             if not any(member["name"] == step for member in members):
@@ -134,10 +134,11 @@ def _write_checks(outline: Outline, data: dict[str, Any]) -> None:
 
 
 def _spelled(bare: Contract, rule: Rule) -> Rule:
-    """A quality entry where that keeps an id or a description. Raises EditRefused if the rule has no spelling."""
+    """A quality entry where only that holds an id or another schema. Raises EditRefused if nothing holds the rule."""
     if rule.id:
         rule = replace(rule, id=re.sub(r"[^A-Za-z0-9_-]+", "_", rule.id).strip("_") or None)
-    if (rule.id or rule.description) and rule.spelling is None and not isinstance(rule.measure, m.Age | m.Orphans):
+    other_schema = isinstance(rule.measure, m.Orphans) and rule.measure.parent_schema
+    if (rule.id or other_schema) and rule.spelling is None and not isinstance(rule.measure, m.Age):
         try:
             placements(bare, named := replace(rule, spelling=Spelling.QUALITY))
         except EditRefused:

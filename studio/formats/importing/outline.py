@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from studio.contract import Rule
+from studio.document import Document
 from studio.formats.account import Entry, Fate, NoForm, Place
 from studio.sources import match_name
 
@@ -69,6 +70,14 @@ class Found:
     outlines: dict[str | None, Outline] = field(default_factory=dict)  # by schema
     notes: list[Entry] = field(default_factory=list)
 
+    def note_repeated_keys(self, document: Document) -> None:
+        for path, _, first in document.duplicate_keys:
+            reason = f"This key repeats that on line {first.line}, and YAML ignores the earlier one. Join the two."
+            self.leave_out(Place(document, path), f"the earlier `{path[-1]}`", reason)
+
+    def leave_out(self, place: Place, what: str, reason: str) -> None:
+        self.notes.append(Entry(place, what, Fate.LEFT_OUT, reason))
+
     def mappings(self, holder: dict[str, Any], key: str, place: Place) -> list[tuple[Place, dict[str, Any]]]:
         """The named items of a list. Any other item is reported, since it may hold checks."""
         named = []
@@ -76,7 +85,7 @@ class Found:
             if isinstance(item, dict) and isinstance(item.get("name"), str | int) and str(item["name"]).strip():
                 named.append((at, item))
             else:
-                self.notes.append(Entry(at, f"an item of `{key}`", Fate.LEFT_OUT, "It has no `name`."))
+                self.leave_out(at, f"an item of `{key}`", "It has no `name`.")
         return named
 
 

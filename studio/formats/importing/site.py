@@ -253,9 +253,11 @@ def _present(names: Sequence[str]) -> str:
 
 
 def _is_ecma(pattern: str) -> bool:
-    """Whether the engine's pattern means the same in a contract."""
+    """Whether the engine's pattern means the same in a contract. Raises NoForm if it is no pattern at all."""
+    if _NOT_ECMA.search(pattern.replace("\\\\", "")):
+        return False
     try:
         check_pattern(pattern)
-    except StudioError:
-        return False
-    return not _NOT_ECMA.search(pattern.replace("\\\\", ""))
+    except StudioError as fault:
+        raise NoForm(str(fault)) from None
+    return True

@@ -33,7 +33,13 @@ _IMPORTS = {
     "pydantic": ("AfterValidator", "BaseModel", "ConfigDict", "Field", "StrictBool", "StrictInt", "StrictStr"),
 }
 _IMPORTS["pydantic"] += ("StrictFloat", "model_validator")
-_TYPES = {"string": "StrictStr", "integer": "StrictInt", "number": "StrictFloat", "boolean": "StrictBool", "date": "date"}
+_TYPES = {
+    "string": "StrictStr",
+    "integer": "StrictInt",
+    "number": "StrictFloat",
+    "boolean": "StrictBool",
+    "date": "date",
+}
 _TYPES |= {"timestamp": "datetime", "time": "time", "object": "dict[str, Any]", "array": "list[Any]"}
 # Names that a field or a class would hide from the code around it, or that BaseModel has.
 _IN_USE = {name for names in _IMPORTS.values() for name in names} | {"float", "dict", "list", "str", "len", "set", "re"}

@@ -11,12 +11,14 @@ from studio.formats.account import Entry, Fate, NoForm, Place
 from studio.formats.importing.outline import Check, Found, Options, Outline, listed
 from studio.formats.importing.site import Site, column_name
 from studio.formats.soda.contracts import V4_TYPES, rules_of_v3, rules_of_v4
+from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS
 from studio.formats.soda.sodacl import option_names, rules_of_sodacl
 
 _VARIABLE = re.compile(r"\$\{\s*(?:(var|env|soda)\.)?(\w+)\s*\}")
 _SQL_KEY = re.compile(r"(.*[ _])?(filter|expression|query|condition|where)(_sql)?")
 _SECTION = re.compile(r"(checks for|filter|configurations for) (.+?)(?: \[(.+)\])?")
 _TYPE_PARAMETERS = ("character_maximum_length", "numeric_precision", "numeric_scale", "datetime_precision")
+_COLUMN_KEYS = ("name", "data_type", "description", "optional", "checks", *_TYPE_PARAMETERS)
 _CONTRACT_KEYS = {"dataset", "data_source", "schema", "database", "owner", "description", "columns", "checks"}
 _CONTRACT_KEYS |= {"filter", "filter_sql", "variables", "check_attributes", "soda_agent", "soda_runner"}
 
@@ -25,6 +27,7 @@ def read_file(document: Document, dialect: str | None) -> Found:
     stem = document.path.name.split(".")[0] if document.path else "checks"
     reader = _Reader(Outline(stem, "soda"), document.data, dialect)
     (reader.contract if isinstance(document.data.get("dataset"), str) else reader.sodacl)(Place(document))
+    reader.found.note_repeated_keys(document)
     if len(reader.outline.tables) == 1:
         reader.outline.name = next(iter(reader.outline.tables))
     return reader.found
@@ -57,6 +60,11 @@ class _Reader:
                 check.keep_as_custom("Soda lets this column be absent. In ODCS, a column that is listed must exist.")
                 outline.checks.append(check)
             self.checks(listed(column, "checks", place), under, where, column)
+            known = {*_COLUMN_KEYS, *((*MISSING_OPTIONS, *VALID_OPTIONS) if column.get("checks") else ())}
+            for key in column.keys() - known:
+                self.leave_out(
+                    place.at(key), f"{name}.{under.column}: {key}", "It is not a check, and no check uses it."
+                )
         self.checks(listed(data, "checks", top), site, where)
         for key in data:
             if key not in _CONTRACT_KEYS:
@@ -99,10 +107,13 @@ class _Reader:
     def site(self, name: str, place: Place) -> Site:
         schema, _, table = name.rpartition(".") if '"' not in name else ("", "", name)
         self.outline.schema = self.outline.schema or schema or None
+        if schema and schema != self.outline.schema:
+            reason = f"A contract holds one schema, and this one's is {self.outline.schema}. Move the table to another."
+            self.found.notes.append(Entry(place, name, Fate.NOTE, reason))
         return Site(self.outline.table(column_name(table), place), dialect=self.dialect)
 
     def leave_out(self, place: Place, what: str, reason: str = "ODCS has no form for this section.") -> None:
-        self.found.notes.append(Entry(place, what, Fate.LEFT_OUT, reason))
+        self.found.leave_out(place, what, reason)
 
     def checks(
         self, items: list[tuple[Place, Any]], site: Site, where: str | None, column: dict[str, Any] | None = None
@@ -121,6 +132,8 @@ class _Reader:
     def rules(self, check: Check, written: Any, site: Site, column: dict[str, Any]) -> list[Rule]:
         if not written or not isinstance(written, dict | str):
             raise NoForm("This is not a check.")
+        if "column_expression" in column:
+            raise NoForm("ODCS has no form for its column's `column_expression`.")
         if isinstance(written, dict) and "type" in written:
             return rules_of_v3(written, site)
         if isinstance(written, dict) and list(written) == ["schema"]:

@@ -27,6 +27,14 @@ from studio.verify.scope import Scope
 
 _PARAMETERS = {"string": ("character_maximum_length",), "number": ("numeric_precision", "numeric_scale")}
 _PARAMETERS |= dict.fromkeys(("timestamp", "time"), ("datetime_precision",))
+# Soda compares with the catalog's own names, and knows few of their aliases.
+_STANDARD_NAMES = {name: name for name in ("smallint", "integer", "bigint", "boolean")}
+_STANDARD_NAMES |= {"timestamptz": "timestamp with time zone", "timetz": "time with time zone"}
+_POSTGRES_NAMES = {"real": "real", "double": "double precision", "char": "character", "time": "time without time zone"}
+_CATALOG_NAMES = {
+    "postgres": _STANDARD_NAMES | _POSTGRES_NAMES,
+    "duckdb": _STANDARD_NAMES | {"real": "float", "double": "double", "text": "varchar", "numeric": "decimal"},
+}
 _PERIODS = {unit: name for name, unit in TIME_UNITS.items()}
 _WITHOUT_DATABASES = ("duckdb", "sqlite", "mysql")
 _VARIABLE = re.compile(r"\$\{")
@@ -106,7 +114,8 @@ def _column(warehouse: Warehouse, table: Table, column: Column, scope: Scope) ->
     type_ = parse_type(stated.name, warehouse.engine)
     if stated.guessed or type_.logical in (None, "array") or type_.name in ("enum", "struct", "map"):
         return entry
-    entry["data_type"] = " ".join(re.sub(r"\([^)]*\)", " ", stated.name).split())
+    bare = " ".join(re.sub(r"\([^)]*\)", " ", stated.name).split())
+    entry["data_type"] = _CATALOG_NAMES.get(warehouse.engine, {}).get(type_.name, bare)
     kept = type_.name == "numeric" or (warehouse.engine != "duckdb" and type_.logical != "number")
     return entry | dict(zip(_PARAMETERS.get(type_.logical or "", ()) if kept else (), type_.parameters, strict=False))
 

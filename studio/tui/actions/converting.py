@@ -71,7 +71,10 @@ def export(app: StudioApp) -> None:
         asked = None if source and source.billed and to in ("markdown", "html") else source
         settings = Settings(asked, server=opened.server, schema=app.workspace.options.schema)
         screen = ExportPreview(app.jobs, contract, to, settings, app.workspace.folder)
-        app.ask(screen, lambda paths: app.say(f"✓ Wrote {', '.join(map(str, paths[:3]))}{'…' * (len(paths) > 3)}", "success"))
+        app.ask(
+            screen,
+            lambda paths: app.say(f"✓ Wrote {', '.join(map(str, paths[:3]))}{'…' * (len(paths) > 3)}", "success"),
+        )
 
     choices = [Choice(name, target.title, target.about) for name, target in TARGETS.items()]
     app.ask(Picker(f"Export {contract.name} to", choices), preview)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len, chop_cells
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -34,6 +35,7 @@ _FATES = {
     Fate.NOTE: ("–", "muted"),
 }
 _DIFF_ROLES = {"+": "success", "-": "error", "@": "primary"}
+_WIDEST, _MARGINS = 120, 8
 _WITH_SQL = ("dbt", "dbt-source", "soda", "grants")
 
 
@@ -138,12 +140,14 @@ class ExportPreview(Dialog[list[Path]]):
         return self._path.value.strip(), self._dialect.value.strip().lower()
 
     def _refresh_plan(self) -> None:
-        self._plan, typed = None, self._typed
+        self._plan, typed, width = None, self._typed, max(min(self.app.size.width, _WIDEST) - _MARGINS, 20)
         self.complain(None)
         self._show([], "Working…", [])
-        self._jobs.start("export", "Exporting", lambda job: self._make_plan(typed, job), self._planned, self._failed)
+        self._jobs.start(
+            "export", "Exporting", lambda job: self._make_plan(typed, width, job), self._planned, self._failed
+        )
 
-    def _make_plan(self, typed: tuple[str, str], job: Job) -> _Plan:
+    def _make_plan(self, typed: tuple[str, str], width: int, job: Job) -> _Plan:
         from studio.formats.exporting.run import destinations, drift, export_contract
 
         path, dialect = typed
@@ -162,7 +166,7 @@ class ExportPreview(Dialog[list[Path]]):
             else:
                 lines += [(line, "") for line in text.splitlines()]
         shown = path or (next(iter(exported.files)) if len(texts) == 1 else ".")
-        return _Plan(exported, (shown, dialect), texts, before, lines, reported(exported.entries))
+        return _Plan(exported, (shown, dialect), texts, before, _wrapped(lines, width), reported(exported.entries))
 
     def _planned(self, plan: _Plan) -> None:
         self._plan = plan
@@ -180,6 +184,15 @@ class ExportPreview(Dialog[list[Path]]):
         self.lines.show(lines, 0)
         self._summary.display, self.entries.display = self._plan is not None, bool(entries)
         self.entries.show(entries)
+
+
+def _wrapped(lines: list[tuple[str, str]], width: int) -> list[tuple[str, str]]:
+    """Exported SQL runs long, and the preview must show all that will be written."""
+    return [
+        (f"↳ {part}" if index else part, role)
+        for line, role in lines
+        for index, part in enumerate(chop_cells(line, width - 2) if cell_len(line) > width else [line])
+    ]
 
 
 def _write(plan: _Plan) -> list[Path]:
