@@ -51,12 +51,12 @@ def unused(name: str, taken: set[str]) -> str:
     return free
 
 
-def identifiers(names: Iterable[str]) -> dict[str, str]:
-    """For each name, a distinct one of ASCII letters, digits and underscores. Those that are so already stay."""
+def identifiers(names: Iterable[str], fine: str = "[A-Za-z_][A-Za-z0-9_]*") -> dict[str, str]:
+    """For each name, a distinct one of ASCII letters, digits and underscores. Those that match `fine` stay."""
     made = {name: name for name in names}
     taken = {name.casefold() for name in made}
     for name in made:
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        if not re.fullmatch(fine, name):
             plain = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or "unnamed"
             made[name] = unused(f"_{plain}" if plain[0].isdigit() else plain, taken)
     return made

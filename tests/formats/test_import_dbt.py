@@ -103,7 +103,7 @@ def test_tests_that_need_sql_count_as_dbt_does(db, tmp_path):
         "dbt_utils.at_least_one: {}": 6,
         "dbt_utils.not_empty_string: {}": 0,
         "dbt_utils.equal_rowcount: {compare_model: ref('depots')}": 6,
-        "dbt_utils.relationships_where: {to: ref('depots'), field: region, from_condition: id < 3, to_condition: 1=1}": 2,
+        "dbt_utils.relationships_where: {to: ref('depots'), field: region, from_condition: id < 3}": 2,
         "dbt_expectations.expect_column_values_to_match_regex: {regex: 'B-', row_condition: id > 1}": 2,
         "dbt_expectations.expect_column_values_to_not_match_regex: {regex: 'b-', flags: i}": 5,
         "dbt_expectations.expect_column_values_to_match_like_pattern: {like_pattern: 'AB%'}": 2,
@@ -129,7 +129,9 @@ def test_constraints_and_types_from_the_database(duck, tmp_path):
           - dbt_utils.unique_combination_of_columns: {combination_of_columns: [shop, note]}
           - unique: {column_name: qty, enabled: false}
         columns:
-          - {name: shop, data_type: bigint, constraints: [{type: foreign_key, expression: '{{ target.schema }}.shops (id)'}]}
+          - name: shop
+            data_type: bigint
+            constraints: [{type: foreign_key, expression: '{{ target.schema }}.shops (id)'}]
           - {name: day, description: The day.}
           - {name: qty, constraints: [{type: check, expression: qty > 0}]}
           - {name: gone}

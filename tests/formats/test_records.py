@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from types import ModuleType
 
 import jsonschema
@@ -11,6 +12,8 @@ import pytest
 import studio
 from studio.api.converting import export
 from studio.formats.account import Fate
+from studio.formats.exporting.run import export_contract
+from studio.formats.exporting.targets import Settings
 from studio.locations import shipped
 from tests.formats.samples import EVERY_RULE, EVERY_RULE_SQL
 from tests.support.contracts import contract
@@ -67,11 +70,6 @@ def rows_of(postgres, table, key):
 @pytest.mark.parametrize("to", ["pydantic", "jsonschema"])
 def test_each_rule_rejects_as_many_rows_as_verify_counts(postgres, to):
     """One rule at a time, so that no rule can hide behind another."""
-    from dataclasses import replace
-
-    from studio.formats.exporting.run import export_contract
-    from studio.formats.exporting.targets import Settings
-
     postgres.run(EVERY_RULE_SQL)
     rows, compared = rows_of(postgres, "Parcel Log", "id"), {}
     for result in studio.verify(EVERY_RULE, postgres.url).results:

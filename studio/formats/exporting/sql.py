@@ -7,9 +7,10 @@ from sqlglot import exp
 from studio.contract import Rule, Threshold, wording
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
+from studio.errors import StudioError
 from studio.formats.account import NoForm
 from studio.verify.contract_sql import parse_query
-from studio.verify.predicates import breaks, counted_in, has_predicate
+from studio.verify.predicates import breaks, counted_in
 from studio.verify.probes import probe
 from studio.verify.scope import Scope
 
@@ -43,9 +44,13 @@ def values_fit(values: tuple[m.Scalar, ...], measure: m.ValueMeasure, scope: Sco
 
 def row_condition(rule: Rule, scope: Scope) -> str | None:
     """True for a row that breaks the rule. None unless that can be said without naming a table."""
-    if counted_in(rule) is None or not has_predicate(rule.measure, scope):
+    if counted_in(rule) is None:
         return None
-    predicate = breaks(rule.measure, scope).copy()
+    try:
+        predicate = breaks(rule.measure, scope).copy()
+    except StudioError:
+        # Either it needs a whole query, or making that fails for the same reason.
+        return None
     if any(table.name for table in predicate.find_all(exp.Table)):
         return None
     for column in predicate.find_all(exp.Column):

@@ -48,6 +48,8 @@ class Warehouse:
 
     @classmethod
     def of(cls, contract: Contract, settings: Settings) -> "Warehouse":
+        if settings.dialect:
+            settings = replace(settings, dialect=engine(settings.dialect).DIALECT.name)
         source, server = settings.source, _server(contract, settings)
         stated = {"postgresql": "postgres", "local": "duckdb"}.get(kind := text_of(server, "type") or "", kind)
         name = settings.dialect or (source.dialect.name if source else stated) or "postgres"

@@ -21,6 +21,8 @@ from studio.formats.importing.outline import FoundTable, Outline
 from studio.formats.names import SCHEMA_PROPERTY, identifiers, unused
 from studio.lint import lint_contract
 
+# Any other name becomes a physicalName, since references cannot hold spaces or dots.
+_ONE_WORD = r"[^\W\d][\w-]*"
 _SIZED = {"characters": "string", "items": "array", "properties": "object"}
 
 
@@ -37,7 +39,7 @@ def build(outline: Outline, server: dict[str, Any] | None, path: Path) -> Docume
 
 
 def _outline_data(outline: Outline, server: dict[str, Any] | None, dialect: str | None) -> dict[str, Any]:
-    names = identifiers(outline.tables)
+    names = identifiers(outline.tables, _ONE_WORD)
     tables = {name: _table_data(table, names[name], dialect) for name, table in outline.tables.items()}
     columns = {(t, c.get("physicalName", c["name"])): c for t in tables for c in tables[t].get("properties", ())}
     for check in outline.checks:
@@ -63,7 +65,7 @@ def _outline_data(outline: Outline, server: dict[str, Any] | None, dialect: str 
 
 
 def _table_data(table: FoundTable, name: str, dialect: str | None) -> dict[str, Any]:
-    names = identifiers(table.columns)
+    names = identifiers(table.columns, _ONE_WORD)
     columns = []
     for physical, settings in table.columns.items():
         stated = settings.get("physicalType")

@@ -13,7 +13,7 @@ from studio.contract import measures as m
 from studio.formats.account import NoForm
 from studio.formats.exporting.warehouse import Warehouse
 from studio.formats.records.shape import NUMBER_TYPES, Record, Value
-from studio.verify.predicates import breaks, counted_in, has_predicate
+from studio.verify.predicates import breaks, counted_in
 
 _SIGNS: dict[type, str] = {exp.EQ: "==", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _NEGATED = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
@@ -46,7 +46,7 @@ Condition = Junction | IsNull | Compares
 def broken_when(rule: Rule, record: Record, warehouse: Warehouse) -> Condition:
     """Raises StudioError when the rule needs a database."""
     scope = warehouse.scope(rule.table)
-    if counted_in(rule) is None or not has_predicate(rule.measure, scope):
+    if counted_in(rule) is None:
         raise NoForm(_TOO_MUCH)
     return _read(breaks(rule.measure, scope), {value.name.casefold(): value for value in record.values}, True)
 

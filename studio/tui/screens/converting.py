@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -131,9 +132,14 @@ class ExportPreview(Dialog[list[Path]]):
         elif plan.before and not plan.exported.spliced:
             message = f"{next(iter(plan.before))} already exists. The preview shows what would change."
             question = Question("Replace the file?", message, ("r", "replace"))
-            self.app.push_screen(question, lambda key: key and self.call_later(self.attempt, lambda: _write(plan)))
+            self.app.push_screen(question, partial(self._replace, plan))
         else:
             self.attempt(lambda: _write(plan))
+
+    def _replace(self, plan: _Plan, key: str | None) -> None:
+        # Later, because this dialog cannot answer until the question has gone.
+        if key:
+            self.call_later(self.attempt, partial(_write, plan))
 
     @property
     def _typed(self) -> tuple[str, str]:
