@@ -5,6 +5,7 @@ The note holds a digest of that SQL. Once someone edits either, the note no long
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import fields, replace
 from hashlib import sha256
 from typing import Any
@@ -39,13 +40,14 @@ def write_note(rule: Rule, sql: Any) -> str:
     return _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def read_note(text: Any, sql: Any, table: str) -> Rule | None:
+def read_note(text: Any, sql: Any, table: str, column: Callable[[str], str]) -> Rule | None:
+    """`column` gives a column's name as the file spells it."""
     try:
         note = json.loads(text)
         if note.pop("digest") != digest([note, sql]) or note["format"] != FORMAT:
             return None
         kind = _KINDS[note["kind"]]
-        measure = kind(**{f.name: _typed(f.name, note[f.name]) for f in fields(kind) if f.name in note})
+        measure = kind(**{f.name: _typed(f.name, note[f.name], column) for f in fields(kind) if f.name in note})
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
     limits = [(key, note[key] if isinstance(note[key], list) else [note[key]]) for key in OPERATOR_SIGNS if key in note]
@@ -60,9 +62,9 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, tuple) else value
 
 
-def _typed(name: str, value: Any) -> Any:
+def _typed(name: str, value: Any, column: Callable[[str], str]) -> Any:
     if name == "fields":
-        return tuple(_typed("field", each) for each in value)
+        return tuple(_typed("field", each, column) for each in value)
     if name == "field":
-        return m.Field(value) if isinstance(value, str) else m.Field(value[0], tuple(value[1:]))
+        return m.Field(column(value)) if isinstance(value, str) else m.Field(column(value[0]), tuple(value[1:]))
     return tuple(value) if isinstance(value, list) else value

@@ -110,6 +110,7 @@ schema:
           - {id: pass_empty_share, metric: nullValues, unit: percent, mustBeLessThan: 1}
           - {id: pass_empty_surplus, metric: duplicateValues, unit: percent, mustBeLessThan: 1}
       - {name: seen, logicalType: timestamp, physicalType: timestamptz}
+      - {name: total, logicalType: number, physicalType: numeric}
     quality:
       - {id: fail_empty, metric: rowCount, mustBeGreaterThan: 0}
 slaProperties:

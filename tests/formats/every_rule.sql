@@ -1,7 +1,7 @@
 -- Rows that keep some rules of every_rule.odcs.yaml and break others. PostgreSQL and DuckDB both run this.
 CREATE TABLE depots (depot_id integer, region text);
 INSERT INTO depots VALUES (1, 'north'), (2, 'south');
-CREATE TABLE nothing (n integer, seen timestamptz);
+CREATE TABLE nothing (n integer, seen timestamptz, total numeric);
 CREATE TABLE "Parcel Log" (
     id bigint, depot_id integer, region text, "order" text, "unit price" numeric(8, 2), weight double precision,
     email varchar(40), code text, sent date, due date, seen timestamptz, local_seen timestamp, "{{ odd }}" text

@@ -222,6 +222,7 @@ def test_a_project_gives_a_contract_for_each_schema(tmp_path, cli):
     ("text", "message"),
     [
         ("# notes\nservices: {}\n", "in.yml:2: This is neither dbt YAML nor a Soda file."),
+        ("columns: [{name: a}]\n", "it has no `dataset`"),
         ("", "in.yml:1: This is neither"),
         ("apiVersion: v3.1.0\nkind: DataContract\n", "in.yml:1: This is an ODCS contract."),
         ("type: postgres\nconnection: {}\n", "pass it as --db"),

@@ -102,3 +102,15 @@ models:
                 "digest": "9b247cc4"}'
 """
     assert rules_in(imported_text(tmp_path, text))[-1].measure == m.Bound(m.Field("quantity"), ">=", 1)
+
+
+@pytest.mark.parametrize("dialect", ["snowflake", "bigquery", "sqlserver", "mysql", "trino"])
+def test_rules_come_back_from_the_sql_of_other_engines(tmp_path, dialect):
+    orders = studio.load(shipped("sample_db") / "contracts" / "orders.odcs.yaml")
+    for to in ("dbt", "soda"):
+        exported = export(orders, to, dialect=dialect)
+        carried = [entry.rule for entry in exported.entries if entry.rule and entry.fate is Fate.CARRIED]
+        back = rules_in(imported_text(tmp_path, exported.text))
+        # Snowflake's names come back as it stores them, in upper case.
+        assert {str(each).lower() for each in checks(back)} == {str(each).lower() for each in checks(carried)}
+        assert len(checks(back)) >= 20

@@ -86,9 +86,7 @@ def rules_of_test(test: DataTest, site: Site, context: Context) -> tuple[list[Ru
     if str(config.get("enabled")).lower() == "false":
         raise Disabled
     levels = failure_levels(config) if test.note is None else None
-    if noted := read_note(test.note, test.meaning, site.table.name):
-        for field in noted.measure.reads:
-            site.table.column(field.column)
+    if noted := read_note(test.note, test.meaning, site.table.name, site.table.column):
         return [replace(noted, severity="warning" if _only_warns(config) else None)], False
     if (translate := KNOWN.get(test.kind.removeprefix("dbt."))) is None:
         raise NoForm(f"`{test.kind}` is not a test that Contract Studio knows, so only dbt can run it.")

@@ -23,6 +23,8 @@ from studio.formats.exporting.warehouse import Warehouse
 from studio.formats.names import identifiers, needs_quotes, sql_name, unused
 
 _MATERIALIZED = {"view": "view", "materialized view": "materialized_view", "incremental": "incremental"}
+# dbt warns of a numeric type without a precision. These are the same type, in words that it lets pass.
+_BARE_NUMERIC = {"postgres": "dec", "duckdb": "decimal(18,3)", "snowflake": "number(38,0)"}
 # dbt puts a name between quotes as it is.
 _UNQUOTABLE = re.compile('["`\\\\\n]')
 
@@ -108,6 +110,8 @@ class _Writer:
     def _column(self, table: Table, column: Column) -> dict[str, Any]:
         name, type_ = self.warehouse.column_name(table, column), self.warehouse.data_type(table, column)
         stated = None if self.as_source and type_.guessed else type_.name
+        if not self.as_source and type_.name.lower() in ("numeric", "decimal", "number"):
+            stated = _BARE_NUMERIC.get(self.warehouse.engine, stated)
         entry = _escaped(name=name, description=text_of(column.settings, "description"), data_type=stated)
         entry |= {"quote": True} if needs_quotes(name, self.warehouse.engine) else {}
         meta = _escaped(classification=text_of(column.settings, "classification"))

@@ -77,6 +77,8 @@ def _read(path: Path, dialect: str | None) -> Found:
 
         return read_file(document, dialect)
     is_ = f"This is {kind}. {_INSTEAD[kind]}" if kind in _INSTEAD else "This is neither dbt YAML nor a Soda file."
+    if kind is FileKind.UNKNOWN and isinstance(document.data, dict) and document.data.keys() & {"columns", "checks"}:
+        is_ = "This looks like a Soda contract, but it has no `dataset`."
     raise StudioError(f"{path}:{document.position(()).line}: {is_}")
 
 

@@ -109,10 +109,9 @@ def present(key: list[str], dialect: str | None) -> str:
 
 def _noted(kind: str, body: dict[str, Any], site: Site) -> Rule | None:
     found = NOTE.fullmatch(str(body.get("expression") or body.get("query")))
-    rule = read_note(found[2], noted_meaning(kind, found[1], body), site.table.name) if found else None
-    for field in rule.measure.reads if rule else ():
-        site.table.column(field.column)
-    return rule
+    if found is None:
+        return None
+    return read_note(found[2], noted_meaning(kind, found[1], body), site.table.name, site.table.column)
 
 
 def _v4_metric(check: Check, kind: str, site: Site, options: Options, schema: str | None) -> Metric:
