@@ -24,7 +24,9 @@ def keys():
 
 
 def commands():
-    root = click.Context(studio, info_name="studio", terminal_width=110, max_content_width=110)
+    root = click.Context(
+        studio, info_name="studio", terminal_width=110, max_content_width=110, help_option_names=["-h", "--help"]
+    )
     parts = [f"# Commands\n\n{_NOTE}", "`studio` alone is `studio open`. [CI](ci.md) has the exit statuses."]
     for name in studio.list_commands(root):
         command = studio.get_command(root, name)

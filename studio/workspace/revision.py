@@ -5,7 +5,7 @@ from functools import cached_property
 
 from studio.contract import Contract, read_contract
 from studio.document import Document
-from studio.lint import Problem, lint_contract
+from studio.lint import Problem
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Revision:
 
     @cached_property
     def problems(self) -> list[Problem]:
+        from studio.lint import lint_contract
+
         return lint_contract(self.contract)
 
     @property

@@ -44,7 +44,9 @@ class ConnectDialog(Dialog[Connection]):
         yield self._saved
 
     def on_mount(self) -> None:
-        self.complain(self._failure)
+        # The advice about environment variables is for the command line.
+        needed = self._wants_password and "needs a password" in str(self._failure)
+        self.complain("This database needs a password. Type it above." if needed else self._failure)
         self._show_saved()
         first = self._saved if self._saved.rows and not self._address.value else self._address
         self.set_focus(self._password if self._wants_password else first)

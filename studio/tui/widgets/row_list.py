@@ -1,8 +1,10 @@
 """A list with columns that draws only its visible lines, so that 5,000 rows cost no more than 20."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
+from rich.console import Console
 from rich.text import Text
 from textual import events
 from textual.binding import Binding
@@ -113,12 +115,14 @@ class RowList(ScrollView, Generic[T], can_focus=True):
     def render_line(self, y: int) -> Strip:
         width, index = self.scrollable_content_region.width, y - self._header + round(self.scroll_y)
         if not self.rows:
-            lines = prose(self.empty, "muted").wrap(self.app.console, max(width - 4, 1))
-            line = Text("  ") + lines[y - 1] if 0 < y <= len(lines) else Text()
+            lines = _wrapped(self.empty, max(width - 4, 1), self.app.console, style("muted"))
+            if not 0 < y <= len(lines):
+                return Strip.blank(width, self.rich_style)
+            line = lines[y - 1]
         elif y < self._header:
             line = self._line([paint(column.title, "muted bold") for column in self.columns], width, " ")
         elif index >= len(self.rows):
-            line = Text()
+            return Strip.blank(width, self.rich_style)
         else:
             line = self._line(self._cells(self.rows[index]), width, "▌" if index == self.cursor else " ")
             if index == self.cursor:
@@ -138,3 +142,8 @@ class RowList(ScrollView, Generic[T], can_focus=True):
             cell.align("right" if column.right else "left", room)
             line.append_text(cell).append(" ")
         return line
+
+
+@lru_cache(maxsize=8)
+def _wrapped(message: str, width: int, console: Console, colour: str) -> list[Text]:
+    return [Text("  ") + line for line in prose(message, colour).wrap(console, width)]
