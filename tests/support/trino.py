@@ -15,13 +15,16 @@ from tests.support.postgres import free_port
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "contract-studio"
 HOME = CACHE / "trino" / "opt" / "trino-server"
 _JVM = ["-Xmx3G", "-XX:+UseG1GC", "-XX:+ExitOnOutOfMemoryError", "-Djdk.attach.allowAttachSelf=true"]
+# A server that lives for a minute gains less from the optimising compiler than it costs.
+_QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=512M"]
 _PATIENCE = 600
 
 
 class TrinoServer:
     """With `worker`, the coordinator only plans, and a second process does the work."""
 
-    def __init__(self, worker=False):
+    def __init__(self, worker=False, quick_start=True):
+        self.flags = _JVM + _QUICK_START if quick_start else _JVM
         self.worker, self.port, self.processes = worker, free_port(), []
 
     def __enter__(self):
@@ -62,14 +65,14 @@ class TrinoServer:
     def _start(self, name, port, *settings):
         folder = self.folder / name
         (folder / "etc" / "catalog").mkdir(parents=True)
-        for catalog in ("memory", "tpch"):
-            (folder / "etc" / "catalog" / f"{catalog}.properties").write_text(f"connector.name={catalog}\n")
+        for catalog, own in {"memory": "memory.max-data-per-node=1GB\n", "tpch": ""}.items():
+            (folder / "etc" / "catalog" / f"{catalog}.properties").write_text(f"connector.name={catalog}\n{own}")
         settings += (f"http-server.http.port={port}", f"discovery.uri=http://127.0.0.1:{self.port}")
         settings += ("node.environment=test", f"node.id={name}", f"plugin.dir={self.folder / 'plugin'}")
         settings += ("node.bind-ip=127.0.0.1", "node.internal-address=127.0.0.1", "http-server.log.enabled=false")
         (folder / "config").write_text("\n".join(settings) + "\n")
         java = CACHE / "java" / "bin" / "java"
-        command = [java if java.exists() else "java", *_JVM, "-cp", f"{HOME}/lib/*", f"-Dconfig={folder}/config"]
+        command = [java if java.exists() else "java", *self.flags, "-cp", f"{HOME}/lib/*", f"-Dconfig={folder}/config"]
         with (folder / "log").open("w") as log:
             process = subprocess.Popen([*command, "io.trino.server.TrinoServer"], cwd=folder, stdout=log, stderr=log)
         self.processes.append(process)
