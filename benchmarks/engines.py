@@ -17,9 +17,18 @@ from benchmarks.orders import bench
 from tests.support import mariadb, trino
 
 COLUMNS = {
-    **{"order_id": "bigint", "order_ref": "varchar(36)", "customer_id": "integer", "email": "varchar(60)"},
-    **{"status": "varchar(10)", "currency": "varchar(3)", "country": "varchar(2)", "sku": "varchar(9)"},
-    **{"quantity": "integer", "amount": "decimal(12,2)", "coupon": "varchar(10)", "created_at": "timestamp"},
+    "order_id": "bigint",
+    "order_ref": "varchar(36)",
+    "customer_id": "integer",
+    "email": "varchar(60)",
+    "status": "varchar(10)",
+    "currency": "varchar(3)",
+    "country": "varchar(2)",
+    "sku": "varchar(9)",
+    "quantity": "integer",
+    "amount": "decimal(12,2)",
+    "coupon": "varchar(10)",
+    "created_at": "timestamp",
 }
 CREATE = f"CREATE TABLE orders ({', '.join(f'{name} {type_}' for name, type_ in COLUMNS.items())})"
 # Trino is sent no rows: it makes them, by the formulas of orders_files/orders.sql.

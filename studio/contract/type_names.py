@@ -59,6 +59,7 @@ _CANONICAL = {
     for names in _TYPES.values()
     for name, aliases in names.items()
     for alias in (name, *aliases.split(", "))
+    if alias
 }
 _LOGICAL = {name: logical for logical, names in _TYPES.items() for name in names}
 _ONE_INTEGER = dict.fromkeys(("tinyint", "smallint", "mediumint", "integer"), "bigint")

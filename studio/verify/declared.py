@@ -103,7 +103,9 @@ def declared_type(column: Column, written_for: str | None, engine: str) -> SqlTy
         if not logical:
             return None
         name = _USUAL.get(logical, "text")
-        type_ = SqlType("timestamptz" if name == "timestamp" and column.options.get("timezone") else name)
+        # BigQuery's usual TIMESTAMP has a zone, and does not compare with a value that has none.
+        zoned = name == "timestamp" and column.options.get("timezone", engine == "bigquery")
+        type_ = SqlType("timestamptz" if zoned else name)
     members = [
         (child.physical_name, declared_type(child, written_for, engine) or SqlType("text")) for child in column.children
     ]

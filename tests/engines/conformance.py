@@ -224,8 +224,13 @@ class Conformance:
         days = [past.days.index(NOW.date() - timedelta(days=ago)) for ago in (1, 2, 3, 4)]
         series = {measure.kind: [values[day] for day in days] for measure, values in past.series.items()}
         assert [series[kind] for kind in ("rowCount", "nulls", "invalid")] == [[10] * 4, [1, 2, 0, 1], [5] * 4]
+        assert "duplicates" in series
         assert series["relationship"] == [9, 10, 10, 9]
         assert series["freshness"] == pytest.approx([24 * 3600] * 4, abs=1)
+
+    def test_a_column_needs_no_stated_type(self, place):
+        bare = Document.from_data({"schema": [{"name": "events", "properties": [{"name": "kind", "unique": True}]}]})
+        assert [(r.kind, r.value) for r in studio.verify(bare, place).failures] == [("duplicates", 198)]
 
     def test_the_bad_rows_are_those_that_were_counted(self, place):
         contract = read_contract(contract_of(CASES["unique number"], CASES["minimum"], CASES["relationship on text"]))

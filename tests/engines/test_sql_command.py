@@ -37,11 +37,11 @@ def test_every_case_parses_in_its_dialect_or_says_that_it_cannot(dialect):
         ("snowflake", CASES["required"], 'COUNT(CASE WHEN "CODE" IS NULL THEN 1 END) FROM "PARCELS"'),
         ("snowflake", CASES["pattern is unanchored"], "'.*(B-).*', 's')"),
         ("bigquery", CASES["multiple"], "MOD(CAST(`qty` AS BIGNUMERIC)"),
-        ("bigquery", CASES["latest timestamp"], "CAST('2024-07-01 10:00:00' AS DATETIME)"),
+        ("bigquery", CASES["latest timestamp"], "CAST('2024-07-01 10:00:00+00:00' AS TIMESTAMP)"),
         ("sqlserver", CASES["list with quotes"], "N'注文-😀'"),
         ("sqlserver", CASES["SQL with a boolean"], "SELECT CASE WHEN MAX([qty]) > 10 THEN 1 WHEN"),
         ("sqlserver", CASES["latest timestamp"], "CAST('2024-07-01 10:00:00' AS DATETIME2)"),
-        ("sqlserver", CASES["multiple of a tenth, in floats"], "[ratio]"),
+        ("sqlserver", Case("ratio", {"physicalType": "float8", **options(multipleOf=0.1)}, 0), "/ 0.1), 0)"),
         ("sqlserver", CASES["rows"], "COUNT_BIG(*)"),
     ],
 )

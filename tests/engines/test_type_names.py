@@ -16,6 +16,7 @@ from studio.contract.type_names import SqlType, fits_logical_type, fits_physical
         ("mysql", "datetime(6)", SqlType("timestamp", (6,))),
         ("mysql", "set('1','2')", SqlType("set")),
         ("mysql", "enum('a)','b')", SqlType("enum")),
+        ("sqlite", "", SqlType("")),
         ("sqlite", "REAL", SqlType("double")),
         ("trino", "timestamp(3) with time zone", SqlType("timestamptz", (3,))),
         ("trino", "interval day to second", SqlType("interval")),
