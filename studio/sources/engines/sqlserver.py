@@ -103,6 +103,8 @@ class SqlServerDialect(ZonelessDialect):
         for node in list(query.walk()):
             if isinstance(node, exp.Count):
                 node.set("big_int", True)
+            elif isinstance(node, exp.Round) and not node.args.get("decimals"):
+                node.set("decimals", exp.Literal.number(0))
             elif node.is_string and not node.name.isascii():
                 # Without N, a literal loses the characters that the database's code page lacks.
                 national = exp.National(this=node.name)
