@@ -69,7 +69,7 @@ def _element(contract: Contract, element: str) -> tuple[str, m.Field, str]:
     names = element.strip("/").split("/")[1::2] if element.lstrip("/").startswith("schema/") else element.split(".")
     if len(contract.tables) == 1 and (only := contract.tables[0]).column(names[0]) and not contract.table(names[0]):
         names.insert(0, only.physical_name)
-    if len(names) == 1 and len(contract.tables) == 1:
+    if len(names) == 1 and len(contract.tables) == 1 and (only.column(names[0]) or not contract.table(names[0])):
         names.insert(0, contract.tables[0].physical_name)
     if len(names) < 2:
         raise ValueError(f"The element `{element}` must name a table and a column, as in `orders.created_at`.")

@@ -45,7 +45,7 @@ class Locked(QueryFailed):
 def without_values(message: str, sql: str) -> str:
     """An engine's complaint about data, less the row values that it quotes. What the query itself says may stay."""
     quoted = re.compile(r"""(?<!\w)(["'])(.*)(?:\1|$)|(?<![\w(,.])-?[0-9][0-9.e+:-]*""", re.DOTALL)
-    return quoted.sub(lambda found: found[0] if (found[2] or found[0]) in sql else "…", message[:_LONGEST_MESSAGE])
+    return quoted.sub(lambda found: found[0] if (found[2] or found[0]) in sql else "…", message)[:_LONGEST_MESSAGE]
 
 
 class Source(ABC):

@@ -132,7 +132,7 @@ def _point(table: exp.Table, query: exp.Expr, scope: Scope) -> TableInfo | None:
             name = table.name if table.this.quoted else match_name(table.name.lower(), candidates) or name
         if isinstance(found := candidates.get(name or ""), str):
             raise StudioError(found)
-        table.meta["own"] = name == own_name
+        table.meta["own"] = found is scope.table and name is not None
     elif (table.db.casefold(), table.name.casefold()) == (entry.schema.casefold(), entry.name.casefold()):
         found, table.meta["own"] = scope.table, True
     else:

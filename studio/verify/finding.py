@@ -53,7 +53,11 @@ def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], opt
     targets = {measure: parent_target(measure, contract, files, options) for measure in relationships}
     wanted = [*own, *((None, name) for name in redirects), *_in_foreign_sql(rules, session)]
     wanted += [place for target in targets.values() if isinstance(target, Target) for place in target.places]
+    aliases = _logical_names_in_sql(rules, contract)
+    wanted += [(None, name) for pair in aliases.items() for name in pair]
     tables, errors = _describe(session, wanted, redirects, options.variables)
+    # SQL may call a table by its `name`, unless the database has another table of that name.
+    tables = {(None, name): tables[None, to] for name, to in aliases.items() if (None, to) in tables} | tables
 
     def shown(name: str) -> str:
         name = redirects.get(name, name)
@@ -104,6 +108,12 @@ def _redirects(contracts: Sequence[Contract], options: Options) -> dict[str, str
             raise StudioError(f"--table names `{name}`, which no contract of this run uses.{hint}")
         redirects[table.physical_name if table else name] = other
     return redirects
+
+
+def _logical_names_in_sql(rules: Sequence[Rule], contract: Contract) -> dict[str, str]:
+    written = " ".join(rule.measure.sql for rule in rules if isinstance(rule.measure, m.Query)).casefold()
+    renamed = (table for table in contract.tables if table.name.casefold() != table.physical_name.casefold())
+    return {table.name: table.physical_name for table in renamed if table.name.casefold() in written}
 
 
 def _in_foreign_sql(rules: Sequence[Rule], session: Session) -> Iterator[Place]:

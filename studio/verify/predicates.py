@@ -65,7 +65,7 @@ def has_predicate(measure: m.Measure, scope: Scope) -> bool:
                 return _counting(measure, scope) is not None
             case m.ColumnType(field):
                 if _misfit(field, scope):
-                    return True
+                    return bool(measure.logical or measure.physical)
                 return last_value(field, scope).type.is_json and bool(json_types(measure))
             case m.Duplicates(fields):
                 return all(field.repeats for field in fields)

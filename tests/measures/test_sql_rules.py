@@ -44,6 +44,7 @@ def test_placeholders_and_variables(shop):
         "WITH customers AS (SELECT * FROM customers WHERE id = 1) SELECT COUNT(*) FROM customers": 1,
         "SELECT COUNT(*) FROM {schema}.customers WHERE name = '${NAME}'": 1,
         "SELECT COUNT(*) FROM {object} WHERE id > ${FLOOR} + ${MORE:-1}": 1,
+        "SELECT MAX(sales.id) FROM Sales": 3,
         "SELECT COUNT(*) > 2 FROM {object}": True,
         "SELECT ${UNSET}": "The variable UNSET is not set. Pass `--var UNSET=…` or export it.",
     }
