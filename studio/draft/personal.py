@@ -18,7 +18,7 @@ _PERSONAL = re.compile(
 )
 # These describe a person only in a table of people.
 _OF_PEOPLE = re.compile(
-    r"^name$|\b(address|street|post ?code|postal|zip(code)?|age|income|login|lat(itude)?|lon(gitude)?)\b"
+    r"^name$|\b(address|street|city|post ?code|postal|zip(code)?|age|income|login|lat(itude)?|lon(gitude)?)\b"
 )
 _PEOPLE = vocabulary(
     "customer user person employee staff patient member contact student subscriber client guest driver applicant "

@@ -13,6 +13,8 @@ def test_thin_evidence_gives_a_valid_draft_and_few_rules(db):
         CREATE TABLE a (n int, nothing_ int, flag boolean);
         INSERT INTO a VALUES (1, NULL, true), (2, NULL, NULL), (NULL, NULL, false);
         CREATE TABLE empty (n int, seen timestamp, doc json);
+        CREATE TABLE firms AS SELECT CASE WHEN i <= 10 THEN 'Firm ' || i END AS firm,
+               CASE WHEN i % 2 = 0 THEN i END AS floor FROM {series(60)};
         CREATE TABLE twelve AS SELECT i AS twelve_id FROM {series(12)};
         CREATE TABLE ids AS SELECT i AS id, i * 3 AS meter FROM {series(200)};
         CREATE TABLE shirts AS SELECT CASE WHEN i = 81 THEN 'XL' WHEN i % 2 = 0 THEN 'S' ELSE 'M' END AS size
@@ -20,6 +22,7 @@ def test_thin_evidence_gives_a_valid_draft_and_few_rules(db):
     found = drafted(db.url)
     assert found.rules("nothing_") | found.rules("n") | found.rules("flag") | found.rules("twelve_id") == set()
     assert found.rules("id") == {"never null", "unique"}
+    assert "Firm" not in found.text
     assert found.rules("meter") == {"never null", "≥ 0"}
     assert found.rules("size") == {"never null"}
     assert found.findings == ["shirts.size: 1 of 81 values is not in the list: 'XL'."]

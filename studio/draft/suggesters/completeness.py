@@ -28,7 +28,7 @@ def row_count(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
 def nulls(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
     rows = profile.rows
     for column in profile.columns:
-        if column.nulls is None or not column.filled or rows < 5:
+        if column.nulls is None or not column.filled or rows < FEWEST_ROWS:
             continue
         seen, share = Measurement(column.nulls, rows), column.nulls / rows
         stand_ins = _stand_ins(column)
@@ -37,16 +37,18 @@ def nulls(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
             yield propose(
                 rule, "data", confidence_from(rows), f"None of {rows:,} rows is null.", are("null"), seen=seen
             )
-        elif share < 0.9 and rows >= FEWEST_ROWS and not (stand_ins and _is_usual(stand_ins, column)):
+        elif share < 0.9 and not (stand_ins and _is_usual(stand_ins, column)):
             # Where the share is rising, the whole table is on its way to the share of the last weeks.
             recent = [day for ago, day in profile.days.items() if 0 < ago <= 14]
             lately = sum(day.nulls.get(column.name, 0) for day in recent) / max(sum(day.rows for day in recent), 1)
             if (limit := tolerance(max(share, lately), rows)) is not None:
                 promise = "Is filled about as often as it has been."
                 rule = subject.rule(m.Nulls(column.field), "nulls", promise, limit, unit="percent", severity="warning")
-                reason = f"{column.nulls:,} of {rows:,} rows are null ({wording.amount(100 * share, 'percent', 2)})."
+                reason = (
+                    f"It is null in {column.nulls:,} of {rows:,} rows ({wording.amount(100 * share, 'percent', 2)})."
+                )
                 yield propose(rule, "data", "medium" if rows >= 50 else "low", reason, seen=seen)
-        if stand_ins and rows >= FEWEST_ROWS:
+        if stand_ins:
             shown = " or ".join(f"'{value}'" for value in stand_ins)
             rule = subject.rule(m.Missing(column.field, stand_ins), "missing", "Holds a real value, not a stand-in.")
             fault = are(f"null or {shown}" if column.nulls else shown)

@@ -76,9 +76,13 @@ def _ceiling(subject: Subject, profile: TableProfile, column: ColumnProfile) -> 
         return
     # The further the largest value is from the usual ones, the further the next record will be.
     stretch = high / usual * (2 if column.is_skewed else 1)
-    if stretch > 30 or (profile.order is None and len(column.tally) == len(column.values) and _is_whole(column)):
+    if (
+        stretch > 30
+        or len(column.tally) < 2
+        or (profile.order is None and len(column.tally) == len(column.values) and _is_whole(column))
+    ):
         return
-    limit = round_up(high * max(2, stretch), (1, 2, 5))
+    limit = round_up(max(high * max(2, stretch), 10 * _is_whole(column)), (1, 2, 5))
     rule = subject.rule(m.Bound(column.field, "<=", limit), "max", "Stays within a plausible size.", severity="warning")
     yield propose(rule, "data", "medium", f"The largest of {column.filled:,} values is {wording.number(high, 6)}.")
 

@@ -99,7 +99,11 @@ def status_links(profile: TableProfile) -> Iterator[tuple[ColumnProfile, ColumnP
             sides = {value: ((its & filled).bit_count(), (its & ~filled).bit_count()) for value, its in rows.items()}
             values = sorted(value for value, (with_, without) in sides.items() if with_ > without)
             misses, smaller = sum(map(min, sides.values())), min(map(sum, zip(*sides.values(), strict=True)))
-            if 0 < len(values) < len(rows) and misses <= min(0.02 * len(column.sample), 0.1 * smaller):
+            if (
+                smaller >= _FEWEST_ON_A_SIDE
+                and 0 < len(values) < len(rows)
+                and misses <= min(0.02 * len(column.sample), 0.1 * smaller)
+            ):
                 yield column, status, values
                 break
 
@@ -108,7 +112,9 @@ def _is_status(column: ColumnProfile) -> bool:
     kind = column.column.type
     listed = bool(column.counts) or kind.logical == "boolean" or kind.name == "enum"
     alike = len(set(map(type, column.tally))) == 1
-    return listed and alike and not column.classification and 1 < len(column.tally) <= _MOST_STATUSES
+    # With few rows to a value, any column can be split to match any other.
+    most = min(_MOST_STATUSES, len(column.values) / _FEWEST_ON_A_SIDE)
+    return listed and alike and not column.classification and 1 < len(column.tally) <= most
 
 
 def _rows_by_value(sample: list[Any]) -> dict[Any, int]:

@@ -26,7 +26,7 @@ def lists_and_shapes(subject: Subject, profile: TableProfile) -> Iterator[Candid
             yield listed
         elif column.shape:
             yield _shape(subject, column)
-        elif column.is_text and column.filled >= 50:
+        elif column.is_text and column.filled >= 200:
             yield from _lengths(subject, column)
 
 
