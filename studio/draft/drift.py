@@ -52,7 +52,9 @@ def find_drift(
     job: Job | None = None,
 ) -> Drift:
     if error := contract.document.error:
-        raise StudioError(f"The YAML is broken at line {error.position.line}. Mend it first.")
+        raise StudioError(f"The YAML is broken at line {error.position.line}. {error.message}")
+    if not contract.tables:
+        raise StudioError("This contract has no tables to compare. Start one with `studio draft`.")
     with source.session(job, schema=Options(schema=schema).schema_for(contract, source)) as session:
         described = session.describe(session.schema, [table.physical_name for table in contract.tables])
         pairs = [(t, described[hit]) for t in contract.tables if (hit := match_name(t.physical_name, described))]
