@@ -87,6 +87,13 @@ def without_implied(candidates: Iterable[Candidate]) -> list[Candidate]:
     return [each for each in kept if not is_implied(each.suggestion)]
 
 
+def without_idle_lengths(confirmed: list[Suggestion]) -> list[Suggestion]:
+    """A list that held says more than the length that its column declares."""
+    lists = (each.rule.measure for each in confirmed if each.checked and each.rule.tolerates_nothing)
+    listed = {measure.field for measure in lists if isinstance(measure, m.Invalid) and measure.values}
+    return [each for each in confirmed if not (isinstance(size := each.rule.measure, m.Size) and size.field in listed)]
+
+
 def _implies(strong: m.Measure, weak: m.Measure, weak_is_declared: bool) -> bool:
     match strong, weak:
         case m.Duplicates(key), m.Duplicates(wider):

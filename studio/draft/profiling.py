@@ -23,7 +23,7 @@ from studio.verify.predicates import breaks, key_values
 from studio.verify.scope import Scope
 
 MOST_LISTED = 30
-LONGEST_SAMPLED_TEXT = 200
+_LONGEST_SAMPLED_TEXT = 200
 _LONGEST_SAMPLED_JSON = 2000
 _SAMPLE_ROWS = 2000
 _SAMPLE_CELLS = 300_000
@@ -59,7 +59,8 @@ def profile_table(session: Session, table: TableInfo, notes: list[str]) -> Table
 
 def _sample(session: Session, scope: Scope, rows: int) -> list[ColumnProfile]:
     dialect, columns = scope.dialect, [column for column in scope.table.columns if column.readable]
-    size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(len(columns), 1)), 300)
+    width = sum(_LONGEST_SAMPLED_JSON // _LONGEST_SAMPLED_TEXT if column.type.is_json else 1 for column in columns)
+    size = max(min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(width, 1)), 300)
     profiles = [ColumnProfile(column, []) for column in columns]
 
     def build(values: list[exp.Expr]) -> exp.Expr:
@@ -93,7 +94,7 @@ def _sampled(profile: ColumnProfile, dialect: Dialect) -> exp.Expr:
     if profile.is_number or type_.logical == "boolean":
         return value
     if type_.is_text or type_.is_json or type_.name in ("enum", "uuid", "inet"):
-        length = exp.Literal.number(_LONGEST_SAMPLED_JSON if type_.is_json else LONGEST_SAMPLED_TEXT)
+        length = exp.Literal.number(_LONGEST_SAMPLED_JSON if type_.is_json else _LONGEST_SAMPLED_TEXT)
         return exp.Substring(this=dialect.text(value, type_), start=exp.Literal.number(1), length=length)
     return exp.case().when(dialect.is_null(value, type_), exp.null()).else_(exp.Literal.number(1))
 

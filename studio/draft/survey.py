@@ -8,9 +8,10 @@ from studio.contract import Contract, Rule
 from studio.contract import measures as m
 from studio.contract.reading import read_tables
 from studio.contract.spelling import placements
+from studio.contract.type_names import ANY
 from studio.document import Document
 from studio.draft.evidence import evidence_of
-from studio.draft.judgement import settle, without_implied
+from studio.draft.judgement import settle, without_idle_lengths, without_implied
 from studio.draft.outline import Learned, contract_outline, unused
 from studio.draft.profile import TableProfile
 from studio.draft.profiling import profile_table
@@ -115,7 +116,7 @@ class Survey:
                 self.notes.append(
                     f"{name}: {len(errors)} of the proposed rules could not run, and were left out. {errors[0]}"
                 )
-            self._found[name] = list(map(self._plain, self._outline_types(profile, found)))
+            self._found[name] = list(map(self._plain, self._outline_types(profile, without_idle_lengths(found))))
 
     def _plain(self, suggestion: Suggestion) -> Suggestion:
         """`required: true` speaks for itself, so only a quality entry keeps its description."""
@@ -150,7 +151,8 @@ class Survey:
 def _loose_types(table: TableInfo) -> Iterator[Candidate]:
     """In SQLite and in text files, a value need not have its column's type."""
     for column in table.columns:
-        if (column.misfit or column.misfits) and column.readable and not column.type.is_json:
+        loose = column.misfit or column.misfits or column.type_name == ANY
+        if loose and column.readable and not column.type.is_json:
             rule = Rule(table.name, m.ColumnType(m.Field(column.name), column.type.logical or "string"))
             yield propose(rule, "data", "high", f"Declared {column.type_name}.")
 

@@ -1,4 +1,4 @@
-from tests.drafting.drafted import drafted
+from tests.drafting.drafted import drafted, series
 
 
 def test_keys_comments_and_checks_become_native_rules(db):
@@ -29,6 +29,11 @@ def test_keys_comments_and_checks_become_native_rules(db):
     assert "customProperties" not in found.text
     [check] = [each for each in found.draft.document.data["schema"][0]["quality"] if each.get("type") == "sql"]
     assert (check["id"], check["dimension"], check["mustBe"]) == ("lines_low_high_check", "consistency", 0)
+
+
+def test_a_list_from_the_data_replaces_the_declared_length(postgres):
+    postgres.run(f"CREATE TABLE t AS SELECT CAST(i % 2 = 0 AS varchar(5)) AS answer FROM {series(60)}")
+    assert drafted(postgres.url).rules("answer") == {"never null", "one of false, true"}
 
 
 def test_what_only_postgres_declares(postgres):

@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -143,6 +145,20 @@ def test_structs_draft_as_properties(duck):
         {"name": "Qty", "logicalType": "integer", "required": True},
         {"name": "gift_note", "physicalName": "gift note", "logicalType": "integer"},
     ]
+
+
+def test_loosely_typed_values_in_sqlite(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.sqlite")) as connection, connection:
+        connection.execute(
+            "CREATE TABLE t (id integer primary key, qty integer, name varchar(3), anything, at datetime)"
+        )
+        rows = [
+            (i, "many" if i == 5 else i % 9, "long one" if i == 6 else "ab", i % 2 or b"x", i * 2) for i in range(900)
+        ]
+        connection.executemany("INSERT INTO t VALUES (?, ?, ?, ?, datetime('now', -? || ' hours'))", rows)
+    found = drafted(str(tmp_path / "a.sqlite"))
+    assert "logicalType" not in found.column("qty")
+    assert any(rule.startswith("freshness") for rule in found.rules("at"))
 
 
 @pytest.mark.parametrize(
