@@ -111,7 +111,10 @@ def _table_drift(
         )
 
     def dropped(column: Column) -> Edit:
-        leaning = [wording.describe(rule) for rule in column_edits.rules_that_need(contract, table, column)]
+        leaning = [
+            f"{wording.subject(rule)} {wording.describe(rule)}"
+            for rule in column_edits.rules_that_need(contract, table, column)
+        ]
         message = "the table no longer has it" + (f"; these go with it: {'; '.join(leaning)}" if leaning else "")
         return Edit(
             "dropped", f"{name}.{column.physical_name}", message, partial(column_edits.drop, name, column.field)

@@ -10,7 +10,7 @@ from studio.contract.sql_spelling import condition_of, count_where
 from studio.contract.thresholds import round_up
 from studio.draft.profile import TableProfile
 from studio.draft.suggesters.completeness import tolerance
-from studio.draft.suggestion import Suggestion, topic
+from studio.draft.suggestion import TOLERANT, Suggestion, topic
 from studio.draft.writing import Candidate
 from studio.verify import Measurement
 from studio.verify.judging import value_in_unit
@@ -41,7 +41,8 @@ def settle(candidate: Candidate, seen: Measurement, profile: TableProfile) -> It
         if rule.spelling is None and not any(field.steps for field in rule.subject):
             limit = Threshold("mustBeLessOrEqualTo", min(round_up(200 * value / rows, (1, 2, 5)), 100))
             lenient = f"{reason} This tolerates them, and warns if they double."
-            yield replace(strict, rule=_tolerant(rule, limit), finding=False, confidence="medium", reason=lenient)
+            tolerant = replace(_tolerant(rule, limit), id=f"{rule.id}{TOLERANT}")
+            yield replace(strict, rule=tolerant, finding=False, confidence="medium", reason=lenient)
 
 
 def _spoken_of(rule: Rule, profile: TableProfile) -> tuple[int, str]:
@@ -61,7 +62,9 @@ def _tolerant(rule: Rule, limit: Threshold) -> Rule:
     measure = rule.measure
     if isinstance(measure, m.Query) and (shape := condition_of(measure.sql)):
         measure = replace(measure, sql=count_where(shape[0], "percent"))
-    return replace(rule, measure=measure, threshold=limit, unit="percent", severity="warning")
+    strict = rule.description or ""
+    promise = f"With some exceptions, {strict[:1].lower()}{strict[1:]}"
+    return replace(rule, measure=measure, threshold=limit, unit="percent", severity="warning", description=promise)
 
 
 def without_implied(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -87,11 +90,17 @@ def without_implied(candidates: Iterable[Candidate]) -> list[Candidate]:
     return [each for each in kept if not is_implied(each.suggestion)]
 
 
-def without_idle_lengths(confirmed: list[Suggestion]) -> list[Suggestion]:
-    """A list that held says more than the length that its column declares."""
-    lists = (each.rule.measure for each in confirmed if each.checked and each.rule.tolerates_nothing)
-    listed = {measure.field for measure in lists if isinstance(measure, m.Invalid) and measure.values}
-    return [each for each in confirmed if not (isinstance(size := each.rule.measure, m.Size) and size.field in listed)]
+def without_idle(confirmed: list[Suggestion]) -> list[Suggestion]:
+    """Without a declared length where a list held, or a loose limit on all nulls where each day's are watched."""
+    kept = [each.rule for each in confirmed if each.checked]
+    listed = {r.subject for r in kept if isinstance(r.measure, m.Invalid) and r.measure.values and r.tolerates_nothing}
+    watched = {rule.subject for rule in kept if (rule.id or "").endswith("_daily_nulls")}
+
+    def is_idle(rule: Rule) -> bool:
+        loose = isinstance(rule.measure, m.Nulls) and rule.threshold.limit > 50
+        return (loose and rule.subject in watched) or (isinstance(rule.measure, m.Size) and rule.subject in listed)
+
+    return [each for each in confirmed if not is_idle(each.rule)]
 
 
 def _implies(strong: m.Measure, weak: m.Measure, weak_is_declared: bool) -> bool:

@@ -24,7 +24,11 @@ LOOKS_AHEAD = vocabulary(
     "expires expiry expiration expire due until to end ends scheduled planned expected estimated eta next renews "
     "renewal deadline valid effective promised maturity before departure arrival checkin checkout"
 )
-OPEN_SETS = vocabulary("name city title version comment note description tag label release build month period batch")
+OPEN_SETS = vocabulary(
+    "name city title version comment note description tag label release build month period batch brand model vendor "
+    "supplier merchant product sku"
+)
+SHORT_LIVED = vocabulary("coupon promo promotion voucher campaign experiment offer")
 
 
 @lru_cache(maxsize=8192)

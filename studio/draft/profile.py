@@ -75,6 +75,8 @@ class ColumnProfile:
         """An average near zero, as of a temperature, is no base for a ratio. Amounts with refunds have one."""
         if not self.is_quantity or len(self.tally) < 3:
             return False
+        if self.column.type.logical == "integer" and self.ordered[0] >= 0 and self.ordered[-1] <= 12:
+            return False  # a small count has no unit to change, and its bounds say enough
         if names.says(self.name, names.AMOUNTS):
             return self.quantile(0.6) > 0 or self.quantile(0.02) >= 0
         if names.says(self.name, names.SIGNED):

@@ -11,6 +11,7 @@ from studio.verify import Measurement
 
 Origin = Literal["catalog", "data", "relation", "history"]
 Confidence = Literal["high", "medium", "low"]
+TOLERANT = "_mostly"  # ends the id of the tolerance that is offered beside a near miss
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,13 @@ class Draft:
         return [each for each in self.suggestions if each.finding]
 
 
+def undecided(contract: Contract, suggestions: Iterable[Suggestion]) -> list[Suggestion]:
+    """The findings for which the contract has no rule at all, neither strict nor tolerant."""
+    findings = [each for each in suggestions if each.finding and not each.checked]
+    covered = set(map(topic, contract.rules)) if findings else set()
+    return [each for each in not_covered(contract, findings) if topic(each.rule) not in covered]
+
+
 def as_written(suggestion: Suggestion) -> Rule:
     """The rule, with its list in the order in which it was declared."""
     rule = suggestion.rule
@@ -72,17 +80,23 @@ def as_written(suggestion: Suggestion) -> Rule:
 
 
 def not_covered(contract: Contract, suggestions: Iterable[Suggestion]) -> list[Suggestion]:
-    """Those that the contract has a place for, and no rule on the same topic."""
+    """Those that the contract has a place for, and no rule on the same topic.
+
+    A near miss and its tolerance do not cover each other, so that keeping one leaves the list as it was.
+    """
     if not (suggestions := list(suggestions)):
         return []
     tables = {name: contract.table(name) for name in {each.rule.table for each in suggestions}}
-    held = [rule for rule in contract.rules if rule.table in tables]
-    topics, measures = set(map(topic, held)), {(rule.table, rule.measure) for rule in held}
+    held = {rule for rule in contract.rules if rule.table in tables}
+    own = held - {each.rule for each in suggestions if not each.checked}
+    topics, measures = set(map(topic, own)), {(rule.table, rule.measure) for rule in own}
 
     def is_open(rule: Rule) -> bool:
         table = tables[rule.table]
         has_place = table is not None and all(field in table.fields for field in rule.subject)
-        return has_place and topic(rule) not in topics and (rule.table, rule.measure) not in measures
+        return (
+            has_place and rule not in held and topic(rule) not in topics and (rule.table, rule.measure) not in measures
+        )
 
     return [each for each in suggestions if is_open(each.rule)]
 
@@ -91,7 +105,7 @@ def topic(rule: Rule) -> Hashable:
     """What a rule is about. It stays the same when someone edits its threshold, bound, list or pattern."""
     measure = rule.measure
     if isinstance(measure, m.Query):
-        return rule.table, rule.id or measure.sql
+        return rule.table, (rule.id or measure.sql).removesuffix(TOLERANT)
     detail: Hashable = None
     if isinstance(measure, m.Bound | m.Size):
         detail = measure.comparison[0]

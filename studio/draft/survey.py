@@ -11,7 +11,7 @@ from studio.contract.spelling import placements
 from studio.contract.type_names import ANY
 from studio.document import Document
 from studio.draft.evidence import evidence_of
-from studio.draft.judgement import settle, without_idle_lengths, without_implied
+from studio.draft.judgement import settle, without_idle, without_implied
 from studio.draft.outline import Learned, contract_outline, unused
 from studio.draft.profile import TableProfile
 from studio.draft.profiling import profile_table
@@ -116,7 +116,7 @@ class Survey:
                 self.notes.append(
                     f"{name}: {len(errors)} of the proposed rules could not run, and were left out. {errors[0]}"
                 )
-            self._found[name] = list(map(self._plain, self._outline_types(profile, without_idle_lengths(found))))
+            self._found[name] = list(map(self._plain, self._outline_types(profile, without_idle(found))))
 
     def _plain(self, suggestion: Suggestion) -> Suggestion:
         """`required: true` speaks for itself, so only a quality entry keeps its description."""
@@ -158,13 +158,7 @@ def _loose_types(table: TableInfo) -> Iterator[Candidate]:
 
 
 def _with_distinct_ids(suggestions: list[Suggestion]) -> Iterator[Suggestion]:
-    """A strict rule and the tolerance offered after it share an id, since only one of them is kept."""
     taken: set[str] = set()
-    strict: Suggestion | None = None
-    id_ = ""
     for each in suggestions:
-        wanted = each.rule.id or ""
-        if not (strict and strict.rule.id == wanted and strict.seen is each.seen):
-            taken.add(id_ := unused(wanted, taken))
-        strict = each if each.finding else None
-        yield each if id_ == wanted else replace(each, rule=replace(each.rule, id=id_))
+        taken.add(id_ := unused(each.rule.id or "", taken))
+        yield each if id_ == each.rule.id else replace(each, rule=replace(each.rule, id=id_))

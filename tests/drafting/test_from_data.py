@@ -38,7 +38,8 @@ def test_a_table_that_declares_nothing(db):
             'SKU-' || lpad(CAST(i * 7 % 900 AS text), 5, '0') AS sku, 'p' || i % 500 || '@example.org' AS reach,
             CASE WHEN i % 500 = 0 THEN 'shiped' WHEN i % 3 = 0 THEN 'shipped' WHEN i % 50 = 1 THEN 'unpaid'
                  ELSE 'paid' END AS status,
-            'wave' || chr(97 + CAST(floor(i / 700.0) AS integer)) AS campaign,
+            'SAVE' || 5 * (1 + i % 4) AS coupon,
+            'wave' || chr(97 + CAST(floor(i / 700.0) AS integer)) AS wave,
             CASE WHEN i % 1000 = 0 THEN -5 ELSE i * 37 % 400 + 0.5 END AS amount, i * 13 % 101 AS fat_percent,
             CASE WHEN i % 4 = 0 THEN 'N/A' WHEN i % 4 = 1 THEN NULL ELSE 'left at door ' || i END AS remark,
             DATE '2020-01-01' + CAST(floor(i / 10.0) AS integer) AS created_on,
@@ -51,7 +52,8 @@ def test_a_table_that_declares_nothing(db):
     assert found.rules("sku") == {"never null", "matches ^SKU-[0-9]{5}$"}
     assert found.rules("fat_percent") == {"never null", "≥ 0", "≤ 100"}
     assert found.rules("remark") >= {"missing ≤ 65%"}
-    assert found.rules("campaign") == {"never null", "length ≥ 1"}
+    assert found.rules("coupon") == {"never null"}
+    assert found.rules("wave") == {"never null", "length ≥ 1"}
     assert found.rules("sent_on") >= {"Is not before created_on", "Is filled exactly when status is shipped"}
     assert found.rules("amount") == {"never null", "≤ 1,000"}
     assert found.rules("amount", checked=False) == {"≥ 0", "≥ 0, misses ≤ 0.2%"}

@@ -4,6 +4,7 @@ import pytest
 
 import studio
 from studio.draft import scan_cost, survey
+from studio.draft.suggestion import undecided
 from tests.drafting.drafted import series
 from tests.drafting.test_command import EDITED, parcels  # noqa: F401
 from tests.support.app import SMALL, running
@@ -81,8 +82,12 @@ async def test_asking_first_then_evidence_a_near_miss_and_many_rules(duck, gate,
         assert "its values are hidden" in app.words and "example.org" not in app.screen
         await app.go_to_rule("amount finding")
         assert "1 of 300 values is negative." in app.words
+        opened, listed = app.app.opened, [row.rule for row in app.app.main.rules.rows.rows]
+        assert len(undecided(opened.contract, opened.suggestions.values())) == 1
         await app.press("down", "space")
-        assert not any("finding" in row.words and not row.checked for row in app.app.main.rules.rows.rows)
+        assert "With some exceptions, is not negative." in app.text
+        assert [row.rule for row in app.app.main.rules.rows.rows] == listed
+        assert undecided(opened.contract, opened.suggestions.values()) == []
 
         whole = app.text
         await app.press("K")

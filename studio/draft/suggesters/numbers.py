@@ -83,7 +83,12 @@ def _ceiling(subject: Subject, profile: TableProfile, column: ColumnProfile) -> 
     ):
         return
     limit = round_up(max(high * max(2, stretch), 10 * _is_whole(column)), (1, 2, 5))
-    rule = subject.rule(m.Bound(column.field, "<=", limit), "max", "Stays within a plausible size.", severity="warning")
+    rule = subject.rule(
+        m.Bound(column.field, "<=", limit),
+        "max",
+        "Is not far above the largest value that was seen.",
+        severity="warning",
+    )
     yield propose(rule, "data", "medium", f"The largest of {column.filled:,} values is {wording.number(high, 6)}.")
 
 

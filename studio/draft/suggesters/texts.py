@@ -20,7 +20,8 @@ _RARE = 0.001
 
 def lists_and_shapes(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
     for column in profile.columns:
-        if column.filled < 20:
+        # The next campaign's codes need not look like any so far.
+        if column.filled < 20 or (names.says(column.name, names.SHORT_LIVED) and not _is_kind_of(column)):
             continue
         if listed := _closed_list(subject, profile, column):
             yield listed
@@ -28,6 +29,10 @@ def lists_and_shapes(subject: Subject, profile: TableProfile) -> Iterator[Candid
             yield _shape(subject, column)
         elif column.is_text and column.filled >= 200:
             yield from _lengths(subject, column)
+
+
+def _is_kind_of(column: ColumnProfile) -> bool:
+    return names.words(column.name)[-1] in names.CODES or bool(column.shape and column.shape.format)
 
 
 def _closed_list(subject: Subject, profile: TableProfile, column: ColumnProfile) -> Candidate | None:

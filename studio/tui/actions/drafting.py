@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from studio.contract.wording import count
-from studio.draft import Draft
+from studio.draft import Draft, Suggestion
 from studio.draft.scan_cost import CostlyScan
 from studio.errors import StudioError
 from studio.sources import Job, Source
@@ -66,8 +66,9 @@ def draft(app: StudioApp) -> None:
     def drafted(result: Draft) -> None:
         arrived(result)
         kept = count(sum(suggestion.checked for suggestion in result.suggestions), "rule")
-        advice = " ".join(result.notes[:2]) or "Drop any with `space`, verify with `r`, and save with `s`."
-        app.say(f"Drafted {kept}{_findings(len(result.findings))}. {advice}", "warning" if result.notes else "success")
+        advice = _findings(result.findings) or "Drop any with `space`, verify with `r`, and save with `s`."
+        message = " ".join([f"Drafted {kept}.", advice, *result.notes[:2]])
+        app.say(message, "warning" if result.notes or result.findings else "success")
 
     _read_rows(app, f"draft {entries[0].schema}.{entries[0].name}", "Drafting", work, drafted)
 
@@ -183,12 +184,10 @@ def _offer_drift(app: StudioApp, opened: OpenContract, found: Drift) -> None:
 
     def tell(what: str) -> None:
         others = found.others(opened.document)
-        more = f" {count(len(others), 'suggestion')} are listed unchecked{_findings(sum(s.finding for s in others))}."
+        more = f"{count(len(others), 'more rule')} could be kept, with `space`." if others else ""
+        parts = [what, more, _findings([each for each in others if each.finding]), *found.draft.notes[:2]]
         app.changed()
-        app.say(
-            " ".join([what + (more if others else ""), *found.draft.notes[:2]]),
-            "warning" if found.draft.notes else "success",
-        )
+        app.say(" ".join(filter(None, parts)), "warning" if any(parts[2:]) else "success")
 
     def chosen(edits: list[Edit]) -> None:
         document = opened.editable.document
@@ -209,5 +208,9 @@ def _offer_drift(app: StudioApp, opened: OpenContract, found: Drift) -> None:
         tell("The columns match the database.")
 
 
-def _findings(how_many: int) -> str:
-    return f", with {count(how_many, 'finding')} in the data (`/` finding)" if how_many else ""
+def _findings(findings: list[Suggestion]) -> str:
+    left_out = sum(not each.checked for each in findings)
+    undecided = f": {count(left_out, 'rule')} left out until you decide" if left_out else ""
+    return (
+        f"▲ {count(len(findings), 'finding')} in the data{undecided}. Type `/finding` to list them." if findings else ""
+    )

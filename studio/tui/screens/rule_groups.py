@@ -44,10 +44,13 @@ def _choices(rows: Sequence[RuleRow]) -> Iterator[Choice[Selection]]:
             for group in _groups_of(row):
                 groups[group].append(row)
     in_order = sorted(groups, key=lambda g: (_WAYS.index(g[0]), _FIRST.index(g[1]) if g[0] == "confidence" else 0))
+    decided = {topic(row.rule) for row in rows if row.checked and row.suggestion and not row.suggestion.checked}
     for way, name in in_order:
         members = groups[way, name]
         # Of a strict rule and its tolerance, only the first is kept.
-        offered = {topic(row.rule): row.rule for row in reversed(members) if not row.checked}
+        offered = {
+            topic(row.rule): row.rule for row in reversed(members) if not row.checked and topic(row.rule) not in decided
+        }
         kept = [row.rule for row in members if row.checked]
         for keep, rules in ((False, kept), (True, list(reversed(offered.values())))):
             if rules:
