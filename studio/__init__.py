@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from studio.api.contracts import fix as fix
     from studio.api.contracts import lint as lint
     from studio.api.contracts import load as load
+    from studio.api.converting import export as export
+    from studio.api.converting import import_ as import_
     from studio.api.drafting import draft as draft
     from studio.api.verifying import gate as gate
     from studio.api.verifying import verify as verify
@@ -26,8 +28,10 @@ _PUBLIC = {
     "StudioError": "studio.errors",
     "compare": "studio.api.comparing",
     "draft": "studio.api.drafting",
+    "export": "studio.api.converting",
     "fix": "studio.api.contracts",
     "gate": "studio.api.verifying",
+    "import_": "studio.api.converting",
     "lint": "studio.api.contracts",
     "load": "studio.api.contracts",
     "verify": "studio.api.verifying",

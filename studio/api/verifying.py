@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from studio.api.contracts import Loadable, load_all
 from studio.contract import Contract, Rule, read_contract
+from studio.contract.quality import did_you_mean
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.lint import Problem, lint_contract
 from studio.sources import Job, Source
 from studio.sources.opening import choose_source, refuse_proposal
 from studio.verify import Measurement, Options, Outcome, Report, Result, judge
-from studio.verify.options import selects
+from studio.verify.options import names_of, selects
 from studio.verify.run import verify_rules
 
 if TYPE_CHECKING:
@@ -40,6 +41,9 @@ def verify(
     options = Options(schema, where, tables or {}, metadata_only, timeout, {**os.environ, **(variables or {})}, read)
     selection = [(each, [rule for rule in each.rules if only is None or selects(only, each, rule)]) for each in read]
     wanted = [(each, rules) for each, rules in selection if rules or (only is None and each.tables)]
+    if only is not None and not wanted:
+        known = {name for each in read for rule in each.rules for name in names_of(each, rule)}
+        return Report((), _errors_in(read), strict, f"No rule matches `{only}`.{did_you_mean(only.casefold(), known)}")
     return Report(_results(wanted, db, server, options, samples, job), _errors_in(read), strict)
 
 

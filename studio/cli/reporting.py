@@ -15,7 +15,7 @@ def deliver(report: Report, format_: str, output: Path | None, notify: str | Non
     else:
         emit(render_report(report, format_), output)
     if output:
-        say(f"{report.outcome.label}  {report.summary}")
+        say(report.headline)
     if notify and not report.ok:
         from studio.verify.webhook import alert_text, post
 

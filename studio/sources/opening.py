@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +88,16 @@ def source_of_server(contract: Contract, name: str | None, variables: Mapping[st
         raise ConnectionFailed("This server is a Kafka topic. Check it with `studio stream`, or sample it in the app.")
     folder = contract.document.path.parent if contract.document.path else Path()
     return engine(str(entry.get("type"))).from_server(entry, folder)
+
+
+def saved_for(server: Source, folder: Path) -> Source | None:
+    """The saved connection that reaches the same database as a contract's server."""
+    wanted = server.server_entry("", folder) if server.host else None
+    for address in saved_connections().values() if wanted else ():
+        with suppress(StudioError):
+            if (saved := open_source(address)).host == server.host and saved.server_entry("", folder) == wanted:
+                return saved.in_schema(server.schema)
+    return None
 
 
 def choose_source(contract: Contract, given: Any, server: str | None, variables: Mapping[str, str]) -> Source:

@@ -86,7 +86,7 @@ class Gate:
 
     def state(self, node: Dependency) -> State:
         if node is self.tree:
-            return State(Outcome.PASS, "✓ open") if self.ok else State(Outcome.FAIL, "✗ blocked")
+            return State(Outcome.PASS, "✓ open: it may be built") if self.ok else State(Outcome.FAIL, "✗ blocked")
         if node.repeated:
             return State(None, "↻ listed above")
         if node.contract is None:

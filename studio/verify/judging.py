@@ -113,5 +113,5 @@ def _against_limit(rule: Rule, seen: Measurement, value: float, holds: bool) -> 
     if threshold.upper is not None and value in (threshold.limit, threshold.upper):
         text += " That is exactly on a bound, and a range includes its bounds."
     if not holds and (passing := passing_threshold(rule, value)):
-        text += f" Passes at {wording.limit(passing, rule.unit)}."
+        text += f" Would pass at {wording.limit(passing, rule.unit)}."
     return text

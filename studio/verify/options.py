@@ -32,13 +32,16 @@ class Options:
 
 def selects(only: str, contract: Contract, rule: Rule) -> bool:
     """Whether a filter names the rule: by table, column, `table.column`, id, kind or dimension, with `*` allowed."""
+    wanted = [part.strip().casefold() for part in (only, *only.split(","))]
+    return any(part == name or fnmatchcase(name, part) for name in names_of(contract, rule) for part in wanted)
+
+
+def names_of(contract: Contract, rule: Rule) -> set[str]:
     table = contract.table(rule.table) if rule.table else None
     tables = {rule.table, table.name} if table else {rule.table}
     columns = {str(field) for field in rule.subject} | {field.column for field in rule.subject}
     columns |= {table.fields[field].name for field in rule.subject if table and field in table.fields}
     qualified = {f"{name}.{column}" for name in tables for column in columns}
-    names = {
+    return {
         name.casefold() for name in (*tables, *columns, *qualified, rule.id, rule.measure.kind, rule.dimension) if name
     }
-    wanted = [part.strip().casefold() for part in (only, *only.split(","))]
-    return any(part == name or fnmatchcase(name, part) for part in wanted for name in names)

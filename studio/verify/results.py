@@ -151,6 +151,7 @@ class Report:
     results: tuple[Result, ...]
     problems: tuple[Problem, ...] = ()
     strict: bool = False
+    note: str = ""
 
     def with_outcome(self, outcome: Outcome) -> list[Result]:
         return [result for result in self.results if result.outcome is outcome]
@@ -199,7 +200,12 @@ class Report:
             "Nothing was checked" if self.checked_nothing else f"{counts[Outcome.PASS]:,} passed",
             f"{counts[Outcome.SKIPPED]:,} skipped" if counts[Outcome.SKIPPED] else "",
         ]
-        return ", ".join(filter(None, parts)) + ("; the contract is not valid." if self.invalid else ".")
+        counted = ", ".join(filter(None, parts)) + ("; the contract is not valid." if self.invalid else ".")
+        return f"{counted} {self.note}".rstrip()
+
+    @property
+    def headline(self) -> str:
+        return f"{SIGNS[self.outcome]} {self.summary}"
 
     def assert_ok(self) -> None:
         if not self.ok:

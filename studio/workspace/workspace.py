@@ -48,10 +48,12 @@ class Workspace:
         self.contracts.append(opened)
         return opened
 
-    def connected(self, source: Source, tables: list[TableEntry], schema: str, *, named_by_user: bool) -> None:
+    def connected(
+        self, source: Source, tables: list[TableEntry], schema: str, *, named_by_user: bool, stands_for: str = ""
+    ) -> None:
         self.source, self.tables, self.default_schema = source, tables, schema
         self.source_overrides_servers = named_by_user
-        self._approved[source.address] = source
+        self._approved[stands_for or source.address] = source
 
     def source_for(self, opened: OpenContract) -> Source | None:
         """The database for a contract, if the user has named it or agreed to it."""

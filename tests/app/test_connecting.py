@@ -65,9 +65,16 @@ async def test_a_wrong_password_is_asked_for_again_and_never_saved(guarded, tmp_
         await app.press("a", "ctrl+s", "v")
         assert "Ask its owner for SELECT" in app.words
         assert SECRET not in app.text
+        await app.press("s", "enter")
     assert SECRET not in (config_folder() / "connections.json").read_text()
+    assert cli("draft", "open", "--db", "shop", "-o", "open.odcs.yaml", env={"PGPASSWORD": SECRET}).exit_code == 0
+    async with running(tmp_path / "open.odcs.yaml") as app:
+        await app.press("r")
+        assert "guarded@" in app.screen
+        await app.type(SECRET)
+        await app.press("enter")
+        assert "passed" in app.screen
     assert "needs a password" in cli("draft", "open", "--db", "shop").stderr
-    assert cli("draft", "open", "--db", "shop", env={"PGPASSWORD": SECRET}).exit_code == 0
 
 
 async def test_a_host_from_a_file_is_shown_first_and_edits_survive_a_failure(tmp_path):

@@ -54,3 +54,13 @@ async def test_the_gate_shows_the_tree_and_a_filter_stays_in_view(demo):
         assert "✗" not in app.screen
         await app.press("w", "backspace", "enter")
         assert "1 failed" in app.screen
+
+
+async def test_the_ci_check_is_written_once_at_the_repositorys_root(demo):
+    (demo.parent / ".git").mkdir()
+    async with running(demo, size=SMALL) as app:
+        for expected in ("Wrote .github/workflows/contracts.yml", "already exists"):
+            await app.send(":", *"CI check", "enter", "enter")
+            await app.settle()
+            assert expected in app.words
+    assert "studio verify" in (demo.parent / ".github/workflows/contracts.yml").read_text()

@@ -43,7 +43,6 @@ async def test_a_moved_threshold_is_judged_without_the_database(demo):
         await app.press("+", "+", "+")
         assert "nulls ≤ 1%" in app.screen
         assert app.app.main.rules.current.result.outcome == "pass"
-        await app.press("+", "+")
         assert "Over the limit on 12 of the last 90 days" in app.words
 
 
@@ -116,7 +115,7 @@ async def test_a_theme_of_ones_own_is_chosen_from_the_palette_and_remembered(dem
 async def test_no_color_leaves_signs_and_the_cursor(demo, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with running(demo / "products.odcs.yaml", size=SMALL) as app:
-        await app.press("r")
+        await app.press("r", "end")
         styles = [segment.style for strip in app.app.screen._compositor.render_strips() for segment in strip]
         colours = {style.color.triplet for style in styles if style and style.color and style.color.triplet}
         assert all(red == green == blue for red, green, blue in colours)

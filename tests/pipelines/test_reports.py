@@ -81,7 +81,7 @@ def test_exit_statuses(verify, options, status):
 def test_text_keeps_failures_and_errors_apart_and_says_who_to_tell(verify):
     text = verify().stdout
     assert text.index("Could not run (1)") < text.index("Failed (3)") < text.index("Warnings (1)")
-    assert "1 of 2 rows is null (50%); none are allowed. Passes at ≤ 1." in text
+    assert "1 of 2 rows is null (50%); none are allowed. Would pass at ≤ 1." in text
     assert "Owner: <!channel> shop  people.odcs.yaml:11" in text
     assert ["people", "id", "string", "INTEGER"] in [line.split()[:4] for line in text.splitlines()]
     assert "\x1b" not in text
@@ -142,6 +142,10 @@ def test_notify_posts_failures_with_owners_and_no_values(verify, webhook):
 def test_assert_ok_raises_with_the_full_report(verify, duck):
     with pytest.raises(AssertionError, match=r"(?s)people.email  unique.*Owner.*3 failed, 1 could not run"):
         studio.verify("people.odcs.yaml", duck.url).assert_ok()
+
+
+def test_a_misspelt_filter_is_named(verify):
+    assert "Nothing was checked. No rule matches `emial`. Did you mean `email`?" in verify("--only", "emial").stdout
 
 
 def test_a_misspelt_redirect_is_refused(verify):

@@ -36,7 +36,8 @@ def server(postgres_programs):
     with PostgresServer(postgres_programs) as own:
         Database("postgres", own.url()).run(f"""
             CREATE ROLE guarded LOGIN SUPERUSER PASSWORD '{SECRET}';
-            CREATE TABLE events AS SELECT i AS id, now() - i * interval '1 hour' AS seen_at FROM generate_series(1, 500) i;
+            CREATE TABLE events AS
+                SELECT i AS id, now() - i * interval '1 hour' AS seen_at FROM generate_series(1, 500) i;
             CREATE TABLE report (id int); CREATE TABLE undrafted AS SELECT * FROM events""")
         yield own
 

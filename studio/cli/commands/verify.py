@@ -11,7 +11,7 @@ from studio.formats.reports import REPORT_FORMATS
 
 
 @click.command("verify")
-@click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH...")
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
 @options.run
 @click.option("--only", metavar="FILTER", help="Rules of a table, column, id, kind or dimension; commas and * work.")
 @click.option("--where", metavar="SQL", help="Check only the rows that meet this condition.")
@@ -23,9 +23,9 @@ from studio.formats.reports import REPORT_FORMATS
 @options.report_output
 @options.notify
 def command(paths: tuple[Path, ...], format_: str, output: Path | None, notify: str | None, **settings: Any) -> None:
-    """Check every rule of the contracts against a database."""
+    """Check every rule of the contracts against a database. PATH is a file or a folder; the default is here."""
     from studio.api.verifying import verify
 
-    report = run_job(lambda job: verify(paths, job=job, **settings))
+    report = run_job(lambda job: verify(paths or ".", job=job, **settings))
     deliver(report, format_, output, notify)
     sys.exit(report.exit_status)

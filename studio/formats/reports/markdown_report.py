@@ -7,7 +7,7 @@ from studio.verify import Outcome, Report
 
 
 def render(report: Report) -> str:
-    blocks = [f"## {report.outcome.label}: {markdown(report.summary)}"]
+    blocks = [f"## {markdown(report.headline)}"]
     if report.problems:
         blocks += ["### Problems in the contract", "\n".join(f"- {markdown(each)}" for each in report.problems)]
     for outcome, heading, results in sections(report):

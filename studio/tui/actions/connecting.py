@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from studio.errors import PasswordNeeded, StudioError
 from studio.sources import Job, Source, TableEntry, open_source, source_of_server
-from studio.sources.opening import refuse_proposal
+from studio.sources.opening import refuse_proposal, saved_for
 from studio.sources.saved import save_connection
 from studio.tui.actions import action
 from studio.workspace import OpenContract
@@ -34,7 +34,13 @@ def ask_for_database(
 
 
 def connect(
-    app: StudioApp, given: Source | str, then: Then | None = None, *, named_by_user: bool = True, save_as: str = ""
+    app: StudioApp,
+    given: Source | str,
+    then: Then | None = None,
+    *,
+    named_by_user: bool = True,
+    save_as: str = "",
+    stands_for: str = "",
 ) -> None:
     addresses = []
 
@@ -45,7 +51,7 @@ def connect(
             return source, session.tables(), session.schema
 
     def connected(found: tuple[Source, list[TableEntry], str]) -> None:
-        app.workspace.connected(*found, named_by_user=named_by_user)
+        app.workspace.connected(*found, named_by_user=named_by_user, stands_for=stands_for)
         app.main.tables.marked.clear()
         app.changed()
         if save_as:
@@ -109,7 +115,10 @@ def _connect_to_server(app: StudioApp, opened: OpenContract, then: Then | None) 
         else:
             ask_for_database(app, then)
 
-    if source.host is None:
+    if known := saved_for(source, app.workspace.folder):
+        # The user has named this database before, with the login that the contract lacks.
+        connect(app, known, then, named_by_user=False, stands_for=source.address)
+    elif source.host is None:
         answered("y")
     else:
         message = f"{opened.path.name} names the host `{source.host}`:\n\n{source.address}\n\nConnect to it?"

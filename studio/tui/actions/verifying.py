@@ -127,7 +127,7 @@ def _run(
             if not clean:
                 app.main.details.switch("results")
             advice = "" if clean else " Press `4` for the results."
-            app.say(f"{report.outcome.label}  {report.summary}{advice}", OUTCOME_ROLES[report.outcome])
+            app.say(f"{report.headline}{advice}", OUTCOME_ROLES[report.outcome])
 
     app.jobs.start(group, "Verifying", work, finished)
 

@@ -13,7 +13,7 @@ from textual.widget import Widget
 
 from studio.sources import TableEntry
 from studio.tui.panes.pane import Pane
-from studio.tui.text import OUTCOME_ROLES, paint, prose
+from studio.tui.text import OUTCOME_ROLES, outcome_label, paint, prose
 from studio.tui.widgets.filter_box import FilterBox
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.verify import Outcome
@@ -40,7 +40,7 @@ class TablesPane(Pane):
     def __init__(self, studio: StudioApp) -> None:
         super().__init__(studio, "tables")
         self.border_title = "1 Tables"
-        self.nodes: RowList[Node] = RowList([ListColumn(), ListColumn(width=5, right=True)], self._cells)
+        self.nodes: RowList[Node] = RowList([ListColumn(), ListColumn(width=9, right=True)], self._cells)
         self.filter = FilterBox("Find a table", self.nodes)
         self.marked: set[TableEntry] = set()
         self._folded: dict[tuple[str, str], bool] = {}
@@ -172,8 +172,11 @@ class TablesPane(Pane):
         counts = self._states[node.opened][node.name] if node.opened and node.name else None
         if not counts:
             return paint("–", "muted")
-        worst = min(counts, key=WORST_FIRST.index)
-        return paint(SIGNS[worst] + (" ok" if worst is Outcome.PASS else f" {counts[worst]}"), OUTCOME_ROLES[worst])
+        if not (broken := [outcome for outcome in WORST_FIRST[:3] if counts[outcome]]):
+            return outcome_label(Outcome.PASS) if counts[Outcome.PASS] else paint("–", "muted")
+        if len(broken) == 1:
+            return paint(f"{SIGNS[broken[0]]} {counts[broken[0]]} {broken[0]}", OUTCOME_ROLES[broken[0]])
+        return Text(" ").join(paint(f"{SIGNS[each]}{counts[each]}", OUTCOME_ROLES[each]) for each in broken)
 
 
 def _short(rows: int | None) -> str:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Row = tuple[str, Field | None, dict[str, list[Rule]]]
 _ALL = "all rules"
-_SHORT = ("complete", "unique", "conform", "accurate", "consist.", "timely", "cover")
+_SHORT = ("complete", "unique", "conform", "accurate", "consist", "timely", "coverage")
 
 
 class View(Tab):

@@ -113,7 +113,8 @@ class View(Tab):
         from studio.verify.history import holds_by_day
 
         chart = sparkline(values, _CHART_WIDTH, rule.threshold.holds if holds_by_day(rule) else None)
-        said = f"{history.summary(rule)} Rebuilt from today's rows."
+        unseen = "The bad rows are from today, or from before these days. " if result.value and not any(values) else ""
+        said = f"{unseen or history.summary(rule) + ' '}Rebuilt from today's rows."
         return [paint(f"By {history.column}  ", "muted") + chart, paint(said, "muted")]
 
 

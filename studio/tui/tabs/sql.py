@@ -1,7 +1,9 @@
 """The query that measured the selected rule."""
 
 from rich.text import Text
+from textual.binding import Binding
 
+from studio.contract import wording
 from studio.tui.tabs.page import Page
 from studio.tui.text import paint, prose, style
 from studio.workspace import RuleRow
@@ -10,6 +12,18 @@ _CLAUSES = r"\b(SELECT|FROM|WHERE|FILTER|GROUP BY|HAVING|AND|OR|NOT|IS|IN|NULL|A
 
 
 class View(Page):
+    BINDINGS = [Binding("enter", "copy")]
+
+    @property
+    def hints(self) -> list[tuple[str, str]]:
+        return [("enter", "copy")]
+
+    def action_copy(self) -> None:
+        row = self.studio.main.rules.current
+        if row and row.seen and row.seen.sql:
+            self.studio.copy_to_clipboard(row.seen.sql)
+            self.studio.say("Sent the query to the terminal's clipboard.")
+
     def about(self, row: RuleRow) -> Text:
         if row.seen is None:
             return prose("Press `v` to verify this rule and see its query.", "muted")
@@ -18,4 +32,4 @@ class View(Page):
         text = paint(row.seen.sql)
         text.highlight_regex(_CLAUSES, style("primary"))
         text.highlight_regex("'[^']*'", style("success"))
-        return text
+        return Text.assemble(paint(f"{wording.subject(row.rule)}  {wording.describe(row.rule)}\n", "bold"), text)
