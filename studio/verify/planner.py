@@ -76,8 +76,8 @@ def worth_grouping(scope: Scope, probes: Sequence[Probe]) -> bool:
 
 def plan(scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float] | None = None) -> list[Statement]:
     """The shared scan comes first, since it brings the row count that the others are judged with."""
-    grouped = list(_grouped(scope, probes, distinct or {}))
-    taken = {each for statement in grouped for each in statement.probes}
+    many_groups, few_groups = _grouped(scope, probes, distinct or {})
+    taken = {each for statement in many_groups + few_groups for each in statement.probes}
     scans: dict[str | None, list[Probe]] = defaultdict(list)
     for each in probes:
         if each.shares_scan and each not in taken:
@@ -85,31 +85,39 @@ def plan(scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float] | 
     most = scope.dialect.MOST_AGGREGATES
     shared = [scan[start : start + most] for scan in scans.values() for start in range(0, len(scan), most)]
     alone = [[each] for each in probes if not each.shares_scan]
-    statements = [Statement(scope, tuple(group)) for group in shared + alone]
-    # Grouping takes longest, so it starts early.
-    return statements[:1] + grouped + statements[1:]
+    plain = [Statement(scope, tuple(group)) for group in shared + alone]
+    # What the server must do on one core starts early, and what it can spread over several fills the end.
+    return plain[:1] + many_groups + plain[1:] + few_groups
 
 
-def _grouped(scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float]) -> Iterator[Statement]:
+def _grouped(
+    scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float]
+) -> tuple[list[Statement], list[Statement]]:
     """Patterns on repetitive text are tested once for each value. One scan finds the values of several columns."""
     most = min(_MOST_GROUPS, (scope.table.entry.estimated_rows or 0) / _FEWEST_ROWS_A_GROUP)
     by_column: dict[str, list[Probe]] = defaultdict(list)
     for each in probes:
         if (name := _text_column(each)) and distinct.get(name, math.inf) <= most:
             by_column[name].append(each)
+
+    def groups(names: Sequence[str]) -> float:
+        return math.prod(distinct[name] for name in names)
+
+    def statements(sets: list[list[str]]) -> Iterator[Statement]:
+        while sets:
+            fitting = max(sum(size <= _MOST_GROUPS for size in accumulate(map(groups, sets[:_MOST_SETS]))), 1)
+            now, sets = tuple(map(tuple, sets[:fitting])), sets[fitting:]
+            yield Statement(scope, tuple(each for names in now for name in names for each in by_column[name]), now)
+
     sets: list[list[str]] = []
     # Columns with very few values share a set. One with only a list is not worth a set of its own.
     for name in sorted(by_column, key=lambda name: (not any(map(_tests_pattern, by_column[name])), distinct[name])):
-        roomy = (names for names in sets if math.prod(distinct[each] for each in (*names, name)) <= _FEW_GROUPS)
-        if names := next(roomy, None):
-            names.append(name)
+        if roomy := next((names for names in sets if groups([*names, name]) <= _FEW_GROUPS), None):
+            roomy.append(name)
         elif any(map(_tests_pattern, by_column[name])):
             sets.append([name])
-    while sets:
-        sizes = accumulate(math.prod(distinct[name] for name in names) for names in sets[:_MOST_SETS])
-        fitting = max(sum(size <= _MOST_GROUPS for size in sizes), 1)
-        now, sets = tuple(map(tuple, sets[:fitting])), sets[fitting:]
-        yield Statement(scope, tuple(each for names in now for name in names for each in by_column[name]), now)
+    large, small = ([names for names in sets if (groups(names) > _FEW_GROUPS) is many] for many in (True, False))
+    return list(statements(large)), list(statements(small))
 
 
 def _text_column(each: Probe) -> str | None:

@@ -42,7 +42,7 @@ def test_a_large_table_gets_the_quicker_plan_and_the_same_counts(postgres, sent)
 
     assert {measure: len(rows) for measure, rows in bad_ids(postgres, list(expected)).items()} == expected
 
-    (grouped,) = [sql for sql in sent if "GROUPING SETS" in sql]
+    grouped = " ".join(sql for sql in sent if "GROUPING SETS" in sql)
     assert all(f'"{name}"' in grouped for name in ("code", "land", "state")) and '"key"' not in grouped
     assert sum("HASHTEXTEXTENDED" in sql for sql in sent) == 4
 
