@@ -3,6 +3,8 @@ import sys
 import pytest
 
 from studio.locations import config_folder
+from studio.sources import open_source
+from studio.sources.saved import save_connection
 from tests.support.app import SMALL, running
 from tests.support.contracts import contract
 from tests.support.postgres import free_port
@@ -105,3 +107,13 @@ async def test_a_large_schema_is_listed_and_searched_without_describing_it(postg
         await app.press("enter")
         assert "staging.totals: materialized view" in app.screen
         assert "v1" not in app.screen
+
+
+async def test_typing_over_the_saved_list_names_another_database(duck, dairy_duck, tmp_path):
+    save_connection("old", open_source(duck.url))
+    async with running(tmp_path, size=SMALL) as app:
+        await app.send(*dairy_duck.url, "enter")
+        await app.settle()
+        assert "retailers" in app.screen
+        await app.press("c", "enter")
+        assert "This database has no tables" in app.words

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.events import Key
+from textual.events import Key, Paste
 from textual.widgets import Input, Static
 
 from studio.errors import StudioError
@@ -63,6 +63,17 @@ class ConnectDialog(Dialog[Connection]):
         if self._saved.has_focus and event.key == "up" and self._saved.cursor == 0:
             event.stop()
             self.set_focus(self._address)
+        elif self._saved.has_focus and event.is_printable:
+            event.stop()
+            self._start_typing(event.character or "")
+
+    def on_paste(self, event: Paste) -> None:
+        if self._saved.has_focus:
+            self._start_typing(event.text.strip())
+
+    def _start_typing(self, text: str) -> None:
+        self.set_focus(self._address)
+        self._address.insert_text_at_cursor(text)
 
     def action_forget(self) -> None:
         if self._saved.has_focus and self._saved.current:
