@@ -85,15 +85,15 @@ def rules_of_test(test: DataTest, site: Site, context: Context) -> tuple[list[Ru
     config = jinja.render({key: stated[key] for key in _MEANING if key in stated}, context.functions)
     if str(config.get("enabled")).lower() == "false":
         raise Disabled
-    levels = failure_levels(config) if test.note is None else None
     if noted := read_note(test.note, test.meaning, site.table.name, site.table.column):
         return [replace(noted, severity="warning" if _only_warns(config) else None)], False
     if (translate := KNOWN.get(test.kind.removeprefix("dbt."))) is None:
         raise NoForm(f"`{test.kind}` is not a test that Contract Studio knows, so only dbt can run it.")
-    if "limit" in config and any(threshold != ZERO for threshold, _ in levels or ()):
+    levels = failure_levels(config)
+    if "limit" in config and any(threshold != ZERO for threshold, _ in levels):
         raise NoForm("ODCS has no form for its `limit`.")
     rules, compares_nulls = [], False
-    for threshold, severity in levels or failure_levels(config):
+    for threshold, severity in levels:
         arguments = Options({key: _argument(key, value, context) for key, value in test.arguments.items()})
         call = Call(site.filtered(_text(config.get("where"))), arguments, threshold, context.relation)
         call.fail_calc = "".join(str(config.get("fail_calc", "count(*)")).lower().split())

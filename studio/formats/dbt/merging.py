@@ -207,9 +207,9 @@ def _configured(entry: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]
     """dbt refuses a setting that stands both under `config` and in its older place beside it."""
     entry = dict(entry)
     for key, value in config.items():
-        holder = entry if key in entry and key != "config" else entry.setdefault("config", {})
-        if holder is not entry:
-            holder = entry["config"] = dict(holder or {})
+        holder = entry
+        if key not in entry:
+            holder = entry["config"] = dict(mapping_of(entry, "config"))
         merges = isinstance(value, dict) and key != "freshness"
         holder[key] = mapping_of(holder, key) | value if merges else value
     return entry

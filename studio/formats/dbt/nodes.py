@@ -151,7 +151,7 @@ def _version_columns(
     entries = [(at, item) for at, item in listed(version, "columns", place) if isinstance(item, dict)]
     own = {item["name"]: (at, item) for at, item in entries if isinstance(item.get("name"), str)}
     choice = next((item for _, item in entries if "include" in item), {})
-    include, exclude = choice.get("include"), choice.get("exclude") or []
+    include, exclude = choice.get("include"), [name for _, name in listed(choice, "exclude", place)]
     kept = [
         (at, column)
         for at, column in shared

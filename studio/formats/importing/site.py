@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
+from studio.contract.durations import SECONDS
 from studio.contract.model import is_number
 from studio.contract.sql_spelling import count_where
 from studio.contract.variables import PLACEHOLDERS
@@ -128,6 +129,8 @@ class Site:
         self, columns: Sequence[str], parent: str, keys: Sequence[str], schema: str | None, among: str | None = None
     ) -> Breach:
         """`among` narrows the parent's rows."""
+        if not parent.strip():
+            raise NoForm("It names no parent table.")
         if len(columns) != len(keys):
             raise NoForm(f"It pairs {len(columns)} column(s) with {len(keys)}.")
         table = ".".join(sql_name(name, self.dialect) for name in (schema, parent) if name)
@@ -189,8 +192,8 @@ class Site:
         return self.aggregate("COUNT(*)", threshold) if self.where else [Rule(self.table.name, m.RowCount(), threshold)]
 
     def freshness(self, threshold: Threshold, unit: str) -> list[Rule]:
-        from studio.contract.durations import SECONDS
-
+        if not 0 <= threshold.limit < float("inf"):
+            raise NoForm(f"`{threshold.limit}` is not a length of time.")
         # No clock reads exactly the limit, so "under" is "at most", which a service level can hold.
         if threshold.operator == "mustBeLessThan":
             threshold = replace(threshold, operator="mustBeLessOrEqualTo")
