@@ -13,8 +13,7 @@ from studio.document import Document
 from studio.errors import Cancelled, QueryFailed
 from studio.sources import Job, open_source
 from studio.verify import Options
-from studio.verify.bad_rows import select_bad_rows
-from studio.verify.finding import find_scopes
+from studio.verify.failing_rows import failing_rows
 from studio.verify.history import history
 from tests.engines.rows import AWKWARD, NOW, TABLES
 
@@ -235,10 +234,14 @@ class Conformance:
     def test_the_bad_rows_are_those_that_were_counted(self, place):
         contract = read_contract(contract_of(CASES["unique number"], CASES["minimum"], CASES["relationship on text"]))
         rules = [rule for rule in contract.rules if rule.measure.kind != "type"]
-        with open_source(place).session() as session:
-            scope = find_scopes(session, contract, rules, Options())["parcels"]
-            found = {r.measure.kind: sorted(session.rows(select_bad_rows(r.measure, scope, ["id"]))) for r in rules}
-        assert found == {"duplicates": [(6,)], "bound": [(5,)], "relationship": [(2,), (3,), (5,)]}
+        ids, commonest = {}, {}
+        for rule in rules:
+            with failing_rows(contract, rule, open_source(place), Options()) as bad:
+                page = bad.page(2, offset=int(rule.measure.kind == "relationship"))
+                ids[rule.measure.kind] = sorted(row[page.columns.index("id")] for row in page.rows)
+                commonest[rule.measure.kind] = sorted(value for value, _ in bad.commonest().rows)
+        assert (ids["duplicates"], ids["bound"], len(ids["relationship"])) == ([6], [5], 2)
+        assert commonest == {"duplicates": ["6"], "bound": ["-5"], "relationship": ["Geneve", "Lyon ", "lyon"]}
 
     def test_cancel_stops_the_statement(self, place):
         job, started = Job(), threading.Event()

@@ -25,7 +25,7 @@ def test_every_case_parses_in_its_dialect_or_says_that_it_cannot(dialect):
     for name, case in CASES.items():
         own = compiled(case, dialect)
         if dialect == "sqlserver" and case.column == "details":
-            assert own.sql is None, name
+            assert own.error == "This rule cannot be checked on sqlserver.", name
         else:
             assert own.sql, (name, own)
             assert isinstance(sqlglot.parse_one(own.sql, WAREHOUSES[dialect]), sqlglot.exp.Select), name
