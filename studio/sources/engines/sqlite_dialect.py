@@ -11,9 +11,8 @@ from studio.sources.spellings import boolean_text, json_path, uncorrelate_lookup
 from studio.sources.zones import ZonelessDialect
 
 _STAMP = "'%Y-%m-%d %H:%M:%f'"
-# A number is Unix time, or a Julian day if it is a float that can be one.
-_IS_UNIX_TIME = "(TYPEOF(_a) = 'integer' OR TYPEOF(_a) = 'real' AND _a > 5373484)"
-_TIMESTAMP = f"CASE WHEN {_IS_UNIX_TIME} THEN STRFTIME({_STAMP}, _a, 'unixepoch') ELSE STRFTIME({_STAMP}, _a) END"
+# `auto` reads a number as a Julian day if it can be one, and else as Unix time.
+_TIMESTAMP = f"STRFTIME({_STAMP}, _a, 'auto')"
 # The array is named first, since a column called `key` or `value` would be taken for one of JSON_EACH's own.
 _ITEMS = (
     "(SELECT CASE WHEN item.type IN ('true', 'false') THEN item.type WHEN item.type IN ('array', 'object') "
@@ -112,7 +111,7 @@ class SqliteDialect(ZonelessDialect):
         return self.fill(template, exp.Literal.string(text))
 
     def comparable(self, value: exp.Expr, type_: SqlType) -> exp.Expr:
-        templates = {"date": f"DATE({_TIMESTAMP})", "time": "STRFTIME('%H:%M:%f', _a)", "timestamp": _TIMESTAMP}
+        templates = {"date": "DATE(_a, 'auto')", "time": "STRFTIME('%H:%M:%f', _a)", "timestamp": _TIMESTAMP}
         return self.fill(templates.get(type_.logical or "", "_a"), value)
 
     def as_timestamp(self, value: exp.Expr) -> exp.Expr:
@@ -120,7 +119,7 @@ class SqliteDialect(ZonelessDialect):
 
     def since(self, value: exp.Expr, type_: SqlType, days_ago: int) -> exp.Expr:
         start = exp.Literal.string(f"{-days_ago:+} day")
-        return self.fill("_a >= DATE('now', _b)", self.comparable(value, type_), start)
+        return self.fill("DATE(_a, 'auto') >= DATE('now', _b)", value, start)
 
     def json_member(self, value: exp.Expr, name: str) -> exp.Expr:
         if '"' in name:

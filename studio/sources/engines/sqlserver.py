@@ -105,6 +105,8 @@ class SqlServerDialect(ZonelessDialect):
                 node.set("big_int", True)
             elif isinstance(node, exp.Round) and not node.args.get("decimals"):
                 node.set("decimals", exp.Literal.number(0))
+            elif isinstance(node, exp.Window) and isinstance(node.this, exp.RowNumber) and not node.args.get("order"):
+                node.set("order", exp.Order(expressions=[exp.select(exp.null()).subquery()]))
             elif node.is_string and not node.name.isascii():
                 # Without N, a literal loses the characters that the database's code page lacks.
                 national = exp.National(this=node.name)

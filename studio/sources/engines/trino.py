@@ -312,7 +312,7 @@ class TrinoSession(PooledSession):
             raise kinds
         if isinstance(columns, QueryFailed):
             raise columns
-        comments = {} if isinstance(notes, QueryFailed) else dict(notes)
+        comments: dict[str, str] = {} if isinstance(notes, QueryFailed) else dict(notes)
         return gather_tables(
             (
                 TableEntry(schema.lower(), name, "view" if kind == "VIEW" else "table", comment=comments.get(name))
