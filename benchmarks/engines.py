@@ -93,13 +93,12 @@ def servers(wanted):
 
 
 def measure(contract, places, rows, rounds):
-    verdicts, peaks = {}, {}
+    verdicts = {}
 
     def verify(name):
         done = process(*STUDIO, "verify", contract, "--db", places[name], "--format", "json")
         results = json.loads(done.output)["results"]
         verdicts[name] = {(r["column"], r["value"]) for r in results if r["outcome"] != "pass"}
-        peaks[name] = done.peak_mib
 
     def draft(name):
         done = process(*STUDIO, "draft", "orders", "--db", places[name])
@@ -109,7 +108,6 @@ def measure(contract, places, rows, rounds):
         medians = side_by_side({name: lambda job=job, name=name: job(name) for name in places}, rounds)
         report(f"{job.__name__.title()} {rows:,} rows, whole process", medians, ours="postgres")
     assert all(found == verdicts["postgres"] for found in verdicts.values()), verdicts
-    print("  peak MiB of verify: " + ", ".join(f"{name} {peak:.0f}" for name, peak in peaks.items()), flush=True)
 
 
 def main():

@@ -1,12 +1,14 @@
 """Run by `.ci/checks/trino`, on a coordinator and a separate worker."""
 
 import json
+import re
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import studio
-from benchmarks.harness import STUDIO, process
 from studio.errors import Cancelled, ConnectionFailed, QueryFailed
 from studio.sources import Job, open_source
 from tests.engines import rows
@@ -15,6 +17,13 @@ from tests.support.contracts import contract
 from tests.support.postgres import free_port
 from tests.support.trino import TrinoServer
 
+# A child's `ru_maxrss` starts at its parent's size, so the command reports its own peak.
+WITH_PEAK = """
+import atexit, sys
+from studio.cli import main
+atexit.register(lambda: sys.stderr.write(open("/proc/self/status").read()))
+main()
+"""
 LINEITEM = """
 schema:
   - name: lineitem
@@ -55,12 +64,13 @@ def test_our_memory_does_not_grow_with_the_data(server, tmp_path):
     contract(LINEITEM).save(tmp_path / "lineitem.odcs.yaml")
     peaks = {}
     for schema, expected_rows in {"tiny": 60_175, "sf1": 6_001_215}.items():
-        done = process(*STUDIO, "verify", tmp_path, "--db", server.url(f"tpch/{schema}"), "--format", "json")
-        results = json.loads(done.output)["results"]
+        arguments = ["verify", tmp_path, "--db", server.url(f"tpch/{schema}"), "--format", "json"]
+        done = subprocess.run([sys.executable, "-c", WITH_PEAK, *arguments], capture_output=True, text=True)
+        results = json.loads(done.stdout)["results"]
         ((too_many,),) = server.run(f"SELECT COUNT(*) FROM tpch.{schema}.lineitem WHERE quantity = 50")
         wrong = [(r["value"], r["rows"]) for r in results if r["outcome"] in ("fail", "error")]
         assert wrong == [(too_many, expected_rows)]
-        peaks[schema] = done.peak_mib
+        peaks[schema] = int(re.search(r"VmHWM:\s*(\d+)", done.stderr)[1]) / 1024
     print(f"Peak memory in MiB: {peaks}")
     assert peaks["sf1"] < peaks["tiny"] + 5
 

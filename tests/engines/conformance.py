@@ -201,7 +201,7 @@ class Conformance:
         assert "no_such_column" in report.errors[0].message.lower()
 
     def test_a_draft_verifies_clean(self, place):
-        draft = studio.draft(place)
+        draft = studio.draft(place, profile=True)
         assert sorted(table["name"] for table in draft.data["schema"]) == sorted(TABLES)
         assert [problem for problem in studio.lint(draft) if problem.level == "error"] == []
         report = studio.verify(draft, place)
