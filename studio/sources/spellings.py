@@ -1,7 +1,7 @@
 """Pieces of SQL that several engines spell alike."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from sqlglot import exp
 
@@ -33,7 +33,7 @@ def qualified_call(node: exp.Expr, built_in: Collection[str] = ()) -> str | None
     return None
 
 
-def uncorrelate_lookups(query: exp.Expr) -> None:
+def uncorrelate_lookups(query: exp.Expr, as_key: Callable[[exp.Expr], exp.Expr] = lambda value: value) -> None:
     """In place: a relationship's EXISTS becomes an IN.
 
     SQLite and MySQL scan the parent again for each row unless an index fits, but build a lookup table for an IN.
@@ -42,7 +42,7 @@ def uncorrelate_lookups(query: exp.Expr) -> None:
         select = exists.this
         if not (pairs := _key_pairs(select)):
             continue
-        theirs, ours = [pair.left for pair in pairs], [pair.right for pair in pairs]
+        theirs, ours = [as_key(pair.left) for pair in pairs], [as_key(pair.right) for pair in pairs]
         keys = exp.select(*theirs).from_(select.args["from_"].this)
         keys.where(*(key.is_(exp.null()).not_() for key in theirs), copy=False)
         found = exp.In(this=exp.Tuple(expressions=ours) if len(ours) > 1 else ours[0], query=exp.Subquery(this=keys))

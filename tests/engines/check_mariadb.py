@@ -119,6 +119,17 @@ def test_long_texts_that_differ_only_at_the_end_are_not_duplicates(database):
     assert [result.value for result in report.failures] == [1]
 
 
+def test_a_relationship_on_long_text_with_no_index_does_not_scan_for_each_row(database):
+    url = database(
+        *(
+            f"CREATE TABLE {name} (k text) SELECT CONCAT('k', seq) AS k FROM seq_{low}_to_100005"
+            for name, low in {"p": 6, "c": 1}.items()
+        )
+    )
+    report = studio.verify(contract("schema: [{name: c, properties: [{name: k, relationships: [{to: p.k}]}]}]"), url)
+    assert [result.value for result in report.failures] == [5]
+
+
 def test_a_session_only_reads_and_sees_one_snapshot(server, database):
     url = database("CREATE TABLE t (a int)", "CREATE TABLE plain (a int) ENGINE = MyISAM")
     with open_source(url).session() as session:

@@ -95,7 +95,7 @@ class MySqlDialect(ZonelessDialect):
 
     def render(self, query: exp.Expr, pretty: bool = False, copy: bool = True) -> str:
         query = query.copy() if copy else query
-        uncorrelate_lookups(query)
+        uncorrelate_lookups(query, _short_key)
         return super().render(query, pretty, copy=False)
 
     def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
@@ -134,6 +134,12 @@ class MariaDbDialect(MySqlDialect):
         # There is no REGEXP_LIKE, and case follows the collation unless the pattern says otherwise.
         flavoured = exp.Literal.string("(?-i)" + translate(pattern, self.PATTERNS))
         return exp.Anonymous(this="REGEXP_INSTR", expressions=[text.copy(), flavoured]) > 0
+
+
+def _short_key(value: exp.Expr) -> exp.Expr:
+    """The server builds no lookup table on long text."""
+    is_text = isinstance(value.unnest(), exp.Collate)
+    return exp.Anonymous(this="SHA2", expressions=[value.copy(), exp.Literal.number(256)]) if is_text else value
 
 
 DIALECT, MARIADB = MySqlDialect(), MariaDbDialect()
