@@ -1,11 +1,14 @@
 """Timing side by side. Runs alternate, and the figure to quote is the ratio of medians."""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,10 +53,19 @@ def process(*command, cwd=None):
     environment |= {**QUIET_PEERS, "PYTHONPATH": str(ROOT)}
     with tempfile.TemporaryFile("w+") as output:
         child = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, env=environment, cwd=cwd)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
+        ended, peaks = threading.Event(), [0]
+        threading.Thread(target=_watch_memory, args=(child.pid, ended, peaks)).start()
+        child.wait()
+        ended.set()
         output.seek(0)
-        return Finished(child.returncode, output.read(), usage.ru_maxrss / 1024)
+        return Finished(child.returncode, output.read(), max(peaks) / 1024)
+
+
+def _watch_memory(pid, ended, peaks):
+    # `ru_maxrss` starts at the parent's size, so it would report the benchmark's own memory.
+    while not ended.wait(0.02):
+        with suppress(OSError):
+            peaks += map(int, re.findall(r"VmHWM:\s+([0-9]+)", Path(f"/proc/{pid}/status").read_text()))
 
 
 def side_by_side(contenders, rounds=5):
