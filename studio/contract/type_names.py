@@ -71,10 +71,10 @@ _BY_ENGINE = {
     "trino": {"text": "varchar"},
     "snowflake": {**_ONE_INTEGER, "real": "double", "text": "varchar", "char": "varchar"},
     "bigquery": {**_ONE_INTEGER, "timestamp": "timestamptz", "datetime": "timestamp"},
-    "sqlserver": {"bit": "boolean", "timestamp": "bytea"},
+    "sqlserver": {"bit": "boolean"},
 }
 # Spellings that mean another type on one engine, and take none of their aliases along.
-_SPELLING_ONLY = {"mysql": ("real", "timestamp"), "bigquery": ("timestamp",), "sqlserver": ("timestamp",)}
+_SPELLING_ONLY = {"mysql": ("real", "timestamp"), "bigquery": ("timestamp",)}
 _TEXTS = ("varchar", "char", "text")
 _NESTED = ("struct", "map", "array")
 # A type that an engine lacks, and the types that hold its values there.

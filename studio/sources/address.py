@@ -52,7 +52,7 @@ class Address:
     ) -> Address:
         """`names` are the keys of the host, the database and the schema."""
         texts = {key: str(value) for key, value in settings.items() if value is not None}
-        host, database, schema = (texts.get(name, "") for name in names)
+        host, database, schema = (texts.get(name, "").strip() for name in names)
         port = texts.get("port", "")
         if not host:
             raise ConnectionFailed(f"This {scheme} server has no `{names[0]}`. Add it.")

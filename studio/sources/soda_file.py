@@ -61,13 +61,19 @@ def _data_source(path: Path) -> tuple[str, dict[str, Any]]:
         # The parser's message may quote a line, and so a password.
         raise ConnectionFailed(f"{path} is not valid YAML, at line {document.error.position.line}.")
     data = document.data if isinstance(document.data, dict) else {}
-    named = [value for key, value in data.items() if str(key).startswith("data_source ") and isinstance(value, dict)]
+    named = [key for key, value in data.items() if key.startswith("data_source ") and isinstance(value, dict)]
     if len(named) > 1:
         raise ConnectionFailed(f"{path} has {len(named)} data sources. Put the one to use in a file of its own.")
-    data = named[0] if named else data
-    if not isinstance(data.get("type"), str) or not (named or isinstance(data.get("connection"), dict)):
+    places = [at for at in (tuple(named), (*named, "connection")) if isinstance(document.get(at), dict)]
+    kind = document.get((*named, "type"))
+    if not isinstance(kind, str) or not (named or len(places) == 2):
         raise ConnectionFailed(f"{path} is not a Soda data source file, which has `type` and `connection`.")
-    return data["type"].lower(), {**data, **(data["connection"] if isinstance(data.get("connection"), dict) else {})}
+    # A password such as 0123 is not the number 123.
+    return kind.lower(), {
+        key: document.written((*at, key)) if type(value) in (int, float) else value
+        for at in places
+        for key, value in document.get(at).items()
+    }
 
 
 def _resolved(value: Any, path: Path) -> Any:

@@ -108,6 +108,12 @@ def test_soda_files_of_both_versions(text, address, schema, tmp_path, monkeypatc
     assert source.address == str(tmp_path / "source.yml")
 
 
+def test_a_password_of_digits_stays_as_typed(tmp_path):
+    (tmp_path / "source.yml").write_text("type: mysql\nconnection: {host: db.invalid, port: 3307, password: 0123}")
+    place = open_source(tmp_path / "source.yml").place
+    assert (place.port, place.password) == (3307, "0123")
+
+
 def test_a_soda_file_is_enough_to_verify(postgres, postgres_server, tmp_path):
     postgres.run(";".join(rows.statements("postgres")))
     rows.write_duckdb(tmp_path / "rows.duckdb")

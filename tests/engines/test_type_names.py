@@ -28,7 +28,7 @@ from studio.contract.type_names import SqlType, fits_logical_type, fits_physical
         ("bigquery", "STRING COLLATE 'und:ci'", SqlType("text")),
         ("sqlserver", "bit", SqlType("boolean")),
         ("sqlserver", "nvarchar(max)", SqlType("varchar")),
-        ("sqlserver", "timestamp", SqlType("bytea")),
+        ("sqlserver", "rowversion", SqlType("bytea")),
         ("sqlserver", "datetime2(7)", SqlType("timestamp", (7,))),
         ("postgres", "integer ARRAY", SqlType("array", item=SqlType("integer"))),
     ],

@@ -296,6 +296,9 @@ def _column(
     if kind.endswith(("char", "binary")):
         # The catalog counts bytes, and a national character takes two.
         kind += "(max)" if size < 0 else f"({size // 2 if kind.startswith('n') else size})"
+    elif kind == "timestamp":
+        # The catalog's old name for a row's version number, which is no time.
+        kind = "rowversion"
     elif kind in ("decimal", "numeric"):
         kind += f"({digits},{scale})"
     elif kind in ("datetime2", "datetimeoffset", "time"):
