@@ -9,6 +9,10 @@ class EditRefused(StudioError):
     """An edit would not give exactly the intended data, so nothing changed."""
 
 
+class NothingToDo(EditRefused):
+    """Not a fault: there is nothing to undo, to fix or to show."""
+
+
 class ChangedOnDisk(StudioError):
     """Saving would overwrite text that someone else wrote."""
 

@@ -14,7 +14,7 @@ from textual.binding import Binding
 from textual.screen import Screen
 from textual.timer import Timer
 
-from studio.errors import StudioError
+from studio.errors import NothingToDo, StudioError
 from studio.sources import Source
 from studio.tui.actions import ACTIONS, Handler, load_actions
 from studio.tui.jobs import FromWorker, Jobs
@@ -99,7 +99,10 @@ class StudioApp(App[None]):
         self.main.status.show_message(message, role)
 
     def complain(self, error: StudioError | str) -> None:
-        self.say(f"✗ {error}", "error")
+        if isinstance(error, NothingToDo):
+            self.say(str(error))
+        else:
+            self.say(f"✗ {error}", "error")
 
     def show_status(self) -> None:
         self.main.status.show()

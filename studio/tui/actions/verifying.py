@@ -127,6 +127,8 @@ def _run(
             if not clean:
                 app.main.details.switch("results")
             advice = "" if clean else " Press `4` for the results."
+            if any(result.measurement.mismatches for result in report.results):
+                advice += " The tables differ from the contract: `D` updates it."
             app.say(f"{report.headline}{advice}", OUTCOME_ROLES[report.outcome])
 
     app.jobs.start(group, "Verifying", work, finished)

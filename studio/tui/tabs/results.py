@@ -123,5 +123,5 @@ def _cells(row: Row) -> list[Text]:
     return [
         outcome_label(result.outcome),
         paint(wording.subject(result.rule)),
-        paint(wording.describe(result.rule), "muted"),
+        paint(result.message if result.measurement.mismatches else wording.describe(result.rule), "muted"),
     ]

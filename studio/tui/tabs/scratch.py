@@ -95,7 +95,7 @@ class View(Tab):
         def measured() -> None:
             self._tried, seen = rule, self._seen(rule)
             if keep and seen and seen.value is not None and math.isfinite(seen.value):
-                opened.keep(kept := rule_that_passes(rule, seen))
+                opened.keep(kept := rule_that_passes(contract, rule, seen))
                 app.changed()
                 app.main.go_to_rule(opened, kept)
                 app.main.focus_pane("rules")
