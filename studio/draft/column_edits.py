@@ -93,10 +93,14 @@ def rename(name: str, field: m.Field, new: str, contract: Contract) -> Document:
     renames_both = "physicalName" not in column.settings and plain_name(new) == new and not table.column(new)
     path = (*column.path, "name" if renames_both else "physicalName")
     document = document.set(path, new, after=key_above(document, path))
+    if renames_both and "id" not in column.settings and not contract.api_version.startswith("v3.0"):
+        # By this, a comparison sees a rename, and a consumer's proposal still finds the column.
+        document = document.set((*column.path, "id"), plain_name(column.name), after="name")
     old_names, now = {column.name, column.physical_name}, new if renames_both else column.name
     tables = "|".join(map(re.escape, {table.name, table.physical_name}))
     qualifier = rf"(?:{tables})(?:\.|/properties/)" + ("|(?<![./])" if len(contract.tables) == 1 else "")
     reference = re.compile(rf"(?<![\w-])({qualifier})(?:{'|'.join(map(re.escape, old_names))})(?![\w.-])")
+    word = re.compile(rf"(?<!\w){re.escape(column.physical_name)}(?!\w)")
 
     def in_reference(text: str) -> str:
         return reference.sub(lambda found: found[1] + now, text)
@@ -110,6 +114,11 @@ def rename(name: str, field: m.Field, new: str, contract: Contract) -> Document:
             places += [((*rule.path, key), in_reference) for key in ("from", "to")]
         elif rule.spelling is Spelling.QUALITY and rule.table == table.physical_name:
             places.append(((*rule.path, "query"), lambda sql: _renamed_in_sql(sql, table, column, new)))
+            if (
+                isinstance(rule.measure, m.Query)
+                and _renamed_in_sql(rule.measure.sql, table, column, new) != rule.measure.sql
+            ):
+                places.append(((*rule.path, "description"), lambda text: word.sub(lambda _: new, text)))
             places.append(((*rule.path, "arguments", "properties"), lambda each: now if each in old_names else each))
     for place, change in places:
         written = document.get(place)

@@ -51,6 +51,8 @@ def profile_table(session: Session, table: TableInfo, notes: list[str]) -> Table
     for column in profile.columns:
         _read_sample(column, profile)
     _count_totals(session, scope, profile)
+    if rows >= 20 and (empty := [column.name for column in profile.columns if not column.filled]):
+        notes.append(f"{table.name}: every value of {', '.join(empty)} is null, so no rule is suggested there.")
     _count_values(session, scope, profile)
     if profile.time and profile.time.high is not None and profile.time.high > -HISTORY_DAYS * DAY:
         _count_days(session, scope, profile, profile.time, _date(today))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from studio.contract.value_formats import TEXT_FORMATS
-from studio.draft.names import says, vocabulary
+from studio.draft.names import says, vocabulary, words
 
 _FORMATS = {
     "uuid": "UUIDs",
@@ -55,7 +55,7 @@ def find_shape(name: str, values: Sequence[str], *, personal: bool, counts_up: b
     for names, pattern, plural in _ISO_CODES:
         if says(name, names) and nearly_all(re.compile(pattern).search):
             return Shape(plural, pattern=pattern)
-    is_prose = sum(bool(_WORDS.search(value)) for value in distinct[:20]) > 10
+    is_prose = words(name)[-1] in ("name", "title") or sum(bool(_WORDS.search(value)) for value in distinct[:20]) > 10
     for tokens in (_RUNS, _GROUPS) if len(distinct) >= _FEWEST_VALUES and not is_prose else ():
         code = _code_pattern(distinct[:: len(distinct) // 400 + 1], tokens, personal, counts_up)
         if code and nearly_all(re.compile(code).search):

@@ -12,6 +12,7 @@ from studio.verify import Measurement
 Origin = Literal["catalog", "data", "relation", "history"]
 Confidence = Literal["high", "medium", "low"]
 TOLERANT = "_mostly"  # ends the id of the tolerance that is offered beside a near miss
+_ONE_TO_A_COLUMN = ("_daily_nulls", "_typical", "_not_future")
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,10 @@ def topic(rule: Rule) -> Hashable:
     """What a rule is about. It stays the same when someone edits its threshold, bound, list or pattern."""
     measure = rule.measure
     if isinstance(measure, m.Query):
-        return rule.table, (rule.id or measure.sql).removesuffix(TOLERANT)
+        name = (rule.id or measure.sql).removesuffix(TOLERANT)
+        # An id keeps the name that its column had when it was drafted.
+        kind = next((ending for ending in _ONE_TO_A_COLUMN if name.endswith(ending)), None)
+        return (rule.table, measure.field, kind) if kind else (rule.table, name)
     detail: Hashable = None
     if isinstance(measure, m.Bound | m.Size):
         detail = measure.comparison[0]

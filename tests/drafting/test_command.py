@@ -92,6 +92,7 @@ def test_update_makes_each_edit_and_keeps_what_people_wrote(parcels, cli, ending
     ):
         assert kept in text
     assert "fax" not in text
+    assert "name: seen_at\n        id: seen\n" in text
     assert studio.lint(file) == []
     assert studio.verify(file, parcels.url).ok
     assert "match the database" in cli("draft", "--update", file, "--db", parcels.url).stderr

@@ -85,6 +85,14 @@ def test_a_fault_outside_the_sample_is_still_found(db):
     ]
 
 
+def test_a_value_beside_no_status_is_a_miss_and_an_empty_column_is_noted(db):
+    db.run(f"""CREATE TABLE t AS SELECT CASE WHEN i <= 2 THEN NULL WHEN i % 2 = 0 THEN 'sent' ELSE 'held' END AS status,
+               CASE WHEN i % 2 = 0 THEN i END AS van, CAST(NULL AS text) AS fax FROM {series(400)}""")
+    found = drafted(db.url)
+    assert found.findings == ["t.van: 1 of 400 rows breaks the rule that it is filled exactly when status is sent."]
+    assert found.draft.notes == ("t: every value of fax is null, so no rule is suggested there.",)
+
+
 def test_lines_that_lie_together_still_show_their_key(db):
     db.run(f"CREATE TABLE t AS SELECT i - i % 3 AS invoice_no, i % 3 AS line_no FROM {series(20000)}")
     assert drafted(db.url).rules("invoice_no, line_no") == {"unique"}

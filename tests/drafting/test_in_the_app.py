@@ -91,7 +91,7 @@ async def test_asking_first_then_evidence_a_near_miss_and_many_rules(duck, gate,
 
         whole = app.text
         await app.press("K")
-        await app.type("drop source data")
+        await app.type("drop from the data")
         await app.press("enter")
         assert "validValues" not in app.text and "primaryKey" in app.text
         await app.press("u")

@@ -87,9 +87,9 @@ def _update(document: Document, drift: Drift, output: Path | None, dry_run: bool
 
     edits = list(_taken(drift.edits, ask))
     new = updated(document, edits)
-    if dry_run:
+    if dry_run and edits:
         say(f"{wording.count(len(edits), 'edit')} to make. Nothing was written.")
-    elif output:
+    elif output and not dry_run:
         emit(new.text, output)
     elif edits:
         new.save()

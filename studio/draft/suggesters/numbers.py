@@ -89,7 +89,12 @@ def _ceiling(subject: Subject, profile: TableProfile, column: ColumnProfile) -> 
         "Is not far above the largest value that was seen.",
         severity="warning",
     )
-    yield propose(rule, "data", "medium", f"The largest of {column.filled:,} values is {wording.number(high, 6)}.")
+    yield propose(
+        rule,
+        "data",
+        "medium" if stretch <= 5 else "low",
+        f"The largest of {column.filled:,} values is {wording.number(high, 6)}.",
+    )
 
 
 def _is_whole(column: ColumnProfile) -> bool:

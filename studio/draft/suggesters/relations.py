@@ -24,7 +24,7 @@ def nothing_in_the_future(subject: Subject, profile: TableProfile) -> Iterator[C
         if column.quantile(0.98) < DAY and not _runs_ahead(column, profile):
             # Where the rows are written, it may be tomorrow already.
             ahead = subject.dialect.since(own_column(), column.column.type, -2)
-            promise = "Is no later than tomorrow."
+            promise = "Is not in the future."
             rule = subject.rule(
                 subject.count_of(ahead, column.field), "not_future", promise, stated_dimension="accuracy"
             )
@@ -75,6 +75,8 @@ def filled_by_status(subject: Subject, profile: TableProfile) -> Iterator[Candid
             chosen = theirs.isin(*values) if len(values) > 1 else theirs.eq(values[0])
             others = exp.not_(exp.paren(chosen)) if len(values) > 1 else theirs.neq(values[0])
             shown = " or ".join(map(str, values))
+        if status.nulls:
+            others = exp.or_(others, theirs.is_(exp.null()))
         lacking, stray = (
             exp.and_(chosen, own_column().is_(exp.null())),
             exp.and_(others, own_column().is_(exp.Not(this=exp.null()))),
@@ -99,6 +101,7 @@ def status_links(profile: TableProfile) -> Iterator[tuple[ColumnProfile, ColumnP
             sides = {value: ((its & filled).bit_count(), (its & ~filled).bit_count()) for value, its in rows.items()}
             values = sorted(value for value, (with_, without) in sides.items() if with_ > without)
             misses, smaller = sum(map(min, sides.values())), min(map(sum, zip(*sides.values(), strict=True)))
+            misses += (filled & ~sum(rows.values())).bit_count()  # filled, and with no status at all
             if (
                 smaller >= _FEWEST_ON_A_SIDE
                 and 0 < len(values) < len(rows)

@@ -65,7 +65,9 @@ def _closed_list(subject: Subject, profile: TableProfile, column: ColumnProfile)
     fault = are(f"not in the list: {shown}{' and others' if len(others) > 3 else ''}")
     if len(valid) == 1:
         reason = f"All {column.filled:,} values are the same."
-        return propose(rule, "data", "medium" if column.filled >= 1000 else "low", reason, fault)
+        # One value is often only a default. A second currency or unit, though, changes what the numbers mean.
+        matters = column.filled >= 1000 and names.says(column.name, names.vocabulary("currency unit uom"))
+        return propose(rule, "data", "medium" if matters else "low", reason, fault)
     reason = f"{column.filled:,} rows hold only {len(valid)} values, the rarest {thinnest:,} times."
     return propose(rule, "data", "high" if thinnest >= 100 else "medium", reason, fault)
 

@@ -23,7 +23,7 @@ _KINDS = {
     "rowCount": "row count",
     "sql": "SQL",
 }
-_WAYS = ("confidence", "source", "kind", "column")
+_WAYS = {"confidence": "of {} confidence", "source": "from the {}", "kind": "of the kind {}", "column": "on column {}"}
 _FIRST = ("low", "medium", "high")
 
 
@@ -43,7 +43,7 @@ def _choices(rows: Sequence[RuleRow]) -> Iterator[Choice[Selection]]:
         if row.rule.spelling is not Spelling.DECLARATION and not isinstance(row.rule.measure, m.ColumnType):
             for group in _groups_of(row):
                 groups[group].append(row)
-    in_order = sorted(groups, key=lambda g: (_WAYS.index(g[0]), _FIRST.index(g[1]) if g[0] == "confidence" else 0))
+    in_order = sorted(groups, key=lambda g: ([*_WAYS].index(g[0]), _FIRST.index(g[1]) if g[0] == "confidence" else 0))
     decided = {topic(row.rule) for row in rows if row.checked and row.suggestion and not row.suggestion.checked}
     for way, name in in_order:
         members = groups[way, name]
@@ -54,12 +54,15 @@ def _choices(rows: Sequence[RuleRow]) -> Iterator[Choice[Selection]]:
         kept = [row.rule for row in members if row.checked]
         for keep, rules in ((False, kept), (True, list(reversed(offered.values())))):
             if rules:
-                title = f"{'Keep' if keep else 'Drop'} {way} {name}"
-                yield Choice(Selection(keep, rules), title, key=count(len(rules), "rule"))
+                title = f"{'Keep' if keep else 'Drop'} the {count(len(rules), 'rule')} {_WAYS[way].format(name)}"
+                yield Choice(Selection(keep, rules), title)
 
 
 def _groups_of(row: RuleRow) -> Iterator[tuple[str, str]]:
     if suggestion := row.suggestion:
-        yield from (("confidence", suggestion.confidence), ("source", suggestion.source))
+        yield from (
+            ("confidence", suggestion.confidence),
+            ("source", suggestion.source.replace("relation", "relations")),
+        )
     yield "kind", _KINDS.get(row.rule.measure.kind, row.rule.measure.kind)
     yield from (("column", name) for name in dict.fromkeys(field.column for field in row.rule.subject))
