@@ -30,7 +30,8 @@ def many_tables(scale):
             ("amount", "integer", "i % 70", {"minimum": 0, "maximum": 100}),
         ]
 
-    return Shape("200 small tables", {f"small_{number}": columns(number) for number in range(int(200 * scale))}, 500)
+    count = int(200 * scale)
+    return Shape(f"{count} small tables", {f"small_{number}": columns(number) for number in range(count)}, 500)
 
 
 def long_text(scale):
