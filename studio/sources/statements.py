@@ -61,7 +61,7 @@ def read_unbound(sql: str, server_type: str | None, names: Names) -> exp.Query:
             except StudioError as fault:
                 faults.append(fault)
             else:
-                guard(tree, *dialects)
+                guard(tree, *dialects, engine_known=own is not None)
                 return tree
     raise faults[0]
 

@@ -7,6 +7,7 @@ import pytest
 import studio
 from studio.errors import StudioError
 from studio.sources import open_source
+from studio.sources.statements import check_query
 from tests.support.measuring import document, sql_rule
 
 ANYWHERE = [
@@ -80,6 +81,13 @@ def test_what_reaches_beyond_the_data_is_refused_before_it_is_sent(db, tmp_path)
             result,
         )
     assert db.run("SELECT COUNT(*), nextval('numbers') FROM t") == [(1, 1)]
+
+
+def test_with_no_server_named_only_what_every_engine_would_refuse_is_a_problem():
+    check_query("SELECT COUNT(*) FROM {object}, jsonb_array_elements(items)", None, has_column=False)
+    for query in ("SELECT COUNT(*) FROM read_csv('a.csv')", "SELECT length(pg_read_file('a'))", "DELETE FROM t"):
+        with pytest.raises(StudioError, match="The SQL may"):
+            check_query(query, None, has_column=False)
 
 
 def test_honest_sql_is_not_mistaken_for_harm(db):

@@ -44,7 +44,6 @@ class Connections:
         self._changed = threading.Condition()
         self._snapshots: dict[Any, str] = {}  # of each open connection
         self._opening = 0
-        self._refusal: str | None = None
         self.schema = schema or "public"
         self._idle = [self._begin()]
 
@@ -69,7 +68,7 @@ class Connections:
     def close(self) -> None:
         self.cancel()
         with self._changed:
-            self._refusal, self._most = "The job has ended.", 0
+            self._most = 0
             while self._idle:
                 self._snapshots.pop(connection := self._idle.pop())
                 connection.close()
@@ -83,17 +82,17 @@ class Connections:
             with self._changed:
                 while not self._idle and len(self._snapshots) + self._opening >= self._most:
                     if not self._snapshots and not self._opening:
-                        raise QueryFailed(self._refusal or LOST, own_fault=False)
+                        raise QueryFailed(LOST, own_fault=False)
                     self._changed.wait()
                 if self._idle:
                     return self._idle.pop()
                 self._opening += 1
             try:
                 return self._begin()
-            except ConnectionFailed as refusal:
+            except ConnectionFailed:
                 # Make do with what is open, as under a role's connection limit.
                 with self._changed:
-                    self._most, self._refusal = self._most - 1, f"{LOST} {refusal}"
+                    self._most -= 1
             finally:
                 with self._changed:
                     self._opening -= 1
