@@ -130,6 +130,21 @@ def test_a_relationship_on_long_text_with_no_index_does_not_scan_for_each_row(da
     assert [result.value for result in report.failures] == [5]
 
 
+def test_times_in_text_compare_as_instants(database):
+    stamps = "('2024-01-01T01:00:00+02:00'), ('2024-01-01T00:00:00Z'), ('2023-12-31T20:30:00-03:30')"
+    url = database("CREATE TABLE t (stamp varchar(40))", f"INSERT INTO t VALUES {stamps}")
+    promised = """
+        schema:
+          - name: t
+            properties:
+              - name: stamp
+                logicalType: timestamp
+                logicalTypeOptions: {format: "yyyy-MM-dd'T'HH:mm:ssXXX", minimum: '2024-01-01T00:00:00Z'}
+    """
+    report = studio.verify(contract(promised), url)
+    assert [(r.kind, r.value) for r in report.results if r.outcome != "pass"] == [("bound", 1)]
+
+
 def test_a_session_only_reads_and_sees_one_snapshot(server, database):
     url = database("CREATE TABLE t (a int)", "CREATE TABLE plain (a int) ENGINE = MyISAM")
     with open_source(url).session() as session:

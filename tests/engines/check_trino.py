@@ -118,11 +118,14 @@ def test_nested_and_unusual_types(server):
               - {name: ratio, logicalType: number, logicalTypeOptions: {maximum: 0.1}}
               - {name: score, logicalType: number, logicalTypeOptions: {minimum: 0}}
               - {name: clock, logicalType: time, logicalTypeOptions: {maximum: '09:00:00'}}
+              - name: stamp
+                logicalType: timestamp
+                logicalTypeOptions: {format: "yyyy-MM-dd'T'HH:mm:ssXXX", minimum: '2024-01-01T00:00:00Z'}
     """
     report = studio.verify(contract(promised), url)
     assert [result.message for result in report.errors] == []
     assert sorted((r.kind, r.value) for r in report.failures) == [
-        ("bound", 1), ("bound", 1), ("bound", 2), ("nulls", 1), ("uniqueItems", 1),
+        ("bound", 1), ("bound", 1), ("bound", 1), ("bound", 2), ("nulls", 1), ("uniqueItems", 1),
     ]  # fmt: skip
 
 

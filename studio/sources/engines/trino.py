@@ -58,7 +58,11 @@ class TrinoDialect(Dialect):
     IS_NAN = "IS_NAN(_a)"
     IN_ZONE = "WITH_TIMEZONE(CAST(_a AS TIMESTAMP(6)), _b)"
     SECONDS_SINCE = "TO_UNIXTIME(CURRENT_TIMESTAMP) - TO_UNIXTIME(_a)"
-    UTC_TIME = "CAST(_a AT TIME ZONE 'UTC' AS TIME(6))"
+    ISO_INSTANT = "CAST(_a AS TIMESTAMP(6) WITH TIME ZONE)"
+    # sqlglot writes AT TIME ZONE as AT_TIMEZONE, which takes only timestamps.
+    UTC_TIME = (
+        "CAST(AT_TIMEZONE(CAST('2000-01-01 ' || CAST(_a AS VARCHAR) AS TIMESTAMP(6) WITH TIME ZONE), 'UTC') AS TIME(6))"
+    )
 
     ITEM_COUNT = MAP_SIZE = "CARDINALITY(_a)"
     ANY_ITEM = "ANY_MATCH(_a, _b -> _c)"
