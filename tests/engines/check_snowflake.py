@@ -3,6 +3,7 @@
 import os
 
 import pytest
+import sqlglot
 
 from studio.sources import open_source
 from studio.sources.engines.snowflake import SnowflakeSession
@@ -26,10 +27,20 @@ def cursor():
 
 
 @pytest.fixture(scope="module", autouse=True)
-def one_statement_at_a_time():
-    """fakesnow's connection, unlike Snowflake's, cannot be shared between threads."""
+def what_fakesnow_lacks():
+    """Unlike Snowflake, it cannot share a connection between threads, and merges result columns of one name."""
+    run = SnowflakeSession.run
+
+    def with_distinct_names(session, connection, sql, limit):
+        query = sqlglot.parse_one(sql, "snowflake") if sql.startswith("SELECT") else None
+        if query and len(set(query.selects)) < len(query.selects):
+            query.set("expressions", [each.as_(f"c{index}") for index, each in enumerate(query.selects)])
+            sql = query.sql("snowflake")
+        return run(session, connection, sql, limit)
+
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(SnowflakeSession, "parallelism", 1)
+        patch.setattr(SnowflakeSession, "run", with_distinct_names)
         yield
 
 
