@@ -119,9 +119,9 @@ def _report(suggestions: Iterable[Suggestion], notes: Iterable[str]) -> None:
     for each in findings:
         left_out = "" if each.checked else f" Left out: {wording.describe(each.rule)}"
         say(f"  {'near miss' if each.source != 'history' else 'history':<11}{each}{left_out}")
-    if left_out := sum(not each.checked for each in findings):
+    if undecided := sum(not each.checked for each in findings):
         say(
-            f"Nothing checks for {left_out} of these yet. Mend the data and draft again, or open the contract in the "
+            f"Nothing checks for {undecided} of these yet. Mend the data and draft again, or open the contract in the "
             "app and press D to keep each strict rule or a tolerance."
         )
     for note in notes:
