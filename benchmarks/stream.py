@@ -1,4 +1,4 @@
-"""Batches of JSON messages against Soda on DuckDB, and the memory of a long `studio stream`."""
+"""Batches of JSON messages, dicts and frames against Soda on DuckDB, and the memory of a long `studio stream`."""
 
 import argparse
 import json
@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import studio
@@ -89,25 +90,32 @@ def write_messages(path, count, names):
 
 
 def time_batch(folder, soda, names, size):
-    ours, theirs = write_contracts(folder, names)
+    import polars  # only now, since a child's peak memory starts at its parent's size
+
+    contract, theirs = write_contracts(folder, names)
     records = write_messages(folder / f"{len(names)}x{size}.jsonl", size, names)
-    messages, checker = records.read_bytes().splitlines(), studio.BatchChecker(ours)
+    messages, checker = records.read_bytes().splitlines(), studio.BatchChecker(contract)
+
+    dicts, frame = list(map(json.loads, messages)), polars.read_ndjson(records)
+    frame = frame.with_columns(polars.col("created_at").str.to_datetime(time_zone="UTC"))
 
     # A stream checks batch after batch, so each turn is a run of them.
     turn = range(1 if size > 10_000 else 10)
 
-    def with_studio():
+    def with_studio(given):
         for _ in turn:
-            assert len(checker.check(messages).report.failures) == 2
+            assert len(checker.check(given).report.failures) == 2
 
     def with_soda(load):
         for _ in turn:
             print(theirs, records, load, sep="\t", file=soda.stdin, flush=True)
             assert soda.stdout.readline() == "2\n"
 
-    # Soda gives a verdict on the batch, and none on a record. The second figure spares it the reading of JSON too.
-    peers = {"Soda on DuckDB": lambda: with_soda(True), "Soda, on a table already loaded": lambda: with_soda(False)}
-    medians = side_by_side({"studio": with_studio, **peers}, rounds=7)
+    # Soda gives a verdict on the batch, and none on a record. A loaded table is its best case for dicts and frames.
+    forms = {"studio": messages, "studio, on dicts": dicts, "studio, on a Polars frame": frame}
+    ours = {name: partial(with_studio, given) for name, given in forms.items()}
+    peers = {"Soda on DuckDB": partial(with_soda, True), "Soda, on a table already loaded": partial(with_soda, False)}
+    medians = side_by_side(ours | peers, rounds=7)
     rules = sum(len(COLUMNS[name][1]) for name in names)
     title = f"{size:,} records, {len(names)} columns, {rules} checks"
     report(title, {name: seconds / len(turn) for name, seconds in medians.items()})

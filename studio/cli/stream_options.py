@@ -76,9 +76,12 @@ def refuse_overlap(places: Mapping[str, Place | int]) -> None:
 
 
 def or_descriptor(where: Place, standard: Any) -> Place | int:
-    """The shell may have pointed standard input or output at a file."""
+    """Standard input or output may be a file or a pipe that also has a name."""
+    if where is None and standard is None:
+        raise StudioError("Standard input or output is closed. Name a file or a topic instead.")
     with suppress(OSError, ValueError):
-        if where is None and stat.S_ISREG(os.fstat(standard.fileno()).st_mode):
+        # A socket rightly serves as both.
+        if where is None and not stat.S_ISSOCK(os.fstat(standard.fileno()).st_mode):
             return int(standard.fileno())
     return where
 
@@ -97,6 +100,8 @@ def open_ends(contract: Contract, given: Mapping[str, Any], say: Say) -> Iterato
     from studio.stream.stopping import stop_on_signals
 
     uses_kafka = any(given.get(name) is not None for name in ("topic", "clean_topic", "dead_letter_topic"))
+    if not uses_kafka and any(given[name] for name in ("brokers", "server", "kafka_config")):
+        raise StudioError("Kafka is named, and no topic is. Pass a topic to read or to write to; see --help.")
     settings = _settings(contract, given) if uses_kafka else None
     if settings and settings.overruled:
         say(f"Not used, so that no record is lost or reordered: {', '.join(settings.overruled)}.")

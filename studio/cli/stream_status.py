@@ -3,19 +3,19 @@
 import os
 import sys
 import time
-from collections import Counter
+from collections.abc import Collection
 
 from studio.cli.terminal import say
 from studio.contract import wording
 from studio.stream import Batch
-from studio.stream.watching import Alerts, Tally
+from studio.stream.watching import Alerts, BrokenRules, Tally
 
 _MOST_LISTED = 10
 
 
 class StreamStatus:
-    def __init__(self, every: float | None, shares_terminal: bool) -> None:
-        self.tally = Tally()
+    def __init__(self, every: float | None, shares_terminal: bool, ignored: Collection[str]) -> None:
+        self.tally = Tally(ignored=ignored)
         self.alerts: Alerts | None = None
         self._in_place = sys.stderr.isatty() and not shares_terminal
         self._every = every or (0.5 if self._in_place else 10)
@@ -50,13 +50,22 @@ class StreamStatus:
         share = wording.amount(total.reject_rate, "percent")
         bad = f"{total.rejected:,} quarantined ({share}) in {dead_letters}" if total.rejected else "none quarantined"
         self.say(f"{wording.count(total.read, 'record')} read: {total.read - total.rejected:,} passed, {bad}.")
-        for line in broken_lines(total.broken):
+        for line in broken_lines(tally.broken):
             say(line)
+        if tally.missed:
+            say("These rules reject no record, and did not always hold:")
         for rule, batches in tally.missed.most_common(_MOST_LISTED):
-            of_all = f"{batches:,} of {tally.batches:,} batch{'es' * (tally.batches != 1)}"
-            say(f"  {tally.latest[rule].outcome.label} {rule}: in {of_all}, rejecting no record")
+            result = tally.latest[rule]
+            named = f"{result.outcome.label}  {wording.subject(result.rule)}  {wording.describe(result.rule)}"
+            say(f"  {named}: in {batches:,} of {tally.batches:,} batches" if tally.batches > 1 else f"  {named}")
 
 
-def broken_lines(broken: Counter[str]) -> list[str]:
-    lines = [f"  ✗ {rule}: {wording.count(records, 'record')}" for rule, records in broken.most_common(_MOST_LISTED)]
-    return lines + ([f"  … and {len(broken) - len(lines):,} more"] if len(broken) > len(lines) else [])
+def broken_lines(broken: BrokenRules) -> list[str]:
+    lines = []
+    for rule, records in broken.records.most_common(_MOST_LISTED):
+        first = broken.first[rule]
+        # Only these have a cause that differs from record to record.
+        such_as = ", the first" if records > 1 and first.kind in ("type", "message") else ""
+        column = f" on {first.column}" if first.column else ""
+        lines.append(f"  ✗ {wording.count(records, 'record')}{column}{such_as}: {first.message}")
+    return lines + ([f"  … and {more:,} more"] if (more := len(broken.records) - len(lines)) else [])

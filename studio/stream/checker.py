@@ -15,10 +15,11 @@ from studio.lint import lint_contract
 from studio.sources import match_name
 from studio.stream import frames
 from studio.stream.measuring import BatchMeasurer, Findings
-from studio.stream.parsing import Parser
+from studio.stream.parsing import Parsed, Parser
+from studio.stream.parts import PART_ROWS, Part, spans
 from studio.stream.reporting import batch_report
 from studio.stream.verdicts import Batch, Breach, Rejected, without
-from studio.verify import Measurement, Outcome, Report, Result
+from studio.verify import Measurement, Outcome, Report, Result, judge
 from studio.verify.predicates import counted_in
 
 _MOST_LISTED = 10
@@ -55,6 +56,14 @@ class BatchChecker:
         settled = self._measurer.plan.settled
         return [result for result in self.check([]).report.results if result.rule.measure in settled]
 
+    @property
+    def of_whole_table(self) -> list[Result]:
+        """As skipped, the rules that a batch breaks just by being small: a floor on the rows, or on yesterday's."""
+        plan = self._measurer.plan
+        skipped = Measurement(skipped="It is about the whole table, and a batch is only a part.")
+        totals = (rule for rule in self._rules if rule.measure in plan.of_whole_table - plan.settled.keys())
+        return [judge(self.contract, rule, skipped) for rule in totals if not rule.threshold.holds(0)]
+
     def check(self, records: Iterable[Any]) -> Batch:
         """Dicts, JSON messages as bytes or text, or a data frame. None is a tombstone, and passes."""
         if frames.is_frame(records):
@@ -62,29 +71,32 @@ class BatchChecker:
         if isinstance(records, str | bytes | Mapping):
             raise StudioError("Pass a list of records, even for one.")
         items = records if isinstance(records, list) else list(records)
-        parsed = self._parser.parse(items)
-        found = self._measurer.measure(parsed.columns.__getitem__, len(parsed.indexes))
-        broken = {parsed.indexes[row]: breaches for row, breaches in self._breaches(found).items()}
+        parsed = Parsed(items)
+        found = self._measurer.measure(self._parser.parts(parsed))
+        indexes = parsed.indexes
+        broken = {indexes[row]: breaches for row, breaches in self._breaches(found).items()}
         broken |= {index: [breach] for index, breach in parsed.unreadable.items()}
         rejected = [Rejected(index, items[index], tuple(broken[index])) for index in sorted(broken)]
         valid = without(items, [each.index for each in rejected])
-        return Batch(valid, rejected, partial(self._report, found, parsed.keys, list(parsed.unreadable.values())))
+        return Batch(valid, rejected, partial(self._report, found, parsed.extra_keys, [*parsed.unreadable.values()]))
 
     def _check_frame(self, frame: Any) -> Batch:
-        names = {str(name): name for name in frames.column_names(frame)}
-        own = {each.physical_name: match_name(each.physical_name, names) for each in self.table.columns}
+        columns = {str(name): column for name, column in frames.columns(frame).items()}
+        own = {each.physical_name: match_name(each.physical_name, columns) for each in self.table.columns}
 
-        def values(name: str) -> list[Any]:
-            return (
-                [None] * len(frame) if (own_name := own[name]) is None else frames.column_values(frame, names[own_name])
-            )
+        def values(span: range, name: str) -> list[Any]:
+            if (own_name := own[name]) is None:
+                return [None] * len(span)
+            return frames.values(columns[own_name], span)
 
-        found = self._measurer.measure(values, len(frame))
+        every = range(len(frame))
+        parts = (Part(len(span), partial(values, span), span.stop == every.stop) for span in spans(every, PART_ROWS))
+        found = self._measurer.measure(parts)
         broken = dict(sorted(self._breaches(found).items()))
         records = frames.rows(frames.take(frame, list(broken)))
         rejected = [Rejected(row, record, tuple(broken[row])) for row, record in zip(broken, records, strict=True)]
-        valid = frames.take(frame, without(range(len(frame)), list(broken))) if broken else frame
-        return Batch(valid, rejected, partial(self._report, found, names.keys() - own.values(), []))
+        valid = frames.take(frame, without(every, list(broken))) if broken else frame
+        return Batch(valid, rejected, partial(self._report, found, columns.keys() - own.values(), []))
 
     def _breaches(self, found: Findings) -> dict[int, list[Breach]]:
         """By row, in the contract's order."""
@@ -98,8 +110,10 @@ class BatchChecker:
         broken: dict[int, list[Breach]] = defaultdict(list)
         for rule, breach in self._rejecting:
             if isinstance(rule.measure, m.ColumnType):
-                for row, complaint in found.misfits.get(rule.measure.field, {}).items():
-                    broken[row].append(Breach(breach.id, breach.kind, breach.column, complaint))
+                wrong = found.misfits.get(rule.measure.field, {})
+                worded = {complaint: replace(breach, message=complaint) for complaint in set(wrong.values())}
+                for row, complaint in wrong.items():
+                    broken[row].append(worded[complaint])
             else:
                 for row in bad.get(rule.measure, ()):
                     broken[row].append(breach)

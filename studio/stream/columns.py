@@ -3,23 +3,26 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import msgspec
 
 from studio.contract.measures import ITEMS, MAP_KEYS, MAP_VALUES, Field
-from studio.stream.parsing import kind_of
+from studio.stream.parsing import kind_name
 from studio.stream.value_types import ValueType
 
 # By field and row, what is wrong with the value.
 Misfits = defaultdict[Field, dict[int, str]]
 
 _UNFIT = (ValueError, TypeError, ArithmeticError, RecursionError, msgspec.MsgspecError)
+_JSON_TYPES = {str, int, float, bool, list, dict, type(None)}
 # ISO 8601 allows these beyond RFC 3339: no seconds, an offset of whole hours.
 _SHORT_TIME = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?", re.ASCII)
 
@@ -27,23 +30,7 @@ _SHORT_TIME = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-
 def read_column(type_: ValueType, values: list[Any], rows: Sequence[int], misfits: Misfits) -> list[Any]:
     """The values, with None for each that does not fit. `rows` gives the record that each belongs to."""
 
-    def exact(some: list[Any]) -> list[Any]:
-        fitted: list[Any] = msgspec.convert(some, list[type_.strict | None])  # type: ignore[name-defined]
-        refine = type_.refine
-        return [None if value is None else refine(value) for value in fitted] if refine else fitted
-
-    def fit(some: list[Any]) -> list[Any]:
-        if not type_.parse:
-            try:
-                return exact(some)
-            except _UNFIT:
-                pass
-        return exact([_respelled(value, type_) for value in some])
-
-    def unfit(index: int) -> None:
-        misfits[type_.field].setdefault(rows[index], _complaint(type_, values[index]))
-
-    fitted = _each_alone(fit, values, unfit)
+    fitted = _fitted(type_, values, rows, misfits)
     for child in type_.children:
         if (step := child.field.steps[-1]) not in (ITEMS, MAP_KEYS, MAP_VALUES):
             read_column(child, [each.get(step) if isinstance(each, dict) else None for each in fitted], rows, misfits)
@@ -56,23 +43,54 @@ def read_column(type_: ValueType, values: list[Any], rows: Sequence[int], misfit
     return fitted
 
 
+def _fitted(type_: ValueType, values: list[Any], rows: Sequence[int], misfits: Misfits) -> list[Any]:
+    def exact(some: list[Any]) -> list[Any]:
+        fitted, refine = type_.convert(some), type_.refine
+        return [None if value is None else refine(value) for value in fitted] if refine else fitted
+
+    def unfit(index: int) -> None:
+        kind: type = type(values[index])
+        misfits[type_.field].setdefault(rows[index], _complaint(type_.expected, type_.storage, kind))
+
+    if not type_.parse:
+        with suppress(*_UNFIT):
+            return exact(values)
+    respelled: list[Any] = []
+    for index, value in enumerate(values):
+        try:
+            respelled.append(_respelled(value, type_))
+        except _UNFIT:
+            respelled.append(None)
+            unfit(index)
+    return _each_alone(exact, respelled, unfit)
+
+
 def _held(value: Any, step: str | None) -> Collection[Any]:
     if step is ITEMS:
         return value if isinstance(value, list) else ()
     return () if not isinstance(value, dict) else value.keys() if step == MAP_KEYS else value.values()
 
 
-def drop_unwritable(type_: ValueType, values: list[Any], misfits: Misfits) -> list[Any]:
-    """Python has values that JSON has not: half a surrogate pair, an object that holds itself."""
+class Written(NamedTuple):
+    values: list[Any]
+    json: bytes
 
-    def written(some: list[Any]) -> list[Any]:
+
+def written(type_: ValueType, values: list[Any], rows: range, misfits: Misfits) -> Written:
+    """With null for each value that JSON has not: half a surrogate pair, an object that holds itself."""
+
+    def writable(some: list[Any]) -> list[Any]:
         as_json(some)
         return some
 
-    def unfit(row: int) -> None:
-        misfits[type_.field].setdefault(row, "The value cannot be written as JSON.")
+    def unfit(index: int) -> None:
+        misfits[type_.field].setdefault(rows[index], "The value cannot be written as JSON.")
 
-    return _each_alone(written, values, unfit)
+    try:
+        return Written(values, as_json(values))
+    except _UNFIT:
+        values = _each_alone(writable, values, unfit)
+        return Written(values, as_json(values))
 
 
 def _each_alone(
@@ -85,14 +103,15 @@ def _each_alone(
         if len(values) == 1:
             unfit(start)
             return [None]
-    step = -(-len(values) // 16)
-    parts = (_each_alone(read, values[at : at + step], unfit, start + at) for at in range(0, len(values), step))
-    return [value for part in parts for value in part]
+    step, done = max(len(values) // 20, 1), []
+    for at in range(0, len(values), step):
+        done += _each_alone(read, values[at : at + step], unfit, start + at)
+    return done
 
 
 def _respelled(value: Any, type_: ValueType) -> Any:
     """Another spelling of the same value, and never another value."""
-    value = value if type(value) in (str, int, float, bool, list, dict, type(None)) else _plain(value)
+    value = value if type(value) in _JSON_TYPES else _plain(value)
     if isinstance(value, str):
         if type_.parse:
             return type_.parse(value)
@@ -131,10 +150,11 @@ def _for_json(value: Any) -> Any:
 as_json = msgspec.json.Encoder(enc_hook=_for_json, decimal_format="number").encode
 
 
-def _complaint(type_: ValueType, value: Any) -> str:
-    found = kind_of(value)
-    numeric = found in ("an integer", "a number") and re.search("integer|number", type_.expected)
-    textual = found == "a string" and type_.storage.startswith(("VARCHAR", "DATE", "TIME"))
+@lru_cache(maxsize=1024)
+def _complaint(expected: str, storage: str, kind: type) -> str:
+    found = kind_name(kind)
+    numeric = found in ("an integer", "a number") and re.search("integer|number", expected)
+    textual = found == "a string" and storage.startswith(("VARCHAR", "DATE", "TIME"))
     if numeric or textual:
-        return f"The value is not {type_.expected}."
-    return f"The value is {found}, not {re.sub(' (of|that) .*', '', type_.expected)}."
+        return f"The value is not {expected}."
+    return f"The value is {found}, not {re.sub(' (of|that) .*', '', expected)}."

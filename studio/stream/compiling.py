@@ -21,16 +21,22 @@ from studio.verify.scope import Scope
 @dataclass
 class Plan:
     by_row: list[tuple[Statement, list[m.Measure]]] = field(default_factory=list)
+    nulls: dict[str, m.Measure] = field(default_factory=dict)  # by column
     repeats: dict[m.Measure, Statement] = field(default_factory=dict)
     on_batch: dict[m.Measure, Statement] = field(default_factory=dict)
     settled: dict[m.Measure, Measurement] = field(default_factory=dict)  # skipped, or unable to run
     reads: dict[m.Measure, tuple[m.Field, ...]] = field(default_factory=dict)
     in_percent: set[m.Measure] = field(default_factory=set)  # SQL that gives the share of rows that it counts
+    of_whole_table: set[m.Measure] = field(default_factory=set)  # totals, and figures for a period
 
     @property
-    def columns(self) -> set[str]:
-        statements = [*(each for each, _ in self.by_row), *self.repeats.values(), *self.on_batch.values()]
-        return {column for statement in statements for column in statement.columns}
+    def row_columns(self) -> set[str]:
+        return {column for statement, _ in self.by_row for column in statement.columns}
+
+    @property
+    def batch_columns(self) -> set[str]:
+        """Those that some statement needs whole."""
+        return {column for each in (*self.repeats.values(), *self.on_batch.values()) for column in each.columns}
 
 
 def compile_measures(measures: Iterable[m.Measure], table: BatchTable, scope: Scope) -> Plan:
@@ -64,12 +70,17 @@ def failed(measure: m.Measure, error: StudioError, variables: Mapping[str, str])
 def _place(measure: m.Measure, plan: Plan, table: BatchTable, scope: Scope) -> exp.Expr | None:
     """Adds the measure to the plan, or returns its predicate when one record alone decides it."""
     match measure:
-        case m.ColumnType() | m.RowCount():
+        case m.ColumnType():
             pass
+        case m.RowCount():
+            plan.of_whole_table.add(measure)
         case m.Broken(_, reason):
             raise StudioError(reason)
         case m.Unchecked(_, reason):
             plan.settled[measure] = Measurement(skipped=reason)
+        case m.Nulls(held) if held in table.typed:
+            # Most columns have no other rule, and so need not go to DuckDB at all.
+            plan.nulls[held.column], plan.reads[measure] = measure, measure.reads
         case m.Orphans(_, parent):
             plan.settled[measure] = _needs(parent)
         case m.Duplicates(fields) if not has_predicate(measure, scope):
@@ -87,6 +98,7 @@ def _place(measure: m.Measure, plan: Plan, table: BatchTable, scope: Scope) -> e
 def _place_query(measure: m.Query, plan: Plan, table: BatchTable, scope: Scope) -> exp.Expr | None:
     query = parse_query(measure, scope)
     counted = counting(query, scope)
+    plan.of_whole_table |= {measure} if _is_total(query) or _picks_a_period(query) else set()
     if others := [each.name for each in named_tables(query) if not table.is_own(each)]:
         plan.settled[measure] = _needs(others[0])
     elif counted and not any(named_tables(counted.condition)):
@@ -95,6 +107,16 @@ def _place_query(measure: m.Query, plan: Plan, table: BatchTable, scope: Scope) 
     else:
         plan.on_batch[measure] = table.prepare_query(table.render(query), timed=True)
     return None
+
+
+def _is_total(query: exp.Expr) -> bool:
+    answers = (each.unalias() for each in query.expressions)
+    return any(isinstance(each.this if isinstance(each, exp.Filter) else each, exp.Count | exp.Sum) for each in answers)
+
+
+def _picks_a_period(query: exp.Expr) -> bool:
+    clocks = query.find_all(exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime)
+    return any(clock.find_ancestor(exp.Where, exp.If) for clock in clocks)
 
 
 def _needs(table: str) -> Measurement:

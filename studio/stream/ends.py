@@ -55,7 +55,8 @@ class Ends:
         if isinstance(place, Path):
             with explained(f"write to {place}"):
                 if place.exists() and not place.is_file():
-                    return PipeOutput(self.opened.enter_context(place.open("ab")), str(place))
+                    # With no buffer, closing cannot fail on what a write has already failed on.
+                    return PipeOutput(self.opened.enter_context(place.open("ab", buffering=0)), str(place))
             return FileOutput(place, self.stop, self.say)
         from studio.stream.kafka_output import TopicOutput
 

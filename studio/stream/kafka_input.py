@@ -26,6 +26,8 @@ _COMMIT_CAN_WAIT = (KafkaError.REBALANCE_IN_PROGRESS, KafkaError.ILLEGAL_GENERAT
 
 
 class _TopicInput:
+    starts_over = False
+
     def __init__(self, client: Client, stop: Stop) -> None:
         self.topic: str | None = client.topic
         self.name, self._client, self._stop = f"the topic {client.topic}", client, stop

@@ -18,12 +18,12 @@ class TopicOutput:
 
     def send(self, messages: Sequence[Message]) -> None:
         produce, topic = self._client.kafka.produce, self._client.topic
-        for value, _, source, key, headers, timestamp in messages:
+        for each in messages:
             # Hashing the key again would spread one partition's messages, and lose their order.
-            partition = (source or 0) % self._partitions
+            partition = (each.partition or 0) % self._partitions
             while True:
                 try:
-                    produce(topic, value, key, partition, timestamp=timestamp or 0, headers=headers)
+                    produce(topic, each.value, each.key, partition, timestamp=each.timestamp or 0, headers=each.headers)
                     break
                 except BufferError:
                     self.wait()

@@ -5,6 +5,7 @@ import os
 import select
 import sys
 import time
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import BufferedIOBase, FileIO
@@ -31,12 +32,13 @@ def explained(doing: str) -> Iterator[None]:
 
 
 class LinesInput:
-    """Blank lines are passed over, and the byte-order mark is the file's, not the first message's."""
+    """Blank lines are passed over, and so is a byte-order mark, which joined files have on later lines too."""
 
     topic: str | None = None
 
     def __init__(self, file: BufferedIOBase, name: str, stop: Stop, most_bytes: int | None = None) -> None:
         self.name, self._file, self._stop, self._left = name, file, stop, most_bytes
+        self.starts_over = file.seekable()
         self._unfinished = bytearray()
         self._lines = 0
 
@@ -87,12 +89,14 @@ class LinesInput:
         whole, newline, rest = chunk.rpartition(b"\n")
         if not newline:
             self._unfinished += rest
-            if len(self._unfinished) > LONGEST_LINE:
+            # A quarantine is read to a known end, and its lines are longer than the messages in them.
+            if len(self._unfinished) > LONGEST_LINE and self._left is None:
                 raise StudioError(f"Line {self._lines + 1:,} of {self.name} is over 256 MiB. Is it JSON Lines?")
             return []
-        lines = (bytes(self._unfinished) + whole).split(b"\n")
-        if not self._lines:
-            lines[0] = lines[0].removeprefix(b"\xef\xbb\xbf")
+        text = bytes(self._unfinished) + whole
+        lines = text.split(b"\n")
+        if not text.isascii():
+            lines = [line.removeprefix(BOM_UTF8) for line in lines]
         first, self._unfinished = self._lines + 1, bytearray(rest)
         self._lines += len(lines)
         return [Message(line, number) for number, line in enumerate(lines, first) if line and not line.isspace()]
@@ -100,7 +104,7 @@ class LinesInput:
 
 def as_lines(messages: Sequence[Message]) -> bytes:
     """A tombstone has no line, since a line has no key. In valid JSON a line break is only ever white space."""
-    return b"".join([each.value.replace(b"\n", b" ") + b"\n" for each in messages if each.value is not None])
+    return b"\n".join([*(each.value.replace(b"\n", b" ") for each in messages if each.value is not None), b""])
 
 
 class PipeOutput:
@@ -111,7 +115,7 @@ class PipeOutput:
 
     def send(self, messages: Sequence[Message]) -> None:
         with explained(f"write to {self.name}"):
-            self._file.write(as_lines(messages))
+            _write_all(self._file, as_lines(messages))
             self._file.flush()
 
     def wait(self) -> None:
@@ -125,7 +129,7 @@ class FileOutput:
 
     def __init__(self, path: Path, stop: Stop, say: Say) -> None:
         self.name, self._path, self._stop, self._say = str(path), path, stop, say
-        self._unwritten = b""
+        self._unwritten = bytearray()
         with explained(f"write to {path}"), locked(path):
             pass
 
@@ -138,7 +142,7 @@ class FileOutput:
             while self._unwritten:
                 try:
                     self._append(self._unwritten)
-                    self._unwritten = b""
+                    self._unwritten = bytearray()
                 except OSError as error:
                     if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                         raise
@@ -148,22 +152,26 @@ class FileOutput:
                     self._stop.give_up_if_overdue(self.name)
                     time.sleep(_PAUSE)
 
-    def _append(self, lines: bytes) -> None:
+    def _append(self, lines: bytearray) -> None:
         with locked(self._path) as file:
             size = os.fstat(file.fileno()).st_size
             if size:
                 # A process that was killed may have left half a line, which must not swallow the next.
                 file.seek(-1, os.SEEK_END)
-                lines = lines if file.read(1) == b"\n" else b"\n" + lines
+                lines = lines if file.read(1) == b"\n" else bytearray(b"\n") + lines
             try:
-                rest = memoryview(lines)
-                while rest:
-                    rest = rest[file.write(rest) :]
+                _write_all(file, lines)
                 os.fsync(file.fileno())
             except OSError:
                 with suppress(OSError):
                     file.truncate(size)
                 raise
+
+
+def _write_all(file: BinaryIO, lines: bytes | bytearray) -> None:
+    rest = memoryview(lines)
+    while rest:
+        rest = rest[file.write(rest) :]
 
 
 @contextmanager

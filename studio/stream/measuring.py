@@ -1,34 +1,39 @@
 """Taking a plan's measurements on one batch."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
-
-import msgspec
 
 from studio.contract import Contract, Rule, Table
 from studio.contract import measures as m
 from studio.errors import QueryFailed, StudioError
 from studio.sources.engines.duckdb import DIALECT
 from studio.sources.source import Row
-from studio.stream.columns import Misfits, as_json, drop_unwritable, read_column
+from studio.stream.columns import Misfits, Written, as_json, read_column, written
 from studio.stream.compiling import Plan, compile_measures, failed
+from studio.stream.parts import Part
 from studio.stream.statements import BatchTable, Statement, literal
 from studio.stream.value_types import value_type
 from studio.verify import Measurement
 from studio.verify.measuring import not_one_number
 from studio.verify.scope import Scope
 
+BadRows = dict[m.Measure, list[int]]
+
 
 @dataclass
 class Findings:
     plan: Plan
-    rows: int
+    rows: int = 0
     misfits: Misfits = field(default_factory=lambda: defaultdict(dict))
-    bad_rows: dict[m.Measure, list[int]] = field(default_factory=dict)
+    bad_rows: BadRows = field(default_factory=lambda: defaultdict(list))
     repeats: dict[m.Measure, list[list[int]]] = field(default_factory=dict)  # groups of rows with one key, in order
     others: dict[m.Measure, Measurement] = field(default_factory=dict)
+
+    def add(self, bad_rows: BadRows) -> None:
+        for measure, rows in bad_rows.items():
+            self.bad_rows[measure] += rows
 
 
 class BatchMeasurer:
@@ -42,41 +47,68 @@ class BatchMeasurer:
         formats = {each.field: each.date_format for type_ in self._types for each in type_.walk() if each.date_format}
         scope = Scope(DIALECT, self._table.info, variables=variables, date_formats=formats)
         self.plan = compile_measures((rule.measure for rule in rules), self._table, scope)
-        self._queried = self.plan.columns
+        self._queried = self.plan.row_columns | self.plan.batch_columns
         self.needs_every_digit = any(nested.needs_every_digit for type_ in self._types for nested in type_.walk())
 
-    def measure(self, values_of: Callable[[str], list[Any]], rows: int) -> Findings:
-        found = Findings(self.plan, rows, others=dict(self.plan.settled))
-        columns, literals = {}, {}
+    def measure(self, parts: Iterable[Part]) -> Findings:
+        found = Findings(self.plan, others=dict(self.plan.settled))
+        pieces: dict[str, list[bytes]] = {name: [] for name in self.plan.batch_columns}
+        judging: Future[BadRows] | None = None
+        with ThreadPoolExecutor(1) as beside:
+            for part in parts:
+                rows = range(found.rows, found.rows + part.rows)
+                found.rows, columns = rows.stop, self._read(part, rows, found)
+                for name, held in pieces.items():
+                    held += [columns[name].json[1:-1]] if rows else []
+                if judging:
+                    found.add(judging.result())
+                if part.is_last:
+                    found.add(self._judge(columns, rows))
+                else:
+                    judging = beside.submit(self._judge, columns, rows)
+        for measure, own in found.bad_rows.items():
+            if wrong := _of_wrong_type(measure, self.plan.reads[measure], found.misfits):
+                own[:] = [row for row in own if row not in wrong]
+        self._measure_whole({name: literal(b"[%b]" % b",".join(held)) for name, held in pieces.items()}, found)
+        return found
+
+    def _read(self, part: Part, rows: range, found: Findings) -> dict[str, Written]:
+        """Holds the values to their types, and returns as JSON the columns that DuckDB needs."""
+        columns = {}
         for type_ in self._types:
             name = type_.field.column
-            values = read_column(type_, values_of(name), range(rows), found.misfits)
-            if name in self._queried:
-                try:
-                    json = as_json(values)
-                except (TypeError, ValueError, OverflowError, RecursionError, msgspec.EncodeError):
-                    json = as_json(values := drop_unwritable(type_, values, found.misfits))
-                columns[name], literals[name] = values, literal(json)
+            values = read_column(type_, part.values_of(name), rows, found.misfits)
+            required = self.plan.nulls.get(name)
+            # Writing text is how it is found to be Unicode.
+            if name in self._queried or (required and type_.storage.startswith(("VARCHAR", "JSON"))):
+                columns[name] = written(type_, values, rows, found.misfits)
+                values = columns[name].values
+            if required and not all(values):
+                found.bad_rows[required] += [row for row, value in zip(rows, values, strict=True) if value is None]
+        return columns
+
+    def _judge(self, columns: Mapping[str, Written], rows: range) -> BadRows:
+        bad_rows: BadRows = {}
         for statement, measures in self.plan.by_row:
-            bad: list[list[int]] = [[] for _ in measures]
-            for row, indexes in self._broken(statement, columns, literals, range(rows)):
+            by_index = defaultdict(list)
+            for row, indexes in self._broken(statement, columns, rows):
                 for index in indexes:
-                    bad[index].append(row)
-            for measure, own in zip(measures, bad, strict=True):
-                wrong = _of_wrong_type(measure, self.plan.reads[measure], found.misfits) if own else set()
-                found.bad_rows[measure] = [row for row in own if row not in wrong] if wrong else own
+                    by_index[index].append(row)
+            bad_rows |= {measures[index]: own for index, own in by_index.items()}
+        return bad_rows
+
+    def _measure_whole(self, literals: Mapping[str, str], found: Findings) -> None:
+        rows = found.rows
         for measure, statement in self.plan.repeats.items():
             wrong = _of_wrong_type(measure, measure.reads, found.misfits)
             groups = (sorted(set(group) - wrong) for (group,) in self._table.run(statement, literals, rows))
             found.repeats[measure] = [group for group in groups if len(group) > 1]
         for measure, statement in self.plan.on_batch.items():
             found.others[measure] = self._on_batch(measure, statement, literals, rows)
-        return found
 
-    def _broken(
-        self, statement: Statement, columns: Mapping[str, list[Any]], literals: Mapping[str, str], rows: range
-    ) -> list[Row]:
+    def _broken(self, statement: Statement, columns: Mapping[str, Written], rows: range) -> list[Row]:
         """Only a statement of one predicate can fail on a row. Halving the rows finds those, and they break it."""
+        literals = {name: literal(columns[name].json) for name in statement.columns}
         try:
             return [(rows[row], indexes) for row, indexes in self._table.run(statement, literals, len(rows))]
         except QueryFailed as failure:
@@ -85,9 +117,9 @@ class BatchMeasurer:
         if len(rows) == 1:
             return [(rows[0], [0])]
         broken = []
-        for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
-            part = {name: literal(as_json(columns[name][half.start : half.stop])) for name in statement.columns}
-            broken += self._broken(statement, columns, part, half)
+        for half in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
+            halved = {name: Written(own := columns[name].values[half], as_json(own)) for name in statement.columns}
+            broken += self._broken(statement, halved, rows[half])
         return broken
 
     def _on_batch(

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+import msgspec
 
 Headers = list[tuple[str, bytes | None]]
 Say = Callable[[str], None]
 
 
-class Message(NamedTuple):
+class Message(msgspec.Struct, frozen=True, gc=False):
     value: bytes | None  # None is a tombstone
     offset: int | None = None  # in a file, the line number
     partition: int | None = None
@@ -29,6 +31,7 @@ class Bounds:
 class Input(Protocol):
     topic: str | None
     name: str
+    starts_over: bool  # a new run reads it all again, whatever was committed
 
     def batches(self, bounds: Bounds) -> Iterator[list[Message]]:
         """Until the input ends or a stop is asked for. While nothing arrives, empty batches mark the time."""

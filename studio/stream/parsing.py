@@ -2,23 +2,29 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 from itertools import accumulate, repeat
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
-from studio.stream.verdicts import Breach
+from studio.stream.parts import PART_ROWS, Part, spans
+from studio.stream.verdicts import Breach, without
 
 MOST_BYTES = 16 * 2**20
 MOST_DEPTH = 64
 
-# So few records stay in the processor's cache while their columns are taken out, which halves the time.
-_SLICE = 500
+# So few values stay in the processor's cache while they are sorted into columns, which halves the time.
+_SLICE_VALUES = 4000
+_MOST_EXTRA_KEYS = 200
 _TEXTS = (bytes, str, bytearray, memoryview)
 _ALL_BUT_BRACKETS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^][{}"]++', re.DOTALL)
+_ESCAPES = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.", re.IGNORECASE)
 _WORDS = (
     (bool, "a boolean"),
     (int, "an integer"),
@@ -37,48 +43,83 @@ def _within_depth(levels: int) -> Any:
 
 
 # What this accepts cannot be too deep, so its brackets need no counting, which takes as long as the parsing.
-_decode_shallow = msgspec.json.Decoder(_within_depth(5)).decode
+_SHALLOW = _within_depth(4)
+_decode_shallow = msgspec.json.Decoder(dict[str, _SHALLOW]).decode  # type: ignore[valid-type]
 
 
-def kind_of(value: object) -> str:
+@lru_cache(maxsize=32)
+def _struct_decoder(keys: tuple[str, ...]) -> Callable[[bytes | str], Any] | None:
+    """For shallow objects with no other keys. They are read twice as fast into structs as into dicts."""
+    fields = [(f"key{place}", _SHALLOW, msgspec.field(default=None, name=key)) for place, key in enumerate(keys)]
+    try:
+        return msgspec.json.Decoder(msgspec.defstruct("Record", fields, forbid_unknown_fields=True, gc=False)).decode
+    except (TypeError, ValueError):
+        return None  # a struct's keys cannot hold quotes or control characters
+
+
+def kind_name(kind: type) -> str:
     """In JSON's words. Never the value itself, which may be personal."""
-    return next((words for kind, words in _WORDS if isinstance(value, kind)), f"a Python {type(value).__name__}")
+    return next((words for known, words in _WORDS if issubclass(kind, known)), f"a Python {kind.__name__}")
 
 
 @dataclass
 class Parsed:
-    """None, a tombstone, is neither a record nor unreadable."""
+    """What a batch has besides its columns."""
 
-    columns: dict[str, list[Any]]
-    indexes: list[int] = field(default_factory=list)  # of each record among the items
-    keys: set[Any] = field(default_factory=set)  # all that any record has
+    items: Sequence[Any]
+    extra_keys: set[Any] = field(default_factory=set)
     unreadable: dict[int, Breach] = field(default_factory=dict)
+    tombstones: list[int] = field(default_factory=list)
+
+    @property
+    def indexes(self) -> Sequence[int]:
+        """Of each record among the items."""
+        others, every = sorted([*self.unreadable, *self.tombstones]), range(len(self.items))
+        return without(every, others) if others else every
 
 
 class Parser:
     def __init__(self, names: Sequence[str] = (), every_digit: bool = False) -> None:
         """With `every_digit`, a number that a float would round is read as a Decimal."""
-        self._names, self._every_digit = names, every_digit
+        self._names, self._every_digit = tuple(names), every_digit
+        self._slice = min(max(_SLICE_VALUES // (len(names) or 1), 50), 500)
+        self._getters = {name: attrgetter(f"key{place}") for place, name in enumerate(names)}
         self._decode = msgspec.json.Decoder(float_hook=_exact_number if every_digit else None).decode
 
-    def parse(self, items: Sequence[Any]) -> Parsed:
-        parsed = Parsed({name: [] for name in self._names})
-        for start in range(0, len(items), _SLICE):
-            some = items[start : start + _SLICE]
-            records = self._read_all(some)
-            if set(map(type, records)) == {dict}:
-                parsed.indexes += range(start, start + len(some))
-            else:
-                records = _sort_out(some, records, start, parsed)
-            parsed.keys.update(*records)
-            for name, values in parsed.columns.items():
-                values += map(dict.get, records, repeat(name))
-        return parsed
+    def parts(self, parsed: Parsed) -> Iterator[Part]:
+        """The records' columns. `parsed` is filled in as they are read."""
+        for span in spans(range(len(parsed.items)), PART_ROWS):
+            columns: dict[str, list[Any]] = {name: [] for name in self._names}
+            rows = sum(self._add(some, columns, parsed) for some in spans(span, self._slice))
+            yield Part(rows, columns.__getitem__, span.stop == len(parsed.items))
 
-    def _read_all(self, items: Sequence[Any]) -> list[Any]:
-        all_text = set(map(type, items)) <= {bytes, str}
-        if self._every_digit or not all_text or max(map(len, items)) > MOST_BYTES // 4:
-            return [self._read(item) if isinstance(item, _TEXTS) else item for item in items]
+    def _add(self, span: range, columns: dict[str, list[Any]], parsed: Parsed) -> int:
+        items = parsed.items[span.start : span.stop]
+        kinds = set(map(type, items))
+        short_texts = kinds <= {bytes, str} and not self._every_digit and max(map(len, items)) <= MOST_BYTES // 4
+        if short_texts and (structs := self._as_structs(items, parsed.extra_keys)):
+            for name, values in columns.items():
+                values += map(self._getters[name], structs)
+            return len(structs)
+        records = items if kinds == {dict} else self._read_shallow(items) if short_texts else self._read_each(items)
+        if set(map(type, records)) != {dict}:
+            records = _sort_out(span, records, parsed)
+        parsed.extra_keys |= set().union(*records).difference(self._names)
+        for name, values in columns.items():
+            values += map(dict.get, records, repeat(name))
+        return len(records)
+
+    def _as_structs(self, items: Sequence[Any], extra_keys: set[Any]) -> list[Any] | None:
+        """None unless each is an object, with only keys that the contract or an earlier record has."""
+        if len(extra_keys) <= _MOST_EXTRA_KEYS and (decode := _struct_decoder((*self._names, *extra_keys))):
+            with suppress(msgspec.DecodeError, UnicodeError):
+                return list(map(decode, items))
+        return None
+
+    def _read_each(self, items: Sequence[Any]) -> list[Any]:
+        return [self._read(item) if isinstance(item, _TEXTS) else item for item in items]
+
+    def _read_shallow(self, items: Sequence[Any]) -> list[Any]:
         records: list[Any] = []
         left = iter(items)
         while len(records) < len(items):
@@ -104,16 +145,19 @@ class Parser:
             return _why_not_json(text, error)
 
 
-def _sort_out(items: Sequence[Any], read: list[Any], start: int, parsed: Parsed) -> list[Any]:
+def _sort_out(span: range, read: Sequence[Any], parsed: Parsed) -> list[Any]:
     records = []
-    for index, (item, record) in enumerate(zip(items, read, strict=True), start):
-        if type(record) is dict or isinstance(record, Mapping):
-            parsed.indexes.append(index)
-            records.append(record if type(record) is dict else dict(record))
+    for index, record in zip(span, read, strict=True):
+        if type(record) is dict:
+            records.append(record)
         elif isinstance(record, Breach):
             parsed.unreadable[index] = record
-        elif item is not None:
-            parsed.unreadable[index] = _fault("object", f"is {kind_of(record)}, not an object")
+        elif parsed.items[index] is None:
+            parsed.tombstones.append(index)
+        elif isinstance(record, Mapping):
+            records.append(dict(record))
+        else:
+            parsed.unreadable[index] = _fault("object", f"is {kind_name(type(record))}, not an object")
     return records
 
 
@@ -130,7 +174,7 @@ def _is_too_deep(text: bytes) -> bool:
 
 
 def _why_not_json(text: bytes, error: Exception) -> Breach:
-    if text.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if text.startswith((b"\xff\xfe", b"\xfe\xff", b"{\0", b"\0{")):
         return _fault("encoding", "is UTF-16, not UTF-8")
     if text.startswith(b"\0\0"):
         return _fault("json", "is not plain JSON: it starts like Avro or Protobuf from a schema registry")
@@ -142,9 +186,12 @@ def _why_not_json(text: bytes, error: Exception) -> Breach:
         text.decode()
     except UnicodeDecodeError as undecodable:
         return _fault("encoding", f"is not UTF-8 (byte {undecodable.start:,})")
+    if b"\\u" in text and any(escape[1] for escape in _ESCAPES.finditer(text)):
+        return _fault("json", "holds half a surrogate pair, as when text is cut in the middle of an emoji")
     cause = str(error).removeprefix("JSON is malformed: ").replace("Input data was truncated", "it ends too soon")
     return _fault("json", f"is not JSON: {cause}" if text.strip() else "is empty")
 
 
+@lru_cache(maxsize=1024)
 def _fault(name: str, what: str) -> Breach:
     return Breach(f"message.{name}", "message", None, f"The message {what}.")

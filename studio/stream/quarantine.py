@@ -36,7 +36,7 @@ class Quarantined:
     def for_topic(self) -> Message:
         # Its time is the time of quarantine, so that the topic's retention starts then.
         headers = [*(self.message.headers or ()), (HEADER, msgspec.json.encode(self.note))]
-        return self.message._replace(headers=headers, timestamp=None)
+        return msgspec.structs.replace(self.message, headers=headers, timestamp=None)
 
     def for_file(self) -> Message:
         message = self.message

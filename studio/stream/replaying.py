@@ -3,7 +3,6 @@
 import os
 import shutil
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from studio.stream.lines import LinesInput, as_lines, explained, locked
 from studio.stream.message import Bounds, Input, Message, Output
 from studio.stream.quarantine import Quarantined, from_file, from_topic
 from studio.stream.stopping import Stop
+from studio.stream.watching import BrokenRules
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Replayed:
     duplicates: int = 0
     foreign: int = 0  # of another contract or table
     unknown: int = 0  # not quarantined records, or in a later format
-    broken: Counter[str] = field(default_factory=Counter)
+    broken: BrokenRules = field(default_factory=BrokenRules)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Replay:
             if broken:
                 # A duplicate alone passes, so what made it one has to be remembered.
                 staying[place] = write(record.judged_again(self.checker, [*broken, *record.repeats]))
-                self.counts.broken.update(each.id for each in broken)
+                self.counts.broken.add(broken)
             else:
                 passed.append(record.message)
                 del staying[place]

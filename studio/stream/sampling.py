@@ -17,7 +17,7 @@ from studio.stream.kafka_input import RangeInput
 from studio.stream.kafka_settings import KafkaSettings
 from studio.stream.lines import as_lines, explained
 from studio.stream.message import Bounds
-from studio.stream.parsing import Parser
+from studio.stream.parsing import Parsed, Parser
 from studio.stream.stopping import Stop
 from studio.stream.verdicts import Breach
 
@@ -82,9 +82,9 @@ def sample_topic(topic: str, settings: KafkaSettings, most: int, job: Job) -> Sa
             if batch:
                 deadline = time.monotonic() + PATIENCE_SECONDS
             keep_waiting()
-            parsed = parser.parse([message.value for message in batch])
+            parsed = Parsed([message.value for message in batch])
+            records += sum(part.rows for part in parser.parts(parsed))
             lines += as_lines([batch[index] for index in parsed.indexes])
-            records += len(parsed.indexes)
             faults += parsed.unreadable.values()
             job.progress(f"Sampling {topic}", records, most)
             if len(lines) >= MOST_BYTES:

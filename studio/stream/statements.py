@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import duckdb
 from sqlglot import exp
@@ -52,6 +53,8 @@ class BatchTable:
         connection = duckdb.connect(config={**SEALED, "threads": 1})
         self._session = DuckDbSession(connection, Job(), None, TIMEOUT_SECONDS)
         self._storage = {type_.field.column: type_.storage for type_ in types}
+        # The columns in which None is the only null. In the others, NaN is one too.
+        self.typed = {type_.field for type_ in types if type_.strict is not Any}
         self._by_folded_name = {column.casefold(): column for column in self._storage}
         columns = tuple(
             ColumnInfo(column, storage, parse_type(storage, "duckdb")) for column, storage in self._storage.items()

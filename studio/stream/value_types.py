@@ -7,9 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from decimal import Decimal
-from functools import partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta
 
 from studio.contract import Column, Contract
@@ -43,8 +44,26 @@ class ValueType:
     needs_every_digit: bool = False
     date_format: str | None = None
 
+    @cached_property
+    def convert(self) -> Callable[[list[Any]], list[Any]]:
+        """Holds a list of values and nulls to `strict`. Raises ValueError."""
+        return _converter(self.strict)
+
     def walk(self) -> list["ValueType"]:
         return [self, *(nested for child in self.children for nested in child.walk())]
+
+
+@cache
+def _converter(strict: Any) -> Callable[[list[Any]], list[Any]]:
+    # msgspec studies any type but a struct afresh on each call, which takes longer than a hundred values do.
+    holder: Any = msgspec.defstruct("Column", [("values", list[strict | None])], array_like=True)
+
+    def convert(values: list[Any]) -> list[Any]:
+        # It would also copy each object and array.
+        as_they_are = strict in (dict, list) and set(map(type, values)) <= {strict, type(None)}
+        return values if as_they_are else msgspec.convert([values], holder).values
+
+    return convert
 
 
 def value_type(column: Column, contract: Contract) -> ValueType:
@@ -197,6 +216,7 @@ def _parser(pattern: str, kind: str | None) -> Callable[[str], date | time]:
             return datetime.strptime(text, formats[0])
         return datetime.strptime(text, formats[1])
 
+    @lru_cache(maxsize=4096)  # dates repeat, and `strptime` is slow
     def parse(text: str) -> date | time:
         if not spelling.fullmatch(text):
             raise ValueError

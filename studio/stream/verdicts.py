@@ -20,7 +20,7 @@ class Breach:
     message: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Rejected:
     index: int
     record: Any = field(repr=False)  # as it was given; a row of a data frame is a dict

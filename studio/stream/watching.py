@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,13 +11,26 @@ from studio.contract import wording
 from studio.errors import StudioError
 from studio.stream.checker import BatchChecker
 from studio.stream.message import Say
-from studio.stream.verdicts import Batch
+from studio.stream.verdicts import Batch, Breach
 from studio.verify import Outcome, Result
 
 WINDOW_SECONDS = 60
 # On a quiet topic the window reaches further back, so that one record is not a rate.
 WINDOW_RECORDS = 100
 _RETRY_SECONDS = 30
+
+
+@dataclass
+class BrokenRules:
+    """By rule id: how many records broke it, and how the first did."""
+
+    records: Counter[str] = field(default_factory=Counter)
+    first: dict[str, Breach] = field(default_factory=dict)
+
+    def add(self, breaches: Iterable[Breach]) -> None:
+        for breach in breaches:
+            self.records[breach.id] += 1
+            self.first.setdefault(breach.id, breach)
 
 
 @dataclass
@@ -39,8 +52,9 @@ class Counts:
 
 
 class Tally:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self.clock = clock
+    def __init__(self, clock: Callable[[], float] = time.monotonic, ignored: Collection[str] = ()) -> None:
+        self.clock, self._ignored = clock, ignored
+        self.broken = BrokenRules()
         self.total = Counts(clock())
         self.batches = 0
         # Rules that reject no record: in how many batches each did not hold, and its latest result there.
@@ -51,7 +65,9 @@ class Tally:
     def add(self, batch: Batch) -> list[Result]:
         """Returns the results of the rules that have not held for the first time."""
         now, read = self.clock(), len(batch.valid) + len(batch.rejected)
-        broken = Counter(breach.id for rejected in batch.rejected for breach in rejected.breaches)
+        breaches = [breach for rejected in batch.rejected for breach in rejected.breaches]
+        broken = Counter(breach.id for breach in breaches)
+        self.broken.add(breaches)
         if not self._seconds or now - self._seconds[-1].start >= 1:
             self._seconds.append(Counts(now))
             self._forget_old()
@@ -59,7 +75,7 @@ class Tally:
             counts.add(read, len(batch.rejected), broken)
         self.batches += 1
         notable = (each for each in batch.report.results if each.outcome not in (Outcome.PASS, Outcome.SKIPPED))
-        missed = {each.id: each for each in notable if each.id not in broken}
+        missed = {each.id: each for each in notable if each.id not in broken and each.id not in self._ignored}
         new = [each for each in missed.values() if each.id not in self.missed]
         self.missed.update(missed.keys())
         self.latest |= missed

@@ -150,6 +150,33 @@ def test_a_message_that_is_no_record_is_rejected_with_the_cause(checker):
     assert {result.id for result in batch.report.failures} == {f"message.{cause}" for cause in causes.values()}
 
 
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (rb'{"a": "\ud83d"}', "half a surrogate pair"),
+        (rb'{"a": "\uDE00 and so on"}', "half a surrogate pair"),
+        (rb'{"a": "\ud83d\ude00 \\ud83d"', "ends too soon"),
+        ('{"a": 1}'.encode("utf-16-le"), "UTF-16"),
+        ('{"a": 1}'.encode("utf-16-be"), "UTF-16"),
+    ],
+)
+def test_the_cause_is_the_true_one(checker, message, cause):
+    assert cause in checker.check([message]).rejected[0].breaches[0].message
+
+
+def test_keys_that_the_contract_lacks_are_read_as_strictly_once_they_are_known(checker):
+    known = [event(number, x=1) for number in range(600)]
+    for odd, rule in [
+        (b"1e999", "message.number"),
+        (b'"\xff"', "message.encoding"),
+        (b"[" * 70 + b"]" * 70, "message.depth"),
+    ]:
+        assert verdicts(checker, [*known, event(600, x="?").replace(b'"?"', odd)]) == {600: [rule]}
+    assert checker.check([*known, event(600, y=None)]).report.warnings[0].message.endswith(": x, y.")
+    twice = b'{"id": "1", "\\u0069d": 1, "user_id": "u", "user_id": null}'
+    assert verdicts(checker, [twice]) == {0: ["events.user_id.required"]}
+
+
 def test_tolerances_warnings_and_aggregates_are_reported_and_reject_nothing():
     quality = [
         {"id": "size", "metric": "rowCount", "mustBeGreaterThan": 10},
@@ -305,6 +332,81 @@ def test_data_frames(checker, library):
     assert list(map(str, batch.valid["user_id"])) == ["a", "c"]
     assert checker.check(batch.valid).report.outcome == "pass"
     assert len(checker.check(frame[1:2]).valid) == 0
+
+
+@pytest.mark.parametrize("library", ["pandas", "pandas on Arrow", "polars", "pyarrow"])
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_times_in_data_frames(timed, library, unit):
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+
+    new_year = datetime(2024, 1, 1, tzinfo=UTC)
+    moments = [new_year, new_year - timedelta(seconds=1), None, datetime(1970, 1, 1, tzinfo=UTC)]
+    table = pa.table(
+        {
+            "zoned": pa.array(moments, pa.timestamp(unit, "Asia/Tokyo")),
+            "naive": pa.array([each and each.replace(tzinfo=None) for each in moments], pa.timestamp(unit)),
+            "day": [each and each.date() for each in moments],
+        }
+    )
+    made = {"pandas": table.to_pandas, "polars": lambda: pl.from_arrow(table), "pyarrow": lambda: table}
+    made["pandas on Arrow"] = lambda: table.to_pandas(types_mapper=pd.ArrowDtype)
+    rejected = timed.check(made[library]()).rejected
+    assert rejected == timed.check(table.to_pylist()).rejected
+    assert [[breach.kind for breach in each.breaches] for each in rejected] == [
+        ["bound"] * 3,
+        ["nulls"] * 3,
+        ["bound"] * 3,
+    ]
+
+
+@pytest.fixture(scope="module")
+def timed():
+    stamp = "required: true, logicalType: timestamp, logicalTypeOptions"
+    return checker_of(
+        f"{{name: zoned, {stamp}: {{timezone: true, minimum: '2024-01-01T00:00:00Z'}}}}",
+        f"{{name: naive, {stamp}: {{timezone: false, minimum: '2024-01-01T00:00:00'}}}}",
+        "{name: day, required: true, logicalType: date, logicalTypeOptions: {minimum: '2024-01-01'}}",
+    )
+
+
+def test_a_time_that_python_cannot_hold_rejects_only_its_row():
+    import pyarrow as pa
+
+    table = pa.table({"at": pa.array([0, 2**63 - 1, None], pa.timestamp("us"))})
+    assert verdicts(checker_of("{name: at, logicalType: timestamp}"), table) == {1: ["t.at.type"]}
+
+
+def test_a_long_batch_is_judged_as_one_whatever_its_parts(monkeypatch):
+    import polars as pl
+
+    mean = {"id": "mean", "type": "sql", "query": "SELECT AVG(id) FROM {object}", "mustBe": 1}
+    each = counting("each", "EXISTS (SELECT 1 FROM unnest([code]) AS p(part) WHERE CAST(part AS INT) > 5)")
+    judged = checker_of(
+        "{name: id, logicalType: integer, required: true, unique: true}",
+        "{name: code, logicalType: string, logicalTypeOptions: {maxLength: 1}}",
+        quality=json.dumps([mean, each]),
+    )
+    records = [{"id": n % 23 or None, "code": "x" if n % 11 == 0 else str(n % 12)} for n in range(30)]
+    messages = [*map(json.dumps, records), '{"id": "1", "new": 1}', "{", '{"id": 1}']
+    messages[4:4] = [None] * 8
+
+    def judge():
+        batches = [judged.check(given) for given in (records, messages, pl.DataFrame(records))]
+        assert batches[0].rejected == batches[2].rejected
+        return [(batch.rejected, list(map(str, batch.report.results))) for batch in batches]
+
+    whole = judge()
+    assert {rule for rejected in whole[0][0] for rule in rejected.rules} == {
+        "each",
+        "t.code.maxLength",
+        "t.id.required",
+        "t.id.unique",
+    }
+    monkeypatch.setattr("studio.stream.parsing.PART_ROWS", 4)
+    monkeypatch.setattr("studio.stream.checker.PART_ROWS", 4)
+    assert judge() == whole
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,24 @@
 """`studio stream` and `studio replay` on files and pipes."""
 
 import errno
+import io
 import json
 import os
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
 import studio
+from studio.cli.stream_options import or_descriptor, refuse_overlap
 from studio.errors import StudioError
-from studio.stream.lines import FileOutput
-from studio.stream.message import Message
+from studio.stream.enforcing import enforce
+from studio.stream.lines import FileOutput, LinesInput
+from studio.stream.message import Bounds, Message
+from studio.stream.quarantine import Quarantined
 from studio.stream.replaying import Replay
 from studio.stream.stopping import Stop
 from studio.stream.watching import Alerts, Tally
@@ -24,11 +29,11 @@ from tests.stream.events import event, lines, mixed, notes, write_contract
 def test_good_lines_go_on_unchanged_and_bad_ones_are_kept_whole(events, cli, tmp_path):
     good = [b' {"user_id":"\\u00e9\xe2\x80\xa8" , "id":1.0}\r', event(2), event(3)]
     bad = [b"{broken", b'{"id": "\xff"}', event(4, user_id={"id": 4})]
-    given = b"\xef\xbb\xbf" + lines([good[0], b"", bad[0], good[1], b" \r", bad[1], bad[2]]) + good[2]
+    given = b"\xef\xbb\xbf" + lines([good[0], b"", bad[0], b"\xef\xbb\xbf" + good[1], b" \r", bad[1], bad[2]]) + good[2]
     ran = cli("stream", events, "--dead-letter", "bad.jsonl", "--batch-size", 2, input=given)
     assert (ran.exit_code, ran.stdout_bytes) == (1, lines(good))
     assert "6 records read: 3 passed, 3 quarantined (50%) in bad.jsonl" in ran.stderr
-    assert "✗ events.user_id.type: 1 record" in ran.stderr
+    assert "✗ 1 record on user_id: The value is an object, not a string." in ran.stderr
     broken, undecodable, changed = notes(tmp_path / "bad.jsonl")
     assert (broken["value"], broken["rules"][0]["id"]) == ("{broken", "message.json")
     assert undecodable["value"] == {"base64": "eyJpZCI6ICL/In0="}
@@ -56,6 +61,7 @@ def test_lines_that_span_reads_and_a_line_left_by_a_crash(events, cli, tmp_path)
         ("--dead-letter-topic a --topic a", "are the same"),
         ("--dead-letter-topic a", "Say where Kafka is"),
         ("--dead-letter bad --dead-letter-topic a", "not both"),
+        ("--dead-letter bad --brokers 127.0.0.1:1", "no topic is"),
         ("--dead-letter bad --table other", "no table `other`"),
         ("--dead-letter bad --notify slack", "webhook's address"),
     ],
@@ -92,6 +98,53 @@ def test_a_named_pipe_stays_open_between_batches(events, cli, tmp_path):
     assert [json.loads(line)["value"] for line in read.result().splitlines()] == ["a", "b"]
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="Needs a device that is always full.")
+def test_a_device_that_takes_nothing_is_an_error(events, cli):
+    ran = cli("stream", events, "--dead-letter", "bad", "-o", "/dev/full", input=event(1))
+    assert (ran.exit_code, "Cannot write to /dev/full" in ran.stderr) == (2, True)
+
+
+def test_standard_output_is_neither_closed_nor_the_place_for_rejects():
+    with pytest.raises(StudioError, match="closed"):
+        or_descriptor(None, None)
+    reading, writing = os.pipe()
+    with open(reading), open(writing, "w") as pipe, pytest.raises(StudioError, match="are the same"):
+        refuse_overlap({"the output": or_descriptor(None, pipe), "the rejects": Path(f"/dev/fd/{writing}")})
+
+
+def test_rules_on_the_whole_table_are_named_once_and_other_aggregates_are_reported(events, cli):
+    def sql(rule, query, **threshold):
+        return {"id": rule, "type": "sql", "query": f"SELECT {query}", **threshold}
+
+    yesterday = "CAST(to_timestamp(id) AS DATE) = CURRENT_DATE - 1"
+    quality = [
+        {"id": "floor", "metric": "rowCount", "mustBeGreaterThan": 15_000},
+        sql("paid", "COUNT(*) FROM {object} WHERE amount > 0", mustBeGreaterThan=100),
+        sql("takings", "SUM(amount) FROM {object}", mustBeGreaterThan=1000),
+        sql("yesterday", f"COALESCE(AVG(amount), 0) FROM {{object}} WHERE {yesterday}", mustBeBetween=[1, 9]),
+        sql("mean", "AVG(amount) FROM {object}", mustBeGreaterThan=9),
+    ]
+    events.write_text(events.read_text() + f"    quality: {json.dumps(quality)}\n")
+    ran = cli("stream", events, "--dead-letter", "bad", "--batch-size", 2, input=lines(map(event, range(6))))
+    said = ran.stderr.splitlines()
+    assert (ran.exit_code, len(said)) == (0, 9), ran.stderr
+    assert all(line.startswith("– skipped") and "about the whole table" in line for line in said[1:5])
+    assert said[5].startswith("In a batch: ✗ fail  events  mean")
+    assert said[8] == "  ✗ fail  events  mean (> 9): in 3 of 3 batches"
+
+
+@pytest.mark.parametrize(("starts_over", "waits"), [(True, 1), (False, 5)])
+def test_only_a_file_is_counted_without_a_wait_after_each_batch(events, monkeypatch, starts_over, waits):
+    monkeypatch.setattr("studio.stream.enforcing._FILE_SETTLES_SECONDS", float("inf"))
+    source, happened = LinesInput(io.BytesIO(lines(mixed(range(1, 11)))), "in", Stop()), []
+    source.starts_over = starts_over
+    clean, dead = Sink(lambda: happened.append("wait")), Sink(lambda: None)
+    enforce(studio.BatchChecker(events), source, clean, dead, Quarantined.for_file, Bounds(2, 60), happened.append)
+    assert (len(clean.values), len(dead.values)) == (9, 1)
+    assert (happened[0], happened.count("wait")) == ("wait", waits)
+    assert sum(len(each.valid) for each in happened if each not in ("wait", None)) == 9
+
+
 def test_a_full_disk_is_waited_for(tmp_path, monkeypatch):
     heard, failures = [], [OSError(errno.ENOSPC, "No space left on device")]
 
@@ -124,8 +177,8 @@ def test_replay(events, cli, tmp_path):
     assert dry.stderr.splitlines() == [
         "Dry run. 8 records in quarantine: 1 would be sent on.",
         "2 kept: still rejected.",
-        "  ✗ events.amount.maximum: 1 record",
-        "  ✗ message.encoding: 1 record",
+        "  ✗ 1 record on amount: Breaks “≤ 200”.",
+        "  ✗ 1 record: The message is not UTF-8 (byte 0).",
         "2 kept: rejected as duplicates; --duplicates sends them on.",
         "1 kept: of another contract or table.",
         "2 kept: not in a quarantine format that this release knows.",
@@ -146,6 +199,12 @@ def test_replay(events, cli, tmp_path):
     write_contract(tmp_path, most=1000)
     assert cli("replay", events, "--dead-letter", bad).stdout_bytes == lines([given[3]])
     assert cli("replay", events, "--dead-letter", bad, "--duplicates").stdout_bytes == lines([given[5]])
+
+
+def test_a_quarantined_line_may_be_longer_than_an_input_line(events, cli, monkeypatch, tmp_path):
+    monkeypatch.setattr("studio.stream.lines.LONGEST_LINE", 100_000)
+    cli("stream", events, "--dead-letter", "bad", input=b"\x01" * 90_000)
+    assert "1 kept: still rejected" in cli("replay", events, "--dead-letter", "bad").stderr
 
 
 class Sink:

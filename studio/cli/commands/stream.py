@@ -52,7 +52,8 @@ def command(contract: Path, **given: Any) -> None:
     from studio.stream.watching import alerts_to
 
     checker = shared.checker_for(contract, given, given["topic"])
-    status = StreamStatus(given["status_seconds"], shared.writes_to_terminal(clean))
+    unsuited = checker.of_whole_table
+    status = StreamStatus(given["status_seconds"], shared.writes_to_terminal(clean), {each.id for each in unsuited})
     with shared.open_ends(checker.contract, given, status.say) as ends:
         if given["notify"]:
             limit = 1 if given["max_reject_rate"] is None else given["max_reject_rate"]
@@ -65,7 +66,7 @@ def command(contract: Path, **given: Any) -> None:
         good, bad = ends.output(clean), ends.output(dead)
         as_group = f", as the group {group}," if isinstance(source, str) else ""
         status.say(f"Checking {reading.name}{as_group} against {checker.contract.name} {checker.contract.version}.")
-        for result in checker.unchecked:
+        for result in (*checker.unchecked, *unsuited):
             status.say(str(result))
         stored = Quarantined.for_topic if isinstance(dead, str) else Quarantined.for_file
         try:
