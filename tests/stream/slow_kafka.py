@@ -10,7 +10,6 @@ import pytest
 from tests.stream.cluster import PARTITIONS, QUICK_GROUP, Cluster, said, studio_process
 from tests.stream.dying import POINTS
 from tests.stream.events import event, lines, mixed, write_contract
-from tests.stream.test_kafka import killed_and_restarted
 
 
 @pytest.fixture
@@ -28,7 +27,23 @@ def stream_arguments(kafka, events, topic, clean, dead, more=""):
 
 @pytest.mark.parametrize("point", POINTS)
 def test_killed_at_each_point(kafka, events, tmp_path, point):
-    killed_and_restarted(kafka, events, tmp_path, point)
+    topic, clean, dead = kafka.topic(), kafka.topic(), kafka.topic()
+    given = mixed(range(1, 201))
+    kafka.send(topic, given)
+    (tmp_path / "quick").write_text(QUICK_GROUP)
+    arguments = ["stream", events, "--brokers", kafka.brokers, "--kafka-config", tmp_path / "quick", "--group", topic]
+    arguments += ["--topic", topic, "--clean-topic", clean, "--dead-letter-topic", dead, "--until-end"]
+    arguments += ["--batch-size", 40, "--batch-seconds", 30]
+    with studio_process(point, *arguments, start=("-m", "tests.stream.dying")) as first:
+        assert first.wait(120) == -signal.SIGKILL, first.stderr.read()
+    assert kafka.committed(topic, topic) == (80 if point == "committed" else 40)
+    with studio_process(*arguments) as second:
+        assert second.wait(120) == 1, second.stderr.read()
+    good, bad = kafka.values(clean), kafka.values(dead)
+    assert set(good) == {each for each in given if b"500" not in each}
+    assert set(bad) == {each for each in given if b"500" in each}
+    assert len(good) + len(bad) <= 240
+    assert kafka.committed(topic, topic) == 200
 
 
 @pytest.mark.parametrize("point", ["one-sent", "both-acknowledged"])

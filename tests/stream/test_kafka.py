@@ -1,14 +1,13 @@
 """The real client against librdkafka's test cluster. The slower checks are in `.ci/checks/kafka`."""
 
 import json
-import signal
 
 import pytest
 
 from studio.errors import StudioError
 from studio.stream.kafka_settings import kafka_settings
 from studio.stream.quarantine import HEADER
-from tests.stream.cluster import QUICK_GROUP, studio_process
+from tests.stream.cluster import QUICK_GROUP
 from tests.stream.events import event, lines, mixed, notes, write_contract
 
 
@@ -83,30 +82,6 @@ def test_from_lines_to_a_topic_in_order(kafka, events, cli, tmp_path):
     )
     assert kafka.values(clean) == [each for each in given if b"500" not in each]
     assert [note["source"]["line"] for note in notes(tmp_path / "bad")] == [7, 14, 21, 28]
-
-
-def killed_and_restarted(kafka, events, tmp_path, point):
-    topic, clean, dead = kafka.topic(), kafka.topic(), kafka.topic()
-    given = mixed(range(1, 201))
-    kafka.send(topic, given)
-    (tmp_path / "quick").write_text(QUICK_GROUP)
-    arguments = ["stream", events, "--brokers", kafka.brokers, "--kafka-config", tmp_path / "quick", "--group", topic]
-    arguments += ["--topic", topic, "--clean-topic", clean, "--dead-letter-topic", dead, "--until-end"]
-    arguments += ["--batch-size", 40, "--batch-seconds", 30]
-    with studio_process(point, *arguments, start=("-m", "tests.stream.dying")) as first:
-        assert first.wait(120) == -signal.SIGKILL, first.stderr.read()
-    assert kafka.committed(topic, topic) == (80 if point == "committed" else 40)
-    with studio_process(*arguments) as second:
-        assert second.wait(120) == 1, second.stderr.read()
-    good, bad = kafka.values(clean), kafka.values(dead)
-    assert set(good) == {each for each in given if b"500" not in each}
-    assert set(bad) == {each for each in given if b"500" in each}
-    assert len(good) + len(bad) <= 240
-    assert kafka.committed(topic, topic) == 200
-
-
-def test_a_killed_stream_loses_nothing(kafka, events, tmp_path):
-    killed_and_restarted(kafka, events, tmp_path, "one-sent")
 
 
 def test_a_host_that_only_the_contract_names_is_not_used(kafka, events, cli):
