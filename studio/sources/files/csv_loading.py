@@ -38,7 +38,7 @@ def read_other_spellings(staging: Staging, delimiter: str) -> dict[int, str]:
     converted = {c.index: (c, c.target) for c in staging.columns if c.target and c.target.kind != "string"}
     if not converted:
         return {}
-    gaps = ", ".join(f"count({column.raw}) > count({column.typed})" for column, _ in converted.values())
+    gaps = ", ".join(f"count({column.raw}) FILTER ({column.typed} IS NULL) > 0" for column, _ in converted.values())
     again = dict(
         each for each, gap in zip(converted.items(), run(f"SELECT {gaps} FROM {relation}")[0], strict=True) if gap
     )
@@ -76,10 +76,14 @@ def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColum
     for layout in layouts:
         places = {name.casefold(): index for index, name in enumerate(layout.names) if name}
         cells = {column.index: f"c{places[column.name.casefold()]}" for column in staging.columns}
-        typed = [spellings.plain(cells[column.index], column.target) for column in converted if column.target]
+        typed = {c: spellings.plain(cells[c.index], c.target) for c in converted if c.target}
+        # Storing is most of the cost, so text that was read is let go. A number's may yet show the decimal mark.
+        for column, reading in typed.items():
+            if column.target and column.target.kind != "number":
+                cells[column.index] = f"CASE WHEN {reading} IS NULL THEN {cells[column.index]} END"
         # An unnamed first column is a data frame's index, and is left out.
         unnamed = [f"c{index}" for index, name in enumerate(layout.names) if index and not name]
-        values = ", ".join([*cells.values(), f"COALESCE({', '.join([*unnamed, 'NULL'])})", *typed])
+        values = ", ".join([*cells.values(), f"COALESCE({', '.join([*unnamed, 'NULL'])})", *typed.values()])
         # In a file of one column, an empty line is how a null is written.
         first_cell, *others = (f"c{index}" for index in range(len(layout.names)))
         filled = " OR ".join(f"{cell} IS NOT NULL" for cell in others)
@@ -94,7 +98,7 @@ def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColum
         if first is not None:
             staging.files.append((first, layout.path))
             end = last + 1
-            _refuse_totals(staging, last)
+            _refuse_totals(staging, last, converted)
     stray = run(f"SELECT min(rowid) FROM {relation} WHERE {spellings.trimmed('unnamed')} IS NOT NULL")[0][0]
     if stray is not None:
         raise StudioError(f"There is a value under no heading in {staging.place(stray)}. Name its column.")
@@ -110,11 +114,10 @@ def _succeeds(run: Run, sql: str) -> bool:
     return True
 
 
-def _refuse_totals(staging: Staging, last: int) -> None:
+def _refuse_totals(staging: Staging, last: int, converted: list[StagedColumn]) -> None:
     """A spreadsheet's sums would be checked as if they were data."""
-    cells = staging.run(
-        f"SELECT {', '.join(c.raw for c in staging.columns)} FROM {staging.relation} WHERE rowid = {last}"
-    )[0]
+    texts = (f"COALESCE({c.raw}, CAST({c.typed} AS VARCHAR))" if c in converted else c.raw for c in staging.columns)
+    cells = staging.run(f"SELECT {', '.join(texts)} FROM {staging.relation} WHERE rowid = {last}")[0]
     label = next((cell for cell in cells if cell), "")
     if None in cells and re.fullmatch(r"(grand )?totals?:?|sum:?", label.strip(), re.IGNORECASE):
         raise StudioError(f"The last row, {staging.place(last)}, looks like a row of totals. Delete it.")

@@ -13,7 +13,7 @@ from studio.sources.files.sql_text import Run, name, text
 PRIVATE_SCHEMA = "loading"
 
 
-@dataclass
+@dataclass(eq=False)
 class StagedColumn:
     name: str
     index: int
