@@ -139,8 +139,8 @@ def _parse(text: str, dialect: str, depth: int) -> SqlType:
     if nested := _WITH_MEMBERS.fullmatch(text):
         name, members = _CANONICAL[nested[1].lower()], _members(nested[2])
         if name == "struct":
-            named = (found for member in members if (found := _NAMED_MEMBER.fullmatch(member)))
-            return SqlType(name, fields=tuple((_unquoted(m[1]), _parse(m[2], dialect, depth + 1)) for m in named))
+            named = filter(None, (_name_and_type(member, dialect) for member in members))
+            return SqlType(name, fields=tuple((key, _parse(rest, dialect, depth + 1)) for key, rest in named))
         return SqlType(name, item=_parse(members[-1], dialect, depth + 1) if name != "enum" and members else None)
     written = re.sub(r"\s(not null|collate\s.*)$", "", " ".join(text.lower().split()))
     parameters = re.search(r"\((.*)\)", written)
@@ -163,6 +163,18 @@ def _members(listed: str) -> list[str]:
             members.append(listed[start : token.start()])
             start = token.end()
     return [member.strip() for member in (*members, listed[start:]) if member.strip()]
+
+
+def _name_and_type(member: str, dialect: str) -> tuple[str, str] | None:
+    if dialect == "trino" and member[0] != '"':
+        # Its catalog does not quote a name with spaces, so the name ends where a known type starts.
+        words = member.partition("(")[0].split(" ")[:_DEEPEST]
+        for count in range(1, len(words)):
+            if _canonical(" ".join(words[count:]).lower(), dialect) in _LOGICAL:
+                name = " ".join(words[:count])
+                return name, member[len(name) :].strip()
+    found = _NAMED_MEMBER.fullmatch(member)
+    return (_unquoted(found[1]), found[2]) if found else None
 
 
 def _unquoted(name: str) -> str:

@@ -139,10 +139,11 @@ def test_a_session_only_reads(server):
 
 def test_cancel_leaves_nothing_on_the_server(server):
     def state():
-        return server.run("SELECT state FROM system.runtime.queries WHERE query LIKE 'SELECT MIN(comment)%'")
+        ours = "system.runtime.queries WHERE query LIKE 'SELECT MIN(comment)%'"
+        return server.run(f"SELECT state FROM {ours} ORDER BY created DESC LIMIT 1")
 
-    job = Job()
-    with open_source(server.url("tpch/sf1000")).session(job) as session, ThreadPoolExecutor(1) as pool:
+    job, source = Job(), open_source(server.url("tpch/sf1000"))
+    with source.session(job, timeout=120) as session, ThreadPoolExecutor(1) as pool:
         answer = pool.submit(session.rows, "SELECT MIN(comment) FROM lineitem")
         while state() != [("RUNNING",)]:
             assert not answer.done()

@@ -50,6 +50,11 @@ def test_members_of_a_struct_keep_their_names(engine, written):
     assert parse_type(written, engine) == SqlType("array", item=SqlType("struct", fields=members))
 
 
+def test_trino_leaves_names_with_spaces_unquoted():
+    members = parse_type("row(top floor integer, sent time timestamp(3) with time zone)", "trino").fields
+    assert members == (("top floor", SqlType("integer")), ("sent time", SqlType("timestamptz", (3,))))
+
+
 def test_a_type_nested_without_end_is_no_crash():
     assert parse_type("int" + "[]" * 3000).name == "array"
 
