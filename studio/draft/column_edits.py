@@ -7,6 +7,7 @@ from studio.contract import Column, Contract, Rule, Spelling, Table, read_contra
 from studio.contract import measures as m
 from studio.contract.editing import drop_rule, key_above
 from studio.contract.spelling import plain_name
+from studio.contract.type_names import parse_type
 from studio.document import Document, KeyPath
 from studio.draft.merging import with_suggestions
 from studio.draft.outline import Learned, column_outline, unused
@@ -17,7 +18,7 @@ from studio.sources import ColumnInfo, TableInfo
 _NAME = r'"(?:[^"]|"")+"|`[^`]+`|\$?\{\w+\}|\w+'
 # A string, or a name with what qualifies it. A name before a bracket is a function.
 _SQL_NAME = re.compile(rf"'(?:[^']|'')*'|(?:(?P<owner>{_NAME})\.)?(?P<name>{_NAME})(?P<call>\s*\()?")
-_NUMBERS = {"integer", "number"}
+_NUMBERS, _MOMENTS = {"integer", "number"}, {"date", "timestamp"}
 
 
 def add(
@@ -62,7 +63,26 @@ def rules_that_need(contract: Contract, table: Table, column: Column) -> list[Ru
     return list(filter(needs, outside))
 
 
+def rules_of_the_old_type(contract: Contract, table: Table, column: Column, actual: ColumnInfo) -> list[Rule]:
+    """Those that cannot run on the new one, however they are spelled. People's own SQL is theirs to judge."""
+    kinds = {column.logical_type or parse_type(column.physical_type or "").logical, actual.type.logical or "string"}
+    if None in kinds or len(kinds) == 1 or kinds in (_NUMBERS, _MOMENTS):
+        return []
+
+    def is_typed(rule: Rule) -> bool:
+        drafted = isinstance(rule.measure, m.Query) and (rule.id or "").endswith(("_typical", "_not_future"))
+        return drafted or isinstance(rule.measure, m.Bound | m.MultipleOf | m.Size | m.Format | m.Age)
+
+    return [
+        r for r in contract.rules if r.table == table.physical_name and r.subject == (column.field,) and is_typed(r)
+    ]
+
+
 def retype(name: str, field: m.Field, actual: ColumnInfo, contract: Contract) -> Document:
+    table = _table(contract, name)
+    for _ in rules_of_the_old_type(contract, table, table.fields[field], actual) if field in table.fields else ():
+        if unfit := rules_of_the_old_type(contract, table := _table(contract, name), table.fields[field], actual):
+            contract = read_contract(drop_rule(contract, unfit[0]))
     document, column = contract.document, _table(contract, name).fields.get(field)
     if column is None:
         return document
@@ -71,7 +91,9 @@ def retype(name: str, field: m.Field, actual: ColumnInfo, contract: Contract) ->
     kinds = {column.logical_type or new["logicalType"], new["logicalType"]}
     if len(kinds) > 1:
         # These are only valid on the old type.
-        stale = ("items", "properties") if kinds == _NUMBERS else ("items", "properties", "logicalTypeOptions")
+        stale = (
+            ("items", "properties") if kinds in (_NUMBERS, _MOMENTS) else ("items", "properties", "logicalTypeOptions")
+        )
         for key in (key for key in stale if key in column.settings):
             document = document.remove((*column.path, key))
     elif f"({column.options.get('maxLength')})" in (column.physical_type or ""):

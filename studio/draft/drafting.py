@@ -46,7 +46,7 @@ def draft_contract(
             session = stack.enter_context(source.session(job, schema=schema))
         described = session.describe(schema, [entry.name for entry in entries])
         tables = [described.get(entry.name) or TableInfo(entry, ()) for entry in entries]
-        name = tables[0].name if len(tables) == 1 else source.label if schema in ("public", "main") else schema
+        name = _contract_name(source, entries, listing)
         id_ = "-".join(plain_name(part).lower() for part in dict.fromkeys((source.label, schema, name)))
         server = source.server_entry(schema, folder)
         survey = Survey(session, tables, Contract(Document(""), {"servers": [server]}, ()).dialect)
@@ -64,6 +64,14 @@ def draft_contract(
                 # Writing a large contract again and again must not take over from reading the rows.
                 due = start + 5 * (time.monotonic() - start)
         return written()
+
+
+def _contract_name(source: Source, entries: Sequence[TableEntry], listing: Sequence[TableEntry]) -> str:
+    schema = entries[0].schema
+    if 1 < len(entries) == sum(entry.schema == schema for entry in listing):
+        return source.label if schema in ("public", "main") else schema
+    names = [entry.name for entry in entries]
+    return "_".join(names) if len(names) <= 3 else f"{names[0]}_and_others"
 
 
 def find_tables(listing: Sequence[TableEntry], schema: str, names: Sequence[str]) -> list[TableEntry]:

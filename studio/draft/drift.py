@@ -141,6 +141,8 @@ def _table_drift(
     for stated in table.columns:
         if (found := matched.get(stated.field)) and not same_type(stated, found):
             message = f"{stated.physical_type or stated.logical_type} is now {found.type_name.lower()}"
+            if unfit := column_edits.rules_of_the_old_type(contract, table, stated, found):
+                message += f"; these go with the old type: {'; '.join(map(wording.describe, unfit))}"
             yield Edit(
                 "retyped", f"{name}.{found.name}", message, partial(column_edits.retype, name, stated.field, found)
             )

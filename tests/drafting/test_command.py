@@ -99,6 +99,14 @@ def test_update_makes_each_edit_and_keeps_what_people_wrote(parcels, cli, ending
     assert file.read_text() == text
 
 
+def test_a_new_type_takes_the_rules_of_the_old_one_along(parcels, cli):
+    cli("draft", "--db", parcels.url, "-o", "c.yaml")
+    parcels.run("ALTER TABLE parcels ALTER weight TYPE text")
+    said = cli("draft", "--update", "c.yaml").stderr
+    assert "parcels.weight: integer is now varchar; these go with the old type: ≥ 0; ≤ 100" in said
+    assert {each.outcome for each in studio.verify("c.yaml").results} == {"pass"}
+
+
 def test_update_on_the_wrong_database_changes_nothing(duck, cli):
     Path("c.yaml").write_text(EDITED)
     result = cli("draft", "--update", "c.yaml", "--db", duck.url)

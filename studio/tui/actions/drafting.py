@@ -66,6 +66,7 @@ def draft(app: StudioApp) -> None:
     def drafted(result: Draft) -> None:
         arrived(result)
         kept = count(sum(suggestion.checked for suggestion in result.suggestions), "rule")
+        kept += f" in {len(entries)} tables" if len(entries) > 1 else ""
         advice = _findings(result.findings) or "Drop any with `space`, verify with `r`, and save with `s`."
         message = " ".join([f"Drafted {kept}.", advice, *result.notes[:2]])
         app.say(message, "warning" if result.notes or result.findings else "success")
