@@ -1,21 +1,22 @@
 """Every difference in meaning between two versions of a contract."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from studio.compare.change import Bump, Change, largest_first
 from studio.compare.metadata import COLUMN_KEYS, CONTRACT_KEYS, TABLE_KEYS, differences
 from studio.compare.pairing import Paired, moved, pair
 from studio.compare.rule_changes import rule_changes
-from studio.compare.strictness import Direction
+from studio.compare.strictness import Direction, query_words
 from studio.compare.type_changes import type_changes
 from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
-from studio.contract.model import text_of
+from studio.contract.model import entries_of, text_of
 
 Element = TypeVar("Element", Table, Column)
+_TELLING_KEYS = ("logicalType", "physicalType", "description", "required", "unique", "primaryKey")
 
 
 @dataclass
@@ -68,6 +69,46 @@ def _pair_elements(old: Sequence[Element], new: Sequence[Element]) -> Paired[Ele
     )
 
 
+def _pair_columns(old: Sequence[Column], new: Sequence[Column]) -> Paired[Column]:
+    """A column that takes another's place, with its type, its words and as many rules, is that one renamed."""
+    paired = _pair_elements(old, new)
+    if not (paired.only_first and paired.only_second):
+        return paired
+    stayed = {id(column): number for number, both in enumerate(paired.pairs) for column in both}
+    below: dict[int, int | None] = {}
+    for columns in (old, new):
+        above = None
+        for column in columns:
+            below[id(column)] = above = stayed.get(id(column), above)
+
+    def likeness(column: Column) -> Hashable:
+        said = {key: value for key, value in column.settings.items() if key in _TELLING_KEYS}
+        rules = len(entries_of(column.settings, "quality"))
+        telling = rules or said.keys() & {"description", "physicalType"}
+        return (below[id(column)], repr(sorted(said.items())), rules) if telling else None
+
+    renamed = pair(paired.only_first, paired.only_second, likeness)
+    return renamed._replace(pairs=paired.pairs + renamed.pairs)
+
+
+def _with_renamed_queries(before: list[Rule], after: list[Rule], names: dict[m.Field, m.Field]) -> list[Rule]:
+    """A query that only follows a column's new name has not changed."""
+    new_names = {was.column.lower(): now.column.lower() for was, now in names.items() if not was.steps}
+    new_names |= {name: name for name in new_names.values() if name not in new_names}
+
+    def words(query: m.Query, renaming: Mapping[str, str]) -> Hashable:
+        return query.field, tuple(renaming.get(word.strip('"`').lower(), word) for word in query_words(query))
+
+    unquoting = {name: name for name in new_names.values()}
+    queries = {words(rule.measure, unquoting): rule.measure for rule in after if isinstance(rule.measure, m.Query)}
+    return [
+        replace(rule, measure=queries.get(words(rule.measure, new_names), rule.measure))
+        if isinstance(rule.measure, m.Query)
+        else rule
+        for rule in before
+    ]
+
+
 def _patch(table: str | None, column: str | None, message: str) -> Change:
     return Change(table, column, Bump.PATCH, Direction.NEUTRAL, message)
 
@@ -86,7 +127,7 @@ def _table_changes(
     table, columns = now.physical_name, _Columns()
 
     def column_changes(olds: Sequence[Column], news: Sequence[Column]) -> Iterator[Change]:
-        paired = _pair_elements(olds, news)
+        paired = _pair_columns(olds, news)
         for column in paired.only_first:
             columns.removed |= {each.field for each in column.walk()}
             yield Change(table, str(column.field), Bump.MAJOR, Direction.LOOSER, "column removed")
@@ -116,5 +157,5 @@ def _table_changes(
     before = [rule for rule in before if len(rule.subject) != 1 or rule.subject[0] not in columns.removed]
     after = [rule for rule in after if len(rule.subject) != 1 or rule.subject[0] not in columns.added]
     if columns.names or was.physical_name != table:
-        before = [moved(rule, table, columns.names) for rule in before]
+        before = _with_renamed_queries([moved(rule, table, columns.names) for rule in before], after, columns.names)
     yield from rule_changes(old, before, new, after)

@@ -32,20 +32,21 @@ class Committed:
     files: tuple[str, ...]
 
 
-def draft_message(comparison: Comparison, only_proposals: bool = False) -> str:
+def draft_message(comparison: Comparison, only_proposals: bool = False, settled_with: Sequence[str] = ()) -> str:
     contract, changes = comparison.contract, comparison.changes
     version = f" {contract.version}" if contract.version else ""
     if only_proposals:
         return f"Propose terms for the {contract.name} contract\n"
     if comparison.old is None:
         return f"Add the {contract.name} contract{version}\n"
-    subject = f"Update the {contract.name} contract" + (
-        f" to{version}" if comparison.old.version != contract.version else ""
-    )
+    bumped = comparison.old.version != contract.version
+    subject = f"Update the {contract.name} contract" + f" to{version}" * bumped
+    if settled_with:
+        subject = f"Settle {contract.name}{version * bumped} with {', '.join(settled_with)}"
     lines = [f"- {change} ({change.bump})".replace("`", "") for change in changes[:_MOST_CHANGES_LISTED]]
     if (more := len(changes) - len(lines)) > 0:
         lines.append(f"- and {count(more, 'more change')}")
-    paragraphs = [subject[:_SUBJECT_LENGTH], "\n".join(lines), comparison.whom_to_tell]
+    paragraphs = [subject[:_SUBJECT_LENGTH], "\n".join(lines)]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 

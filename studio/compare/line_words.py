@@ -36,16 +36,16 @@ def observed(negotiation: Negotiation, evidence: Evidence, line: Line) -> str:
             shown = amount(100 * result.value / seen.rows, "percent", digits=2)
     # Beside a range or a list, a bare count would be read as one of the column's values.
     plain = isinstance(rule.measure, m.Nulls | m.Missing | m.Duplicates) or not rule.measure.counts_rows
-    return shown + ("" if plain else " out")
+    return shown + ("" if plain else " bad")
 
 
-def outcome(line: Line) -> str:
+def outcome(line: Line, setting: bool = True) -> str:
     """The last column."""
     term, state = line.term, line.state
     if state is State.AGREED:
-        return position(term.outcome)
+        return position(term.outcome, setting)
     if state is State.OPEN and term.offer:
-        return f"offer {position(term.offer.rule)}" if term.offer.rule != term.standing else "open"
+        return f"offer {position(term.offer.rule, setting)}" if term.offer.rule != term.standing else "open"
     return {State.PROBLEM: "problem", State.MET: "already met", State.UNASKED: ""}.get(state, state.value)
 
 

@@ -4,6 +4,8 @@ import json
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from studio.compare.reasons import REQUESTED_BY
+
 # Keys that are read into tables, columns and rules, and compared there.
 CONTRACT_KEYS = ("version", "schema", "slaProperties", "slaDefaultElement", "quality")
 TABLE_KEYS = ("name", "physicalName", "properties", "quality", "relationships")
@@ -22,6 +24,8 @@ def differences(old: dict[str, Any], new: dict[str, Any], skipped: Collection[st
     """A sentence for each key that differs."""
     for key in {**old, **new}:
         before, after = old.get(key), new.get(key)
+        if key == "customProperties":
+            before, after = _without_requests(before), _without_requests(after)
         if key in skipped or before == after or _meaning(before) == _meaning(after):
             continue
         if _meaning(before) is None:
@@ -31,6 +35,13 @@ def differences(old: dict[str, Any], new: dict[str, Any], skipped: Collection[st
         else:
             both = _shown(before) and _shown(after)
             yield f"`{key}` changed" + (f" from {_shown(before)} to {_shown(after)}" if both else "")
+
+
+def _without_requests(notes: Any) -> Any:
+    """Who asked for a term is part of that term's change."""
+    if not isinstance(notes, list):
+        return notes
+    return [note for note in notes if not (isinstance(note, dict) and note.get("property") == REQUESTED_BY)]
 
 
 def _meaning(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,9 +11,10 @@ from studio.compare.proposal import Ask, CounterProposal, Position, Proposal
 from studio.compare.strictness import same_promise
 from studio.compare.term_words import term_name
 from studio.compare.terms import State, Term, build_terms, find_conflicts, place_requests
-from studio.compare.writing_terms import with_position
+from studio.compare.writing_terms import rule_finder, with_position
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
+from studio.contract.spelling import NeedsUpgrade
 from studio.contract.wording import count
 from studio.errors import EditRefused
 
@@ -34,6 +36,11 @@ class Line(NamedTuple):
     @property
     def state(self) -> State:
         return self.term.state(self.consumer)
+
+    @property
+    def met_in_part(self) -> bool:
+        """The contract changes, though not as far as was asked."""
+        return self.state is State.AGREED and not self.term.satisfies(self.consumer)
 
 
 class Negotiation:
@@ -57,6 +64,7 @@ class Negotiation:
         self.first_asks = {term: term.asks.get(proposer or "") for term in self.terms}
         self._trusted = {rule.measure for rule in contract.rules}
         self._undo: list[tuple[Term, Term]] = []
+        self._redo: list[tuple[Term, Term]] = []
 
     @property
     def producer(self) -> str:
@@ -69,8 +77,9 @@ class Negotiation:
     @property
     def tally(self) -> str:
         states = Counter(line.state for line in self.lines)
-        agreed = states[State.AGREED] + states[State.MET]
-        parts = [f"{states[State.OPEN]:,} open", f"{agreed:,} agreed"]
+        in_part = sum(line.met_in_part for line in self.lines)
+        parts = [f"{states[State.OPEN]:,} open", f"{states[State.AGREED] + states[State.MET] - in_part:,} agreed"]
+        parts += [f"{in_part:,} in part"] * bool(in_part)
         parts += [f"{states[State.DECLINED]:,} declined"] * bool(states[State.DECLINED])
         parts += [count(states[State.PROBLEM], "problem")] * bool(states[State.PROBLEM])
         return ", ".join(parts)
@@ -133,8 +142,9 @@ class Negotiation:
         if self.unread_sql(rule):
             raise EditRefused("This term is someone else's SQL. Press r to read it first.")
         if rule and not (term.standing and same_promise(rule, term.standing)):
-            # Refuse now what could not be saved later.
-            with_position(self.contract, self.contract.document, term.standing, position)
+            # Refuse now what could not be saved later. A proposal is not held to the contract's old version.
+            with suppress(*([NeedsUpgrade] if self.proposer else [])):
+                with_position(self.contract, self.contract.document, term.standing, position)
         self._remember(term)
         if not self.proposer:
             term.decision, term.offer = position, None
@@ -157,15 +167,29 @@ class Negotiation:
         """What was decided becomes an offer that the consumer has yet to accept. Again, and the offer is withdrawn."""
         term = line.term
         if not (term.decision or term.offer or term.closed):
-            raise EditRefused("This term is already open. Counter first, then press o to send that as an offer.")
+            raise EditRefused("This term is already open. Counter first, then press l to send that as an offer.")
         self._remember(term)
         term.offer, term.decision, term.closed = term.decision, None, {}
 
     def undo(self) -> Term:
-        if not self._undo:
-            raise EditRefused("There is nothing to undo.")
-        term, before = self._undo.pop()
-        vars(term).update(vars(before))
+        return self._travel(self._undo, self._redo, "undo")
+
+    def redo(self) -> Term:
+        return self._travel(self._redo, self._undo, "redo")
+
+    def rebase(self, upgraded: Contract) -> None:
+        """Go on with the same promises in another spelling."""
+        self.contract, find = upgraded, rule_finder(upgraded)
+        self._trusted |= {rule.measure for rule in upgraded.rules}
+        for term in (*self.terms, *(before for _, before in (*self._undo, *self._redo))):
+            term.standing = term.standing and (find(term.standing) or term.standing)
+
+    def _travel(self, source: list[tuple[Term, Term]], target: list[tuple[Term, Term]], verb: str) -> Term:
+        if not source:
+            raise EditRefused(f"There is nothing to {verb}.")
+        term, other = source.pop()
+        target.append((term, _copied(term)))
+        vars(term).update(vars(other))
         self._find_conflicts_near(term)
         return term
 
@@ -176,6 +200,7 @@ class Negotiation:
 
     def _remember(self, term: Term) -> None:
         self._undo.append((term, _copied(term)))
+        self._redo.clear()
         term.states.clear()
 
     def _lines(self) -> list[Line]:

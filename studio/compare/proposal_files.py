@@ -10,8 +10,9 @@ from studio.compare.negotiation import Line, Negotiation
 from studio.compare.proposal import FORMAT, Ask, Position
 from studio.compare.proposal_terms import with_terms, without_terms
 from studio.compare.terms import State
+from studio.compare.updating import updated
 from studio.contract import Contract, Rule
-from studio.contract.model import DRAFT_VERSION
+from studio.contract.model import DRAFT_VERSION, entries_of
 from studio.contract.proposal_mark import FOLDER, MARK
 from studio.document import Document
 
@@ -64,9 +65,26 @@ def counter_documents(negotiation: Negotiation) -> list[Document]:
         header = _header(contract, negotiation.producer, {key: value for key, value in mark.items() if value})
         terms = _embedded(contract, [offer for offer in offers if offer.rule])
         data = {**{key: value for key, value in header.items() if key != "customProperties"}, **terms, **header}
-        fresh = Document.from_data(data, proposal_path(contract, name, counter=True))
-        documents.append(earlier.document.with_text(fresh.text) if earlier and earlier.document else fresh)
+        if earlier and earlier.document:
+            documents.append(_answered_again(earlier.document, data))
+        else:
+            documents.append(Document.from_data(data, proposal_path(contract, name, counter=True)))
     return documents
+
+
+def _answered_again(document: Document, data: dict[str, Any]) -> Document:
+    """Only the terms, the version and our own mark are ours to change."""
+    above = "team"
+    for key in _TERM_KEYS:
+        if key in data:
+            known = key in document.data
+            document = updated(document, (key,), data[key]) if known else document.set((key,), data[key], after=above)
+            above = key
+        elif key in document.data:
+            document = document.remove((key,))
+    index = next(i for i, each in entries_of(document.data, "customProperties") if each.get("property") == MARK)
+    document = updated(document, ("customProperties", index, "value"), data["customProperties"][0]["value"])
+    return document.set(("version",), data["version"])
 
 
 def _differ(old: Ask | None, new: Ask | None) -> bool:

@@ -9,6 +9,7 @@ from studio.compare.change import Bump, Change
 from studio.compare.metadata import RULE_NOTES, differences
 from studio.compare.pairing import on_whole_numbers, pair_rules, topic
 from studio.compare.strictness import Direction, allows_nothing, covers, measure_covers, same_promise, threshold_covers
+from studio.compare.term_words import position, term_kind
 from studio.contract import Contract, Rule, Spelling, wording
 from studio.contract import measures as m
 
@@ -84,6 +85,10 @@ def _changed(old: Contract, was: Rule, new: Contract, now: Rule) -> Change | Non
     listed = list_difference(was.measure, now.measure)
     if listed and len(found) == 1:
         message = f"{what}: now {listed}"
+    elif first.measure == second.measure:
+        # The numbers come early, where no narrow screen cuts them off.
+        moved, kind = f"{position(was, setting=False)} → {position(now, setting=False)}", term_kind(now)
+        message = f"{moved} for “{kind}”, {what}" if isinstance(now.measure, m.Query) else f"{kind} {moved}, {what}"
     elif label(was) == label(now):
         message = f"{what}: {label(now)}"
     else:

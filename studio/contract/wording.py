@@ -47,27 +47,36 @@ def limit(threshold: Threshold, unit: str) -> str:
 
 def describe(rule: Rule) -> str:
     """A short label without the column's name, such as `nulls ≤ 1%` or `one of 4 values`."""
+    return "".join(describe_in_parts(rule))
+
+
+def describe_in_parts(rule: Rule) -> tuple[str, str]:
+    """The words, which may be long, and the threshold that follows them."""
     measure, bound = rule.measure, limit(rule.threshold, rule.unit)
     strict = rule.tolerates_nothing
     match measure:
         case m.Nulls():
-            return "never null" if strict else f"nulls {bound}"
+            return ("never null", "") if strict else ("nulls", f" {bound}")
         case m.Missing():
-            return "never missing" if strict else f"missing {bound}"
+            return ("never missing", "") if strict else ("missing", f" {bound}")
         case m.Duplicates() if rule.spelling is Spelling.PRIMARY_KEY:
-            return "primary key"
+            return "primary key", ""
         case m.Duplicates():
-            return "unique" if strict else f"duplicates {bound}"
+            return ("unique", "") if strict else ("duplicates", f" {bound}")
         case m.RowCount():
-            return f"rows {bound}"
-        case m.Freshness():
-            return f"freshness {bound}"
-        case m.Retention():
-            return f"retention {bound}"
+            return "rows", f" {bound}"
+        case m.Age():
+            return measure.kind, f" {bound}"
         case m.Query(sql):
             name = " ".join((rule.description or rule.id or sql).split()).rstrip(".")
-            return name if strict and (rule.description or rule.id) else f"{name} ({bound})"
-    return promise(measure) if strict or not measure.counts_rows else f"{promise(measure)}, misses {bound}"
+            return name, "" if strict and (rule.description or rule.id) else f" ({bound})"
+    return promise(measure), "" if strict or not measure.counts_rows else f", misses {bound}"
+
+
+def mid_sentence(words: str) -> str:
+    """Without the capital that only starts a sentence. `SKU` and `iPhone` stay."""
+    first = words.partition(" ")[0]
+    return words[0].lower() + words[1:] if first[1:].islower() else words
 
 
 def promise(measure: m.Measure) -> str:

@@ -34,6 +34,13 @@ def prose(message: object, roles: str = "") -> Text:
     return Text.assemble(*(paint(part, f"{roles} bold" if i % 2 else roles) for i, part in enumerate(parts)))
 
 
+def cut_before(words: Text, tail: Text, room: int) -> Text:
+    """The words give way, so that the tail stays in view."""
+    words = words[: room * 4]
+    words.truncate(max(room - tail.cell_len, 1), overflow="ellipsis")
+    return Text.assemble(words, tail)
+
+
 def outcome_label(outcome: Outcome) -> Text:
     return paint(outcome.label, OUTCOME_ROLES[outcome])
 

@@ -31,6 +31,10 @@ _NAMING_KEYS = (
     "type",
 )
 _USUAL_KEYS = (*KEY_ORDER, "team", "roles", "support", "domain")
+_UNDESCRIBED: dict[KeyPath, str] = {
+    ("team",): "Who answers for the data, and who relies on it.",
+    ("price",): "What consumers pay for the data.",
+}
 _LONG_TEXTS = ("query", "implementation")
 
 
@@ -63,7 +67,8 @@ class Setting:
 
     @property
     def help(self) -> str:
-        return " ".join(re.sub(r"\[([^]]+)]\([^)]+\)|\*\*", lambda link: link[1] or "", self.shape.description).split())
+        words = self.shape.description or _UNDESCRIBED.get(self.path, "")
+        return " ".join(re.sub(r"\[([^]]+)]\([^)]+\)|\*\*", lambda link: link[1] or "", words).split())
 
     @property
     def holds(self) -> type | None:

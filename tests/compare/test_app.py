@@ -62,17 +62,20 @@ async def test_the_demos_proposal_is_negotiated_to_a_commit(project, queries):
         await app.press("right", "+", "+", "-", "u", "left", "t")
         limit = app.app.screen.line.term.outcome.threshold.limit
         assert f"held on every day: ≤ {limit}%" in app.words
-        await app.press("down", "left", "down", "+", "o", "down", "right")
-        assert "1 open, 4 agreed, 1 declined next version 1.3.0" in app.words
-        assert "offer ≤ 8 h" in app.words
+        await app.press("down", "left", "down", "+", "l", "down", "right")
+        assert "1 open, 3 agreed, 1 in part, 1 declined next version 1.3.0" in app.words
+        assert "○ ≤ 8 h" in app.words
         await app.press("ctrl+s")
-        assert "threshold" in app.words
+        assert f"nulls ≤ 5% → ≤ {limit}%" in app.words
         assert "✓ pass → ✓ pass" in app.words
         assert queries == []
 
-        await app.press("b", "escape")
+        assert "+version: 1.3.0" in app.words
+        await app.press("b")
+        assert "+version" not in app.words
+        await app.press("escape")
         assert not app.app.opened.unsaved
-        await app.press("ctrl+s", "b", "enter", "m", "enter", "C")
+        await app.press("s", "enter", "E", "ctrl+s", "C")
         await app.type("terms/finance")
         await app.press("enter")
         assert "The hook says no" in app.words
@@ -86,7 +89,7 @@ async def test_the_demos_proposal_is_negotiated_to_a_commit(project, queries):
     diff = project.git("show", "--format=", "--unified=0", "HEAD", "--", "orders.odcs.yaml").splitlines()[4:]
     assert [line for line in diff if not line.startswith("@@")] == AGREED.replace("LIMIT", str(limit)).splitlines()
     assert project.git("show", "--format=%s", "--name-only").split("\n") == [
-        "Update the orders contract to 1.3.0",
+        "Settle orders 1.3.0 with finance",
         "",
         "orders.odcs.yaml",
         "proposals/orders.finance.counter.odcs.yaml",
@@ -156,7 +159,7 @@ schema:
         assert any("'shipped'" in str(query) for query in queries)
         assert not any("777" in str(query) for query in queries)
 
-        await app.press("d", "down", "enter")
+        await app.press("H", "down", "enter")
         assert "by shipped_at" in app.words
         contract.write_text(f"{contract.read_text()}domain: sales\n")
         await app.press("ctrl+s", "escape", "ctrl+s", "enter", "escape")

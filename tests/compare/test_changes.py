@@ -93,7 +93,7 @@ CHANGED = [
     (quality(percent(1)), quality(percent(1, "severity: warning")), "major looser", "lowered to a warning"),
     (quality(percent(1, "severity: low")), quality(percent(1)), "patch stricter", "raised to an error"),
     ("unique: false", "unique: true", "minor stricter", "rule added: unique"),
-    (quality(percent(5)), quality(percent(1)), "patch stricter", "nulls ≤ 5% → nulls ≤ 1%"),
+    (quality(percent(5)), quality(percent(1)), "patch stricter", "nulls ≤ 5% → ≤ 1%"),
     (quality(percent(1)), quality(percent(5)), "patch looser", "threshold loosened"),
     (quality(percent(1)), "required: true", "patch stricter", "never null"),
     (quality(percent(1)), quality(nulls("mustBeLessThan: 50")), "patch neutral", "threshold moved"),

@@ -94,9 +94,9 @@ async def test_forms_add_change_and_remove_parts_with_the_schemas_help(orders, s
         await app.press("O")
         for name in ("team", "members"):
             await open_setting(app, name)
-        await app.press("x")
+        await app.press("X")
         assert "team" not in app.text
-        await app.press("u", "escape", "escape", "escape")
+        await app.press("u", "escape")
         assert "007" in app.text
 
         await app.go_to_rule("email never null")

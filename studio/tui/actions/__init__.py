@@ -7,7 +7,7 @@ heavy libraries inside its functions.
 from __future__ import annotations
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 Handler = Callable[["StudioApp"], None]
 GROUPS = ("Draft", "Edit", "Verify", "Share", "Move", "App")
+# Within a group, the actions of these files come first, as they are the ones that a first contract needs.
+_LEADING = ("connecting", "drafting", "editing", "forms", "verifying", "saving", "moving")
+# `ctrl+@` is how many terminals report `ctrl+space`.
+_KEY_NAMES = {"escape": "esc", "left": "←", "right": "→", "ctrl+@": ""}
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,11 @@ class Action:
 
     @property
     def shown_keys(self) -> str:
-        return " ".join(key.replace("ctrl+", "^").replace("escape", "esc") for key in self.keys)
+        return shown_keys(self.keys)
+
+
+def shown_keys(keys: Sequence[str]) -> str:
+    return " ".join(filter(None, (_KEY_NAMES.get(key, key).replace("ctrl+", "^") for key in keys)))
 
 
 ACTIONS: dict[str, Action] = {}
@@ -53,7 +61,8 @@ def load_actions() -> None:
 
 
 def by_group() -> dict[str, list[Action]]:
-    def place(each: Action) -> tuple[str, int]:
-        return each.run.__module__, each.run.__code__.co_firstlineno
+    def place(each: Action) -> tuple[int, str, int]:
+        file = each.run.__module__.rpartition(".")[2]
+        return (*_LEADING, file).index(file), file, each.run.__code__.co_firstlineno
 
     return {group: sorted((each for each in ACTIONS.values() if each.group == group), key=place) for group in GROUPS}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,7 @@ def commit(app: StudioApp) -> None:
         commit_saved(app, opened)
 
 
-def commit_saved(app: StudioApp, opened: OpenContract) -> None:
+def commit_saved(app: StudioApp, opened: OpenContract, settled_with: Sequence[str] = ()) -> None:
     contract, standings = opened.contract, app.main.header.standings
 
     def look(_: Job) -> tuple[Repository, list[str], str | None, Standing]:
@@ -49,12 +50,26 @@ def commit_saved(app: StudioApp, opened: OpenContract) -> None:
     def ask(found: tuple[Repository, list[str], str | None, Standing]) -> None:
         from studio.compare.committing import draft_message
         from studio.tui.screens.commit import CommitDialog
+        from studio.tui.screens.dialog import Question
 
         repository, names, branch, standing = found
         comparison = standings.on_kept_data(opened, standing)
-        caution = f"{comparison.verdict} To bump it, go back and press s, then b." if comparison.too_low else None
-        message = draft_message(comparison, only_proposals=repository.name_of(opened.path) not in names)
-        app.ask(CommitDialog(app, repository, names, branch, message, caution), committed)
+        message = draft_message(comparison, repository.name_of(opened.path) not in names, settled_with)
+        caution = comparison.verdict if comparison.too_low else None
+
+        def go_on(key: str) -> None:
+            if key == "b":
+                opened.apply(opened.editable.document.set(("version",), comparison.next_version), "version bump")
+                app.changed()
+                review_and_save(app, opened, then=lambda: commit_saved(app, opened, settled_with))
+            else:
+                app.ask(CommitDialog(app, repository, names, branch, message, caution), committed)
+
+        if caution and comparison.next_version:
+            choices = ("b", f"bump to {comparison.next_version}"), ("C", "commit as it is")
+            app.ask(Question("The version is too low", caution, *choices), go_on)
+        else:
+            go_on("C")
 
     def committed(done: Committed) -> None:
         standings.refresh(opened)

@@ -27,7 +27,8 @@ def toggle(app: StudioApp) -> None:
     if app.main.rules.marked:
         (drop_chosen if any(each.checked for each in app.main.rules.chosen()) else keep_chosen)(app)
     elif not row.checked:
-        with_upgrade(app, lambda: opened.keep(row.rule), lambda: _edited(app, row.rule))
+        others = [each.rule for each in app.main.rules.rows.rows if not each.checked and each is not row]
+        with_upgrade(app, lambda: opened.keep(row.rule), lambda: _kept(app, row.rule, others))
     else:
         opened.drop(row.rule)
         _edited(app, row.rule)
@@ -155,6 +156,15 @@ def _move(app: StudioApp, up: bool) -> None:
         raise StudioError("Keep this rule first: press space.")
     moved = nudge(row.rule, up)
     with_upgrade(app, lambda: opened.change(_as_now(opened, row.rule), moved), lambda: _edited(app, moved))
+
+
+def _kept(app: StudioApp, rule: Rule, left_out: list[Rule]) -> None:
+    """Keeping one of two twins takes the other off the list, which must not go unnoticed."""
+    _edited(app, rule)
+    twin = next((each for each in left_out if each.measure == rule.measure), None)
+    if twin and app.main.rules.rows.find(lambda row: row.rule == twin) is None:
+        kept, gone = (wording.limit(each.threshold, each.unit) for each in (rule, twin))
+        app.say(f"Kept the rule with the limit `{kept}`, in place of its twin with `{gone}`. Press `u` to undo.")
 
 
 def _edited(app: StudioApp, rule: Rule) -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from studio.contract import Column, Contract, Table
 from studio.document import KeyPath
 from studio.errors import StudioError
 from studio.tui.actions import action
+from studio.workspace import OpenContract
 
 if TYPE_CHECKING:
     from studio.tui.app import StudioApp
@@ -20,6 +22,19 @@ def settings(app: StudioApp) -> None:
     open_form(app, element.path if element else ())
 
 
+@action("ownership", "P", "Edit", "Name the owner and the purpose")
+def ownership(app: StudioApp) -> None:
+    """The team that answers for the contract, and what the data is for."""
+    ask_for_ownership(app, app.need_contract(), app.changed)
+
+
+def ask_for_ownership(app: StudioApp, opened: OpenContract, then: Callable[[], object]) -> None:
+    from studio.tui.screens.ownership_form import OwnershipForm
+
+    app.main.catch_up()
+    app.ask(OwnershipForm(opened, str(app.settings.get("team", ""))), lambda _: then())
+
+
 @action("contract_settings", "O", "Edit", "Edit the contract's details")
 def contract_settings(app: StudioApp) -> None:
     """Fundamentals, team, roles, servers, service levels, support."""
@@ -30,11 +45,11 @@ def contract_settings(app: StudioApp) -> None:
 def add_part(app: StudioApp) -> None:
     """Or a team member, role, service level or support channel."""
     from studio.tui.screens.dialog import Choice, Picker
-    from studio.workspace.forms import setting_at
+    from studio.workspace.ownership import has_team_name
 
     contract = _contract(app)
     table = contract.table(app.table or "")
-    members = ("team",) if setting_at(contract, ("team",)).holds is list else ("team", "members")
+    members = ("team", "members") if has_team_name(contract) else ("team",)
     lists: dict[str, KeyPath] = {
         **({f"Column of {table.name}": (*table.path, "properties")} if table else {}),
         "Table": ("schema",),

@@ -28,7 +28,7 @@ def many(app: StudioApp) -> None:
     from studio.tui.screens.dialog import Choice, Picker
 
     app.need_row()
-    pane, kept, out = app.main.rules, count(len(_kept(app)), "rule"), count(len(_unchecked(app)), "rule")
+    pane, kept, out = app.main.rules, count(len(_kept(app)), "rule"), count(len(_left_out(app)), "rule")
     steps: list[tuple[bool, str, Callable[[], object]]] = [
         (True, f"Drop {kept}", partial(drop_chosen, app)),
         (False, f"Keep {out}", partial(keep_chosen, app)),
@@ -38,7 +38,7 @@ def many(app: StudioApp) -> None:
         (True, "Make them only warn", partial(change_chosen, app, partial(_with_severity, warns=True))),
         (True, "Make them fail the run", partial(change_chosen, app, partial(_with_severity, warns=False))),
     ]
-    possible = {True: bool(_kept(app)), False: bool(_unchecked(app))}
+    possible = {True: bool(_kept(app)), False: bool(_left_out(app))}
     choices = [Choice(step, title) for of_kept, title, step in steps if possible[of_kept]]
     if not choices:
         raise StudioError("There are only column types here, which are no rules to change.")
@@ -52,7 +52,7 @@ def drop_chosen(app: StudioApp) -> None:
 
 
 def keep_chosen(app: StudioApp) -> None:
-    opened, rules = app.need_contract(), _unchecked(app)
+    opened, rules = app.need_contract(), _left_out(app)
     _run(app, "Kept", rules, partial(keeping, opened.editable, opened.dropped, rules))
 
 
@@ -135,5 +135,5 @@ def _kept(app: StudioApp) -> list[Rule]:
     ]
 
 
-def _unchecked(app: StudioApp) -> list[Rule]:
+def _left_out(app: StudioApp) -> list[Rule]:
     return [row.rule for row in app.main.rules.chosen() if not row.checked]

@@ -60,9 +60,9 @@ def previous_tab(app: StudioApp) -> None:
     _turn(app, -1)
 
 
-@action("find", "/", "Move", "Find")
+@action("find", "/", "Move", "Filter")
 def find(app: StudioApp) -> None:
-    """Filters the tables or the rules."""
+    """Find tables or rules by any of their words."""
     pane = app.main.tables if app.main.active is app.main.tables or app.opened is None else app.main.rules
     app.main.focus_pane(str(pane.id))
     pane.filter.open()

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.text import Text
-from textual.binding import Binding
 
 from studio.compare.comparison import Comparison, compare_contracts
 from studio.compare.negotiation import Negotiation
@@ -15,7 +14,7 @@ from studio.compare.on_data import held_against
 from studio.compare.proposal_files import counter_documents
 from studio.compare.settling import settle
 from studio.compare.terms import State
-from studio.contract import Contract
+from studio.contract import Contract, read_contract
 from studio.contract.wording import count
 from studio.document import Document
 from studio.document.files import write_text
@@ -25,6 +24,7 @@ from studio.sources import Job
 from studio.tui.actions.committing import commit_saved
 from studio.tui.actions.saving import review_and_save, settle_with_disk
 from studio.tui.negotiation.screen import TermsScreen
+from studio.tui.screen_keys import ANSWERING, bindings
 from studio.tui.screens.dialog import Prompt, Question
 from studio.tui.text import paint
 from studio.workspace import OpenContract
@@ -34,17 +34,7 @@ if TYPE_CHECKING:
 
 
 class Answering(TermsScreen):
-    BINDINGS = [Binding("o", "do('offer')"), Binding("m", "do('write_summary')")]
-    HINTS = (
-        *(
-            ("←", "producer's"),
-            ("→", "consumer's"),
-            ("enter", "counter"),
-            ("t", "tightest that holds"),
-            ("+/-", "move"),
-        ),
-        *(("o", "only offer"), ("u", "undo"), ("d", "time column"), ("m", "summary"), ("^s", "save"), ("esc", "back")),
-    )
+    KEYS, BINDINGS = ANSWERING, bindings(ANSWERING)
 
     def __init__(self, studio: StudioApp, opened: OpenContract, negotiation: Negotiation) -> None:
         super().__init__(studio, opened, negotiation)
@@ -117,9 +107,15 @@ class Answering(TermsScreen):
     def _settle(self) -> None:
         """On the contract as it is now, which may have taken in someone else's changes meanwhile."""
         negotiation, contract = self.negotiation.snapshot(), self.opened.editable
+        standings, measured = self.studio.main.header.standings, self.measuring.evidence.measured
 
         def work(_: Job) -> tuple[Contract, Contract, list[Document]]:
             settled = contract if self._contract_saved else settle(negotiation, contract)
+            if settled is not contract:
+                # The heading has promised this version. The review can take it back.
+                outlook = held_against(standings.find(self.opened, settled).comparison, measured)
+                if outlook.too_low and outlook.next_version:
+                    settled = read_contract(settled.document.set(("version",), outlook.next_version), settled)
             return contract, settled, counter_documents(negotiation)
 
         self.studio.jobs.start(
@@ -191,20 +187,20 @@ class Answering(TermsScreen):
         waiting = sum(line.state is State.OPEN for line in self.negotiation.lines)
         news = [f"✓ {self.opened.path.name} is saved."]
         if counters:
-            what = f"{count(waiting, 'open term')} and your answers" if waiting else "Your answers"
+            what = f"{count(waiting, 'open term')} and your answers" if waiting else "Nothing is open. Your answers"
             files = "\n".join(f"  {counter.path}" for counter in counters)
-            news.append(f"{what} are in this counter-proposal, to send back or commit:\n{files}")
+            news.append(f"{what} to what was not granted in full are in this file, to send back or commit:\n{files}")
         self._what_next("\n\n".join(news))
 
     def _what_next(self, news: str) -> None:
         def chosen(key: str | None) -> None:
-            if key == "m":
+            if key == "E":
                 self.write_summary(then=lambda: self._what_next(news))
                 return
             self.call_after_refresh(self.leave)
             if key == "C":
-                commit_saved(self.studio, self.opened)
+                commit_saved(self.studio, self.opened, settled_with=list(self.negotiation.proposals))
 
         self.app.push_screen(
-            Question("Negotiated", news, ("C", "commit"), ("m", "summary for the pull request")), chosen
+            Question("Negotiated", news, ("C", "commit"), ("E", "summary for the pull request")), chosen
         )

@@ -7,7 +7,7 @@ from rich.text import Text
 from studio.compare import line_words
 from studio.compare.evidence import Evidence
 from studio.compare.negotiation import Line, Negotiation
-from studio.compare.term_words import position
+from studio.compare.term_words import only_tolerance_differs, position
 from studio.compare.terms import State
 from studio.contract import Rule, wording
 from studio.contract import measures as m
@@ -20,7 +20,9 @@ from studio.verify.history import History, holds_by_day
 from studio.verify.results import SIGNS
 
 _WIDE = 140
-_SPARKLINE = 18
+_SPARKLINE = 13
+_ROOMY_SIDE = 30
+_POSITION_ROOM = 15
 _LABEL_ROOM = 24
 _STATES = {
     State.OPEN: ("○", "warning"),
@@ -34,48 +36,59 @@ _STATES = {
 
 def columns(negotiation: Negotiation, width: int) -> list[ListColumn]:
     several, wide = len(negotiation.proposals) > 1, width >= _WIDE
-    side = 30 if wide else 16
+    observed, state = (11 + _SPARKLINE, 17) if wide else (9, 10)
+    who = (_name_room(wide) + 1) * several
+    # The two sides get what a term's name can spare.
+    side = min((width - 9 - observed - state - who - max(width // 5, 14 if several else 18)) // 2, 44 if wide else 24)
     asker = "CONSUMERS" if several else next(iter(negotiation.proposals)).upper()
     return [
         ListColumn("TERM"),
-        ListColumn("PRODUCER", side - (2 if several else 0)),
-        ListColumn("OBSERVED", 12 + _SPARKLINE if wide else 9),
-        ListColumn(asker, side + (0 if not several else 12 if wide else 8)),
-        ListColumn("STATE" if negotiation.proposer else "AGREED", 20 if wide else 10 if several else 13),
+        ListColumn("PRODUCER", max(side, 8)),
+        ListColumn("OBSERVED", observed),
+        ListColumn(asker, max(side, 8) + who),
+        ListColumn("STATE" if negotiation.proposer else "SETTLED", state),
     ]
 
 
 def cells(negotiation: Negotiation, evidence: Evidence, line: Line, layout: list[ListColumn]) -> list[Text]:
     term, state = line.term, line.state
     wide = layout[2].width > _SPARKLINE
-    sign, role = _STATES[state]
-    words = line_words.outcome(line)
+    setting = not only_tolerance_differs(rule for rule, _, _ in _sides(negotiation, line))
+    sign, role = ("◐", "success") if line.met_in_part else _STATES[state]
+    words = line_words.outcome(line, setting)
     if not wide:
-        words = words.removeprefix("already ")
+        words = words.removeprefix("already ").removeprefix("offer ")
     theirs = Text()
     if len(negotiation.proposals) > 1:
         conflict, strictest = (term, line.consumer) in negotiation.conflicts, line.consumer in term.strictest
         who = paint(line.consumer, "muted")
-        who.truncate(10 if wide else 7, overflow="ellipsis", pad=True)
+        who.truncate(_name_room(wide), overflow="ellipsis", pad=True)
         theirs += who
         theirs += paint("≠", "bold error") if conflict else paint("★", "warning") if strictest else Text(" ")
     elif (term, line.consumer) in negotiation.conflicts:
         theirs += paint("≠ ", "bold error")
-    theirs += _side(
-        line.asked,
-        Evidence(evidence.contract) if state is State.PROBLEM else evidence,
-        layout[3].width - theirs.cell_len,
-        wide,
-    )
+    known = Evidence(evidence.contract) if state is State.PROBLEM else evidence
+    theirs += _side(line.asked, setting, known, layout[3].width - theirs.cell_len)
     seen = paint(line_words.observed(negotiation, evidence, line))
     rule = line_words.shown_rule(negotiation, line)
     if wide and (history := evidence.histories.get(rule.table)) and (values := history.values(rule)):
-        seen.truncate(11, overflow="ellipsis", pad=True)
+        seen.truncate(10, overflow="ellipsis", pad=True)
         seen += Text(" ") + sparkline(values, _SPARKLINE, rule.threshold.holds if holds_by_day(rule) else None)
     first = line.consumer == next(iter(term.asks), line.consumer)
     name = paint(negotiation.name(term), "" if state in (State.OPEN, State.AGREED) else "muted") if first else Text()
-    ours = _side(term.standing, evidence, layout[1].width, wide) if first else Text()
+    ours = _side(term.standing, setting, evidence, layout[1].width) if first else Text()
     return [name, ours, seen, theirs, paint(f"{sign} {words}", role)]
+
+
+def in_full(negotiation: Negotiation, evidence: Evidence, line: Line) -> Text:
+    """The row as a sentence, since its columns are terse and may be cut short."""
+    said = []
+    for rule, who, _ in _sides(negotiation, line):
+        if rule and who in ("producer", line.consumer, "offer", "settled"):
+            days = None if line.state is State.PROBLEM else evidence.failed_days(rule)
+            failed = f"failed {days.failed} of {days.judged} days" if days and days.failed else "held every day"
+            said.append(f"{who} {position(rule)}" + (f" {failed}" if days else ""))
+    return Text.assemble(paint(negotiation.name(line.term), "bold"), "  ", paint("; ".join(said), "muted"))
 
 
 def story(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool) -> Text:
@@ -86,13 +99,17 @@ def story(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool)
     lines += map(prose, line_words.remarks(negotiation, line))
     if line.state is State.PROBLEM:
         return Text("\n").join(lines)
+    if line.met_in_part and line.term.decision:
+        lines.append(
+            prose("Saving writes this, which is less than was asked. `l` sends it as an offer instead.", "warning")
+        )
     if tightest := evidence.tightest(rule):
         daily = "held on every day" if evidence.failed_days(tightest) else "holds today"
         lines.append(Text.assemble(paint(f"Tightest limit that {daily}: ", "muted"), paint(position(tightest), "bold")))
     if ask and (sql := negotiation.unread_sql(ask.rule)):
         lines.append(prose(f"This SQL has not run. Press `r` to read it in full: {' '.join(sql.split())}", "warning"))
     elif result := evidence.result(rule):
-        lines.append(prose(result.message.partition(" Passes at ")[0], "muted"))
+        lines.append(prose(result.message.partition(" Would pass at ")[0], "muted"))
     elif isinstance(rule.measure, m.Unchecked):
         lines += [paint(f"{wording.promise(rule.measure)}. {rule.measure.reason}", "muted")]
     if roomy and line.term.standing and line.term.standing.description:
@@ -114,7 +131,7 @@ def history_chart(negotiation: Negotiation, evidence: Evidence, line: Line, widt
     if (values := history.values(rule)) is None:
         return prose(history.summary(rule), "muted")
     limits = [
-        Limit(_in_unit_of(rule, each), f"{label} {position(each)}", role)
+        Limit(_in_unit_of(rule, each), f"{label} {position(each, setting=False)}", role)
         for each, label, role in sides
         if holds_by_day(each)
     ]
@@ -140,7 +157,7 @@ def _sides(negotiation: Negotiation, line: Line) -> list[tuple[Rule | None, str,
     term = line.term
     sides = [(term.standing, "producer", "primary")]
     sides += [(ask.rule, name, "accent") for name, ask in term.asks.items()]
-    for word, label, role in ((term.decision, "agreed", "success"), (term.offer, "offer", "warning")):
+    for word, label, role in ((term.decision, "settled", "success"), (term.offer, "offer", "warning")):
         if word and all(word.rule != rule for rule, _, _ in sides):
             sides.append((word.rule, label, role))
     return sides
@@ -162,16 +179,22 @@ def _axis(history: History, rule: Rule, cells_wide: int, width: int) -> Text:
     return line
 
 
-def _side(rule: Rule | None, evidence: Evidence, width: int, wide: bool) -> Text:
-    """The position gives way to the verdict when there is no room for both."""
-    result, days = evidence.result(rule), evidence.failed_days(rule)
-    verdict = Text()
-    if result and result.outcome is not Outcome.SKIPPED:
-        verdict = paint(f" {result.outcome.label if wide else SIGNS[result.outcome]}", OUTCOME_ROLES[result.outcome])
-        counted = (f"{days} days" if wide else str(days)) if days else ""
-        verdict += paint(f" {counted:>{10 if wide else 0}}", "error" if days and days.failed else "muted")
-    text = paint(position(rule), "" if rule else "muted")
-    text.truncate(
-        max(width - verdict.cell_len - (1 if wide else 0), 1), overflow="ellipsis", pad=wide and bool(verdict)
-    )
-    return Text.assemble(text, verdict)
+def _name_room(wide: bool) -> int:
+    return 10 if wide else 7
+
+
+def _side(rule: Rule | None, setting: bool, evidence: Evidence, width: int) -> Text:
+    """The position is what is being negotiated, so the verdict is shortened first."""
+    words, result, days = position(rule, setting), evidence.result(rule), evidence.failed_days(rule)
+    text = paint(words, "" if rule else "muted")
+    if result is None or result.outcome is Outcome.SKIPPED:
+        return text
+    sign, role = SIGNS[result.outcome], OUTCOME_ROLES[result.outcome]
+    count_role = "error" if days and days.failed else "muted"
+    verdicts = [(f"{sign} now", f" · failed {days}" if days else "", 21)] if width >= _ROOMY_SIDE else []
+    verdicts += [(sign, f" {days}" if days else "", 7), (sign, "", 1)]
+    # Each form has a fixed room, so that the signs stand under each other.
+    now, counted, room = next((each for each in verdicts if text.cell_len + 1 + each[2] <= width), verdicts[-1])
+    text.truncate(max(width - room - 1, 1), overflow="ellipsis")
+    text.pad_right(min(width - room - 1, _POSITION_ROOM) - text.cell_len)
+    return Text.assemble(text, " ", paint(now, role), paint(counted, count_role))

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from rich.text import Text
-from textual.binding import Binding
 
 from studio.compare.proposal import Position
 from studio.compare.proposal_files import proposal_document
@@ -18,23 +17,13 @@ from studio.document import Document
 from studio.errors import StudioError
 from studio.tui.negotiation.dialogs import TermForm
 from studio.tui.negotiation.screen import TermsScreen
+from studio.tui.screen_keys import PROPOSING, bindings
 from studio.tui.screens.dialog import Prompt
 from studio.tui.text import paint
 
 
 class Proposing(TermsScreen):
-    BINDINGS = [Binding("a", "do('add')")]
-    HINTS = (
-        *(("enter", "ask, with a reason"), ("+/-", "move"), ("t", "tightest that holds"), ("a", "add a term")),
-        *(
-            ("←", "producer's"),
-            ("→", "as first asked"),
-            ("u", "undo"),
-            ("d", "time column"),
-            ("^s", "save"),
-            ("esc", "back"),
-        ),
-    )
+    KEYS, BINDINGS = PROPOSING, bindings(PROPOSING)
 
     def on_mount(self) -> None:
         self.rows.empty = "This contract has no rules yet. Press `a` to ask for one."
@@ -59,7 +48,7 @@ class Proposing(TermsScreen):
             line = negotiation.add(
                 Position(typed) if named else Position(replace(typed, description=None), typed.description)
             )
-            self.rows.show(negotiation.lines, negotiation.lines.index(line))
+            self.go_to(line.term)
 
         start = Rule(table.physical_name, m.Nulls(field) if field else m.RowCount())
         self.ask(TermForm(contract, table, start, put, new=True), lambda _: self.changed())

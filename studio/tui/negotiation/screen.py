@@ -12,21 +12,26 @@ from textual.binding import Binding
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Static
 
-from studio.compare import line_words
 from studio.compare.negotiation import Line, Negotiation
 from studio.compare.proposal import Position
 from studio.compare.reasons import is_named_by_description
+from studio.compare.strictness import covers
 from studio.compare.term_words import position
+from studio.compare.terms import Term
 from studio.contract import Rule
 from studio.contract import measures as m
+from studio.contract.spelling import NeedsUpgrade
 from studio.contract.thresholds import nudge
 from studio.errors import StudioError
 from studio.tui.actions.connecting import with_source
+from studio.tui.actions.fixing import offer_upgrade
 from studio.tui.negotiation import drawing
 from studio.tui.negotiation.dialogs import ReadSql, TermForm
 from studio.tui.negotiation.measuring import Measuring
+from studio.tui.screen_keys import ScreenKey, hint_line, show_help, show_palette
 from studio.tui.screens.dialog import Choice, Picker, Question
-from studio.tui.text import key_hints, paint, prose
+from studio.tui.text import paint, prose
+from studio.tui.widgets.filter_box import FilterBox
 from studio.tui.widgets.row_list import RowList
 from studio.workspace import OpenContract
 
@@ -46,39 +51,25 @@ class TermsScreen(ModalScreen[None]):
     TermsScreen #terms { border: round $primary; border-subtitle-color: $muted; min-height: 5; }
     TermsScreen #said { padding: 0 1; }
     TermsScreen #chart { padding: 0 1; }
-    TermsScreen #state { height: auto; max-height: 3; padding: 0 1; background: $surface; }
-    TermsScreen #keys { height: auto; padding: 0 1; }
+    TermsScreen #state { height: auto; min-height: 2; max-height: 3; padding: 0 1; background: $surface; }
+    TermsScreen #keys { height: 1; padding: 0 1; }
     """
     AUTO_FOCUS = "RowList"
-    BINDINGS = [
-        Binding(keys, f"do('{method}')")
-        for method, keys in {
-            "take_producers": "left",
-            "take_consumers": "right",
-            "take_tightest": "t",
-            "raise_limit": "plus,equals_sign",
-            "lower_limit": "minus",
-            "undo": "u,ctrl+z",
-            "measure": "r",
-            "choose_time_column": "d",
-            "save": "s,ctrl+s",
-            "back": "escape,q",
-        }.items()
-    ]
-    HINTS: tuple[tuple[str, str], ...]
+    BINDINGS = [Binding("escape", "do('back')"), Binding("q", "app.run('quit')")]
+    KEYS: tuple[ScreenKey, ...]
 
     def __init__(self, studio: StudioApp, opened: OpenContract, negotiation: Negotiation) -> None:
         super().__init__()
         self.studio, self.opened, self.negotiation = studio, opened, negotiation
         self.measuring = Measuring(studio, opened, negotiation, self.show)
         self.rows: RowList[Line] = RowList(drawing.columns(negotiation, studio.size.width), self._cells)
-        self.rows.id = "terms"
+        self.rows.id, self.filter = "terms", FilterBox("Filter the terms", self.rows)
         self._parts = {name: Static(id=name) for name in ("title", "said", "chart", "state", "keys")}
         self._message: Text | None = None
 
     def compose(self) -> ComposeResult:
         title, *below = self._parts.values()
-        yield from (title, self.rows, *below)
+        yield from (title, self.filter, self.rows, *below)
 
     def on_mount(self) -> None:
         self.rows.show(self.negotiation.lines)
@@ -89,6 +80,13 @@ class TermsScreen(ModalScreen[None]):
 
     def on_resize(self) -> None:
         self.show()
+
+    def on_input_changed(self) -> None:
+        name, matches = self.negotiation.name, self.filter.matches
+        lines = [line for line in self.negotiation.lines if matches(f"{name(line.term)} {line.consumer} {line.state}")]
+        self.rows.empty = "No term matches. Press `esc` to see them all."
+        self.rows.show(lines, next((index for index, line in enumerate(lines) if line == self.rows.current), 0))
+        self.on_row_list_moved()
 
     def on_row_list_moved(self) -> None:
         self._message = None
@@ -104,8 +102,19 @@ class TermsScreen(ModalScreen[None]):
     def attempt(self, call: Callable[[], object]) -> None:
         try:
             call()
+        except NeedsUpgrade as refusal:
+            self.offer_upgrade(refusal, call)
         except StudioError as error:
             self.complain(error)
+
+    def offer_upgrade(self, refusal: NeedsUpgrade, then: Callable[[], object]) -> None:
+        """The upgrade is an edit of the contract, which is saved with the terms."""
+
+        def upgraded() -> None:
+            self.negotiation.rebase(self.opened.editable)
+            self.attempt(then)
+
+        self.attempt(lambda: offer_upgrade(self.studio, refusal.version, refusal.why, upgraded))
 
     def ask(self, dialog: Screen[T | None], then: Callable[[T], object]) -> None:
         self.app.push_screen(dialog, lambda answer: None if answer is None else self.attempt(lambda: then(answer)))
@@ -149,12 +158,27 @@ class TermsScreen(ModalScreen[None]):
         )
         self.rows.columns = drawing.columns(negotiation, self.studio.size.width)
         legend = ["★ strictest", "≠ conflict"] if len(negotiation.proposals) > 1 else []
-        legend += ["✓ passes now", "✗ fails now", "12/90 days failed"] if evidence.histories else []
+        legend += ["✓ passes now", "✗ fails now", "n/90: days that failed"] if evidence.histories else []
         self.rows.border_subtitle = " · ".join(legend) or None
         self.rows.refresh()
         self._parts["title"].update(Text("   ").join(self.heading()), layout=False)
         self._parts["state"].update(self._message or self._state())
-        self._parts["keys"].update(_wrapped_hints(self.HINTS, width))
+        self._parts["keys"].update(hint_line(self.KEYS, width), layout=False)
+
+    def help(self) -> None:
+        show_help(self.app, self.KEYS)
+
+    def palette(self) -> None:
+        show_palette(self.app, self.KEYS, self.action_do)
+
+    def open_filter(self) -> None:
+        self.filter.open()
+
+    def go_to(self, term: Term) -> None:
+        with self.prevent(FilterBox.Changed):
+            self.filter.action_close()
+        self.rows.show(self.negotiation.lines)
+        self.rows.move_to(self.rows.find(lambda line: line.term is term) or 0)
 
     def take_producers(self) -> None:
         self.negotiation.take_producers(self.line)
@@ -175,7 +199,14 @@ class TermsScreen(ModalScreen[None]):
             raise StudioError("This term has not been measured. Press r.")
         if (tightest := evidence.tightest(rule)) is None:
             raise StudioError("The data gives no limit for this term. Press enter to type one.")
+        standing = self.line.term.standing
+        loosens = standing is not None and covers(standing, tightest) and not covers(tightest, standing)
+        held = f"The tightest limit that held is {position(tightest, setting=False)}, looser than the contract's."
+        if loosens and self.negotiation.proposer:
+            raise StudioError(f"{held} Press enter to ask for a limit all the same.")
         self._put(tightest, self.negotiation.own_reason(self.line))
+        if loosens:
+            self.say(f"▲ {held} Press `u` to undo.", "warning")
 
     def raise_limit(self) -> None:
         self._put(nudge(self._working_rule(), up=True), self.negotiation.own_reason(self.line))
@@ -187,8 +218,11 @@ class TermsScreen(ModalScreen[None]):
         self._after_reading_sql(self._open_form)
 
     def undo(self) -> None:
-        term = self.negotiation.undo()
-        self.rows.move_to(self.rows.find(lambda line: line.term is term) or 0)
+        self.go_to(self.negotiation.undo())
+        self.changed()
+
+    def redo(self) -> None:
+        self.go_to(self.negotiation.redo())
         self.changed()
 
     def measure(self) -> None:
@@ -219,6 +253,8 @@ class TermsScreen(ModalScreen[None]):
             self.measuring.stop()
             self.measuring.failure = "Measuring was stopped."
             self.show()
+        elif self.filter.value:
+            self.filter.action_close()
         elif self.holds_work:
             question = Question(
                 "Unsaved terms", "The terms that you changed are not saved.", ("s", "save"), ("d", "discard")
@@ -251,13 +287,8 @@ class TermsScreen(ModalScreen[None]):
             )
         if not measuring.evidence.measured and measuring.source is None:
             return prose("No database, so only the terms are compared. Press `r` to connect.", "muted")
-        if (line := self.rows.current) is None:
-            return Text()
-        # In full, since the columns may cut it short.
-        name = paint(self.negotiation.name(line.term), "bold")
-        return Text.assemble(
-            name, "  ", paint(line_words.outcome(line) if line.ask else position(line.term.standing), "muted")
-        )
+        line = self.rows.current
+        return drawing.in_full(self.negotiation, measuring.evidence, line) if line else Text()
 
     def _working_rule(self) -> Rule:
         line = self.line
@@ -281,7 +312,9 @@ class TermsScreen(ModalScreen[None]):
             negotiation.put(line, Position(replace(typed, description=name), typed.description))
 
         start_form = replace(start, description=negotiation.own_reason(line))
-        self.ask(TermForm(negotiation.contract, table, start_form, put, new=False), lambda _: self.changed())
+        form = TermForm(negotiation.contract, table, start_form, put, new=False)
+        form.on_needs_upgrade = lambda refusal: self.offer_upgrade(refusal, form.action_submit)
+        self.ask(form, lambda _: self.changed())
 
     def _after_reading_sql(self, then: Callable[[], object]) -> None:
         line = self.line
@@ -296,13 +329,3 @@ class TermsScreen(ModalScreen[None]):
             self._after_reading_sql(then)
 
         self.ask(ReadSql(self.negotiation.unread_sql(rule) or ""), agreed)
-
-
-def _wrapped_hints(hints: tuple[tuple[str, str], ...], width: int) -> Text:
-    """Lines break between hints, never inside one."""
-    lines: list[list[tuple[str, str]]] = [[]]
-    for hint in hints:
-        if lines[-1] and key_hints(*lines[-1], hint).cell_len > width:
-            lines.append([])
-        lines[-1].append(hint)
-    return Text("\n").join(key_hints(*line) for line in lines)

@@ -12,9 +12,10 @@ from textual.binding import Binding
 from textual.widget import Widget
 
 from studio.contract import Rule, Spelling, wording
+from studio.contract import measures as m
 from studio.document import KeyPath
 from studio.tui.panes.pane import Pane
-from studio.tui.text import age, outcome_label, paint, prose
+from studio.tui.text import age, cut_before, outcome_label, paint, prose
 from studio.tui.widgets.filter_box import FilterBox
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.verify.judging import shown_value
@@ -67,9 +68,13 @@ class RulesPane(Pane):
     def hints(self) -> list[tuple[str, str]]:
         if self.marked:
             return [("space", "keep/drop"), ("+/-", "thresholds"), ("M", "more"), ("m", "mark"), ("esc", "unmark")]
-        editing = [("space", "keep/drop"), ("enter", "edit"), ("+/-", "threshold"), ("r", "verify"), ("s", "save")]
+        first = [("space", "keep/drop"), ("enter", "edit"), ("r", "verify"), ("s", "save")]
         more = [("a", "add"), ("u", "undo"), ("/", "filter"), ("n", "negotiate"), ("e", "column"), ("M", "many")]
-        return [*editing, *more] if self.studio.opened else [("c", "connect")]
+        if (opened := self.studio.opened) is None:
+            return [("c", "connect")]
+        missing = [("c", "connect")] * (self.studio.workspace.source_for(opened) is None)
+        missing += [("P", "owner")] * (not opened.contract.owner)
+        return [*first, *missing, ("+/-", "threshold"), *more]
 
     def chosen(self) -> list[RuleRow]:
         """The marked rows, or else all that the filter leaves."""
@@ -172,9 +177,13 @@ class RulesPane(Pane):
             self.border_subtitle = paint(f"▲ {'last good state: ' if self._all else ''}the YAML is broken", "warning")
             return
         kept = sum(row.checked and row.rule.spelling is not Spelling.DECLARATION for row in self._all)
-        others = {"unchecked": sum(not row.checked for row in self._all), "marked": len(self.marked)}
+        rules = self.studio.opened.contract.rules if self.studio.opened else ()
+        types = sum(rule.spelling is Spelling.DECLARATION and rule.table == self.studio.table for rule in rules)
+        others = {"left out": sum(not row.checked for row in self._all), "marked": len(self.marked)}
         others["shown"] = len(self.rows.rows) if self.filter.value else 0
-        counts = [f"{kept:,} kept", *(f"{count:,} {state}" for state, count in others.items() if count)]
+        # Types have no rows of their own, but each has a result.
+        checks = f"{kept:,} kept" + (f" + {wording.count(types, 'type check')}" if types else "")
+        counts = [checks, *(f"{count:,} {state}" for state, count in others.items() if count)]
         self.border_subtitle = ", ".join(counts) if self._all else None
 
     def _fit_columns(self) -> None:
@@ -191,8 +200,7 @@ class RulesPane(Pane):
         declared = rule.spelling is Spelling.DECLARATION
         box = paint(" · ", "muted") if declared else paint("[x]", "primary") if row.checked else paint("[ ]", "muted")
         name = paint(rule.column, faded) if rule.column else paint("(table)" if rule.table else "(all)", "muted")
-        label = Text.assemble(paint(wording.describe(rule), "muted" if declared else faded))
-        label.append_text(paint(" · warns" if rule.only_warns else "", "muted"))
+        label = _label(rule, "muted" if declared else faded, self.rows.room())
         value = shown_value(rule, result.value) if result and result.value is not None and not declared else ""
         if row.dropped:
             state = paint("dropped", "muted")
@@ -204,3 +212,14 @@ class RulesPane(Pane):
         if self.marked and rule in self.marked:
             name = Text.assemble(paint("● ", "accent"), paint(name.plain, "accent"))
         return [box, name, label, paint(value, faded), state]
+
+
+def _label(rule: Rule, role: str, room: int) -> Text:
+    """The threshold and the severity tell a rule from its twin, so it is the words that are shortened."""
+    measure, (words, limit) = rule.measure, wording.describe_in_parts(rule)
+    tail = Text.assemble(paint(limit, role), paint(" · warns" if rule.only_warns else "", "muted"))
+    if isinstance(measure, m.Query):
+        words = wording.mid_sentence(words)
+    elif isinstance(measure, m.Invalid) and measure.values and not measure.pattern:
+        words = words if cell_len(words) + tail.cell_len <= room else f"one of {len(measure.values):,}"
+    return cut_before(paint(words, role), tail, room)

@@ -22,7 +22,7 @@ T = TypeVar("T")
 class Dialog(ModalScreen[T | None], Generic[T]):
     """Escape backs out with None. Add the class `large` to fill most of the screen."""
 
-    BINDINGS = [Binding("escape", "back")]
+    BINDINGS = [Binding("escape", "back"), Binding("ctrl+s", "submit")]
 
     def __init__(self, title: str, *hints: tuple[str, str], classes: str | None = None) -> None:
         super().__init__(classes=classes)
@@ -59,8 +59,14 @@ class Dialog(ModalScreen[T | None], Generic[T]):
     def action_back(self) -> None:
         self.answer(None)
 
+    def action_submit(self) -> None:
+        """In a text field, `^s` finishes any dialog as enter does."""
+        if isinstance(self.focused, Input):
+            self.focused.post_message(Input.Submitted(self.focused, self.focused.value))
+
 
 def field(label: str, widget: Widget, *, tight: bool = False) -> Horizontal:
+    widget.add_class("value")
     return Horizontal(Label(paint(label)), widget, classes="field tight" if tight else "field")
 
 
@@ -135,6 +141,9 @@ class Picker(Dialog[T]):
         found.sort(key=lambda choice: -sum(word in choice.title.casefold() for word in words))
         self.rows.show(found, 0)
         self.on_row_list_moved()
+
+    def action_submit(self) -> None:
+        """Nothing is typed here that could be saved."""
 
     def action_move(self, step: int) -> None:
         self.rows.action_move(step)

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.widgets import Input, Static
 
 from studio.compare.change import Bump, Change
 from studio.compare.comparison import Comparison
 from studio.compare.text_diff import text_diff
 from studio.contract import Rule
+from studio.contract.wording import count
 from studio.errors import StudioError
 from studio.sources import Job
+from studio.tui.actions.forms import ask_for_ownership
 from studio.tui.actions.verifying import is_cheap
+from studio.tui.screen_keys import REVIEW, bindings, show_help, show_palette
 from studio.tui.screens.dialog import Dialog, field
 from studio.tui.text import key_hints, outcome_label, paint, prose
 from studio.tui.widgets.row_list import ListColumn, RowList
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 _LINE_ROLES = {"+": "success", "-": "error", "@": "primary"}
 _BUMP_ROLES = {Bump.MAJOR: "error", Bump.MINOR: "warning", Bump.PATCH: "muted"}
+_WIDE = 100
 _JOBS = ("review diff", "review results", "standing now")
 
 
@@ -40,7 +43,7 @@ class Review(Dialog[Path]):
     Review #verdict { height: auto; max-height: 6; padding: 0 1; border-bottom: solid $panel; }
     """
     AUTO_FOCUS = "#lines"
-    BINDINGS = [Binding("ctrl+s,s", "save"), Binding("b", "bump"), Binding("r", "measure")]
+    BINDINGS = bindings(REVIEW)
 
     def __init__(self, opened: OpenContract) -> None:
         super().__init__(f"Save {opened.path.name}", ("enter", "save"), classes="large")
@@ -55,6 +58,10 @@ class Review(Dialog[Path]):
     @property
     def studio(self) -> StudioApp:
         return cast("StudioApp", self.app)
+
+    @property
+    def _is_wide(self) -> bool:
+        return self.app.size.width >= _WIDE
 
     def body(self) -> ComposeResult:
         yield from (self.changes, self._verdict, self.lines, field("File", self._path))
@@ -77,6 +84,21 @@ class Review(Dialog[Path]):
 
     def on_input_submitted(self) -> None:
         self.action_save()
+
+    def action_do(self, step: str) -> None:
+        steps: dict[str, Callable[[], object]] = {
+            "save": self.action_save,
+            "bump": self.action_bump,
+            "measure": self.action_measure,
+            "ownership": lambda: ask_for_ownership(self.studio, self._opened, self._edited),
+            "next": self.focus_next,
+            "help": lambda: show_help(self.app, REVIEW),
+            "palette": lambda: show_palette(self.app, REVIEW, self.action_do),
+        }
+        try:
+            steps[step]()
+        except StudioError as error:
+            self.complain(error)
 
     def action_save(self) -> None:
         self.attempt(self._save)
@@ -130,19 +152,22 @@ class Review(Dialog[Path]):
     def _bump(self, standing: Standing) -> None:
         comparison = self.studio.main.header.standings.on_kept_data(self._opened, standing)
         try:
-            if not comparison.too_low:
-                raise StudioError("The version is already high enough for these changes.")
-            if comparison.next_version is None:
-                raise StudioError("The old version is not like 1.2.0, so write the new one in the YAML.")
-            self._opened.apply(
-                self._opened.editable.document.set(("version",), comparison.next_version), "version bump"
-            )
+            if not (version := _other_version(comparison)):
+                raise StudioError(
+                    "The old version is not like 1.2.0, so write the new one in the YAML."
+                    if comparison.too_low
+                    else "The version is already high enough for these changes."
+                )
+            self._opened.apply(self._opened.editable.document.set(("version",), version), "version bump")
         except StudioError as error:
             self.complain(error)
         else:
-            self.complain(None)
-            self.studio.changed()
-            self._read()
+            self._edited()
+
+    def _edited(self) -> None:
+        self.complain(None)
+        self.studio.changed()
+        self._read()
 
     def _show_changes(self) -> None:
         assert self._standing
@@ -151,19 +176,16 @@ class Review(Dialog[Path]):
         measured = any(self._result(change.new or change.old) for change in changes[:200])
         self.changes.columns = [
             ListColumn(width=5),
-            ListColumn(width=8),
+            ListColumn(width=8 if self._is_wide else 1),
             ListColumn(),
             ListColumn(width=16 if measured else 1),
         ]
         self.changes.display, self.changes.styles.height = bool(changes), len(changes)
         self.changes.show(changes)
-        bump = (
-            [("b", f"bump to {self.comparison.next_version}")]
-            if self.comparison.too_low and self.comparison.next_version
-            else []
-        )
-        more = [("r", "measure"), ("tab", "changes, file")] if changes else [("tab", "change the file")]
-        self.hint_line.update(key_hints(("enter", "save"), *bump, *more, ("esc", "back")))
+        version = _other_version(self.comparison)
+        bump = [("b", f"{'bump' if self.comparison.too_low else 'back'} to {version}")] if version else []
+        more = [("r", "verify"), ("tab", "changes, file")] if changes else [("tab", "change the file")]
+        self.hint_line.update(key_hints(("enter", "save"), *bump, *more, ("esc", "back"), ("?", "help")))
         self._show_verdict()
 
     def _show_verdict(self) -> None:
@@ -181,6 +203,7 @@ class Review(Dialog[Path]):
             sign, role = ("▲", "warning") if comparison.too_low else ("✓", "success")
             told = paint(f" {comparison.whom_to_tell or ''}")
             text = Text.assemble(paint(since, "muted"), paint(f"{sign} {comparison.verdict}", role), told)
+            text = Text("\n").join([text, *(prose(f"▲ {each}", "warning") for each in _loose_ends(self._opened))])
         self._verdict.update(text)
 
     def _result(self, rule: Rule | None) -> Result | None:
@@ -190,8 +213,10 @@ class Review(Dialog[Path]):
         before, after = (self._result(rule) for rule in (change.old, change.new))
         sides = [outcome_label(result.outcome) if result else paint("–", "muted") for result in (before, after)]
         results = paint(" → ", "muted").join(sides) if (before or after) and not change.only_wording else Text()
-        words = Text.assemble(paint(change.subject, "bold"), " ", prose(change.message))
-        return [paint(change.bump, _BUMP_ROLES[change.bump]), paint(change.direction, "muted"), words, results]
+        subject = change.column if change.column and len(self._opened.contract.tables) == 1 else change.subject
+        words = Text.assemble(paint(subject, "bold"), " ", prose(change.message))
+        direction = paint(change.direction if self._is_wide else "", "muted")
+        return [paint(change.bump, _BUMP_ROLES[change.bump]), direction, words, results]
 
     def _save(self) -> Path:
         path = Path(self._path.value.strip()).expanduser()
@@ -199,6 +224,22 @@ class Review(Dialog[Path]):
             raise StudioError(f"{path} already exists. Choose another name.")
         self._opened.save(None if path == self._opened.path else path)
         return path
+
+
+def _other_version(comparison: Comparison) -> str | None:
+    """The one that is called for or, once that is taken, the old one."""
+    old = comparison.old.version if comparison.old else None
+    return comparison.next_version if comparison.too_low else None if old == comparison.new.version else old
+
+
+def _loose_ends(opened: OpenContract) -> Iterator[str]:
+    """Worth a look, and no reason to hold up the save."""
+    if not opened.contract.owner:
+        yield "No owner is named. Press `P` to name the team and the purpose."
+    dropped = {each.rule for each in opened.dropped}
+    offered = (opened.suggestions.get(rule) for rule in opened.offered if rule not in dropped)
+    if findings := len({(each.rule.table, each.rule.measure) for each in offered if each and each.finding}):
+        yield f"The data has {count(findings, 'finding')} that no rule covers. Type `/finding` in the rules to decide."
 
 
 def _line_cells(line: str) -> list[Text]:

@@ -33,7 +33,6 @@ class RuleForm(Dialog[Rule]):
     DESCRIPTION_LABEL = "Description"
     DEFAULT_CSS = "RuleForm .preview { height: 2; margin-top: 1; }"
     BINDINGS = [
-        Binding("ctrl+s", "submit"),
         Binding("ctrl+r", "preview(True)"),
         # With priority, so that letters typed just behind it land in the next field.
         Binding("tab", "app.focus_next", priority=True),

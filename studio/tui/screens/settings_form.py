@@ -14,9 +14,10 @@ from studio.document import Document, KeyPath
 from studio.errors import StudioError
 from studio.lint import Problem
 from studio.tui.catalogs import with_catalog
+from studio.tui.screen_keys import SETTINGS, bindings, hint_line, show_help, show_palette
 from studio.tui.screens.dialog import Dialog
 from studio.tui.screens.value_prompt import ValuePrompt
-from studio.tui.text import key_hints, paint, prose
+from studio.tui.text import paint, prose
 from studio.tui.widgets.filter_box import FilterBox
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.workspace import OpenContract
@@ -27,40 +28,22 @@ from studio.workspace.names import Catalog
 if TYPE_CHECKING:
     from studio.tui.app import StudioApp
 
-_IN_A_MAPPING = (("enter", "change"), ("x", "clear"), ("u", "undo"), ("/", "find"), ("←", "up"), ("esc", "back"))
-_IN_A_LIST = (
-    ("enter", "open"),
-    ("a", "add"),
-    ("x", "remove"),
-    ("< >", "move"),
-    ("u", "undo"),
-    ("/", "find"),
-    ("esc", "back"),
-)
+# A form opens on the first setting that people come to change.
+_RARELY_CHANGED = ("apiVersion", "kind", "id")
 
 
 class SettingsForm(Dialog[None]):
     """Each change goes into the text at once, as a step to undo. With `add`, it starts on a new item of the list."""
 
     DEFAULT_CSS = "SettingsForm .about { height: 3; margin-top: 1; }"
-    BINDINGS = [
-        Binding("a,A", "step('add')"),
-        Binding("x,X,delete", "step('remove')"),
-        Binding("less_than_sign", "step('earlier')"),
-        Binding("greater_than_sign", "step('later')"),
-        Binding("u,ctrl+z", "step('undo')"),
-        Binding("U,ctrl+y", "step('redo')"),
-        Binding("left,backspace", "step('up')", priority=True),
-        Binding("slash", "find"),
-        Binding("ctrl+s", "save"),
-    ]
+    BINDINGS = [*bindings(SETTINGS), Binding("left", "do('up')", priority=True)]
 
     def __init__(self, studio: StudioApp, opened: OpenContract, path: KeyPath, *, add: bool = False) -> None:
         super().__init__("", classes="large")
         self.studio, self._opened, self._adds = studio, opened, add
-        self.path, self._depth = path, len(path) + add
+        self.path = path
         self.rows: RowList[Setting] = RowList([], self._cells)
-        self.filter = FilterBox("Find a setting", self.rows)
+        self.filter = FilterBox("Filter the settings", self.rows)
         self._about = Static(classes="about")
         self._problems: dict[KeyPath, Problem] = {}
 
@@ -71,10 +54,10 @@ class SettingsForm(Dialog[None]):
         self.set_focus(self.rows)
         self._show()
         if self._adds:
-            self.action_step("add")
+            self.action_do("add")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "step" or not self.filter.has_focus
+        return action != "do" or parameters == ("save",) or not self.filter.has_focus
 
     def on_input_changed(self) -> None:
         self._show()
@@ -83,27 +66,21 @@ class SettingsForm(Dialog[None]):
         setting = self.rows.current
         problem = setting and self._problems.get(setting.path)
         about = prose(f"{_sign(problem)} {problem.message}", problem.level) if problem else None
-        self._about.update(about or prose((setting and setting.help) or self._here.help, "muted"), layout=False)
+        self._about.update(
+            about or prose((setting or self._here).help or (self._here.help if self.path else ""), "muted"),
+            layout=False,
+        )
 
     def on_row_list_chosen(self) -> None:
-        self.action_step("open")
-
-    def action_find(self) -> None:
-        self.filter.open()
-
-    def action_save(self) -> None:
-        self.answer(None)
-        self.studio.action_run("save")
+        self.action_do("open")
 
     def action_back(self) -> None:
         if self.filter.value:
             self.filter.action_close()
-        elif len(self.path) > self._depth:
-            self._up()
         else:
             self.answer(None)
 
-    def action_step(self, name: str) -> None:
+    def action_do(self, name: str) -> None:
         steps: dict[str, Callable[[], object]] = {
             "open": lambda: self._open(self._chosen()),
             "add": self._add,
@@ -113,6 +90,10 @@ class SettingsForm(Dialog[None]):
             "undo": lambda: self._travel(self._opened.undo),
             "redo": lambda: self._travel(self._opened.redo),
             "up": self._up,
+            "filter": self.filter.open,
+            "save": self._save,
+            "help": lambda: show_help(self.app, SETTINGS),
+            "palette": lambda: show_palette(self.app, SETTINGS, self.action_do),
         }
         self.complain(None)
         try:
@@ -124,15 +105,20 @@ class SettingsForm(Dialog[None]):
     def _here(self) -> Setting:
         return setting_at(self._opened.contract, self.path)
 
+    def _save(self) -> None:
+        self.answer(None)
+        self.studio.action_run("save")
+
     def _chosen(self) -> Setting:
         if self.rows.current is None:
             raise StudioError("There is nothing here yet. Press a to add an item.")
         return self.rows.current
 
     def _show(self, at: KeyPath | None = None) -> None:
-        contract, is_list = self._opened.contract, self._here.holds is list
+        contract = self._opened.contract
         at = at or (self.rows.current.path if self.rows.current else None)
         settings = settings_in(contract, self.path)
+        at = at or next((each.path for each in settings if each.path[-1] not in _RARELY_CHANGED), None)
         if self.filter.value:
             settings = [each for each in settings if self.filter.matches(f"{each.title} {each.summary}")]
         self._problems = {
@@ -144,11 +130,14 @@ class SettingsForm(Dialog[None]):
         self.rows.columns = [ListColumn(width=1), ListColumn(width=width), ListColumn()]
         self.rows.empty = "Nothing matches." if self.filter.value else "Nothing here yet. Press `a` to add an item."
         self.rows.show(settings, next((index for index, each in enumerate(settings) if each.path == at), None))
-        self.hint_line.update(key_hints(*(_IN_A_LIST if is_list else _IN_A_MAPPING)))
+        idle = {"up": not self.path, "add": self._here.holds is not list}
+        keys = [each for each in SETTINGS if not idle.get(each.step)]
+        self.hint_line.update(hint_line(keys, min(self.app.size.width, 120) - 4, escape="close"))
         self.on_row_list_moved()
 
     def _go(self, path: KeyPath, at: KeyPath | None = None) -> None:
-        self.path, self._depth, self.rows.cursor = path, min(self._depth, len(path)), 0
+        self.path = path
+        self.rows.show([])
         with self.prevent(FilterBox.Changed):
             self.filter.action_close()
         self._show(at)

@@ -21,7 +21,7 @@ _ROWS = 8
 class ValuePrompt(Dialog[bool]):
     """`write` takes the text, or refuses with a reason and leaves the dialog open."""
 
-    BINDINGS = [Binding("up", "move(-1)"), Binding("down", "move(1)"), Binding("ctrl+s", "submit")]
+    BINDINGS = [Binding("up", "move(-1)"), Binding("down", "move(1)")]
 
     def __init__(self, setting: Setting, write: Callable[[str], object]) -> None:
         title = setting.title if isinstance(setting.path[-1], str) else f"An item of {setting.path[-2]}"

@@ -42,9 +42,10 @@ class Header(Static):
         standard = paint("" if errors else f" ODCS {opened.contract.api_version}", "success")
         name = Text.assemble(paint(opened.path.name, "bold"), paint(" ●" if opened.unsaved else "", "warning"))
         versions = self._version_and_branch(opened)
+        unowned = [] if opened.contract.owner or opened.document.error else [paint("▲ no owner", "warning")]
         # What says least goes first when there is no room.
         for standard_shown, safe_shown in ((standard, safe), (standard, Text()), (Text(), Text())):
-            line = _GAP.join([name, validity + standard_shown, *versions, database + safe_shown])
+            line = _GAP.join([name, validity + standard_shown, *unowned, *versions, database + safe_shown])
             if line.cell_len <= self.studio.size.width - 2:
                 break
         self.update(line, layout=False)

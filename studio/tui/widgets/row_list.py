@@ -130,12 +130,16 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         strip = Strip(line.render(self.app.console)).apply_style(self.rich_style)
         return strip.adjust_cell_length(width, self.rich_style)
 
-    def _line(self, cells: Sequence[Text], width: int, gutter: str) -> Text:
+    def room(self, width: int | None = None) -> int:
+        """The cells of a column that takes what is left."""
         flexible = sum(not column.width for column in self.columns)
-        spare = width - 1 - sum(column.width + 1 for column in self.columns)
+        spare = (width or self.scrollable_content_region.width) - 1 - sum(each.width + 1 for each in self.columns)
+        return max(spare // max(flexible, 1), 1)
+
+    def _line(self, cells: Sequence[Text], width: int, gutter: str) -> Text:
         line = Text.assemble(paint(gutter, "primary" if self.has_focus or not self.can_focus else "muted"))
         for column, cell in zip(self.columns, cells, strict=True):
-            room = column.width or max(spare // flexible, 1)
+            room = column.width or self.room(width)
             cell = cell[: room * 4]
             cell.plain = cell.plain.replace("\n", " ").replace("\t", " ")
             cell.truncate(room, overflow="ellipsis")

@@ -1,0 +1,39 @@
+"""The three things that every contract should say, and no draft can know."""
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Input, Static
+
+from studio.tui.screens.dialog import Dialog, field
+from studio.tui.text import paint
+from studio.workspace import OpenContract
+from studio.workspace.ownership import Ownership, has_team_name, ownership_of, with_ownership
+
+
+class OwnershipForm(Dialog[Ownership]):
+    BINDINGS = [Binding("up", "app.focus_previous"), Binding("down", "app.focus_next")]
+
+    def __init__(self, opened: OpenContract, own_team: str) -> None:
+        contract = opened.editable
+        super().__init__(f"Who owns {contract.name}, and what is it for?", ("enter", "done"), ("tab", "next field"))
+        now, self._opened = ownership_of(contract), opened
+        self._team = Input(
+            now.team or ("" if contract.owner else own_team), "the team that answers for it", compact=True
+        )
+        self._contact = Input(now.contact, "an email address or a user name", compact=True)
+        self._purpose = Input(now.purpose, "what the data is for, in a sentence", compact=True)
+
+    def body(self) -> ComposeResult:
+        yield Static(paint("Results name the owner, so that a failure reaches the right team.", "muted"))
+        yield field("Team", self._team)
+        yield field("Purpose", self._purpose)
+        if has_team_name(self._opened.contract):
+            yield field("Contact", self._contact)
+
+    def on_input_submitted(self) -> None:
+        self.attempt(self._write)
+
+    def _write(self) -> Ownership:
+        typed = Ownership(*(each.value.strip() for each in (self._team, self._contact, self._purpose)))
+        self._opened.apply(with_ownership(self._opened.editable, typed), "change of owner or purpose")
+        return typed
