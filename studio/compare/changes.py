@@ -64,6 +64,7 @@ def _pair_elements(old: Sequence[Element], new: Sequence[Element]) -> Paired[Ele
         new,
         lambda each: each.physical_name,
         lambda each: text_of(each.settings, "id"),
+        lambda each: text_of(each.settings, "id") or each.name,
         lambda each: each.name,
         lambda each: each.physical_name.casefold(),
     )

@@ -43,7 +43,10 @@ def draft_message(comparison: Comparison, only_proposals: bool = False, settled_
     subject = f"Update the {contract.name} contract" + f" to{version}" * bumped
     if settled_with:
         subject = f"Settle {contract.name}{version * bumped} with {', '.join(settled_with)}"
-    lines = [f"- {change} ({change.bump})".replace("`", "") for change in changes[:_MOST_CHANGES_LISTED]]
+    lines = [
+        f"- {change.bump}: {change.subject} {change.message}".replace("`", "")
+        for change in changes[:_MOST_CHANGES_LISTED]
+    ]
     if (more := len(changes) - len(lines)) > 0:
         lines.append(f"- and {count(more, 'more change')}")
     paragraphs = [subject[:_SUBJECT_LENGTH], "\n".join(lines)]

@@ -16,7 +16,7 @@ from studio.contract import Contract, Rule
 from studio.contract import measures as m
 from studio.contract.spelling import NeedsUpgrade
 from studio.contract.wording import count
-from studio.errors import EditRefused
+from studio.errors import EditRefused, NothingToDo
 
 
 class Line(NamedTuple):
@@ -160,7 +160,9 @@ class Negotiation:
         ((term, _),) = place_requests(list(self.terms), [Ask(position.rule)])
         self.put(line := Line(term, self.proposer), position)
         self.terms += [term] if term not in self.terms else []
-        self.lines += [line] if line not in self.lines else []
+        if line not in self.lines:
+            alike = (i + 1 for i, each in enumerate(self.lines) if each.term.example.table == term.example.table)
+            self.lines.insert(max(alike, default=len(self.lines)), line)
         return line
 
     def reopen(self, line: Line) -> None:
@@ -186,7 +188,7 @@ class Negotiation:
 
     def _travel(self, source: list[tuple[Term, Term]], target: list[tuple[Term, Term]], verb: str) -> Term:
         if not source:
-            raise EditRefused(f"There is nothing to {verb}.")
+            raise NothingToDo(f"There is nothing to {verb}.")
         term, other = source.pop()
         target.append((term, _copied(term)))
         vars(term).update(vars(other))
@@ -204,7 +206,7 @@ class Negotiation:
         term.states.clear()
 
     def _lines(self) -> list[Line]:
-        """Open terms first. The order then stays, so that a decision moves nothing."""
+        """Table by table, open terms first. The order then stays, so that a decision moves nothing."""
         order = list(State)
         names = list(self.proposals)
         groups = [[Line(term, name) for name in names if name in term.asks or self.proposer] for term in self.terms]
@@ -214,6 +216,8 @@ class Negotiation:
             if lines and (lines[0].ask or not isinstance(lines[0].term.example.measure, m.Broken))
         ]
         usable.sort(key=lambda lines: min(order.index(line.state) for line in lines))
+        tables = {name: rank for rank, name in enumerate(dict.fromkeys(each[0].term.example.table for each in usable))}
+        usable.sort(key=lambda lines: tables[lines[0].term.example.table])
         return [line for lines in usable for line in lines]
 
 

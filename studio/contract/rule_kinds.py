@@ -131,7 +131,7 @@ def _age(title: str, measure: type[m.Age], limit: int, unit: str, which: str) ->
 RULE_KINDS = {
     "nulls": RuleKind("Never null", lambda c, _: m.Nulls(c.field)),
     "missing": RuleKind(
-        "Not null or a stand-in", lambda c, t: m.Missing(c.field, _values(t, c)), "Stand-ins", 'N/A, ""'
+        "Never null or a stand-in", lambda c, t: m.Missing(c.field, _values(t, c)), "Stand-ins", 'N/A, ""'
     ),
     "unique": RuleKind("Unique", lambda c, _: m.Duplicates((c.field,))),
     "key": RuleKind("Unique together", None, "Columns", "shop_id, day", _key),

@@ -89,6 +89,8 @@ def promise(measure: m.Measure) -> str:
             return f"{_SIGNS[comparison]} {edge if isinstance(edge, str) else number(edge, 15)}"
         case m.MultipleOf(_, step):
             return f"multiple of {number(step, 15)}"
+        case m.Size(_, "characters", ">=", 1):
+            return "never empty"
         case m.Size(_, of, comparison, edge):
             return f"{'length' if of == 'characters' else of} {_SIGNS[comparison]} {edge:,}"
         case m.Format(_, name):

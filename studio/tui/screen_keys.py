@@ -98,8 +98,8 @@ def show_help(app: App[Any], keys: Sequence[ScreenKey]) -> None:
     app.push_screen(Help(keys))
 
 
-def show_palette(app: App[Any], keys: Sequence[ScreenKey], do: Callable[[str], object]) -> None:
+def show_palette(app: App[Any], keys: Sequence[ScreenKey], do: Callable[[str], None]) -> None:
     from studio.tui.screens.dialog import Choice, Picker
 
     choices = [Choice(each.step, each.title, key=each.shown_keys) for each in keys]
-    app.push_screen(Picker("Commands", choices), lambda step: step and do(step))
+    app.push_screen(Picker("Commands", choices), lambda step: do(step) if step else None)

@@ -6,7 +6,7 @@ from pathlib import Path
 from studio.contract import Contract, Rule
 from studio.document import Document
 from studio.draft import Draft, Suggestion
-from studio.errors import EditRefused
+from studio.errors import EditRefused, NothingToDo
 from studio.lint import Problem
 from studio.workspace.dropped import Dropped
 from studio.workspace.revision import Revision
@@ -155,7 +155,7 @@ class OpenContract:
 
     def _travel(self, source: list[_Step], target: list[_Step], verb: str) -> str:
         if not source:
-            raise EditRefused(f"There is nothing to {verb}.")
+            raise NothingToDo(f"There is nothing to {verb}.")
         step = source.pop()
         target.append(replace(step, text=self.document.text, dropped=self.dropped))
         self._show(self.document.with_text(step.text))

@@ -154,7 +154,7 @@ schema:
         await app.type("paid, shipped")
         queries.clear()
         await app.press("enter")
-        assert "✓ 2 values" in app.words
+        assert "◐ 2 values" in app.words
         assert "next version 2.0.0" in app.words
         assert any("'shipped'" in str(query) for query in queries)
         assert not any("777" in str(query) for query in queries)

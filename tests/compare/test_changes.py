@@ -95,7 +95,7 @@ CHANGED = [
     ("unique: false", "unique: true", "minor stricter", "rule added: unique"),
     (quality(percent(5)), quality(percent(1)), "patch stricter", "nulls ≤ 5% → ≤ 1%"),
     (quality(percent(1)), quality(percent(5)), "patch looser", "threshold loosened"),
-    (quality(percent(1)), "required: true", "patch stricter", "never null"),
+    (quality(percent(1)), "required: true", "patch stricter", "nulls ≤ 1% → = 0"),
     (quality(percent(1)), quality(nulls("mustBeLessThan: 50")), "patch neutral", "threshold moved"),
     ("required: true, " + quality(percent(5)), "required: true", "patch neutral", "implied"),
     (quality(percent(1)), quality(nulls("mustBeLessThen: 1")), "major looser", "rule removed"),

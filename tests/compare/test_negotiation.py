@@ -90,7 +90,7 @@ def test_terms_pair_by_meaning_and_what_is_left_out_is_no_request():
     )
     assert table(negotiating(proposal)) == [
         ("mail nulls", "< 9%", "< 5%", "open"),
-        ("freshness of seen", "≤ 1 d", "≤ 6 h", "open"),
+        ("seen freshness", "≤ 1 d", "≤ 6 h", "open"),
         ("kg duplicates", "–", "= 0", "open"),
         ("kg nulls", "= 0", "= 0", "met"),
         ("size values", "3 values", "3 values", "met"),
@@ -103,8 +103,8 @@ def test_an_early_warning_is_asked_for_beside_the_error():
         producer = read_contract(contract(PARCELS).remove(("schema", 0, "properties", 0, "quality", 0)))
         return table(negotiating(asking(f"{{name: email, quality: [{entry}]}}"), producer=producer))
 
-    assert asked(1) == [("mail nulls", "–", "< 1% warn", "open")]
-    assert asked(20) == [("mail nulls", "< 9%", "< 20% warn", "met")]
+    assert asked(1) == [("mail nulls", "–", "< 1% warns", "open")]
+    assert asked(20) == [("mail nulls", "< 9%", "< 20% warns", "met")]
 
 
 def test_a_whole_copy_asks_only_for_what_it_changes(public_data):
@@ -206,7 +206,7 @@ def test_the_two_sides_take_turns_and_resume(tmp_path):
         return Negotiation(producer, nearby_proposals(producer), proposer)
 
     first = sitting("finance")
-    counter(first, "freshness of seen", "2h", "Cash report")
+    counter(first, "seen freshness", "2h", "Cash report")
     counter(first, "size values", "1%")
     for name, text, reason in (
         ("kg maximum", "{name: kg, logicalTypeOptions: {maximum: 20}}", "Heavy"),
@@ -223,8 +223,8 @@ def test_the_two_sides_take_turns_and_resume(tmp_path):
 
     second = sitting()
     assert [row[2:] for row in table(second)] == [("≤ 20", "open"), ("≤ 2 h", "open"), ("= 0", "open")]
-    counter(second, "freshness of seen", "8h", "Three loads a day")
-    second.reopen(line(second, "freshness of seen"))
+    counter(second, "seen freshness", "8h", "Three loads a day")
+    second.reopen(line(second, "seen freshness"))
     second.put(line(second, "kg duplicates"), Position(None, "Parcels may weigh the same"))
     maximum = line(second, "kg maximum")
     second.put(
@@ -241,9 +241,9 @@ def test_the_two_sides_take_turns_and_resume(tmp_path):
     ]
 
     third = sitting(whose_turn(named_proposals(second.contract, [str(answer.path)])))
-    assert remarks(third, line(third, "freshness of seen")) == ["finance: Cash report", "logistics: Three loads a day"]
+    assert remarks(third, line(third, "seen freshness")) == ["finance: Cash report", "logistics: Three loads a day"]
     assert remarks(third, line(third, "kg duplicates")) == ["logistics: Parcels may weigh the same"]
-    third.take_producers(line(third, "freshness of seen"))
+    third.take_producers(line(third, "seen freshness"))
     assert proposal_document(third).save().text.startswith("# Ours\n")
 
     fourth = sitting()
@@ -251,7 +251,7 @@ def test_the_two_sides_take_turns_and_resume(tmp_path):
     fourth.take_consumers(fourth.lines[0])
     settle(fourth).document.save()
     assert [document.save().path for document in counter_documents(fourth)] == [answer.path]
-    assert sitting().tally == "0 open, 2 agreed, 1 declined"
+    assert sitting().tally == "0 open, 1 agreed, 1 in part, 1 declined"
     assert "value: 8, unit: h" in path.read_text()
 
 

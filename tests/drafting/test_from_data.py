@@ -53,7 +53,7 @@ def test_a_table_that_declares_nothing(db):
     assert found.rules("fat_percent") == {"never null", "≥ 0", "≤ 100"}
     assert found.rules("remark") >= {"missing ≤ 65%"}
     assert found.rules("coupon") == {"never null"}
-    assert found.rules("wave") == {"never null", "length ≥ 1"}
+    assert found.rules("wave") == {"never null", "never empty"}
     assert found.rules("sent_on") >= {"Is not before created_on", "Is filled exactly when status is shipped"}
     assert found.rules("amount") == {"never null", "≤ 1,000"}
     assert found.rules("amount", checked=False) == {"≥ 0", "≥ 0, misses ≤ 0.2%"}

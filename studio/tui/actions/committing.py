@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from studio.errors import StudioError
+from studio.errors import NothingToDo, StudioError
 from studio.sources import Job
 from studio.tui.actions import action
 from studio.tui.actions.saving import review_and_save
@@ -44,7 +44,7 @@ def commit_saved(app: StudioApp, opened: OpenContract, settled_with: Sequence[st
             files = (side.document.path for side in nearby_proposals(contract) if side.document)
             paths += [file for file in files if file and file.resolve().is_relative_to(repository.root)]
         if not (names := files_to_commit(repository, paths)):
-            raise StudioError(f"{opened.path.name} has not changed since the last commit.")
+            raise NothingToDo(f"{opened.path.name} has not changed since the last commit.")
         return repository, names, repository.branch, standings.find(opened, contract)
 
     def ask(found: tuple[Repository, list[str], str | None, Standing]) -> None:
@@ -76,6 +76,6 @@ def commit_saved(app: StudioApp, opened: OpenContract, settled_with: Sequence[st
         app.say(f"✓ Committed {done.commit} on {done.branch}. Nothing was pushed.", "success")
 
     def refused(error: StudioError) -> None:
-        app.complain(f"Not committed. {error}")
+        app.complain(error if isinstance(error, NothingToDo) else f"Not committed. {error}")
 
     app.jobs.start("commit", "Asking git", look, ask, refused)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from studio.contract.wording import count
-from studio.errors import StudioError
+from studio.errors import NothingToDo, StudioError
 from studio.tui.actions import action
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def fix_everything(app: StudioApp) -> None:
     opened = app.need_contract()
     app.main.catch_up()
     if not any(problem.fixable for problem in opened.problems):
-        raise StudioError("No problem here can be fixed without you." if opened.problems else "There are no problems.")
+        raise NothingToDo("No problem here can be fixed without you." if opened.problems else "There are no problems.")
     _apply(app, "fixes", fix_all)
 
 
@@ -55,7 +55,7 @@ def upgrade(app: StudioApp) -> None:
     app.main.catch_up()
     current = app.need_contract().editable.api_version
     if not (newer := newer_than(current)):
-        raise StudioError(f"This contract is ODCS {current}, and the newest is {LATEST}.")
+        raise NothingToDo(f"This contract is ODCS {current}, and the newest is {LATEST}.")
     picker = Picker(f"Upgrade from ODCS {current}", [Choice(version, version) for version in reversed(newer)])
     app.ask(picker, lambda version: _apply(app, "upgrade", lambda document: upgraded(document, version)))
 
@@ -92,7 +92,7 @@ def _show_first_fix(app: StudioApp) -> None:
 
     problems = app.need_contract().problems
     if not problems:
-        raise StudioError("There are no problems.")
+        raise NothingToDo("There are no problems.")
     if isinstance(tab := app.main.details.tabs.get("problems"), View):
         tab.show_first_fix()
     app.main.details.switch("problems", focus=True)

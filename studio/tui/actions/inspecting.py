@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 from studio.contract.spelling import plain_name
 from studio.contract.wording import count
 from studio.document.files import write_text
-from studio.errors import StudioError
+from studio.errors import NothingToDo, StudioError
 from studio.sources import Job, Source
 from studio.tui.actions import action
 from studio.tui.actions.connecting import with_source
@@ -127,7 +127,7 @@ def _fetch(app: StudioApp, request: Request) -> None:
 
     def arrived(rows: Rows) -> None:
         if request.page and not rows.rows:
-            raise StudioError("That was the last page.")
+            raise NothingToDo("That was the last page.")
         show_tab(app, _TAB)
         cast("View", app.main.details.tabs[_TAB]).fetched = request, rows
         app.main.details.show()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from studio.errors import StudioError
+from studio.errors import NothingToDo, StudioError
 from studio.tui.actions import action
 from studio.workspace import OpenContract
 
@@ -30,6 +30,8 @@ def reload(app: StudioApp) -> None:
 
     opened = app.need_contract()
     app.main.catch_up()
+    if opened.saved_text is None:
+        raise NothingToDo("This draft has no file yet. Press `s` to save it.")
     text = read_text(opened.path, limited=True)
     opened.rebase(text, text, "reload")
     app.changed()

@@ -7,7 +7,7 @@ from rich.text import Text
 from studio.compare import line_words
 from studio.compare.evidence import Evidence
 from studio.compare.negotiation import Line, Negotiation
-from studio.compare.term_words import only_tolerance_differs, position
+from studio.compare.term_words import only_tolerance_differs, position, term_name
 from studio.compare.terms import State
 from studio.contract import Rule, wording
 from studio.contract import measures as m
@@ -39,7 +39,7 @@ def columns(negotiation: Negotiation, width: int) -> list[ListColumn]:
     observed, state = (11 + _SPARKLINE, 17) if wide else (9, 10)
     who = (_name_room(wide) + 1) * several
     # The two sides get what a term's name can spare.
-    side = min((width - 9 - observed - state - who - max(width // 5, 14 if several else 18)) // 2, 44 if wide else 24)
+    side = min((width - 9 - observed - state - who - max(width // 5, 14 if several else 20)) // 2, 44 if wide else 24)
     asker = "CONSUMERS" if several else next(iter(negotiation.proposals)).upper()
     return [
         ListColumn("TERM"),
@@ -75,7 +75,7 @@ def cells(negotiation: Negotiation, evidence: Evidence, line: Line, layout: list
         seen.truncate(10, overflow="ellipsis", pad=True)
         seen += Text(" ") + sparkline(values, _SPARKLINE, rule.threshold.holds if holds_by_day(rule) else None)
     first = line.consumer == next(iter(term.asks), line.consumer)
-    name = paint(negotiation.name(term), "" if state in (State.OPEN, State.AGREED) else "muted") if first else Text()
+    name = paint(term_name(term.example), "" if state in (State.OPEN, State.AGREED) else "muted") if first else Text()
     ours = _side(term.standing, setting, evidence, layout[1].width) if first else Text()
     return [name, ours, seen, theirs, paint(f"{sign} {words}", role)]
 
@@ -100,9 +100,7 @@ def story(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool)
     if line.state is State.PROBLEM:
         return Text("\n").join(lines)
     if line.met_in_part and line.term.decision:
-        lines.append(
-            prose("Saving writes this, which is less than was asked. `l` sends it as an offer instead.", "warning")
-        )
+        lines.append(prose("Less than was asked. Saving settles it; `l` leaves it open as an offer.", "warning"))
     if tightest := evidence.tightest(rule):
         daily = "held on every day" if evidence.failed_days(tightest) else "holds today"
         lines.append(Text.assemble(paint(f"Tightest limit that {daily}: ", "muted"), paint(position(tightest), "bold")))

@@ -10,6 +10,7 @@ from rich.text import Text
 from studio.compare.proposal import Position
 from studio.compare.proposal_files import proposal_document
 from studio.compare.reasons import is_named_by_description
+from studio.compare.terms import State
 from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.wording import count
@@ -30,12 +31,12 @@ class Proposing(TermsScreen):
 
     def heading(self) -> list[Text]:
         contract = self.negotiation.contract
-        asked = count(sum(line.ask is not None for line in self.negotiation.lines), "request")
+        asked = count(sum(line.state not in (State.UNASKED, State.MET) for line in self.negotiation.lines), "request")
         team, name = paint(self.negotiation.proposer, "bold accent"), f"{contract.name} {contract.version or ''}"
         return [Text.assemble(team, paint(" proposes terms for ", "muted"), paint(name, "bold")), paint(asked)]
 
     def add(self) -> None:
-        negotiation, here = self.negotiation, self.rows.current and self.rows.current.term.example
+        negotiation, here = self.negotiation, self.rows.line and self.rows.line.term.example
         contract = negotiation.contract
         table = contract.table((here and here.table) or self.studio.table or "")
         if table is None:

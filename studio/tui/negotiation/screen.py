@@ -17,22 +17,22 @@ from studio.compare.proposal import Position
 from studio.compare.reasons import is_named_by_description
 from studio.compare.strictness import covers
 from studio.compare.term_words import position
-from studio.compare.terms import Term
+from studio.compare.terms import State, Term
 from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.spelling import NeedsUpgrade
 from studio.contract.thresholds import nudge
-from studio.errors import StudioError
+from studio.errors import NothingToDo, StudioError
 from studio.tui.actions.connecting import with_source
 from studio.tui.actions.fixing import offer_upgrade
 from studio.tui.negotiation import drawing
 from studio.tui.negotiation.dialogs import ReadSql, TermForm
 from studio.tui.negotiation.measuring import Measuring
+from studio.tui.negotiation.term_list import TermList
 from studio.tui.screen_keys import ScreenKey, hint_line, show_help, show_palette
 from studio.tui.screens.dialog import Choice, Picker, Question
 from studio.tui.text import paint, prose
 from studio.tui.widgets.filter_box import FilterBox
-from studio.tui.widgets.row_list import RowList
 from studio.workspace import OpenContract
 
 if TYPE_CHECKING:
@@ -62,7 +62,8 @@ class TermsScreen(ModalScreen[None]):
         super().__init__()
         self.studio, self.opened, self.negotiation = studio, opened, negotiation
         self.measuring = Measuring(studio, opened, negotiation, self.show)
-        self.rows: RowList[Line] = RowList(drawing.columns(negotiation, studio.size.width), self._cells)
+        columns = drawing.columns(negotiation, studio.size.width)
+        self.rows = TermList(columns, self._cells, headed=len(negotiation.contract.tables) > 1)
         self.rows.id, self.filter = "terms", FilterBox("Filter the terms", self.rows)
         self._parts = {name: Static(id=name) for name in ("title", "said", "chart", "state", "keys")}
         self._message: Text | None = None
@@ -72,7 +73,11 @@ class TermsScreen(ModalScreen[None]):
         yield from (title, self.filter, self.rows, *below)
 
     def on_mount(self) -> None:
-        self.rows.show(self.negotiation.lines)
+        def on_selected_table(line: Line) -> bool:
+            at_issue = bool(self.negotiation.proposer) or line.state is State.OPEN
+            return at_issue and line.term.example.table == self.studio.table
+
+        self.rows.show_lines(self.negotiation.lines, on_selected_table)
         self.changed()
 
     def on_unmount(self) -> None:
@@ -85,7 +90,7 @@ class TermsScreen(ModalScreen[None]):
         name, matches = self.negotiation.name, self.filter.matches
         lines = [line for line in self.negotiation.lines if matches(f"{name(line.term)} {line.consumer} {line.state}")]
         self.rows.empty = "No term matches. Press `esc` to see them all."
-        self.rows.show(lines, next((index for index, line in enumerate(lines) if line == self.rows.current), 0))
+        self.rows.show_lines(lines, lambda line: line == self.rows.line)
         self.on_row_list_moved()
 
     def on_row_list_moved(self) -> None:
@@ -124,7 +129,7 @@ class TermsScreen(ModalScreen[None]):
         self.show()
 
     def complain(self, error: StudioError) -> None:
-        self.say(f"✗ {error}", "error")
+        self.say(*((str(error), "muted") if isinstance(error, NothingToDo) else (f"✗ {error}", "error")))
 
     @property
     def holds_work(self) -> bool:
@@ -132,9 +137,9 @@ class TermsScreen(ModalScreen[None]):
 
     @property
     def line(self) -> Line:
-        if self.rows.current is None:
+        if self.rows.line is None:
             raise StudioError("There is no term here.")
-        return self.rows.current
+        return self.rows.line
 
     def heading(self) -> list[Text]:
         raise NotImplementedError
@@ -147,7 +152,7 @@ class TermsScreen(ModalScreen[None]):
         self._measure_and_show()
 
     def show(self) -> None:
-        negotiation, evidence, line = self.negotiation, self.measuring.evidence, self.rows.current
+        negotiation, evidence, line = self.negotiation, self.measuring.evidence, self.rows.line
         width, roomy = self.studio.size.width - 2, self.studio.size.height >= _ROOMY
         said, chart = self._parts["said"], self._parts["chart"]
         height = (12 if roomy else 5) if evidence.histories or evidence.no_history else 0
@@ -177,8 +182,7 @@ class TermsScreen(ModalScreen[None]):
     def go_to(self, term: Term) -> None:
         with self.prevent(FilterBox.Changed):
             self.filter.action_close()
-        self.rows.show(self.negotiation.lines)
-        self.rows.move_to(self.rows.find(lambda line: line.term is term) or 0)
+        self.rows.show_lines(self.negotiation.lines, lambda line: line.term is term)
 
     def take_producers(self) -> None:
         self.negotiation.take_producers(self.line)
@@ -268,7 +272,7 @@ class TermsScreen(ModalScreen[None]):
             self.dismiss()
 
     def _measure_and_show(self) -> None:
-        if line := self.rows.current:
+        if line := self.rows.line:
             self.measuring.catch_up(line.term)
         self.show()
 
@@ -287,7 +291,7 @@ class TermsScreen(ModalScreen[None]):
             )
         if not measuring.evidence.measured and measuring.source is None:
             return prose("No database, so only the terms are compared. Press `r` to connect.", "muted")
-        line = self.rows.current
+        line = self.rows.line
         return drawing.in_full(self.negotiation, measuring.evidence, line) if line else Text()
 
     def _working_rule(self) -> Rule:
@@ -299,6 +303,8 @@ class TermsScreen(ModalScreen[None]):
     def _put(self, rule: Rule, reason: str | None) -> None:
         self.negotiation.put(self.line, Position(rule, reason))
         self.changed()
+        if self.negotiation.proposer and self.line.state is State.MET:
+            self.say("The contract already promises this much, so it asks for nothing new.", "warning")
 
     def _open_form(self) -> None:
         line, start, negotiation = self.line, self._working_rule(), self.negotiation

@@ -201,6 +201,9 @@ class RulesPane(Pane):
         box = paint(" · ", "muted") if declared else paint("[x]", "primary") if row.checked else paint("[ ]", "muted")
         name = paint(rule.column, faded) if rule.column else paint("(table)" if rule.table else "(all)", "muted")
         label = _label(rule, "muted" if declared else faded, self.rows.room())
+        mismatches = row.seen.mismatches if row.seen and isinstance(rule.measure, m.ColumnType) else ()
+        if any(not each.database_type for each in mismatches):
+            label = paint("column is missing")
         value = shown_value(rule, result.value) if result and result.value is not None and not declared else ""
         if row.dropped:
             state = paint("dropped", "muted")
@@ -221,5 +224,6 @@ def _label(rule: Rule, role: str, room: int) -> Text:
     if isinstance(measure, m.Query):
         words = wording.mid_sentence(words)
     elif isinstance(measure, m.Invalid) and measure.values and not measure.pattern:
-        words = words if cell_len(words) + tail.cell_len <= room else f"one of {len(measure.values):,}"
+        counted = f"one of {wording.count(len(measure.values), 'value')}"
+        words = words if cell_len(words) + tail.cell_len <= room else counted
     return cut_before(paint(words, role), tail, room)

@@ -28,7 +28,12 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class CommitDialog(Dialog[Committed]):
-    DEFAULT_CSS = "CommitDialog .field > TextArea#message { height: 8; } CommitDialog RowList { margin-top: 1; }"
+    DEFAULT_CSS = """
+    CommitDialog .field#writing { height: 2fr; }
+    CommitDialog .field#writing > TextArea { height: 100%; }
+    CommitDialog RowList { margin-top: 1; height: 2; }
+    CommitDialog RowList.heard { height: 2fr; }
+    """
     AUTO_FOCUS = "Input"
     BINDINGS = [Binding("ctrl+s", "commit")]
 
@@ -43,14 +48,14 @@ class CommitDialog(Dialog[Committed]):
     ) -> None:
         super().__init__("Commit", *_HINTS, classes="large")
         self.studio, self._repository, self._names, self._caution = studio, repository, names, caution
-        advice = f"empty stays on {branch}" if branch else "needed: the head is detached"
+        advice = f"leave it empty to commit on {branch}" if branch else "name one: the head is detached"
         self._branch, self._message = (
             Input(placeholder=advice, compact=True),
-            TextArea(message, compact=True, id="message"),
+            TextArea(message, compact=True),
         )
         self._lines: list[str] = []
         self.output: RowList[str] = RowList([ListColumn()], lambda line: [paint(line)])
-        self.output.empty = "Only these files are committed. Hooks run, and their output shows here. Nothing is pushed."
+        self.output.empty = "Only these files are committed. Hooks run, and nothing is pushed."
         self._committing = False
         self._done: Committed | None = None
 
@@ -59,7 +64,9 @@ class CommitDialog(Dialog[Committed]):
         if self._caution:
             yield field("Version", Static(paint(f"▲ {self._caution}", "warning")), tight=True)
         yield field("New branch", self._branch)
-        yield field("Message", self._message)
+        writing = field("Message", self._message)
+        writing.id = "writing"
+        yield writing
         yield self.output
 
     def on_input_submitted(self) -> None:
@@ -95,7 +102,7 @@ class CommitDialog(Dialog[Committed]):
 
     def _heard(self, line: str) -> None:
         self._lines.append(_COLOURS.sub("", line.rpartition("\r")[2]))
-        self.output.show(self._lines, len(self._lines))
+        self.output.add_class("heard").show(self._lines, len(self._lines))
 
     def _committed(self, committed: Committed) -> None:
         self._committing, self._done = False, committed

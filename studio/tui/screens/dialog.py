@@ -12,7 +12,7 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, Label, Static
 
-from studio.errors import StudioError
+from studio.errors import NothingToDo, StudioError
 from studio.tui.text import key_hints, paint, prose
 from studio.tui.widgets.row_list import ListColumn, RowList
 
@@ -41,7 +41,7 @@ class Dialog(ModalScreen[T | None], Generic[T]):
         raise NotImplementedError
 
     def complain(self, error: StudioError | str | None) -> None:
-        self.complaint.update(prose(f"✗ {error}", "error"))
+        self.complaint.update(prose(error, "muted") if isinstance(error, NothingToDo) else prose(f"✗ {error}", "error"))
         self.complaint.display = error is not None
 
     def answer(self, value: T | None) -> None:

@@ -44,7 +44,8 @@ class Help(Dialog[None]):
             page.add_column(ratio=1)
         # Each section goes under the shortest column, so that the first ones are on the first page.
         columns: list[list[_Section]] = [[] for _ in range(across)]
-        for section in (*by_group().items(), *BY_SCREEN.items()):
+        sections: list[_Section] = [*by_group().items(), *BY_SCREEN.items()]
+        for section in sections:
             min(columns, key=lambda column: sum(len(keys) + 2 for _, keys in column)).append(section)
         page.add_row(*map(_listed, columns))
         yield VerticalScroll(Static(prose(_ABOUT, "muted")), Static(page))

@@ -17,9 +17,7 @@ class OwnershipForm(Dialog[Ownership]):
         contract = opened.editable
         super().__init__(f"Who owns {contract.name}, and what is it for?", ("enter", "done"), ("tab", "next field"))
         now, self._opened = ownership_of(contract), opened
-        self._team = Input(
-            now.team or ("" if contract.owner else own_team), "the team that answers for it", compact=True
-        )
+        self._team = Input(now.team if contract.owner else own_team, "the team that answers for it", compact=True)
         self._contact = Input(now.contact, "an email address or a user name", compact=True)
         self._purpose = Input(now.purpose, "what the data is for, in a sentence", compact=True)
 

@@ -15,6 +15,7 @@ from studio.compare.comparison import Comparison
 from studio.compare.text_diff import text_diff
 from studio.contract import Rule
 from studio.contract.wording import count
+from studio.draft.suggestion import undecided
 from studio.errors import StudioError
 from studio.sources import Job
 from studio.tui.actions.forms import ask_for_ownership
@@ -229,17 +230,15 @@ class Review(Dialog[Path]):
 def _other_version(comparison: Comparison) -> str | None:
     """The one that is called for or, once that is taken, the old one."""
     old = comparison.old.version if comparison.old else None
-    return comparison.next_version if comparison.too_low else None if old == comparison.new.version else old
+    return comparison.next_version if comparison.too_low else None if old == comparison.contract.version else old
 
 
 def _loose_ends(opened: OpenContract) -> Iterator[str]:
     """Worth a look, and no reason to hold up the save."""
     if not opened.contract.owner:
         yield "No owner is named. Press `P` to name the team and the purpose."
-    dropped = {each.rule for each in opened.dropped}
-    offered = (opened.suggestions.get(rule) for rule in opened.offered if rule not in dropped)
-    if findings := len({(each.rule.table, each.rule.measure) for each in offered if each and each.finding}):
-        yield f"The data has {count(findings, 'finding')} that no rule covers. Type `/finding` in the rules to decide."
+    if findings := undecided(opened.contract, opened.suggestions.values()):
+        yield f"Nothing checks {count(len(findings), 'finding')} in the data. Go back and type `/finding`."
 
 
 def _line_cells(line: str) -> list[Text]:

@@ -48,7 +48,7 @@ class RuleForm(Dialog[Rule]):
         preview: Preview | None = None,
     ) -> None:
         title = f"Add a rule to {table.name}" if new else f"{wording.subject(start)}: {wording.describe(start)}"
-        super().__init__(title, ("enter/^s", "done"), ("tab", "next field"), *([("^r", "try it")] if preview else []))
+        super().__init__(title, ("enter/^s", "done"), ("tab", "next field"), *([("^r", "run")] if preview else []))
         self.on_needs_upgrade: Callable[[NeedsUpgrade], object] = self.complain
         self._preview, self._result = preview, Static(classes="preview")
         self._pause: Timer | None = None

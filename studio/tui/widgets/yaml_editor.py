@@ -3,9 +3,12 @@
 import re
 from collections.abc import Callable
 
+from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding
+from textual.strip import Strip
 from textual.widgets import TextArea
 from textual.widgets.text_area import Selection
 
@@ -145,6 +148,15 @@ class YamlEditor(LongTextArea):
             return row, max(column + shift, 0)
 
         self.selection = Selection(moved(*selection.start), moved(*selection.end))
+
+    def render_line(self, y: int) -> Strip:
+        strip = super().render_line(y)
+        problem = self._problems.get(y + self.scroll_offset.y)
+        if problem is None or strip.cell_length <= self.gutter_width:
+            return strip
+        number, gap, rest = strip.divide([self.gutter_width - 2, self.gutter_width - 1, strip.cell_length])
+        sign = Segment("✗" if problem.level == "error" else "▲", Style.parse(style(problem.level)))
+        return Strip.join([number, Strip([sign]).apply_style(next(iter(gap)).style or Style()), rest])
 
     def get_line(self, line_index: int) -> Text:
         line = super().get_line(line_index)
