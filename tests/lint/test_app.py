@@ -25,7 +25,7 @@ async def test_fixing_one_problem_then_all_then_undoing(tmp_path):
         await app.press("enter")
         assert "2 changes, not yet saved" in app.words
         await app.press("escape")
-        assert "✓ valid" in app.words
+        assert "✓ valid" in app.words and "apiVersion: v3.0.2" in app.text
 
         await app.press("u")
         assert app.text == before_all
