@@ -92,22 +92,18 @@ def _pair_columns(old: Sequence[Column], new: Sequence[Column]) -> Paired[Column
     return renamed._replace(pairs=paired.pairs + renamed.pairs)
 
 
-def _with_renamed_queries(before: list[Rule], after: list[Rule], names: dict[m.Field, m.Field]) -> list[Rule]:
-    """A query that only follows a column's new name has not changed."""
-    new_names = {was.column.lower(): now.column.lower() for was, now in names.items() if not was.steps}
-    new_names |= {name: name for name in new_names.values() if name not in new_names}
+def _with_same_queries(before: list[Rule], after: list[Rule], new_names: dict[str, str], table: str) -> list[Rule]:
+    """A query that only follows a new name, or spells out its table's, has not changed."""
+    ours, theirs = ({r.measure for r in rules if isinstance(r.measure, m.Query)} for rules in (before, after))
+    plain = {name.lower(): name.lower() for name in new_names.values()} | {"{object}": table.lower()}
+    renaming = plain | {was.lower(): now.lower() for was, now in new_names.items()}
 
-    def words(query: m.Query, renaming: Mapping[str, str]) -> Hashable:
-        return query.field, tuple(renaming.get(word.strip('"`').lower(), word) for word in query_words(query))
+    def words(query: m.Query, names: Mapping[str, str]) -> Hashable:
+        return query.field, tuple(names.get(word.strip('"`').lower(), word) for word in query_words(query))
 
-    unquoting = {name: name for name in new_names.values()}
-    queries = {words(rule.measure, unquoting): rule.measure for rule in after if isinstance(rule.measure, m.Query)}
-    return [
-        replace(rule, measure=queries.get(words(rule.measure, new_names), rule.measure))
-        if isinstance(rule.measure, m.Query)
-        else rule
-        for rule in before
-    ]
+    new = {words(query, plain): query for query in theirs - ours}
+    same: dict[m.Measure, m.Query] = {query: new.get(words(query, renaming), query) for query in ours - theirs}
+    return [replace(r, measure=same[r.measure]) if r.measure in same else r for r in before] if same else before
 
 
 def _patch(table: str | None, column: str | None, message: str) -> Change:
@@ -158,5 +154,7 @@ def _table_changes(
     before = [rule for rule in before if len(rule.subject) != 1 or rule.subject[0] not in columns.removed]
     after = [rule for rule in after if len(rule.subject) != 1 or rule.subject[0] not in columns.added]
     if columns.names or was.physical_name != table:
-        before = _with_renamed_queries([moved(rule, table, columns.names) for rule in before], after, columns.names)
+        before = [moved(rule, table, columns.names) for rule in before]
+    new_names = {first.column: second.column for first, second in columns.names.items() if not first.steps}
+    before = _with_same_queries(before, after, new_names | {was.physical_name: table}, table)
     yield from rule_changes(old, before, new, after)

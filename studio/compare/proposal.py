@@ -1,6 +1,6 @@
 """A proposal, read under the names of the contract that it is for. It is someone else's file, and is not trusted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -78,7 +78,10 @@ def read_proposal(contract: Contract, document: Document, consumer: str | None =
     caution = None
     if proposed.id and contract.id and proposed.id != contract.id:
         caution = f"This proposal is for the contract `{proposed.id}`, not `{contract.id}`."
-    return Proposal(_consumer(contract, proposed, consumer), _asks(contract, proposed), document, caution)
+    asks = _asks(contract, proposed)
+    asks += tuple(_unread(contract, proposed, asks))
+    caution = caution or (None if asks else f"{name} holds no term, so it asks for nothing.")
+    return Proposal(_consumer(contract, proposed, consumer), asks, document, caution)
 
 
 def counterparts(ours: Table, theirs: Table) -> dict[m.Field, Column]:
@@ -140,6 +143,16 @@ def _asks(contract: Contract, proposed: Contract) -> tuple[Ask, ...]:
         reason = read_reason(proposed, written, descriptions)
         asks.append(Ask(rule, reason, entry if isinstance(entry, dict) else None, problem, written))
     return tuple(asks)
+
+
+def _unread(contract: Contract, proposed: Contract, asks: Sequence[Ask]) -> Iterator[Ask]:
+    from studio.compare.unread import unread_parts
+
+    written = [(ask.as_written.path, ask) for ask in asks if ask.as_written]
+    refused = {path for path, ask in written if ask.problem}
+    for each in unread_parts(contract, proposed.document, {path for path, _ in written}, refused):
+        problem = f"Line {each.line} of the proposal is not understood. {each.message}"
+        yield Ask(Rule("", m.Broken(f"line {each.line}", problem)), problem=problem)
 
 
 def _rules(contract: Contract, proposed: Contract) -> Iterator[Rule]:

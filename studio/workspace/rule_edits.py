@@ -1,7 +1,7 @@
 """Edits to one rule or to thousands, worked out apart from the open contract so that a worker can do it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,8 @@ from studio.workspace.dropped import Dropped, Part, parts_of
 
 # Called with how many rules are done. It may raise to stop the work.
 Progress = Callable[[int], object]
+# More rules than this are edited in excerpts.
+_FEW = 50
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ def dropping(
         earlier[part.holder].append(part)
     added: list[Dropped] = []
 
-    def drop(document: Document, rule: Rule) -> Document:
-        parts, after = parts_of(contract, rule, earlier), drop_rule(contract, rule, document)
+    def drop(within: Contract, document: Document, rule: Rule, placed: Rule) -> Document:
+        parts, after = parts_of(contract, rule, earlier), drop_rule(within, placed, document)
         if after is not document:
             alone = (document.text, after.text) if len(rules) == 1 else None
             added.extend(Dropped(each, parts, alone) for each in dict.fromkeys([_whole_key(contract, rule), rule]))
@@ -53,17 +55,18 @@ def keeping(
         out[each.rule].append(each)
     back: set[int] = set()
 
-    def keep(document: Document, rule: Rule) -> Document:
+    def keep(within: Contract, document: Document, rule: Rule, _: Rule) -> Document:
         same = [each for each in out.get(rule, ()) if each.rule is rule or _same_notes(each.rule, rule)]
         if not same:
-            return add_rule(contract, rule, document)
+            return add_rule(within, rule, document)
         old = next((each for each in same if each.rule is rule), same[-1])
         if id(old.parts or old) not in back:
-            document = old.restore(contract, document)
+            document = old.restore(within, document)
             back.add(id(old.parts or old))
         return document
 
-    edits = _each("keep", contract, dropped, rules, keep, progress)
+    off_columns = {each.rule for each in dropped if any(part.holder[1] is None for part in each.parts)}
+    edits = _each("keep", contract, dropped, rules, keep, progress, off_columns)
     return replace(edits, dropped=tuple(each for each in dropped if id(each.parts or each) not in back))
 
 
@@ -74,8 +77,8 @@ def changing(
     change: Callable[[Rule], Rule],
     progress: Progress = int,
 ) -> RuleEdits:
-    def edit(document: Document, rule: Rule) -> Document:
-        return change_rule(contract, rule, change(rule), document)
+    def edit(within: Contract, document: Document, _: Rule, placed: Rule) -> Document:
+        return change_rule(within, placed, change(placed), document)
 
     return _each("rule change", contract, dropped, _last_first(rules), edit, progress)
 
@@ -84,18 +87,33 @@ def _each(
     title: str,
     contract: Contract,
     dropped: tuple[Dropped, ...],
-    rules: Iterable[Rule],
-    edit: Callable[[Document, Rule], Document],
+    rules: Sequence[Rule],
+    edit: Callable[[Contract, Document, Rule, Rule], Document],
     progress: Progress,
+    tied: Collection[Rule] = (),
 ) -> RuleEdits:
-    document, done, refusals = contract.document, 0, []
-    for rule in rules:
-        try:
-            document = edit(document, rule)
-            done += 1
-        except EditRefused as refusal:
-            refusals.append(refusal)
-        progress(done + len(refusals))
+    """`edit` gets the contract or an excerpt of it, its text so far, the rule, and the rule as it is placed there."""
+    done, refusals = 0, []
+
+    def edited(within: Contract, document: Document, pairs: Iterable[tuple[Rule, Rule]]) -> Document:
+        nonlocal done
+        for rule, placed in pairs:
+            try:
+                document = edit(within, document, rule, placed)
+                done += 1
+            except EditRefused as refusal:
+                refusals.append(refusal)
+            progress(done + len(refusals))
+        return document
+
+    document, rest = contract.document, rules
+    if len(rules) > _FEW:
+        from studio.workspace.excerpts import joined, split
+
+        excerpts, rest = split(contract, rules, tied)
+        texts = [edited(e.contract, e.contract.document, ((r, e.placed(r)) for r in e.rules)) for e in excerpts]
+        document = joined(document, list(zip(excerpts, texts, strict=True)))
+    document = edited(contract, document, zip(rest, rest, strict=True))
     return RuleEdits(title, document, dropped, done, tuple(refusals))
 
 

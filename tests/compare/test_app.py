@@ -5,6 +5,7 @@ import pytest
 import studio
 from studio.sources import Session
 from tests.support.app import LARGE, SMALL, running
+from tests.support.contracts import contract
 from tests.support.git import new_repo
 
 AGREED = """\
@@ -101,9 +102,9 @@ async def test_the_demos_proposal_is_negotiated_to_a_commit(project, queries):
 
 async def test_a_consumer_proposes_without_a_database_or_git(demo):
     (demo / "dairy.duckdb").unlink()
-    contract = demo / "orders.odcs.yaml"
-    before = contract.read_text()
-    async with running(contract, size=LARGE) as app:
+    path = demo / "orders.odcs.yaml"
+    before = path.read_text()
+    async with running(path, size=LARGE) as app:
         await app.press("N")
         await app.type("planning")
         await app.press("enter")
@@ -126,7 +127,7 @@ async def test_a_consumer_proposes_without_a_database_or_git(demo):
         assert "has not been measured" in app.words
         await app.press("escape", "C")
         assert "not in a git repository" in app.words
-    assert contract.read_text() == before
+    assert path.read_text() == before
     assert studio.lint(demo / "proposals" / "orders.planning.odcs.yaml") == []
 
 
@@ -138,8 +139,8 @@ schema:
     properties: [{name: status, enum: [{value: paid}]}]
     quality: [{type: sql, query: 'SELECT COUNT(*) FROM {object} WHERE quantity > 777', mustBe: 0}]
 """)
-    contract = demo / "orders.odcs.yaml"
-    async with running(contract, size=SMALL) as app:
+    path = demo / "orders.odcs.yaml"
+    async with running(path, size=SMALL) as app:
         await app.press("n")
         await app.paste(str(demo / "theirs.yaml"))
         await app.press("enter", "down")
@@ -161,9 +162,9 @@ schema:
 
         await app.press("H", "down", "enter")
         assert "by shipped_at" in app.words
-        contract.write_text(f"{contract.read_text()}domain: sales\n")
+        path.write_text(f"{path.read_text()}domain: sales\n")
         await app.press("ctrl+s", "escape", "ctrl+s", "enter", "escape")
-    saved = contract.read_text()
+    saved = path.read_text()
     assert ["domain: sales" in saved, "validValues: [paid, shipped]" in saved, "> 777" in saved] == [True] * 3
 
 
@@ -183,3 +184,35 @@ async def test_the_header_and_the_review_call_for_a_version(project):
         assert "v1.2.0 → 2.0.0 main" in app.words
         await app.press("s", "b", "enter")
         assert "v2.0.0 main" in app.words
+
+
+async def test_several_tables_get_headings_and_an_old_contract_is_upgraded_for_a_term(tmp_path):
+    tables = "".join(f"  - name: {name}\n    properties:\n      - name: code\n" for name in ("kits", "boxes"))
+    path = contract(f"team: [{{username: stores}}]\nschema:\n{tables}", "v3.0.2").save(tmp_path / "c.odcs.yaml").path
+    rule = "{metric: invalidValues, arguments: {pattern: '^[A-Z]+$'}, mustBeLessOrEqualTo: 0.05, unit: percent}"
+    (tmp_path / "c.proposal.yaml").write_text(f"""
+status: proposed
+team: {{name: sales}}
+schema:
+  - {{name: kits, properties: [{{name: code, required: true}}]}}
+  - {{name: boxes, properties: [{{name: code, quality: [{rule}]}}]}}
+""")
+    async with running(path, size=SMALL) as app:
+        await app.press("n")
+        assert "kits ▌code nulls" in app.words
+        await app.press("down")
+        assert "boxes ▌code pattern – ≤ 0.05%" in app.words
+        await app.press("up", "up", "?")
+        assert "Choose the history's time column" in app.words
+        await app.press("escape", "/")
+        await app.type("boxes")
+        await app.press("enter", ":")
+        await app.type("grant")
+        await app.press("enter")
+        assert "Upgrade to ODCS v3.1.0?" in app.words
+        await app.press("y", "u")
+        assert "2 open, 0 agreed" in app.words
+        await app.press("U", "s", "enter")
+    saved = path.read_text()
+    assert "apiVersion: v3.1.0" in saved and "^[A-Z]+$" in saved and "version: 1.1.0" in saved
+    assert studio.lint(path) == []

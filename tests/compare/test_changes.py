@@ -251,3 +251,22 @@ def test_with_a_database_a_stricter_rule_that_fails_is_major(duck, cli):
     with_column(quality(percent(5), "type: sql, query: 'SELECT nothing FROM {object}', mustBe: 0")).save("new.yaml")
     result = cli("diff", "old.yaml", "new.yaml", "--db", duck.url)
     assert (result.exit_code, "could not be tried" in result.stdout) == (2, True)
+
+
+def kits(column, query):
+    columns = f"[{{name: id}}, {{name: {column}, physicalType: date}}, {{name: size}}]"
+    return contract(f"schema: [{{name: kits, properties: {columns}, quality: [{{query: '{query}', mustBe: 0}}]}}]")
+
+
+def test_a_renamed_column_is_one_change_and_a_tables_own_name_in_a_query_is_none():
+    old = kits("sent", "select count(*) from {object} where sent is null")
+
+    def changes(*new):
+        return [str(change) for change in studio.compare(old, kits(*new)).changes]
+
+    assert changes("sent", "SELECT COUNT(*) FROM kits WHERE sent IS NULL;") == []
+    assert changes("Left", 'select count(*) from {object} where "Left" is null') == [
+        "kits.Left: column renamed from sent"
+    ]
+    assert changes("sent", "select count(*) from others where sent is null") != []
+    assert len(changes("gone", "select count(*) from {object} where id is null")) > 1

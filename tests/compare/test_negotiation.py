@@ -5,7 +5,7 @@ import pytest
 import studio
 from studio.compare.evidence import Evidence, gather
 from studio.compare.finding_proposals import named_proposals, nearby_proposals, whose_turn
-from studio.compare.line_words import remarks
+from studio.compare.line_words import outcome, remarks
 from studio.compare.negotiation import Negotiation
 from studio.compare.proposal import Position, read_proposal
 from studio.compare.proposal_files import counter_documents, proposal_document
@@ -21,6 +21,7 @@ from studio.sources import open_source
 from studio.verify import Options
 from tests.support.contracts import contract
 
+FRESHER = "{property: latency, value: 2, unit: h, element: Parcels.seen}"
 PARCELS = """
     team: {name: logistics}
     schema:
@@ -365,3 +366,47 @@ def test_without_a_terminal_the_summary_is_printed(demo, dairy_duck, cli):
         assert f"≤ {limit}% ✓ pass, failed {sum(share > limit for (share,) in days)}/90 days" in row
     assert "rebuilt from today's rows" in result.stdout
     assert "finance: Receipts go out by email." in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("schema: [{name: parcels, properties: [{name: kg, uniqe: true}]}]", "unique"),
+        ("schema: [{name: parcels, properties: [{name: kg, minimum: 1}]}]", "logicalTypeOptions"),
+        ("schema: [{name: parcels, properties: [{name: kg, unique: true, unique: false}]}]", "unique"),
+        ("schema: [{name: parcels, propertes: [{name: kg, unique: true}]}]", "properties"),
+        ("schema: [{name: parcels}]\nslaPropertys: [{property: latency, value: 1, unit: h}]", "slaProperties"),
+    ],
+)
+def test_a_request_that_is_miswritten_is_reported_with_its_line(text, words):
+    (only,) = negotiating(Document(text + "\n")).lines
+    assert only.state == "problem"
+    assert f"Line {len(text.splitlines())} " in only.ask.problem and words in only.ask.problem
+
+
+def test_a_copy_asks_nothing_by_the_contracts_own_mistakes_and_an_empty_proposal_says_so():
+    producer = read_contract(contract("schema: [{name: t, properties: [{name: a, requird: true}]}]"))
+    proposal = read_proposal(producer, producer.document)
+    assert (proposal.asks, "asks for nothing" in proposal.caution) == ((), True)
+
+
+def test_answering_again_keeps_what_was_added_to_the_counter_proposal_by_hand(tmp_path):
+    producer = parcels(tmp_path / "parcels.odcs.yaml")
+    asked = asking("{name: kg, unique: true, logicalTypeOptions: {maximum: 20}}", "slaProperties: [" + FRESHER + "]")
+    first = negotiating(asked, producer=producer)
+    counter(first, "seen freshness", "8h")
+    first.reopen(line(first, "seen freshness"))
+    (answer,) = counter_documents(first)
+    text = answer.text.replace("maximum: 30", "maximum: 30 # the belt's limit").replace("value: 8", "value: 8 # nights")
+    edited = answer.with_text(f"# See the minutes.\n{text}tags: [urgent]\n")
+
+    second = negotiating(asked, edited, producer=producer)
+    assert counter_documents(second)[0].text == edited.text
+    counter(second, "seen freshness", "6h")
+    second.reopen(line(second, "seen freshness"))
+    second.put(line(second, "kg duplicates"), Position(None, "Parcels may weigh the same"))
+    (again,) = counter_documents(second)
+    for kept in ("# See the minutes.\n", "maximum: 30 # the belt's limit", "value: 6 # nights", "tags: [urgent]"):
+        assert kept in again.text
+    third = negotiating(asked, again, producer=producer)
+    assert [outcome(each) for each in third.lines] == ["open", "offer ≤ 6 h", "declined"]

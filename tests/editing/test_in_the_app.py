@@ -199,3 +199,40 @@ async def test_a_broken_file_says_why_and_is_mended_without_touching_other_bytes
         await app.send("down", "end", "'")
         await app.settle()
         assert (app.text, app.app.opened.document.error) == (text.replace("b\n", "b'\n"), None)
+
+
+@pytest.mark.parametrize("version", ["v3.0.2", "v3.1.0"])
+async def test_a_missing_owner_is_pointed_out_and_named_from_the_review(tmp_path, version):
+    start = contract(ORDERS, version).save(tmp_path / "orders.odcs.yaml")
+    async with running(start.path, size=SMALL) as app:
+        assert "▲ no owner" in app.words
+        await app.press("s")
+        assert "No owner is named" in app.words
+        await app.press("P")
+        await app.type("sales")
+        await app.press("tab")
+        await app.type("Billing " * 12 + "and receipts.")
+        assert "and receipts." in app.words
+        await app.press("ctrl+s")
+        assert "No owner" not in app.words
+        await app.press("enter")
+        saved = app.app.opened
+        assert (saved.unsaved, saved.contract.owner, errors(app)) == (False, "sales", [])
+        assert list(saved.document.data)[-3:] == ["description", "team", "schema"]
+        assert "no owner" not in app.words
+
+        await app.press("P", "backspace", "tab", "backspace", "enter")
+        assert app.text == start.text
+
+
+async def test_a_rules_row_keeps_its_threshold_and_severity_in_view(tmp_path):
+    rules = """
+        quality:
+          - {type: sql, query: SELECT 1, mustBeLessThan: 7, severity: warning, description: Yesterday's mean is near that of the last weeks}
+          - {metric: invalidValues, arguments: {validValues: [cancelled, delivered, paid]}, mustBeLessThan: 2, unit: percent}
+"""  # noqa: E501
+    start = contract(ORDERS + rules).save(tmp_path / "orders.odcs.yaml")
+    async with running(start.path, size=SMALL) as app:
+        await app.press("2")
+        assert "one of 3 values, misses < 2%" in app.words
+        assert "yesterday's mean" in app.words and "… (< 7) · warns" in app.words
