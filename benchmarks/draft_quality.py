@@ -2,7 +2,7 @@
 
 A contract is drafted on one draw and used as it comes, with nothing checked or unchecked. Later draws have other
 random numbers and more days. A rule raises a false alarm if it fails, warns or cannot run on any of them. An incident
-is caught if a rule that is quiet on the healthy table speaks up.
+is caught if a rule that is quiet on the healthy table speaks up. One that changes no row is not counted.
 """
 
 import argparse
@@ -28,6 +28,12 @@ class Score:
     alarms: list[str] = field(default_factory=list)
     injected: Counter = field(default_factory=Counter)
     missed: list[tuple[str, str]] = field(default_factory=list)
+
+
+def changes_anything(file, query):
+    with duckdb.connect(file) as connection:
+        sides = f"(({query}) EXCEPT ALL ({HEALTHY})) UNION ALL (({HEALTHY}) EXCEPT ALL ({query}))"
+        return connection.execute(f"SELECT EXISTS ({sides})").fetchone()[0]
 
 
 def score(table, seed, folder, total):
@@ -57,6 +63,8 @@ def score(table, seed, folder, total):
     total.rules += rules
     total.alarms += [f"{name}: {result.message}" for name, result in alarms.items()]
     for kind, what, query in incidents(table):
+        if not changes_anything(file, query):
+            continue  # such as a weekday table's Sunday
         load(query)
         total.injected[kind] += 1
         if speaking_up()[1].keys() <= noisy.keys():
