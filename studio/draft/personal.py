@@ -14,6 +14,8 @@ _PERSONAL = re.compile(
     r"\b(e ?mail(address)?|phone(number)?|telephone|mobile|tel|fax|msisdn|surname|forename|nickname|dob|born"
     r"|birth(day|date)?|(first|last|middle|full|given|family|maiden|user|customer|client|contact|employee|patient"
     r"|holder|recipient|person|member|guest|driver|owner) ?name|ip|salary|gender|sex|nationality"
+    r"|nachname|vorname|familienname|pr[eé]nom|nom de famille|apellidos?|cognome|sobrenome|achternaam|voornaam"
+    r"|geburtsdatum|tel[eé]fono?|t[eé]l[eé]phone|fname|lname"
     r"|(billing|shipping|home|delivery) (address|street|postal|postcode|zip))\b"
 )
 # These describe a person only in a table of people.
@@ -29,7 +31,8 @@ _ABOUT_THE_VALUE = vocabulary(
 )
 # A text column that is named for someone holds their name.
 _ROLES = vocabulary(
-    "by rep assignee author manager approver reviewer salesperson cashier doctor customer employee patient"
+    "by rep assignee author manager approver reviewer salesperson cashier doctor customer employee patient "
+    "owner agent nurse physician teacher technician driver user buyer guest"
 )
 _EMAIL = re.compile(r"[^@\s]@[\w-]+\.\w")
 _PERSONAL_VALUE = re.compile(

@@ -189,6 +189,7 @@ def test_code_patterns(values, counts_up, pattern):
 
 def test_personal_data_is_told_from_names_and_values():
     personal = [("orders", "BillingAddress"), ("customers", "name"), ("t", "firstName"), ("t", "date_of_birth")]
+    personal += [("t", "nachname"), ("t", "Prénom"), ("t", "owner")]
     plain = [("products", "name"), ("t", "email_count"), ("customers", "address_id"), ("t", "hotel"), ("t", "zip")]
     assert {classify_name(table, column, "string") for table, column in personal} == {"personal"}
     assert {classify_name(table, column, "string") for table, column in plain} == {None}

@@ -74,9 +74,12 @@ def draft(app: StudioApp) -> None:
     _read_rows(app, f"draft {entries[0].schema}.{entries[0].name}", "Drafting", work, drafted)
 
 
-@action("mark", "m", "Draft", "Mark a table")
+@action("mark", "m", "Draft", "Mark a table or a rule")
 def mark(app: StudioApp) -> None:
-    """To draft several as one contract."""
+    """To draft several tables as one contract, or to change several rules at once."""
+    if app.main.active is app.main.rules:
+        app.main.rules.action_mark(1)
+        return
     pane = app.main.tables
     node = pane.nodes.current
     if node is None or node.entry is None:
