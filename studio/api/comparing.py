@@ -22,7 +22,7 @@ def compare(
     *,
     against: str | None = None,
     schema: str | None = None,
-    variables: Mapping[str, str] | None = None,
+    variables: Mapping[str, object] | None = None,
     job: "Job | None" = None,
 ) -> Diff:
     """The changes between two contracts or folders, or between one and its state at the git ref `against`.
@@ -36,10 +36,10 @@ def compare(
         return diff
     from studio.compare.on_data import try_on_data
     from studio.sources import open_source
-    from studio.verify import Options
+    from studio.verify.options import Options, with_environment
 
     neighbours = tuple(each.new for each in diff.contracts if each.new)
-    options = Options(schema, variables={**os.environ, **(variables or {})}, neighbours=neighbours)
+    options = Options(schema, variables=with_environment(variables), neighbours=neighbours)
     source = open_source(db)
     return replace(diff, contracts=tuple(try_on_data(each, source, options, job) for each in diff.contracts))
 

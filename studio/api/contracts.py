@@ -1,6 +1,8 @@
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from studio.contract.discovery import find_contracts
 from studio.document import Document
@@ -21,9 +23,9 @@ def load_all(given: Loadable | Iterable[Loadable]) -> list[Document]:
     return [each if isinstance(each, Document) else load(each) for each in _found(given)]
 
 
-def load_each(given: Loadable | Iterable[Loadable]) -> Iterator[Document | Problem]:
+def load_each(given: Loadable | Iterable[Loadable], *, proposals: bool = True) -> Iterator[Document | Problem]:
     """One at a time. A file that cannot be read is a problem of that file, and hides nothing of the others."""
-    for each in _found(given, proposals=True):
+    for each in _found(given, proposals=proposals):
         try:
             yield each if isinstance(each, Document) else load(each)
         except StudioError as error:
@@ -45,12 +47,28 @@ def fix(contract: Loadable) -> Document:
 
 
 def _found(given: Loadable | Iterable[Loadable], *, proposals: bool = False) -> list[Document | Path]:
-    items = [given] if isinstance(given, Document | str | os.PathLike) else list(given)
+    items: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else [given]
     paths = [item for item in items if not isinstance(item, Document)]
-    found: list[Document | Path] = [
-        *(item for item in items if isinstance(item, Document)),
-        *find_contracts(paths, proposals=proposals),
-    ]
+    for path in paths:
+        _refuse_other_things(path)
+    files: dict[str, Path] = {}
+    for file in find_contracts(paths, proposals=proposals):
+        files.setdefault(os.path.realpath(file), file)
+    found: list[Document | Path] = [*(item for item in items if isinstance(item, Document)), *files.values()]
+    if not items:
+        raise StudioError("No contract was given.")
     if not found:
         raise StudioError(f"There are no contracts in {', '.join(map(str, paths))}. Start one with `studio draft`.")
     return found
+
+
+def _refuse_other_things(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise StudioError(f"A {type(path).__name__} is not a contract. Pass a Document, a file or a folder.")
+    if os.path.exists(path):
+        return
+    if "\n" in str(path):
+        raise StudioError("This is text, not a path. To use YAML text, pass studio.Document(text).")
+    # Not quoted, since it may hold a password.
+    if re.match(r"[\w+]{2,}:[/\\]", str(path)):
+        raise StudioError("A contract is a file or a folder, and this is a URL. A database goes after --db.")

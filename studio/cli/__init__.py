@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -30,15 +31,26 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         named = args and args[0] in (*self.list_commands(ctx), "--help", "-h", "--version")
+        if args and not named and args[0].isalpha() and not os.path.exists(args[0]):
+            from difflib import get_close_matches
+
+            for meant in get_close_matches(args[0], self.list_commands(ctx), n=1, cutoff=0.7):
+                ctx.fail(f"`{args[0]}` is not a file, a folder or a command. Did you mean `studio {meant}`?")
         return super().parse_args(ctx, args if named else [_DEFAULT, *args])
 
     def invoke(self, ctx: click.Context) -> Any:
-        from studio.cli.terminal import say
+        from studio.cli.terminal import say, without_passwords
 
         try:
             return super().invoke(ctx)
         except StudioError as error:
             say(f"Error: {error}")
+        except click.UsageError as error:
+            raise click.UsageError(without_passwords(error.format_message()), error.ctx) from None
+        except OSError as error:
+            say(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}.")
+        except MemoryError:
+            say("Error: There is not enough memory for this job.")
         except KeyboardInterrupt:
             say("Cancelled.")
         raise click.exceptions.Exit(NOT_DONE)
@@ -58,8 +70,18 @@ def spare_the_collector() -> None:
     gc.set_threshold(100_000, 50, 100)
 
 
+def _crashed(*details: Any) -> None:
+    """Python's own status for a crash is 1, which here would say that a rule failed."""
+    sys.__excepthook__(*details)
+    sys.exit(NOT_DONE)
+
+
 def main() -> None:
     spare_the_collector()
+    sys.excepthook = _crashed
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by whoever started us
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import codecs
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +14,10 @@ from studio.sources import Source, open_source
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
 
-db = click.option("--db", metavar="SOURCE", help="A database URL, a file, or a saved connection. Default: STUDIO_DB.")
+# Eager, so that `-o` can be checked against it.
+db = click.option(
+    "--db", metavar="SOURCE", is_eager=True, help="A database URL, a file, or a saved connection. Default: STUDIO_DB."
+)
 schema = click.option("--schema", metavar="NAME", help="The database schema.")
 output = click.option("-o", "--output", type=PATH, metavar="FILE", help="Write here instead of standard output.")
 force = click.option("--force", is_flag=True, help="Replace the output file if it exists.")
@@ -55,15 +59,30 @@ def _webhook(_context: click.Context, _parameter: click.Parameter, url: str | No
     return url
 
 
-def _not_a_contract(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path | None:
-    if path and path.exists() and path.suffix.lower() in (".yaml", ".yml"):
+def _replaceable(context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path | None:
+    source = context.params.get("db") or os.environ.get("STUDIO_DB") or ""
+    is_source = path and os.path.realpath(path) == os.path.realpath(source)
+    if path and os.path.isfile(path) and (is_source or not _may_be_a_report(path)):
         raise StudioError(f"A report would replace {path}. Choose another name.")
     return path
 
 
+def _may_be_a_report(path: Path) -> bool:
+    """A contract, a database or a file of rows is none."""
+    from studio.contract.discovery import is_contract_text
+    from studio.sources.files.locating import file_format
+
+    with path.open("rb") as stream:
+        head = stream.read(1_000_000)
+    suffix = path.suffix.lower()
+    is_utf16 = head.startswith(codecs.BOM_UTF16_LE)  # as PowerShell's `>` leaves an earlier report
+    is_data = (b"\0" in head and not is_utf16) or (file_format(path) is not None and suffix != ".json")
+    return not (is_data or suffix in (".yaml", ".yml") or is_contract_text("", head))
+
+
 notify = click.option("--notify", metavar="URL", callback=_webhook, help="Post failures to this Slack-style webhook.")
 report_output = click.option(
-    "-o", "--output", type=PATH, metavar="FILE", callback=_not_a_contract, help="Write the report here."
+    "-o", "--output", type=PATH, metavar="FILE", callback=_replaceable, help="Write the report here."
 )
 
 

@@ -1,9 +1,11 @@
 """Output and waiting: results go to standard output, progress and messages to standard error."""
 
 import os
+import re
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,10 +17,18 @@ from studio.errors import StudioError
 from studio.sources import Job
 
 T = TypeVar("T")
+_PASSWORD = re.compile(r"(:/{1,2}[^\s:/@]*:)\S+(?=@)|([?&;]password=)[^\s&;`]{2,}", re.IGNORECASE)
 
 
 def say(message: str) -> None:
-    click.echo(printable(message), err=True)
+    # With nobody to tell, the job and its exit status still stand.
+    with suppress(OSError):
+        click.echo(printable(without_passwords(message)), err=True)
+
+
+def without_passwords(message: str) -> str:
+    """A URL that is typed where a file or a table belongs is quoted back in the complaint."""
+    return _PASSWORD.sub(r"\1\2***", message)
 
 
 def is_interactive() -> bool:
@@ -39,8 +49,16 @@ def emit(text: str, path: Path | None = None) -> None:
     if path:
         write_text(path, text)
         say(f"Wrote {path}")
-    else:
+        return
+    try:
         sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as error:
+        # What is still buffered would fail again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A reader such as `head` has all that it wants, which must not change the verdict.
+        if not isinstance(error, BrokenPipeError):
+            raise StudioError(f"Cannot write to standard output: {error.strerror}.") from None
 
 
 def run_job(work: Callable[[Job], T]) -> T:

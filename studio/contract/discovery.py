@@ -104,6 +104,8 @@ def is_searched(folder_name: str) -> bool:
 
 def is_contract_text(name: str, content: bytes) -> bool:
     """Whether a file is meant as a contract, however broken. Most are told without parsing."""
+    # One that was saved as UTF-16 must be reported, not passed over.
+    content = content.removeprefix(b"\xff\xfe").removeprefix(b"\xfe\xff").replace(b"\0", b"")
     if _NAME.search(name) or _AT_THE_TOP.search(content):
         return True
     if not _ANYWHERE.search(content):

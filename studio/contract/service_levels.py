@@ -1,5 +1,6 @@
 """Entries of `slaProperties` as rules."""
 
+import difflib
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,8 @@ _MEASURES: dict[str, type[m.Age]] = {
     "re": m.Retention,
 }
 _MOST_READINGS = 100
+# Any name is allowed, but one this close is a promise that was meant to be checked.
+_TYPING_SLIP = 0.85
 
 
 def service_level_rules(contract: Contract) -> Iterator[Rule]:
@@ -38,11 +41,20 @@ def service_level_rules(contract: Contract) -> Iterator[Rule]:
             )
 
 
+def level_meant_by(name: str) -> str | None:
+    """The service level that this is a misspelling of."""
+    close = difflib.get_close_matches(name.lower(), _MEASURES, n=1, cutoff=_TYPING_SLIP)
+    return close[0] if close and name.lower() not in _MEASURES else None
+
+
 def _rules(contract: Contract, entry: dict[str, Any]) -> Iterator[Rule]:
     if not (name := text_of(entry, "property")):
         yield Rule("", m.Broken("service level", "This service level needs a `property`, such as `latency`."))
         return
     measure = _MEASURES.get(name.lower())
+    if meant := level_meant_by(name):
+        yield Rule("", m.Broken(name, f"`{name}` is not a service level that can be checked. Did you mean `{meant}`?"))
+        return
     if measure is None:
         promise = " ".join(text for key in ("value", "unit", "element") if (text := text_of(entry, key)))
         yield Rule("", m.Unchecked(name, f"No query can show `{name}`.{did_you_mean(name, _MEASURES)}", promise))

@@ -215,6 +215,8 @@ class Document:
     def _edited(self, edit: Callable[..., Parse], path: KeyPath, *arguments: Any) -> Document:
         from studio.document.layout import Unspliceable
 
+        if isinstance(path, str):
+            raise EditRefused(f"A path is a tuple of keys and indexes, such as {(path,)!r}.")
         if self.error:
             raise EditRefused("Fix the YAML first: it cannot be edited while it does not parse.")
         # The splices know two line endings, and classic Mac OS had a third.

@@ -13,6 +13,7 @@ import yaml
 
 from studio.document import limits
 from studio.document.lines import Position, line_end, position_at
+from studio.document.surrogates import events_with_pairs, has_pairs
 from studio.document.syntax_errors import YamlError, explain
 from studio.document.tree import ALIAS, BLOCK, FLOW, MERGE, Collection, Node, Place, mapping_value
 
@@ -80,7 +81,9 @@ class _Composer:
     def __init__(self, text: str, max_depth: int) -> None:
         self.text = text
         self.max_depth = max_depth
-        self.next_event: Callable[[], Any] = yaml.CSafeLoader(text).get_event
+        self.next_event: Callable[[], Any] = (
+            events_with_pairs(text) if has_pairs(text) else yaml.CSafeLoader(text).get_event
+        )
         self.anchors: dict[str, tuple[Node, int] | None] = {}  # with its size once expanded; None while it is open
         self.heights: dict[int, int] = {}
         self.expanded = 0

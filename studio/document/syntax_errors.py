@@ -10,6 +10,7 @@ from studio.document.lines import Position, line_end, line_start, position_at
 
 _CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
 _NO_BREAK_SPACE = re.compile("^[ -]*(?:\\w+:)?\xa0", re.MULTILINE)
+_UNSEEN_BREAK = re.compile("[\x85\u2028\u2029]")
 _FENCE = re.compile("^```", re.MULTILINE)
 _CONTROL = re.compile("[^\t\n\r\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _OUT_OF_LINE = "this line does not line up with the lines above it, or text follows a closing quote or bracket"
@@ -60,8 +61,11 @@ def _cause(error: yaml.YAMLError | UnicodeError, text: str) -> tuple[str, int]:
         return "this line is indented with a tab. Use spaces", offset
     if space := _NO_BREAK_SPACE.search(text, 0, line_end(text, offset)):
         return "this line has a no-break space, as pasted from a web page. Use plain spaces", space.end() - 1
+    start = error.context_mark.index if problem in _UNFINISHED and error.context_mark else offset
+    if unseen := _UNSEEN_BREAK.search(text, line_start(text, start), line_end(text, start)):
+        return f"this line holds U+{ord(unseen[0]):04X}, an invisible line break. Remove it", unseen.start()
     if fence := _FENCE.search(text, 0, line_end(text, offset)):
         return "this line is a Markdown code fence. Remove it, and the one that closes it", fence.start()
     if problem in _UNFINISHED and error.context_mark:
-        return _UNFINISHED[problem], error.context_mark.index
+        return _UNFINISHED[problem], start
     return next((words for known, words in _PLAIN_WORDS.items() if problem.startswith(known)), problem), offset

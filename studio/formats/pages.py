@@ -83,7 +83,7 @@ def _page(contract: Contract, settings: Settings) -> list[Block]:
 
 def _blocks(contract: Contract, settings: Settings) -> Iterator[Block]:
     data, report = contract.settings, _todays_report(contract, settings)
-    results = {id(result.rule): result for result in report.results} if report else {}
+    results = {id(result.rule): result for result in report.results} if report is not None else {}
     rules: dict[str, list[Rule]] = defaultdict(list)
     for rule in contract.rules:
         rules["" if rule.path[:1] == ("slaProperties",) else rule.table].append(rule)
@@ -94,10 +94,10 @@ def _blocks(contract: Contract, settings: Settings) -> Iterator[Block]:
     yield from _paragraphs(text_of(about, "purpose") or text_of(data, "description"))
     for key, title in (("usage", "Use"), ("limitations", "Limits")):
         yield from _paragraphs((text := text_of(about, key)) and f"{title}: {text}")
-    if report:
+    if report is not None:
         yield f"Checked on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC: {report.summary}"
+    whole = [r for r in results.values() if isinstance(r.rule.measure, m.TableShape)]
     for table in contract.tables:
-        whole = [r for r in report.results if isinstance(r.rule.measure, m.TableShape)] if report else []
         yield from _table(
             table, rules[table.physical_name], results, [r for r in whole if r.table == table.physical_name]
         )

@@ -9,6 +9,7 @@ from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
 from studio.contract.model import is_number, mapping_of, text_of
 from studio.contract.quality import METRICS, V3_0_METRICS
+from studio.contract.service_levels import level_meant_by
 from studio.contract.value_formats import format_fault
 from studio.contract.variables import has_variables
 from studio.document import KeyPath
@@ -21,7 +22,8 @@ from studio.sources.patterns import check_pattern
 
 def rules_that_cannot_run(contract: Contract) -> Iterator[Problem]:
     for rule in contract.rules:
-        if isinstance(rule.measure, m.Broken):
+        # A misspelt service level is valid ODCS, and has a warning of its own, with a fix.
+        if isinstance(rule.measure, m.Broken) and not _is_misspelt_level(contract, rule):
             blamed = _blamed(contract.document.get(rule.path), rule.measure.reason)
             level: Level = "warning" if _is_for_another_reader(contract, rule) else "error"
             fix = _mending(contract, rule.path, blamed) if rule.spelling is Spelling.QUALITY else None
@@ -43,6 +45,11 @@ def broken_sql(contract: Contract) -> Iterator[Problem]:
             query = rule.measure
             if fault := _sql_fault(query.sql, query.dialect, query.field is not None):
                 yield at_rule(contract, rule, "broken-sql", fault, "query")
+
+
+def _is_misspelt_level(contract: Contract, rule: Rule) -> bool:
+    name = contract.document.get((*rule.path, "property")) if rule.spelling is Spelling.SLA else None
+    return isinstance(name, str) and level_meant_by(name) is not None
 
 
 def _is_for_another_reader(contract: Contract, rule: Rule) -> bool:

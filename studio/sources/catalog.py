@@ -53,6 +53,7 @@ class ColumnInfo:
 class TableInfo:
     entry: TableEntry
     columns: tuple[ColumnInfo, ...]
+    hides_rows: bool = False  # row-level security applies to this role
 
     @property
     def name(self) -> str:

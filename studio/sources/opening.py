@@ -1,4 +1,4 @@
-"""From what the user names to a source. Nothing here connects."""
+"""From what the user names to a source. Nothing here connects, but to ask a caller's Engine where it leads."""
 
 import os
 import re
@@ -27,15 +27,20 @@ def open_source(given: Any) -> Source:
 
         return Frames(given if isinstance(given, Mapping) else {"frame": given})
     if hasattr(given, "url") and hasattr(given, "raw_connection"):
-        given = given.url.render_as_string(hide_password=False)
+        from studio.sources.sqlalchemy_engine import source_of_engine
+
+        return source_of_engine(given)
+    if hasattr(given, "render_as_string"):
+        given = given.render_as_string(hide_password=False)
     if not isinstance(given, str | os.PathLike):
         raise ConnectionFailed(f"A {type(given).__name__} is not a database. Pass a URL, a file, an Engine or a frame.")
-    text = str(given).strip()
+    if not (text := str(given).strip()):
+        raise ConnectionFailed("The database's name is empty. If it comes from a variable, check that it is set.")
     if "://" not in text and not os.path.isfile(text):
         text = saved_connections().get(text, text)
     if scheme := re.match(r"([A-Za-z][A-Za-z0-9]*)(\+\w+)?://", text):
         return engine(scheme[1].lower()).from_url(text)
-    if text and (source := _at_path(Path(os.path.expanduser(text)))):
+    if source := _at_path(Path(os.path.expanduser(text))):
         return source
     # Text that looks like a mistyped URL may hold a password.
     shown = "That" if re.search("[@=]", text) else f"`{text}`"

@@ -31,9 +31,8 @@ def filters_by_table(
         others = [t for each in (contract, *options.neighbours) for t in each.tables if t.physical_name not in scopes]
         columns = _own_columns(where)
         if not any(all(table.column(each.name) or table.column(each.table) for each in columns) for table in others):
-            raise StudioError(
-                f"The filter fits none of the tables: `{lacking}` is not a column beside the others that it names."
-            )
+            named = ", ".join(dict.fromkeys(f"`{column.name}`" for column in columns)) or f"`{lacking}`"
+            raise StudioError(f"The filter fits none of the tables: none has all that it names ({named}).")
     return fitted
 
 

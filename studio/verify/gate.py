@@ -43,16 +43,28 @@ class Dependency:
                 tables.setdefault(id(node.contract), (node.contract, {""}))[1].add(node.name)
         return [(c, [rule for rule in c.rules if rule.table in names]) for c, names in tables.values()]
 
+    def relies_on(self, contracts: Sequence[Contract]) -> list[Contract]:
+        """The contracts in which a mistake could hide a dependency or a rule, and so open the gate."""
+        holders = {id(node.contract) for _, node in self.walk()}
+        sought = any(node.contract is None for node in self.upstream)
+        return [each for each in contracts if id(each) in holders or (sought and not each.tables)]
+
 
 class State(NamedTuple):
     outcome: Outcome | None
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Gate:
     tree: Dependency
     report: Report  # of the upstream tables
+
+    def __repr__(self) -> str:
+        return f"<Gate {self.verdict}>"
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     @property
     def without_contract(self) -> list[str]:
@@ -68,10 +80,8 @@ class Gate:
 
     @property
     def exit_status(self) -> int:
-        contracted = any(node.contract for node in self.tree.upstream)
-        return max(
-            self.report.exit_status if contracted else 0, int(self.report.strict and bool(self.without_contract))
-        )
+        judged = self.report.invalid or any(node.contract for node in self.tree.upstream)
+        return max(self.report.exit_status if judged else 0, int(self.report.strict and bool(self.without_contract)))
 
     @property
     def ok(self) -> bool:
@@ -99,11 +109,14 @@ class Gate:
     @property
     def verdict(self) -> str:
         name, unchecked = self.tree.name, ", ".join(self.without_contract)
-        if not self.tree.upstream:
+        if self.ok and not self.tree.upstream:
             return f"{name} is open: its contract names no table that it depends on."
         if self.ok:
             return f"{name} is open." + (f" Not checked, for want of a contract: {unchecked}." if unchecked else "")
         blockers = self.failures + self.errors + (self.report.warnings if self.report.strict else [])
+        if not blockers and self.report.invalid:
+            files = ", ".join(dict.fromkeys(str(problem.file or "its contract") for problem in self.report.problems))
+            return f"{name} is blocked until the errors in {files} are mended."
         if not blockers:
             reason = f"there is no contract for {unchecked}." if self.exit_status == 1 else self.report.summary
             return f"{name} is blocked: {reason}"
@@ -128,7 +141,8 @@ class Gate:
 
 
 def dependency_tree(name: str, contracts: Sequence[Contract]) -> Dependency:
-    found = _tables_named(name, contracts)
+    schema, _, bare = name.rpartition(".")
+    found = _tables_named(name, contracts) or _in_schema(schema, _tables_named(bare, contracts))
     if not found:
         names = [table.name for contract in contracts for table in contract.tables]
         raise StudioError(f"No contract here has a table `{name}`.{did_you_mean(name, names)}")
@@ -156,28 +170,53 @@ def _tables_named(name: str, contracts: Sequence[Contract]) -> list[tuple[Contra
     return [(contract, table) for contract in contracts if (table := contract.table(name))]
 
 
+def _schemas(contract: Contract) -> set[str]:
+    return {str(server.get("schema") or server.get("dataset") or "").casefold() for server in contract.servers} - {""}
+
+
+def _in_schema(schema: str, tables: list[tuple[Contract, Table]]) -> list[tuple[Contract, Table]]:
+    """Those whose servers name the schema, else all: the word before a dot may also be a database or a product."""
+    return [(contract, table) for contract, table in tables if schema.casefold() in _schemas(contract)] or tables
+
+
 def _parents(node: Dependency, contracts: Sequence[Contract]) -> list[tuple[Contract | None, str]]:
     own = node.contract
     table = own.table(node.name) if own else None
     if own is None or table is None:
         return []
     parents: dict[tuple[int, str], tuple[Contract | None, str]] = {}
-    for names, file in _mentions(own, table):
+    for readings, file in _mentions(own, table):
         in_file = [c for c in contracts if c.document.path and c.document.path.name == file]
-        candidates = (_tables_named(name, among) for name in names for among in (in_file or [own], contracts))
+        candidates = (_meant(*reading, own, table, in_file, contracts) for reading in readings)
         found: list[tuple[Contract | None, str]] = [(c, t.physical_name) for c, t in next(filter(None, candidates), [])]
-        parents |= {(id(contract), name): (contract, name) for contract, name in found or [(None, names[0])]}
+        unknown = ".".join(filter(None, readings[0]))
+        parents |= {(id(contract), name): (contract, name) for contract, name in found or [(None, unknown)]}
     return list(parents.values())
 
 
-def _mentions(contract: Contract, table: Table) -> Iterator[tuple[list[str], str | None]]:
-    """The names that each upstream table may go by, and the contract file that is said to hold it."""
+def _meant(
+    schema: str, name: str, own: Contract, child: Table, in_file: list[Contract], contracts: Sequence[Contract]
+) -> list[tuple[Contract, Table]]:
+    if in_file and (found := _tables_named(name, in_file)):
+        return found
+    # The app passes the contract being edited apart from the others.
+    found = _in_schema(schema, _tables_named(name, [own, *(each for each in contracts if each is not own)]))
+    if schema and schema.casefold() not in _schemas(own):
+        # `orders` is not built from itself when it is built from `raw.orders`.
+        found = [(contract, table) for contract, table in found if table is not child]
+    return [each for each in found if each[0] is own] or found
+
+
+def _mentions(contract: Contract, table: Table) -> Iterator[tuple[list[tuple[str, str]], str | None]]:
+    """The schemas and names that each upstream table may go by, and the contract file that is said to hold it."""
     for rule in contract.rules:
         if rule.table == table.physical_name and isinstance(rule.measure, m.Orphans):
             file = rule.measure.parent_file
-            yield [rule.measure.parent], file and file.rpartition("/")[2]
+            schema = rule.measure.parent_schema if _schemas(contract) else None
+            yield [(schema or "", rule.measure.parent)], file and file.rpartition("/")[2]
     for column in table.fields.values():
         sources = column.settings.get("transformSourceObjects")
         for source in map(str, sources if isinstance(sources, list) else []):
             # The standard does not say whether it is `table`, `schema.table` or `table.column`.
-            yield [source, *reversed(source.split("."))], None
+            steps = source.split(".")
+            yield [("", source), *reversed(list(zip(["", *steps], steps, strict=False)))], None

@@ -26,6 +26,8 @@ from studio.verify.scope import Scope
 __all__ = ["Measured", "Prepared", "find_scopes", "measure_rules", "not_one_number", "prepare"]
 
 Measured = dict[MeasurementKey, Measurement]
+_SOME_HIDDEN = "Row-level security applies, so only the rows that this role may see were checked."
+_ALL_HIDDEN = "Row-level security shows this role no rows, so none were checked. Use a role that may see them."
 _ONLY_METADATA = "Only metadata was checked."
 
 
@@ -169,13 +171,16 @@ def _measurement(taken: Probe, answer: Answer) -> Measurement:
         value = int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
     if taken.unit:
         value = int(value or 0)
-    return Measurement(value, sql=sql, bad_rows=value if taken.unit else None, note=scope.note)
+    note = " ".join(filter(None, [scope.note, _SOME_HIDDEN if scope.table.hides_rows else None])) or None
+    return Measurement(value, sql=sql, bad_rows=value if taken.unit else None, note=note)
 
 
 def _with_rows(taken: Probe, seen: Measurement, counted: Measurement) -> Measurement:
     if counted.value is None:
         return replace(seen, value=None, bad_rows=None, error=seen.error or counted.error) if taken.unit else seen
     rows, bad = int(counted.value), seen.bad_rows
+    if not rows and taken.scope.table.hides_rows and not taken.scope.where:
+        return Measurement(sql=seen.sql, error=_ALL_HIDDEN)
     if bad is not None and taken.unit == "percent":
         return replace(seen, rows=rows, value=100 * bad / rows if rows else 0)
     if bad is not None and isinstance(taken.measure, m.ColumnType):

@@ -1,13 +1,16 @@
 """What a run covers, and where."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from studio.contract import Contract, Rule
 from studio.contract.variables import resolve_variables
+from studio.errors import StudioError
 from studio.sources import Source
+
+LONGEST_TIMEOUT = 86_400
 
 
 @dataclass(frozen=True)
@@ -22,12 +25,33 @@ class Options:
     # Other contracts, in which a relationship may find its parent.
     neighbours: tuple[Contract, ...] = field(default=(), repr=False)
 
+    def __post_init__(self) -> None:
+        if self.timeout is not None and not 0 < self.timeout <= LONGEST_TIMEOUT:
+            raise StudioError(f"A timeout is a number of seconds above 0, and at most {LONGEST_TIMEOUT:,}.")
+        if not all(name and other for name, other in self.tables.items()):
+            raise StudioError("To read one table for another, name both, as in --table orders=staging.orders.")
+
     def schema_for(self, contract: Contract, source: Source) -> str | None:
         """The named schema, else the one that the contract's servers give for this kind of engine."""
         kinds = (source.dialect.name, source.dialect.name.replace("postgres", "postgresql"))
         stated = {str(s["schema"]) for s in contract.servers if s.get("type") in kinds and s.get("schema")}
         named = self.schema or source.schema
         return named or (resolve_variables(stated.pop(), self.variables) if len(stated) == 1 else None)
+
+
+def with_environment(variables: Mapping[str, object] | None) -> dict[str, str]:
+    return {**os.environ, **{name: str(value) for name, value in (variables or {}).items()}}
+
+
+def unmatched(only: str, names: Collection[str]) -> str | None:
+    """A part of the filter that selects no rule. Beside parts that do, a slip in it would pass unseen."""
+
+    def matches(part: str) -> bool:
+        wanted = part.strip().casefold()
+        return any(wanted == name or fnmatchcase(name, wanted) for name in names)
+
+    parts = [part.strip() for part in only.split(",") if part.strip()] or [only]
+    return None if matches(only) else next((part for part in parts if not matches(part)), None)
 
 
 def selects(only: str, contract: Contract, rule: Rule) -> bool:

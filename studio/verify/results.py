@@ -146,12 +146,19 @@ class VerificationFailed(AssertionError):
         self.report = report
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
     results: tuple[Result, ...]
     problems: tuple[Problem, ...] = ()
     strict: bool = False
     note: str = ""
+
+    def __repr__(self) -> str:
+        return f"<Report {self.headline}>"
+
+    def __bool__(self) -> bool:
+        """So that `assert studio.verify(…)` cannot pass on a failure."""
+        return self.ok
 
     def with_outcome(self, outcome: Outcome) -> list[Result]:
         return [result for result in self.results if result.outcome is outcome]

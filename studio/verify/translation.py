@@ -1,5 +1,6 @@
 """SQL written for one engine, prepared for another. sqlglot respells it; this settles what depends on the tables."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,6 +22,9 @@ def translate(tree: exp.Expr, syntax: str, dialect: Dialect, tables: Mapping[int
     """In place. `tables` has what is known of the tree's tables, by the `id` of their nodes."""
     _use_actual_names(tree, tables)
     _keep_like_escapes(tree, syntax, dialect)
+    if syntax == "postgres":
+        _keep_decimal_places(tree)
+        _refuse_unknown_time_formats(tree, dialect)
     _annotate(tree, syntax, tables)
     for division in reversed(list(tree.find_all(exp.Div))):
         if division.args.get("typed") and not sqlglot.Dialect.get_or_raise(dialect.sqlglot_name).TYPED_DIVISION:
@@ -58,6 +62,24 @@ def _keep_like_escapes(tree: exp.Expr, syntax: str, dialect: Dialect) -> None:
             like.replace(exp.Escape(this=like.copy(), expression=exp.Literal.string("\\")))
         else:
             pattern.replace(exp.Literal.string(pattern.name.replace("\\", "\\\\")))
+
+
+def _keep_decimal_places(tree: exp.Expr) -> None:
+    """A bare `numeric` keeps every digit in PostgreSQL, three decimal places in DuckDB and none elsewhere."""
+    for cast in tree.find_all(exp.Cast):
+        if cast.to.is_type("decimal") and not cast.to.expressions:
+            cast.set("to", exp.DataType.build("DECIMAL(38, 10)"))
+
+
+def _refuse_unknown_time_formats(tree: exp.Expr, dialect: Dialect) -> None:
+    """sqlglot passes on the codes that it does not know, which would then be printed as they stand."""
+    for call in tree.find_all(exp.TimeToStr, exp.StrToDate, exp.StrToTime):
+        format_ = call.args.get("format")
+        if format_ and format_.is_string and re.search(r'[A-SU-Za-z"]', re.sub(r"%-?\w", "", format_.name)):
+            raise StudioError(
+                f"A date format in this SQL cannot be translated for {dialect.name}. "
+                "Use EXTRACT, or only YYYY, MM, DD, HH24, MI and SS."
+            )
 
 
 def _annotate(tree: exp.Expr, syntax: str, tables: Mapping[int, TableInfo]) -> None:
@@ -111,11 +133,17 @@ def _keep_integer_division(division: exp.Div, dialect: Dialect) -> None:
         division.replace(exp.cast(quotient, "bigint", copy=False))
 
 
+def _is_date(value: exp.Expr) -> bool:
+    return isinstance(value, exp.CurrentDate) or value.is_type("date")
+
+
 def _is_whole(side: exp.Expr) -> bool | None:
     """None when it is not known. In PostgreSQL a sum of bigints, an average and EXTRACT are decimals."""
     side = side.unnest()
     if isinstance(side, exp.Avg | exp.Extract) or (isinstance(side, exp.Sum) and side.this.is_type("bigint")):
         return False
+    if isinstance(side, exp.Sub) and all(map(_is_date, side.iter_expressions())):
+        return True
     if isinstance(side, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.IntDiv | exp.Coalesce | exp.Nullif | exp.Abs):
         parts = [_is_whole(part) for part in side.iter_expressions()]
         return False if False in parts else None if None in parts else True

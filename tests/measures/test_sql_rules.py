@@ -208,3 +208,21 @@ def test_a_parent_in_another_contract_or_only_in_the_database(shop, tmp_path, re
 
     assert orphans() == 1
     assert orphans(tables={"customers" if reference == "customers.id" else "clients": "staging.people"}) == 2
+
+
+def test_postgres_decimals_day_counts_and_date_formats_keep_their_meaning(shop):
+    server = {"server": "s", "type": "postgres", "host": "127.0.0.1", "port": 1, "database": "d"}
+    expected = {
+        "SELECT 0.12345::numeric": 0.12345,
+        "SELECT (MAX(day) - MIN(day)) / 2 FROM {object}": 0,
+        "SELECT COUNT(*) FROM {object} WHERE to_char(day, 'YYYY-MM-DD') = '2024-01-02'": 2,
+    }
+    assert values(shop, expected, [server]) == expected
+    (quarter,) = values(shop, ["SELECT COUNT(*) FROM {object} WHERE to_char(day, 'Q') = '1'"], [server]).values()
+    assert quarter == 3 if shop.engine == "postgres" else "cannot be translated" in quarter
+
+
+def test_a_row_value_that_is_used_as_a_pattern_or_a_zone_is_not_quoted(shop):
+    shop.run("UPDATE customers SET name = '(hush'")
+    queries = [f"SELECT COUNT({use}) FROM customers" for use in ("'a' ~ name", "now() AT TIME ZONE name")]
+    assert not any("hush" in message for message in values(shop, queries).values())

@@ -155,3 +155,15 @@ def test_leaving_a_run_early_stops_its_statements(postgres):
         assert next(answers) == (1, [(1,)])
         answers.close()
         assert postgres.run(f"SELECT COUNT(*) {OURS} AND state = 'active'") == [(0,)]
+
+
+def test_rows_that_a_policy_hides_do_not_pass_unseen(postgres, reader):
+    role, url = reader
+    make(postgres, "t")
+    postgres.run(f"GRANT SELECT ON t TO {role}; ALTER TABLE t ENABLE ROW LEVEL SECURITY")
+    assert outcomes(studio.verify(document(table("t")), url)) == rules_of("t", "error")
+    postgres.run(f"CREATE POLICY first ON t USING (id = 1); ALTER ROLE {role} CONNECTION LIMIT -1")
+    report = studio.verify(document(table("t")), url)
+    assert report.ok
+    assert "only the rows that this role may see" in report.results[-1].message
+    assert "Row-level" not in studio.verify(document(table("t")), postgres.url).results[-1].message

@@ -40,3 +40,28 @@ def test_an_unreadable_contract_or_an_unknown_table_never_opens_the_gate(demo, c
     assert "Did you mean `products`?" in cli("gate", "product", demo).stderr
     (demo / "products.odcs.yaml").write_text("schema: [")
     assert cli("gate", "factory_inventory", demo).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    "slip", ["relationship: [{to: a.id}]", "relationships: [{to: a}]", "transformSourceObjects: a"]
+)
+def test_a_miswritten_dependency_never_opens_the_gate(duck, slip):
+    gate = studio.gate(
+        "b", [table("a"), contract(f"schema: [{{name: b, properties: [{{name: id, {slip}}}]}}]")], duck.url
+    )
+    assert (gate.exit_status, gate.verdict) == (2, "b is blocked until the errors in its contract are mended.")
+    assert not gate
+
+
+def test_a_parent_whose_contract_lost_its_tables_does_not_count_as_having_none(duck):
+    assert studio.gate("b", [table("b", "a"), contract("shema: [{name: a}]")], duck.url).exit_status == 2
+
+
+def test_a_table_of_the_same_name_in_another_schema_is_upstream(duck):
+    duck.run("CREATE SCHEMA raw; CREATE TABLE raw.a (id int); INSERT INTO raw.a VALUES (NULL)")
+    built, raw = (
+        each.set(("servers",), [{"server": "s", "type": "duckdb", "database": "x.duckdb", "schema": schema}])
+        for each, schema in [(table("a", lineage=["raw.a", "main.a"]), "main"), (table("a", required=True), "raw")]
+    )
+    assert studio.gate("a", built, duck.url).without_contract == ["raw.a"]
+    assert [failure.id for failure in studio.gate("main.a", [built, raw], duck.url).failures] == ["a.id.required"]

@@ -106,7 +106,10 @@ DIALECT = DuckDbDialect()
 
 def from_url(url: str) -> Source:
     # As in SQLAlchemy, three slashes start a relative path and four an absolute one.
-    return DuckDb(Path(url.partition("://")[2].removeprefix("/")))
+    path = re.sub(r"\?\w+=.*", "", url.partition("://")[2].removeprefix("/"))
+    if path in ("", ":memory:"):
+        raise ConnectionFailed("This names no DuckDB file. A database in memory cannot be reached: give a path.")
+    return DuckDb(Path(path))
 
 
 def from_server(entry: dict[str, Any], folder: Path) -> Source:
@@ -175,8 +178,8 @@ class DuckDbSession(Session):
                 return result.fetchall() if limit is None else result.fetchmany(limit)
             except duckdb.InterruptException:
                 raise TimedOut(self._timeout) from None
-            except (duckdb.DataError, duckdb.InvalidInputException) as error:
-                raise QueryFailed(without_values(_reason(error), sql)) from None
+            except (duckdb.DataError, duckdb.InvalidInputException, duckdb.NotSupportedError) as error:
+                raise QueryFailed(without_values(_without_pattern(_reason(error), sql), sql)) from None
             except duckdb.PermissionException:
                 raise QueryFailed("This reads another file, and only the source's own may be read.") from None
             except duckdb.Error as error:
@@ -265,6 +268,12 @@ def _among(schema: str, names: Sequence[str]) -> str:
 
 def _labels(enum_type: str) -> tuple[str, ...]:
     return tuple(label.name for label in exp.DataType.build(enum_type, dialect="duckdb").expressions)
+
+
+def _without_pattern(reason: str, sql: str) -> str:
+    """RE2 ends its complaint with the pattern, unquoted, which may have come from a row."""
+    found = re.fullmatch(r"((?:missing|invalid|unexpected|bad|no argument)[^:]*): (.*)\.", reason)
+    return f"{found[1]} in a pattern." if found and found[2] not in sql else reason
 
 
 def _reason(error: Exception) -> str:

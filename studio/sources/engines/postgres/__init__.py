@@ -29,12 +29,18 @@ _DEFAULTS = {
 def from_url(url: str) -> Source:
     driver = _driver()
     try:
-        return Postgres(driver.extensions.parse_dsn("postgresql://" + url.partition("://")[2]))
+        settings = driver.extensions.parse_dsn("postgresql://" + url.partition("://")[2])
     except driver.Error:
         # The driver's own message quotes the URL, password included.
         raise ConnectionFailed(
             "This is not a valid PostgreSQL URL. Write postgresql://user@host:5432/database."
         ) from None
+    # A password that was read as part of another setting would be shown with it.
+    if any(re.search("(?i)(password|pwd)=", value) for key, value in settings.items() if key not in _SECRETS):
+        raise ConnectionFailed(
+            "In a URL, options follow `?` and are joined by `&`, as in …/database?user=a&password=b."
+        )
+    return Postgres(settings)
 
 
 def from_server(entry: dict[str, Any], folder: Path) -> Source:

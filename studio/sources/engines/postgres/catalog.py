@@ -25,7 +25,7 @@ _LISTING = f"""
     WHERE NOT c.relispartition AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
     ORDER BY 1, 2"""
 _COLUMNS = f"""
-    SELECT {_ENTRY}, has_schema_privilege(n.oid, 'USAGE'), (
+    SELECT {_ENTRY}, has_schema_privilege(n.oid, 'USAGE'), row_security_active(c.oid), (
         SELECT json_agg(json_build_array(
             attname, atttypid::bigint, format_type(atttypid, atttypmod), attnotnull, description,
             has_column_privilege(c.oid, attnum, 'SELECT')) ORDER BY attnum)
@@ -74,7 +74,7 @@ def describe_tables(ask: Ask, schema: str, names: Sequence[str]) -> dict[str, Ta
     own = {column[1] for *_, columns in tables for column in columns or () if column[1] >= FIRST_USER_TYPE}
     types = {row[0]: row[1:] for row in ask(_USER_TYPES.format(f"{{{','.join(map(str, own))}}}"))} if own else {}
     return {
-        row[1]: TableInfo(_entry(*row[:5]), tuple(_column(column, row[5], types) for column in row[6] or ()))
+        row[1]: TableInfo(_entry(*row[:5]), tuple(_column(column, row[5], types) for column in row[7] or ()), row[6])
         for row in tables
     }
 
