@@ -6,6 +6,7 @@ import click
 
 from studio.cli import studio
 from studio.tui.actions import by_group, load_actions
+from studio.tui.screen_keys import BY_SCREEN
 
 _NOTE = "<!-- Written by `python -m docs.references`. -->"
 
@@ -18,9 +19,16 @@ def keys():
         "Lists move with the arrows, `j` and `k`, page up and down, home and end, and the mouse.",
     ]
     for group, actions in by_group().items():
-        rows = (f"| {' '.join(f'`{key}`' for key in a.shown_keys.split())} | {a.title} | {a.help} |" for a in actions)
+        rows = (f"| {_in_code(a.shown_keys)} | {a.title} | {a.help} |" for a in actions)
         parts.append(f"## {group}\n\n| Key | Action | |\n| --- | --- | --- |\n" + "\n".join(rows))
+    for title, own in BY_SCREEN.items():
+        rows = (f"| {_in_code(each.shown_keys)} | {each.title} |" for each in own)
+        parts.append(f"## {title}\n\n| Key | Action |\n| --- | --- |\n" + "\n".join(rows))
     return "\n\n".join(parts) + "\n"
+
+
+def _in_code(shown):
+    return " ".join(f"`{key}`" for key in shown.split())
 
 
 def commands():

@@ -71,7 +71,7 @@ class RuleRow:
         parts = [rule.column, wording.describe(rule), rule.measure.kind, rule.id, rule.dimension, rule.severity, state]
         parts += [suggestion.source, suggestion.confidence] if suggestion else []
         parts += ["finding near miss"] if suggestion and suggestion.finding else []
-        return " ".join(filter(None, [*parts, "kept" if self.checked else "unchecked"])).casefold()
+        return " ".join(filter(None, [*parts, "kept" if self.checked else "left out unchecked"])).casefold()
 
 
 def rule_rows(opened: OpenContract, table_name: str | None, kept: Kept) -> list[RuleRow]:

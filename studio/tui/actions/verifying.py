@@ -39,7 +39,7 @@ def verify_table(app: StudioApp) -> None:
 
 @action("verify_rule", "v", "Verify", "Verify the rule")
 def verify_rule(app: StudioApp) -> None:
-    """An unchecked one too."""
+    """One that is left out too."""
     verify(app, [(app.need_contract(), [app.need_row().rule])])
 
 

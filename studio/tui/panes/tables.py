@@ -61,9 +61,9 @@ class TablesPane(Pane):
         if node is None:
             return [("c", "connect")]
         if node.opened or node.group == _CONTRACTS:
-            return [("enter", "open"), ("/", "find"), ("r", "verify"), ("R", "verify all"), ("c", "connect")]
+            return [("enter", "open"), ("/", "filter"), ("r", "verify"), ("R", "verify all"), ("c", "connect")]
         draft = ("d", "draft marked") if self.marked else ("enter", "draft") if node.entry else ("d", "draft schema")
-        return [draft, ("/", "find"), ("space", "mark"), ("c", "connect")]
+        return [draft, ("/", "filter"), ("m", "mark"), ("c", "connect")]
 
     def show(self) -> None:
         was, selected = self.nodes.current, (self.studio.opened, self.studio.table)
