@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from studio.api.contracts import Loadable, load_all, load_each
 from studio.contract import Contract, Rule, read_contract
 from studio.contract.quality import did_you_mean
+from studio.contract.variables import hide_variables
 from studio.document import Document
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.lint import Problem, lint_contract
@@ -119,8 +120,10 @@ def _results(
             found = verify_rules(contract, rules, source, options, job)
             results += [_with_samples(each, source, options, samples, job) for each in found] if samples else found
             reached = True
-        except ConnectionFailed as failure:
+        except ConnectionFailed as refusal:
             # One contract's server being down does not hide the results of the others.
+            written = str(contract.servers) if db is None else ""
+            failure = type(refusal)(hide_variables(str(refusal), written, options.variables))
             unreachable[address] = failure
             results += [judge(contract, rule, Measurement(error=str(failure))) for rule in rules]
     if unreachable and not reached:

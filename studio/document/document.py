@@ -184,6 +184,8 @@ class Document:
         if file is None:
             raise StudioError("This document has no file yet. Pass a path to save it.")
         known = self.on_disk.get(file.resolve())
+        if known is None and self.on_disk and not path and not (file.is_absolute() or file.exists()):
+            raise StudioError(f"{file} was opened from another working folder. Pass the path to save it to.")
         if (known is not None or not path) and file.exists() and read_text(file) not in (known, self.text):
             raise ChangedOnDisk(f"{file} changed on disk, so it was not overwritten. Choose another path to keep both.")
         write_text(file, self.text)

@@ -32,9 +32,11 @@ class Options:
             raise StudioError("To read one table for another, name both, as in --table orders=staging.orders.")
 
     def schema_for(self, contract: Contract, source: Source) -> str | None:
-        """The named schema, else the one that the contract's servers give for this kind of engine."""
+        """The named schema, else the one that the contract's servers give for this database or kind of engine."""
         kinds = (source.dialect.name, source.dialect.name.replace("postgres", "postgresql"))
-        stated = {str(s["schema"]) for s in contract.servers if s.get("type") in kinds and s.get("schema")}
+        servers = [s for s in contract.servers if s.get("type") in kinds and s.get("schema")]
+        same_database = [s for s in servers if s.get("database") == source.label]
+        stated = {str(s["schema"]) for s in same_database or servers}
         named = self.schema or source.schema
         return named or (resolve_variables(stated.pop(), self.variables) if len(stated) == 1 else None)
 

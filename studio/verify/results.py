@@ -177,7 +177,9 @@ class Report:
 
     @property
     def checked_nothing(self) -> bool:
-        return all(result.outcome is Outcome.SKIPPED for result in self.results)
+        # A warning of extra columns comes unasked, and must not stand in for rules that were all skipped.
+        asked = [r for r in self.results if not (r.kind == "schema" and r.outcome is Outcome.WARN)] or self.results
+        return all(result.outcome is Outcome.SKIPPED for result in asked)
 
     @property
     def invalid(self) -> bool:

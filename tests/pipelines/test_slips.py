@@ -99,3 +99,41 @@ def test_a_misspelt_service_level_is_not_skipped(duck, name, outcome):
     duck.run("CREATE TABLE kits AS SELECT 1 AS id")
     document = KITS.set(("slaProperties",), [{"property": name, "value": 1, "unit": "d", "element": "kits.id"}])
     assert studio.verify(document, duck.url).results[-1].outcome == outcome
+
+
+def test_a_warning_of_extra_columns_does_not_count_as_checking_the_chosen_rule(duck):
+    duck.run("CREATE TABLE kits AS SELECT 1 AS id, 2 AS extra")
+    document = KITS.set(("schema", 0, "quality"), [{"id": "words", "type": "text", "description": "Kept with care."}])
+    assert studio.verify(document, duck.url, only="words").exit_status == 2
+    assert studio.verify(document, duck.url).exit_status == 0
+
+
+def test_a_server_that_cannot_be_reached_is_shown_with_its_tokens():
+    document = KITS.set(("servers",), [{"server": "s", "type": "duckdb", "database": "${NAME}.duckdb"}])
+    with pytest.raises(studio.StudioError, match=r"\$\{NAME\}\.duckdb"):
+        studio.verify(document, variables={"NAME": "hushed"})
+
+
+def test_of_several_servers_the_one_with_this_database_gives_the_schema(postgres):
+    postgres.run(
+        "CREATE TABLE kits AS SELECT 1 AS id; CREATE SCHEMA live; CREATE TABLE live.kits AS SELECT NULL::int id"
+    )
+    place = {"type": "postgres", "host": "127.0.0.1", "port": 1}
+    servers = [
+        {"server": "test", **place, "database": "other", "schema": "trial"},
+        {"server": "live", **place, "database": postgres.url.rpartition("/")[2], "schema": "live"},
+    ]
+    assert [each.id for each in studio.verify(KITS.set(("servers",), servers), postgres.url).failures] == [
+        "kits.id.required"
+    ]
+
+
+def test_saving_from_another_working_folder_makes_no_stray_copy(tmp_path, monkeypatch):
+    (tmp_path / "kits.yaml").write_text(KITS.text)
+    (tmp_path / "other").mkdir()
+    monkeypatch.chdir(tmp_path)
+    document = studio.load("kits.yaml")
+    monkeypatch.chdir("other")
+    with pytest.raises(studio.StudioError, match="another working folder"):
+        document.save()
+    assert not os.listdir()
