@@ -155,3 +155,11 @@ def test_a_misspelt_redirect_is_refused(verify):
 def test_exported_cells_are_never_formulas():
     rows = Rows(("=a",), [("=1+1",), (" @x",), (-5,), ("-5 kg",), ("plain",)])
     assert as_csv(rows).split("\r\n") == ["\ufeff'=a", "'=1+1", "' @x", "-5", "'-5 kg", "plain", ""]
+
+
+def test_notify_also_tells_of_a_database_that_cannot_be_reached(verify, webhook):
+    address, posts = webhook
+    assert verify("--db", "gone.duckdb", "--notify", f"{address}/hook").exit_code == 2
+    assert ["nothing was checked, because its database could not be reached" in post["text"] for post in posts] == [
+        True
+    ]

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from studio.cli import options
+from studio.cli.reporting import alerting
 from studio.cli.terminal import emit, run_job
 from studio.contract.wording import printable
 
@@ -23,7 +24,8 @@ def command(
     """Verify all that a table depends on, before it is built."""
     from studio.api.verifying import gate
 
-    verdict = run_job(lambda job: gate(table, paths or ".", job=job, **settings))
+    with alerting(notify):
+        verdict = run_job(lambda job: gate(table, paths or ".", job=job, **settings))
     emit((json.dumps(verdict.to_json(), indent=2) if format_ == "json" else printable(str(verdict))) + "\n", output)
     if notify and not verdict.ok:
         from studio.verify.webhook import alert_text, post

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from studio.cli import options
-from studio.cli.reporting import deliver
+from studio.cli.reporting import alerting, deliver
 from studio.cli.terminal import run_job
 from studio.formats.reports import REPORT_FORMATS
 
@@ -26,6 +26,7 @@ def command(paths: tuple[Path, ...], format_: str, output: Path | None, notify: 
     """Check every rule of the contracts against a database. PATH is a file or a folder; the default is here."""
     from studio.api.verifying import verify
 
-    report = run_job(lambda job: verify(paths or ".", job=job, **settings))
+    with alerting(notify):
+        report = run_job(lambda job: verify(paths or ".", job=job, **settings))
     deliver(report, format_, output, notify)
     sys.exit(report.exit_status)
