@@ -12,14 +12,14 @@ from studio.contract.type_names import parse_type
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.sources.catalog import ColumnInfo, TableEntry
 from studio.sources.engines.duckdb import DIALECT as DIALECT
-from studio.sources.files.avro import append_as_json_lines
 from studio.sources.files.csv_loading import load_csv
 from studio.sources.files.json_loading import load_json
 from studio.sources.files.locating import FORMATS, FileTable, is_pattern, locate
 from studio.sources.files.session import SCHEMA, LoadingSession
-from studio.sources.files.sql_text import literal_path, name, text, texts
-from studio.sources.files.staging import StagedColumn, Staging, require_same_columns
+from studio.sources.files.sql_text import literal_path, name
+from studio.sources.files.staging import StagedColumn, Staging
 from studio.sources.files.targets import stated_target
+from studio.sources.files.typed_files import avro_query, parquet_query
 from studio.sources.job import Job
 from studio.sources.source import Session, Source
 
@@ -91,37 +91,14 @@ class FilesSession(LoadingSession):
             if files.format == "csv":
                 return load_csv(Staging(self.rows, table, self.scratch), files.paths, self._encoding, expected, expect)
             if files.format == "json":
-                return load_json(Staging(self.rows, table, self.scratch), files.paths, expected, expect)
-            reader = self._parquet(files.paths) if files.format == "parquet" else self._avro(files.paths)
-            kind = "VIEW" if files.format == "parquet" else "TABLE"
-            self.rows(f"CREATE {kind} {SCHEMA}.{name(table)} AS SELECT * FROM {reader}")
+                return load_json(Staging(self.rows, table, self.scratch), files.paths, self._encoding, expected, expect)
+            if files.format == "parquet":
+                self.rows(f"CREATE VIEW {SCHEMA}.{name(table)} AS {parquet_query(self.rows, files, expected)}")
+            else:
+                self.rows(f"CREATE TABLE {SCHEMA}.{name(table)} AS {avro_query(files.paths, self.scratch)}")
         except QueryFailed as failure:
             raise (_unreadable(files, failure) if failure.own_fault else failure) from None
         return None
-
-    def _parquet(self, paths: tuple[Path, ...]) -> str:
-        if len(paths) > 1:
-            # DuckDB would pass over a column that only later files have.
-            columns: dict[str, list[str]] = {}
-            for file, column in self.rows(
-                f"SELECT file_name, name FROM parquet_schema({texts(map(literal_path, paths))})"
-            ):
-                columns.setdefault(file, []).append(column)
-            first, *others = ((Path(file), names[1:]) for file, names in columns.items())
-            for other in others:
-                require_same_columns(first, other)
-        hive = any("=" in part for path in paths for part in path.parent.parts) and len(paths) > 1
-        options = f"union_by_name = {len(paths) > 1}, hive_partitioning = {hive}"
-        return f"read_parquet({texts(map(literal_path, paths))}, {options})"
-
-    def _avro(self, paths: tuple[Path, ...]) -> str:
-        lines = self.scratch / "avro.jsonl"
-        lines.write_bytes(b"")
-        types = [append_as_json_lines(path, lines) for path in paths]
-        for path, other in zip(paths, types, strict=True):
-            require_same_columns((paths[0], list(types[0])), (path, list(other)))
-        columns = ", ".join(f"{text(column)}: {text(type_)}" for column, type_ in types[0].items())
-        return f"read_json({text(lines)}, format = 'newline_delimited', columns = {{{columns}}})"
 
 
 def _unreadable(files: FileTable, failure: QueryFailed) -> StudioError:

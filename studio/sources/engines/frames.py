@@ -41,6 +41,10 @@ class FramesSession(LoadingSession):
         import duckdb
 
         frame = self._frames[origin]
+        if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
+            frame = _pandas_table(frame, promised)
+            # DuckDB would type a column of Python objects by a sample, and round the rest to fit.
+            self.rows(f"SET pandas_analyze_sample = {max(len(frame), 1)}")
         # A stream of batches can be read only once.
         kind = "TABLE" if hasattr(frame, "read_next_batch") else "VIEW"
         try:
@@ -48,3 +52,23 @@ class FramesSession(LoadingSession):
         except (duckdb.Error, ImportError) as error:
             raise StudioError(f"Cannot read the frame: {str(error).splitlines()[0]}") from None
         self.rows(f"CREATE {kind} {SCHEMA}.{name(table)} AS SELECT * FROM {name(f'frame of {table}')}")
+
+
+def _pandas_table(frame: Any, promised: Table | None) -> Any:
+    """A named index as columns, and the contract's types where pandas has had to use others."""
+    if frame.columns.has_duplicates:
+        raise StudioError(f"The frame has the column `{frame.columns[frame.columns.duplicated()][0]}` twice.")
+    keys = [key for key in frame.index.names if key is not None and key not in frame.columns]
+    frame = frame.reset_index(keys) if keys else frame.copy(deep=False)
+    for label in frame.columns:
+        column, values = promised.column(str(label)) if promised else None, frame[label]
+        logical, kind = column.logical_type if column else None, values.dtype.kind
+        if logical == "integer" and kind == "f" and values.hasnans:
+            known = values.dropna()
+            if ((known % 1 == 0) & (known.abs() <= 2**53)).all():
+                frame[label] = values.astype("Int64")
+        elif logical == "date" and kind == "M" and getattr(values.dtype, "tz", None) is None and values.notna().any():
+            known = values.dropna()
+            if (known == known.dt.normalize()).all():
+                frame[label] = values.dt.date.where(values.notna(), None)
+    return frame

@@ -1,6 +1,9 @@
 """Avro, through fastavro. Its records reach DuckDB as JSON Lines, with the types that the file's schema declares."""
 
 import json
+import lzma
+import re
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +31,9 @@ def append_as_json_lines(path: Path, target: Path) -> dict[str, str]:
             if not isinstance(schema, dict) or schema.get("type") != "record":
                 raise StudioError(f"The values in {path.name} are not records, so it is not a table.")
             lines.writelines(json.dumps(record, default=_as_text) + "\n" for record in reader)
-    except (ValueError, EOFError, OSError, IndexError) as error:
+    except (ValueError, EOFError, OSError, LookupError, OverflowError, zlib.error, lzma.LZMAError) as error:
+        if library := re.search(r"codec is supported but.*?'([\w.-]+)'", str(error)):
+            raise missing_driver(library[1]) from None
         raise StudioError(f"{path.name} is not a whole Avro file: {str(error) or 'it ends too soon'}.") from None
     named: dict[str, str] = {}
     return {field["name"]: _duckdb_type(field["type"], named) for field in schema["fields"]}

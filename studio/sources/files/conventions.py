@@ -14,7 +14,9 @@ def decimal_mark(
     run: Run, relation: str, columns: Mapping[str, tuple[str, Target]], delimiter: str, place: Place
 ) -> DecimalMark:
     """`columns` maps each column of text to its name and its target."""
-    numbers = {raw: name for raw, (name, target) in columns.items() if target.kind == "number"}
+    # Between semicolons, the integer 1.000 may well be a thousand.
+    kinds = ("number", "integer") if delimiter == ";" else ("number",)
+    numbers = {raw: name for raw, (name, target) in columns.items() if target.kind in kinds}
     readings = {}
     for raw in numbers:
         value = spellings.trimmed(raw)
@@ -40,12 +42,35 @@ def date_order(run: Run, relation: str, columns: Mapping[str, tuple[str, Target]
     days, months, unclear = _evidence(run, relation, readings)
     # A few impossible dates do not decide between the orders when both have some.
     if unclear and min(days, months) * 10 >= max(days, months):
-        raw, row, value = unclear
-        raise StudioError(
-            f"`{value}` in column `{dates[raw]}`, {place(row)}, could have the day or the month first. Write dates "
-            "as 2026-01-31, or give the column a `format` such as dd/MM/yyyy in its `logicalTypeOptions`."
-        )
-    return "day" if days >= months else "month"
+        raise _unclear_date(unclear, dates, "day or the month first", place)
+    order: DateOrder = "day" if days >= months else "month"
+    _refuse_short_years(run, relation, dates, order, place)
+    return order
+
+
+def _refuse_short_years(run: Run, relation: str, dates: Mapping[str, str], order: DateOrder, place: Place) -> None:
+    """26-01-31 is a day in 2026 as well as one in 2031. One value that cannot start with its year settles it."""
+    readings = {}
+    for raw in dates:
+        short = f"regexp_matches({raw}, '^ *[0-9]{{2}}-[0-9]{{2}}-[0-9]{{2}}( |$)')"
+        last, first = (spellings.local_time(spellings.trimmed(raw), each) for each in (order, "year"))
+        readings[raw] = f"{short} AND {last} IS NOT NULL", f"{short} AND {first} IS NOT NULL", f"{last} <> {first}"
+    dashed = {
+        raw: each
+        for raw, each in readings.items()
+        if run(f"SELECT 1 FROM {relation} WHERE {raw} LIKE '__-__-__%' LIMIT 1")
+    }
+    years_last, _, unclear = _evidence(run, relation, dashed)
+    if unclear and not years_last:
+        raise _unclear_date(unclear, dates, "year first or last", place)
+
+
+def _unclear_date(found: tuple[str, int, str], dates: Mapping[str, str], doubt: str, place: Place) -> StudioError:
+    raw, row, value = found
+    return StudioError(
+        f"`{value}` in column `{dates[raw]}`, {place(row)}, could have the {doubt}. Write dates "
+        "as 2026-01-31, or give the column a `format` such as dd/MM/yyyy in its `logicalTypeOptions`."
+    )
 
 
 def _evidence(

@@ -1,27 +1,31 @@
 """Where a CSV file's table is. DuckDB finds the delimiter; a title above the header is passed over."""
 
 import csv
-import gzip
-import sys
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
 from studio.errors import QueryFailed, StudioError
+from studio.sources.files.csv_header import header_index, is_data, known
 from studio.sources.files.sql_text import Run, literal_path, text
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from studio.sources.files.unpacking import opened
 
 LONGEST_LINE = 16 * 2**20
 _HEAD_ROWS = 40
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".zst": zstd.open}
+_DELIMITERS = ",;\t|"
+
+
+class BadQuote(StudioError):
+    pass
+
+
+class NoHeader(StudioError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,11 @@ class Layout:
     names: tuple[str, ...] = ()  # empty above a column without a heading
     longest_line: int = 2**19  # DuckDB reads in blocks of 16 times this, and small blocks are quicker
     spaced: bool = False  # a space follows each delimiter
+    quoted: bool = True
 
     @property
     def regular(self) -> bool:
-        return not self.spaced and not any("\n" in name for name in self.names)
+        return self.quoted and not self.spaced and not any("\n" in name for name in self.names)
 
     def reader(self) -> str:
         """DuckDB's quick reader, which fails on any irregular row. It gives text in columns c0, c1 and so on."""
@@ -65,20 +70,40 @@ class Layout:
 def find_layout(run: Run, path: Path, encoding: str, expected: Collection[str]) -> Layout:
     """`expected` holds the contract's column names, if there is one."""
     plain, wanted = Layout(path, encoding), {name.casefold() for name in expected}
-    candidates, failures = [], []
+    candidates: list[Layout] = []
+    failures: list[StudioError] = []
     for sniffed in _sniffed(run, plain) or [plain]:
         try:
             candidates.append(_with_header(sniffed, wanted))
-        except StudioError as failure:
+        except (BadQuote, NoHeader) as failure:
             failures.append(failure)
-    if not candidates:
-        raise failures[0]
-    layout = max(candidates, key=lambda each: (_known(each.names, wanted), sum(map(bool, each.names))))
+    layout = max(candidates, key=lambda each: (known(each.names, wanted), sum(map(bool, each.names))), default=plain)
+    if len(layout.names) < 2 or not known(layout.names, wanted):
+        layout = _by_first_line(layout, wanted, failures)
     if not any(layout.names):
         raise StudioError(f"{path.name} is empty: it has no header row.")
     repeated = [name for name, times in Counter(n.casefold() for n in layout.names if n).items() if times > 1]
     if repeated:
         raise StudioError(f"The header of {path.name} has the column `{repeated[0]}` twice. Rename one.")
+    return layout
+
+
+def _by_first_line(layout: Layout, wanted: set[str], failures: list[StudioError]) -> Layout:
+    """Where the rows mislead DuckDB: a broken one hides the delimiter, and a lone column's values may hold any."""
+    with opened(layout.path, layout.encoding) as file:
+        line, *below = [line.strip() for line in islice(file, _HEAD_ROWS) if line.strip()] or [""]
+    bare = re.sub('"[^"]*"', "", line)
+    delimiter = max(_DELIMITERS, key=bare.count)
+    decimals = below and all(re.fullmatch("[-0-9.]+(,[0-9]+)?", each) for each in below)
+    from_first_split = list(dropwhile(lambda each: layout.delimiter not in each, below))
+    whole = sum(layout.delimiter not in each for each in from_first_split)
+    seldom_split = len(layout.names) > 1 and whole * 2 >= len(from_first_split) and '"' not in "".join(below)
+    if line.strip('"').casefold() in wanted or (delimiter not in bare and (decimals or seldom_split)):
+        return _with_header(replace(layout, delimiter="\t"), wanted)
+    if len(layout.names) < 2 and delimiter in bare and not known(layout.names, wanted):
+        return _with_header(replace(layout, delimiter=delimiter), wanted)
+    if failures and len(layout.names) < 2 and not known(layout.names, wanted):
+        raise failures[0]
     return layout
 
 
@@ -89,21 +114,22 @@ def _source(layout: Layout) -> str:
 
 @contextmanager
 def _rows(layout: Layout) -> Iterator[Any]:
-    path, encoding = layout.path, layout.encoding.replace("utf-8", "utf-8-sig")
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-    escape = None if layout.escape == '"' else layout.escape
-    try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding, newline="") as file:
-            rows = csv.reader(
-                file, delimiter=layout.delimiter, escapechar=escape, skipinitialspace=layout.spaced, strict=True
-            )
+    with opened(layout.path, layout.encoding) as file:
+        rows = csv.reader(
+            file,
+            delimiter=layout.delimiter,
+            quoting=csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE,
+            escapechar=None if layout.escape == '"' else layout.escape,
+            skipinitialspace=layout.spaced,
+            strict=True,
+        )
+        try:
             yield rows
-    except UnicodeError:
-        raise StudioError(f"{path.name} is not {layout.encoding.upper()} text. Save it as UTF-8.") from None
-    except csv.Error:
-        raise StudioError(f"{path.name} has a quote that is not closed, at or above line {rows.line_num:,}.") from None
-    except (OSError, EOFError, zstd.ZstdError) as error:
-        raise StudioError(f"Cannot read {path.name}: {getattr(error, 'strerror', None) or error}.") from None
+        except csv.Error:
+            raise BadQuote(
+                f"{layout.path.name} has a quote that is not closed, at or above line {rows.line_num:,}."
+            ) from None
 
 
 def _sniffed(run: Run, plain: Layout) -> list[Layout]:
@@ -120,19 +146,20 @@ def _sniffed(run: Run, plain: Layout) -> list[Layout]:
 
 
 def _with_header(layout: Layout, wanted: set[str]) -> Layout:
-    with _rows(layout) as reader:
-        head = list(islice(reader, _HEAD_ROWS))
+    try:
+        with _rows(layout) as reader:
+            head = list(islice(reader, _HEAD_ROWS))
+    except BadQuote:
+        # Databases write tab-separated text with no quoting, so a quote there can be part of a value.
+        if layout.delimiter != "\t":
+            raise
+        return _with_header(replace(layout, quoted=False), wanted)
     rows = [tuple(cell.strip() for cell in row) for row in head]
-    filled = [sum(map(bool, row)) for row in rows]
-    wide = [index for index, cells in enumerate(filled) if cells * 2 > max(filled)]
-    if not wide:
+    if (header := header_index(rows, wanted)) is None:
         return layout
-    named = (index for index in wide if _known(rows[index], wanted) * 2 > min(len(wanted), filled[index]))
-    header = next(named, wide[0])
     if not layout.spaced and len(head[header]) > 1 and all(cell.startswith(" ") for cell in head[header][1:]):
         return _with_header(replace(layout, spaced=True), wanted)
-    return replace(layout, rows_above=header + 1, names=rows[header])
-
-
-def _known(names: tuple[str, ...], wanted: set[str]) -> int:
-    return sum(name.casefold() in wanted for name in names)
+    names, below = rows[header], next(filter(any, rows[header + 1 :]), ())
+    if not known(names, wanted) and is_data(names, below):
+        raise NoHeader(f"{layout.path.name} has no header: row {header + 1} holds values. Add a row of column names.")
+    return replace(layout, rows_above=header + 1, names=names)

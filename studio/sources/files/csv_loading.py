@@ -11,6 +11,7 @@ from studio.sources.files.csv_layout import Layout, find_layout
 from studio.sources.files.sql_text import Run
 from studio.sources.files.staging import StagedColumn, Staging, require_same_columns
 from studio.sources.files.targets import inferred_targets
+from studio.sources.files.unpacking import require_whole
 
 Expect = Callable[[str, int], StagedColumn]  # from a file's column name and its index to what the contract says
 
@@ -19,6 +20,8 @@ def load_csv(
     staging: Staging, paths: tuple[Path, ...], encoding: str, expected_names: list[str], expect: Expect
 ) -> tuple[ColumnInfo, ...]:
     layouts = [find_layout(staging.run, path, encoding, expected_names) for path in paths]
+    # Semicolons hint at decimal commas, and one such file is enough to be wary of a dot.
+    delimiter = ";" if any(layout.delimiter == ";" for layout in layouts) else ","
     headings = [(layout.path, _names(layout)) for layout in layouts]
     for other in headings[1:]:
         require_same_columns(headings[0], other)
@@ -29,7 +32,7 @@ def load_csv(
     staging.run(f"CREATE TABLE {staging.relation} ({', '.join(definitions)})")
     _insert(staging, layouts, converted)
     _infer(staging, [column for column in staging.columns if column.target is None])
-    return staging.publish(read_other_spellings(staging, layouts[0].delimiter))
+    return staging.publish(read_other_spellings(staging, delimiter))
 
 
 def read_other_spellings(staging: Staging, delimiter: str) -> dict[int, str]:
@@ -38,7 +41,7 @@ def read_other_spellings(staging: Staging, delimiter: str) -> dict[int, str]:
     converted = {c.index: (c, c.target) for c in staging.columns if c.target and c.target.kind != "string"}
     if not converted:
         return {}
-    gaps = ", ".join(f"count({column.raw}) FILTER ({column.typed} IS NULL) > 0" for column, _ in converted.values())
+    gaps = ", ".join(f"bool_or({c.raw} IS NOT NULL AND {c.typed} IS NULL)" for c, _ in converted.values())
     again = dict(
         each for each, gap in zip(converted.items(), run(f"SELECT {gaps} FROM {relation}")[0], strict=True) if gap
     )
@@ -58,12 +61,17 @@ def read_other_spellings(staging: Staging, delimiter: str) -> dict[int, str]:
 
 
 def add_typed_columns(staging: Staging, columns: list[StagedColumn]) -> None:
-    for column in columns:
-        if column.target and column.target.kind != "string":
-            # Changing a column's type rewrites it in parallel, where an UPDATE would go row by row.
-            reading = f"{column.target.storage} USING {spellings.plain(column.raw, column.target)}"
-            alter = f"ALTER TABLE {staging.relation}"
-            staging.run(f"{alter} ADD COLUMN {column.typed} BOOLEAN; {alter} ALTER {column.typed} TYPE {reading}")
+    readings = {
+        column.typed: (column.target.storage, spellings.plain(column.raw, column.target))
+        for column in columns
+        if column.target and column.target.kind != "string"
+    }
+    if readings and staging.rewrite(["*", *(f"{reading} AS {typed}" for typed, (_, reading) in readings.items())]):
+        return
+    alter = f"ALTER TABLE {staging.relation}"
+    for typed, (storage, reading) in readings.items():
+        # Changing a column's type rewrites it in parallel, where an UPDATE would go row by row.
+        staging.run(f"{alter} ADD COLUMN {typed} BOOLEAN; {alter} ALTER {typed} TYPE {storage} USING {reading}")
 
 
 def _names(layout: Layout) -> list[str]:
@@ -74,6 +82,7 @@ def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColum
     run, relation = staging.run, staging.relation
     end = 0
     for layout in layouts:
+        require_whole(layout.path)
         places = {name.casefold(): index for index, name in enumerate(layout.names) if name}
         cells = {column.index: f"c{places[column.name.casefold()]}" for column in staging.columns}
         typed = {c: spellings.plain(cells[c.index], c.target) for c in converted if c.target}

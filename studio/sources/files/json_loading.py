@@ -1,5 +1,6 @@
 """JSON and JSON Lines files, parsed once. JSON has its own types, so "12" is not an integer and 12 is not a string."""
 
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from studio.contract.type_names import SqlType
@@ -11,6 +12,7 @@ from studio.sources.files.spellings import Target
 from studio.sources.files.sql_text import literal_path, name, text, texts
 from studio.sources.files.staging import PRIVATE_SCHEMA, StagedColumn, Staging
 from studio.sources.files.targets import MIXED, TEXT, inferred_targets
+from studio.sources.files.unpacking import cut_short, first_bytes, last_character, require_whole, utf8_copy
 
 MOST_KEYS = 5000
 _NUMBERS = ("BIGINT", "UBIGINT", "DOUBLE")
@@ -32,14 +34,15 @@ _INFERRED = {
 
 
 def load_json(
-    staging: Staging, paths: tuple[Path, ...], expected_names: list[str], expect: Expect
+    staging: Staging, paths: tuple[Path, ...], encoding: str, expected_names: list[str], expect: Expect
 ) -> tuple[ColumnInfo, ...]:
     run, records = staging.run, f"{PRIVATE_SCHEMA}.{name(staging.table)}"
     run(f"CREATE TABLE {records} (record JSON)")
     rows = 0
     for path in paths:
         staging.files.append((rows, path))
-        reader = f"read_json_objects({text(literal_path(path))}, format = 'auto', hive_partitioning = false)"
+        readable = literal_path(_whole_utf8(path, encoding, staging.scratch))
+        reader = f"read_json_objects({text(readable)}, format = 'auto', hive_partitioning = false)"
         rows += run(f"INSERT INTO {records} SELECT json FROM {reader}")[0][0]
     if (stray := run(f"SELECT min(rowid) FROM {records} WHERE record NOT LIKE '{{%'")[0][0]) is not None:
         raise StudioError(f"Each record must be a JSON object, and {staging.place(stray)} is not.")
@@ -60,6 +63,17 @@ def load_json(
         if column not in free and (wrong := _null_wrong_types(staging, column)):
             misfit[column.index] = f"({misfit.get(column.index, 'false')}) OR {wrong}"
     return staging.publish(misfit)
+
+
+def _whole_utf8(path: Path, encoding: str, scratch: Path) -> Path:
+    readable = path
+    if encoding != "utf-8" or first_bytes(path) == BOM_UTF8:
+        readable = utf8_copy(path, encoding, scratch / "copy")
+    require_whole(readable)
+    # DuckDB ends an array at a comma.
+    if first_bytes(readable).startswith(b"[") and last_character(readable) != b"]":
+        raise cut_short(path)
+    return readable
 
 
 def _keys(staging: Staging, records: str) -> list[str]:
@@ -87,6 +101,9 @@ def _infer(staging: Staging, columns: list[StagedColumn]) -> None:
         types = set(counts or ["VARCHAR"])
         fitting = (name for name, accepted in {**_INFERRED, "json": ("OBJECT",)}.items() if types <= set(accepted))
         column.target = Target(SqlType(next(fitting, MIXED.type.name)))
+        too_large = f"j{column.index} = 'UBIGINT' AND TRY_CAST({column.raw} AS BIGINT) IS NULL"
+        if column.target.storage == "BIGINT" and staging.run(f"FROM {staging.relation} WHERE {too_large} LIMIT 1"):
+            column.target = Target(SqlType("hugeint"))
         column.stated_type = MIXED.type.name if column.target == MIXED else None
     strings = [column for column in columns if column.target == TEXT]
     for column, target in zip(

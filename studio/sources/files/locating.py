@@ -9,8 +9,13 @@ from pathlib import Path
 from studio.errors import ConnectionFailed
 
 FORMATS = {".csv": "csv", ".tsv": "csv", ".tab": "csv", ".parquet": "parquet", ".pq": "parquet", ".avro": "avro"}
-FORMATS |= {".json": "json", ".jsonl": "json", ".ndjson": "json"}
+FORMATS |= {".json": "json", ".jsonl": "json", ".ndjson": "json", ".psv": "csv", ".txt": "csv"}
 _COMPRESSIONS = (".gz", ".zst")
+# How Spark, DuckDB, Hive, Arrow and Trino name the pieces of one table, and a partition's folder.
+_PART = re.compile(r"part[-_.]?[0-9]|data_[0-9]|[0-9]{6}_[0-9]|[0-9]{8}_[0-9]{6}_[0-9]{5}_|[0-9a-f-]{32}|[^=]+=")
+# Spark's own records, and Excel's lock files.
+_HIDDEN = ("_", ".", "~$")
+_TABLE_LOGS = {"_delta_log": "a Delta Lake", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 _TABLE_PLACEHOLDER = re.compile(r"\{(?:object|table|model)\}")
 
 
@@ -19,6 +24,7 @@ class FileTable:
     name: str
     format: str
     paths: tuple[Path, ...]
+    root: Path  # folders below this are the table's own
 
 
 def file_format(path: Path) -> str | None:
@@ -32,7 +38,7 @@ def is_pattern(path: Path) -> bool:
 def locate(path: Path, stated_format: str | None = None) -> list[FileTable]:
     """A file or a glob is one table. In a folder, each file and each subfolder is one."""
     if path.is_file():
-        return [_table(_stem(path), [path], stated_format)]
+        return [_table(_stem(path), [path], path.parent, stated_format)]
     if path.is_dir():
         return _folder(path, stated_format)
     if not is_pattern(path):
@@ -42,20 +48,20 @@ def locate(path: Path, stated_format: str | None = None) -> list[FileTable]:
     matches = glob.glob(_TABLE_PLACEHOLDER.sub("*", pattern), root_dir=fixed, recursive=True)
     groups: dict[str, list[Path]] = {}
     for match in sorted(matches):
-        if (fixed / match).is_file() and not Path(match).name.startswith("_"):
+        if (fixed / match).is_file() and not Path(match).name.startswith(_HIDDEN):
             groups.setdefault(_name_in_pattern(pattern, match) or fixed.name, []).append(fixed / match)
     if not groups:
         raise ConnectionFailed(f"No file matches {path}. Check the pattern.")
-    return [_table(name, files, stated_format) for name, files in groups.items()]
+    return [_table(name, files, fixed, stated_format) for name, files in groups.items()]
 
 
 def _folder(folder: Path, stated_format: str | None) -> list[FileTable]:
     def is_data(path: Path) -> bool:
-        # Spark and others put their own records in names that start with `_` or `.`.
-        hidden = any(part.startswith(("_", ".")) for part in path.relative_to(folder).parts)
+        hidden = any(part.startswith(_HIDDEN) for part in path.relative_to(folder).parts)
         return (
             not hidden
             and path.is_file()
+            and _uncompressed(path).suffix.lower() != ".txt"  # in a folder, more often notes than data
             and (found := file_format(path)) is not None
             and stated_format in (None, found)
         )
@@ -63,11 +69,16 @@ def _folder(folder: Path, stated_format: str | None) -> list[FileTable]:
     groups: dict[str, list[Path]] = {}
     for file in sorted(filter(is_data, folder.rglob("*"))):
         top = file.relative_to(folder).parts[0]
-        is_part = re.match(r"part[-_.]?[0-9]|data_[0-9]|[^=]+=", top)
-        groups.setdefault(folder.name if is_part else _stem(file) if top == file.name else top, []).append(file)
+        named = folder if _PART.match(top) else folder / top
+        groups.setdefault(_stem(named) if file_format(named) else named.name, []).append(file)
     if not groups:
         raise ConnectionFailed(f"{folder} holds no CSV, TSV, Parquet, JSON or Avro files.")
-    return [_table(name, files, stated_format) for name, files in groups.items()]
+    for table in {folder, *(folder / files[0].relative_to(folder).parts[0] for files in groups.values())}:
+        if kind := next((kind for log, kind in _TABLE_LOGS.items() if any(table.glob(log))), None):
+            raise ConnectionFailed(
+                f"{table} is {kind} table, whose files also hold deleted rows. Check it through Trino, or export it."
+            )
+    return [_table(name, files, folder, stated_format) for name, files in groups.items()]
 
 
 def _name_in_pattern(pattern: str, match: str) -> str:
@@ -78,7 +89,7 @@ def _name_in_pattern(pattern: str, match: str) -> str:
     return re.split(r"[*?\[=]", Path(pattern).parts[0])[0].rstrip("-_. 0123456789") if "/" not in pattern else ""
 
 
-def _table(name: str, paths: list[Path], stated_format: str | None) -> FileTable:
+def _table(name: str, paths: list[Path], root: Path, stated_format: str | None) -> FileTable:
     formats = {stated_format or file_format(path): path for path in paths}
     if None in formats:
         raise ConnectionFailed(f"{formats[None]} is not a CSV, TSV, Parquet, JSON or Avro file.")
@@ -87,7 +98,7 @@ def _table(name: str, paths: list[Path], stated_format: str | None) -> FileTable
         raise ConnectionFailed(
             f"{one.name} and {other.name} would be one table, but differ in format. Name one of them."
         )
-    return FileTable(name, str(next(iter(formats))), tuple(paths))
+    return FileTable(name, str(next(iter(formats))), tuple(paths), root)
 
 
 def _uncompressed(path: Path) -> Path:

@@ -7,14 +7,16 @@ from studio.contract.type_names import SqlType
 from studio.sources.files.sql_text import text, texts
 
 DecimalMark = Literal[".", ","]
-DateOrder = Literal["day", "month"]
+DateOrder = Literal["day", "month", "year"]
 
 _GROUPING = {".": r"[, '’\x{a0}\x{202f}]", ",": r"[. '’\x{a0}\x{202f}]"}
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-_UNAMBIGUOUS_DAYS = ("%d.%m.%y", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
-_ORDERED_DAYS = {"day": "%d/%m/%", "month": "%m/%d/%"}
+_DOTTED_DAYS = ("%d.%m.%y", "%d.%m.%Y")
+_UNAMBIGUOUS_DAYS = ("%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
+_ORDERED_DAYS = {"day": ("%d/%m/%y", "%d/%m/%Y"), "month": ("%m/%d/%y", "%m/%d/%Y"), "year": ("%y/%m/%d",)}
 _HAS_OFFSET = r":[0-9]{2}(\.[0-9]+)? ?([Zz]|UTC|[+-][0-9]{2}(:?[0-9]{2})?)$"
 _ACCOUNTING, _MINUS_FIRST = r"^(?:\((.+)\)|(.+)-)$", r"-\1\2"
+_ESCAPED, _ITSELF = r"\\(.)", r"\1"
 _FLAGS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}
 
 
@@ -59,7 +61,7 @@ def plain(raw: str, target: Target) -> str:
 
 def lenient(raw: str, target: Target, mark: DecimalMark, order: DateOrder) -> str:
     """The reading of every spelling that people and spreadsheets use."""
-    raw = trimmed(raw)
+    raw, stated = trimmed(raw), target.date_order is not None
     match target.kind:
         case "integer" | "number":
             return _number(raw, target, mark)
@@ -67,19 +69,27 @@ def lenient(raw: str, target: Target, mark: DecimalMark, order: DateOrder) -> st
             cases = " ".join(f"WHEN lower({raw}) IN {texts(words)} THEN {flag}" for flag, words in _FLAGS.items())
             return f"CASE {cases} END"
         case "date":
-            moment = local_time(raw, order)
+            moment = local_time(raw, order, stated)
             return f"CASE WHEN CAST({moment} AS DATE) = {moment} THEN CAST({moment} AS DATE) END"
         case "timestamp":
-            local = local_time(raw, order)
+            local = local_time(raw, order, stated)
             zoned = f"timezone({text(target.timezone)}, {local})" if target.type.name == "timestamptz" else local
-            return f"COALESCE({plain(raw, target)}, {zoned})"
+            return f"COALESCE({plain(offset_joined(raw), target)}, {zoned})"
         case "time":
-            return f"CAST(try_strptime({raw}, {texts(clock.strip() for clock in _CLOCKS[1:])}) AS TIME)"
+            clock = f"regexp_replace({raw}, '(Z|[+-][0-9:]+)$', '')" if target.type.name == "timetz" else raw
+            return f"CAST(try_strptime({clock}, {texts(each.strip() for each in _CLOCKS[1:])}) AS TIME)"
+        case "array":
+            return f"COALESCE({plain(raw, target)}, {_braced_array(raw, target)})"
     return plain(raw, target)
 
 
 def trimmed(raw: str) -> str:
     return f"NULLIF(trim({raw}, ' \t\u00a0'), '')"
+
+
+def offset_joined(raw: str) -> str:
+    """Ruby and SQL Server put a space before a time's offset."""
+    return f"regexp_replace({raw}, ' ([+-][0-9:]+)$', {text(_ITSELF)})"
 
 
 def is_number(raw: str, mark: DecimalMark) -> str:
@@ -89,10 +99,11 @@ def is_number(raw: str, mark: DecimalMark) -> str:
     return f"regexp_full_match({raw}, {text(pattern)})"
 
 
-def local_time(raw: str, order: DateOrder) -> str:
+def local_time(raw: str, order: DateOrder, stated: bool = False) -> str:
     """A date with or without a time of day. Two-digit years come first, since `%Y` would read `24` as the year 24."""
-    ordered = [_ORDERED_DAYS[order] + year for year in "yY"]
-    days = (*ordered, *(day.replace("/", "-") for day in ordered), *_UNAMBIGUOUS_DAYS)
+    # Between dots the day comes first, unless the contract states another order.
+    ordered = [day.replace("/", mark) for mark in ("/-." if stated else "/-") for day in _ORDERED_DAYS[order]]
+    days = (*ordered, *(() if stated else _DOTTED_DAYS), *_UNAMBIGUOUS_DAYS)
     year_first = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d")
 
     def parsed(value: str, formats: tuple[str, ...]) -> str:
@@ -114,6 +125,21 @@ def _instant(raw: str, target: Target) -> str:
     else:
         with_offset, without = f"timezone({zone}, {instant})", local
     return f"CASE WHEN regexp_matches({raw}, {text(_HAS_OFFSET)}) THEN {with_offset} ELSE {without} END"
+
+
+def _braced_array(raw: str, target: Target) -> str:
+    """PostgreSQL writes an array as {a,"b c",NULL}. It quotes an item with any special character in it."""
+    item = r'"(?:[^"\\]|\\.)*"|[^{},"]+'
+    unquoted = f"regexp_replace(item[2:-2], {text(_ESCAPED)}, {text(_ITSELF)}, 'g')"
+    value = f"""CASE WHEN item LIKE '"%' THEN {unquoted} ELSE NULLIF(item, 'NULL') END"""
+    kind = target.type.item.logical if target.type.item else None
+    typed = f"to_json({value})"
+    if kind in ("integer", "number", "boolean"):
+        spelt = f"CASE item WHEN 't' THEN 'true' WHEN 'f' THEN 'false' ELSE {value} END"
+        typed = f"COALESCE(TRY_CAST({spelt} AS JSON), {typed})"
+    items = f"list_transform(regexp_extract_all({raw}, {text(item)}), lambda item: {typed})"
+    whole = f"[{{](({item})(,({item}))*)?[}}]"
+    return f"CASE WHEN regexp_full_match({raw}, {text(whole)}) THEN to_json({items}) END"
 
 
 def _signed(raw: str) -> str:

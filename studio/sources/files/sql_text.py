@@ -5,17 +5,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from sqlglot import exp
-
 Run = Callable[[str], list[tuple[Any, ...]]]
 
 
 def text(value: object) -> str:
-    return exp.Literal.string(str(value)).sql("duckdb")
+    return "'" + str(value).replace("'", "''") + "'"
 
 
 def name(value: str) -> str:
-    return exp.to_identifier(value, quoted=True).sql("duckdb")
+    return '"' + value.replace('"', '""') + '"'
 
 
 def texts(values: Iterable[object]) -> str:

@@ -11,6 +11,7 @@ from studio.sources.files.spellings import Target
 from studio.sources.files.sql_text import Run, name, text
 
 PRIVATE_SCHEMA = "loading"
+_WIDE = 100
 
 
 @dataclass(eq=False)
@@ -47,14 +48,24 @@ class Staging:
         start, path = self.files[bisect_right(self.files, rowid, key=lambda file: file[0]) - 1]
         return f"row {rowid - start + 1:,} of {path.name}"
 
+    def rewrite(self, columns: list[str]) -> bool:
+        """Copy a wide table, for which that is quicker than an ALTER a column. Not if its rowids would change."""
+        gapless = f"SELECT count(*) = COALESCE(max(rowid) + 1, 0) FROM {self.relation}"
+        if len(self.columns) < _WIDE or not self.run(gapless)[0][0]:
+            return False
+        self.run(f"CREATE OR REPLACE TABLE {self.relation} AS SELECT {', '.join(columns)} FROM {self.relation}")
+        return True
+
     def publish(self, misfit: dict[int, str]) -> tuple[ColumnInfo, ...]:
         """Leave only the typed columns, under their own names. `misfit` has a condition for each converted column."""
-        counted = ", ".join(f"count(*) FILTER ({test}), min(rowid) FILTER ({test})" for test in misfit.values())
+        counted = ", ".join(f"count(if({test}, 1, NULL)), min(if({test}, rowid, NULL))" for test in misfit.values())
         totals = iter(self.run(f"SELECT {counted} FROM {self.relation}")[0] if misfit else ())
         found = {index: (next(totals), next(totals)) for index in misfit}
         infos = [self._info(column, misfit, *found.get(column.index, (0, 0))) for column in self.columns]
         present = [row[0] for row in self.run(f"SELECT column_name FROM (DESCRIBE {self.relation})")]
         kept = {column.typed if column.typed in present else column.raw: column for column in self.columns}
+        if self.rewrite([f"{old} AS {name(column.name)}" for old, column in kept.items()]):
+            return tuple(infos)
         changes = [f"DROP COLUMN {column}" for column in present if column not in kept]
         # In two steps, since a file may have a column called c0.
         changes += [f"RENAME COLUMN {old} TO {name(chr(1) + old)}" for old in kept]

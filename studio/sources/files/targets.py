@@ -7,16 +7,17 @@ from studio.contract.model import text_of
 from studio.contract.type_names import SqlType, parse_type
 from studio.sources.files import spellings
 from studio.sources.files.spellings import DateOrder, Target
-from studio.sources.files.sql_text import Run, text
+from studio.sources.files.sql_text import Run, text, texts
 
 TEXT = Target(SqlType("text"))
 # JSON values of mixed types, each read as its text. A draft writes this as the physical type.
 MIXED = Target(SqlType("variant"))
 _FOR_LOGICAL = {"integer": "bigint", "number": "double", "timestamp": "timestamptz", "object": "json", "map": "json"}
 _FOR_LOGICAL |= {"string": "text", "vector": "array"}
+_FEW_COLUMNS = 20
 _USUAL_NUMBER = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?"
-# Codes with leading zeros, and phone numbers, only look like numbers.
-_ONLY_LOOKS_NUMERIC = r"^(-?0[0-9]|\+)|[0-9] [0-9]"
+# Codes such as 007 and 12E3, and phone numbers, only look like numbers.
+_ONLY_LOOKS_NUMERIC = r"^(-?0[0-9]|\+|[0-9]+[eE][0-9])|[0-9] [0-9]"
 
 
 def stated_target(column: Column, dialect: str | None, api_version: str) -> Target | None:
@@ -34,32 +35,34 @@ def stated_target(column: Column, dialect: str | None, api_version: str) -> Targ
         type_ = SqlType("timestamptz")
     else:
         type_ = SqlType(_FOR_LOGICAL.get(logical, logical))
-    first = re.search("[dMy]", text_of(column.options, "format") or "")
-    orders: dict[str, DateOrder] = {"d": "day", "M": "month"}
+    first = re.search("[dM]|y+", text_of(column.options, "format") or "")
+    orders: dict[str, DateOrder] = {"d": "day", "M": "month", "yy": "year"}
     return Target(type_, column.timezone, orders.get(first[0]) if first else None)
 
 
 def inferred_targets(run: Run, relation: str, columns: list[str], only_times: bool = False) -> list[Target]:
     """A few rows rule most types out cheaply, and then all rows must fit."""
-    possible = {column: _tests(column, only_times) for column in columns}
+    tests = {name: _fits("cell", name, test) for name, test in _tests("cell", only_times).items()}
 
-    def try_on(rows: str, wanted: list[tuple[str, str]]) -> list[bool | None]:
-        checks = (f"bool_and({_fits(column, name, possible[column][name])})" for column, name in wanted)
-        return list(run(f"SELECT {', '.join(checks)} FROM {rows}")[0]) if wanted else []
+    def fitting(rows: str, wanted: list[str], names: list[str]) -> dict[str, list[bool | None]]:
+        # Many columns are stacked into one, since planning a test costs more than running it on a few rows.
+        stacked = f"SELECT unnest({texts(wanted)}) AS name, unnest([{', '.join(wanted)}]) AS cell FROM {rows}"
+        checks = ", ".join(f"bool_and({tests[name]})" for name in names)
+        if len(wanted) > _FEW_COLUMNS or len(names) > 1:
+            found = {name: fits for name, *fits in run(f"SELECT name, {checks} FROM ({stacked}) GROUP BY 1")}
+        else:
+            found = {each: list(run(f"SELECT {checks} FROM (SELECT {each} AS cell FROM {rows})")[0]) for each in wanted}
+        return {each: found.get(each, [None] * len(names)) for each in wanted}
 
-    every = [(column, name) for column in columns for name in possible[column]]
-    for (column, name), fits in zip(every, try_on(f"(FROM {relation} LIMIT 200)", every), strict=True):
-        if fits is False:
-            del possible[column][name]
-    unsettled = columns
-    while narrowest := [(column, next(iter(possible[column]))) for column in unsettled if possible[column]]:
-        unsettled = []
-        for (column, name), fits in zip(narrowest, try_on(relation, narrowest), strict=True):
-            if not fits:
+    sampled = fitting(f"(FROM {relation} LIMIT 200)", columns, list(tests)) if columns else {}
+    settled: dict[str, str] = {}
+    for index, name in enumerate(tests):
+        possible = [column for column in columns if column not in settled and sampled[column][index] is not False]
+        for column, (fits,) in fitting(relation, possible, [name]).items():
+            if fits is not False:
                 # A column of nulls is text.
-                possible[column] = {} if fits is None else {k: v for k, v in possible[column].items() if k != name}
-                unsettled.append(column)
-    return [Target(SqlType(next(iter(possible[column]), "text"))) for column in columns]
+                settled[column] = name if fits else "text"
+    return [Target(SqlType(settled.get(column, "text"))) for column in columns]
 
 
 def _fits(column: str, type_name: str, test: str) -> str:
@@ -78,7 +81,7 @@ def _tests(column: str, only_times: bool) -> dict[str, str]:
     looks_dated += f" AND NOT regexp_full_match({raw}, '[0-9]+\\.[0-9]+\\.[0-9]{{1,2}}')"  # a version, such as 1.2.10
 
     def dated(type_name: str) -> str:
-        quick = spellings.plain(raw, Target(SqlType(type_name)))
+        quick = spellings.plain(spellings.offset_joined(raw), Target(SqlType(type_name)))
         return f"CASE WHEN {quick} IS NOT NULL THEN true WHEN {looks_dated} THEN {either_order} ELSE false END"
 
     times = {
