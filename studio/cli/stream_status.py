@@ -35,15 +35,19 @@ class StreamStatus:
             self.say(f"In a batch: {result}")
         if self.alerts:
             self.alerts.consider(self.tally)
-        if time.monotonic() - self._shown_at >= self._every:
-            if self._in_place:
-                self.clear()
-                line = " ".join(wording.printable(self.tally.status()).splitlines())
-                sys.stderr.write(line[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 3])
-                sys.stderr.flush()
-            elif self.tally.total.read > self._shown_read:
-                say(self.tally.status())
+        has_news = self._in_place or self.tally.total.read > self._shown_read
+        if has_news and time.monotonic() - self._shown_at >= self._every:
+            self._show(self.tally.status())
             self._shown_at, self._shown_read = time.monotonic(), self.tally.total.read
+
+    def _show(self, status: str) -> None:
+        if not self._in_place:
+            say(status)
+            return
+        self.clear()
+        line = " ".join(wording.printable(status).splitlines())
+        sys.stderr.write(line[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 3])
+        sys.stderr.flush()
 
     def sum_up(self, dead_letters: str) -> None:
         tally, total = self.tally, self.tally.total

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 import uuid
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -90,10 +91,14 @@ def studio_process(*arguments, start=("-m", "studio"), **options):
 
 
 def said(process, words):
-    """The next line of standard error that has the words."""
-    heard = []
-    for line in map(bytes.decode, process.stderr):
-        if words in line:
-            return line
-        heard.append(line)
+    """The next line of standard error that has the words. A process that does not say them in time is killed."""
+    heard, patience = [], threading.Timer(120, process.kill)
+    patience.start()
+    try:
+        for line in map(bytes.decode, process.stderr):
+            if words in line:
+                return line
+            heard.append(line)
+    finally:
+        patience.cancel()
     raise AssertionError(f"It ended without saying {words!r}: {heard}")

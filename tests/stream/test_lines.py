@@ -9,11 +9,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import studio
 from studio.cli.stream_options import or_descriptor, refuse_overlap
+from studio.cli.stream_status import StreamStatus
 from studio.errors import StudioError
 from studio.stream.enforcing import enforce
 from studio.stream.lines import FileOutput, LinesInput
@@ -246,6 +248,15 @@ def test_a_replay_loses_nothing(events, cli, tmp_path, meanwhile):
         happen()
         assert (replay.clean.values, bad.read_bytes()) == (given, lines([late] * 3))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bad", "events.odcs.yaml"]
+
+
+def test_a_log_shows_the_first_batch_after_a_quiet_time(events, monkeypatch, capsys):
+    now = [0]
+    monkeypatch.setattr("studio.cli.stream_status.time", SimpleNamespace(monotonic=lambda: now[0]))
+    status, batch = StreamStatus(10, False, ()), studio.BatchChecker(events).check([event(1)])
+    for now[0], seen in [(10, None), (11, batch), (12, batch), (21, None), (40, None)]:
+        status.watch(seen)
+    assert [line[:6] for line in capsys.readouterr().err.splitlines()] == ["1 read", "2 read"]
 
 
 def test_notify(events, cli):
