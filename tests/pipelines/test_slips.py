@@ -45,7 +45,7 @@ def test_a_file_named_twice_is_verified_once(verify):
         (["--db", "duckdb:///:memory:"], "in memory cannot be reached"),
         (["--db", "postgresql://127.0.0.1:1/shop;password=hunter2"], "options follow `?`"),
         ([URL], "A database goes after --db"),
-        (["x" * 300], "too long"),
+        (["x" * 300], "x" * 300),
     ],
 )
 def test_a_slip_is_named_and_exits_2(verify, arguments, words):

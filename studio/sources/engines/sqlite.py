@@ -86,7 +86,7 @@ class SqliteSession(PooledSession):
         connection = None
         try:
             uri, wait = f"{self._path.as_uri()}?mode=ro", min(self.timeout, LOCK_TIMEOUT)
-            connection = sqlite3.connect(uri, wait, isolation_level=None, check_same_thread=False, uri=True)
+            connection = sqlite3.connect(uri, timeout=wait, isolation_level=None, check_same_thread=False, uri=True)
             connection.text_factory = lambda stored: stored.decode(errors="replace")
             connection.create_function("regexp", 2, _matches, deterministic=True)
             connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
