@@ -90,8 +90,7 @@ class BatchChecker:
             return frames.values(columns[own_name], span)
 
         every = range(len(frame))
-        parts = (Part(len(span), partial(values, span), span.stop == every.stop) for span in spans(every, PART_ROWS))
-        found = self._measurer.measure(parts)
+        found = self._measurer.measure(Part(len(span), partial(values, span)) for span in spans(every, PART_ROWS))
         broken = dict(sorted(self._breaches(found).items()))
         records = frames.rows(frames.take(frame, list(broken)))
         rejected = [Rejected(row, record, tuple(broken[row])) for row, record in zip(broken, records, strict=True)]

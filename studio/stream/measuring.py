@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from studio.contract import Contract, Rule, Table
@@ -19,21 +18,15 @@ from studio.verify import Measurement
 from studio.verify.measuring import not_one_number
 from studio.verify.scope import Scope
 
-BadRows = dict[m.Measure, list[int]]
-
 
 @dataclass
 class Findings:
     plan: Plan
     rows: int = 0
     misfits: Misfits = field(default_factory=lambda: defaultdict(dict))
-    bad_rows: BadRows = field(default_factory=lambda: defaultdict(list))
+    bad_rows: dict[m.Measure, list[int]] = field(default_factory=lambda: defaultdict(list))
     repeats: dict[m.Measure, list[list[int]]] = field(default_factory=dict)  # groups of rows with one key, in order
     others: dict[m.Measure, Measurement] = field(default_factory=dict)
-
-    def add(self, bad_rows: BadRows) -> None:
-        for measure, rows in bad_rows.items():
-            self.bad_rows[measure] += rows
 
 
 class BatchMeasurer:
@@ -53,21 +46,14 @@ class BatchMeasurer:
     def measure(self, parts: Iterable[Part]) -> Findings:
         found = Findings(self.plan, others=dict(self.plan.settled))
         pieces: dict[str, list[bytes]] = {name: [] for name in self.plan.batch_columns}
-        judging: Future[BadRows] | None = None
-        with ThreadPoolExecutor(1) as beside:
-            for part in parts:
-                rows = range(found.rows, found.rows + part.rows)
-                found.rows, columns = rows.stop, self._read(part, rows, found)
-                for name, held in pieces.items():
-                    held += [columns[name].json[1:-1]] if rows else []
-                if judging:
-                    found.add(judging.result())
-                if part.is_last:
-                    found.add(self._judge(columns, rows))
-                else:
-                    judging = beside.submit(self._judge, columns, rows)
+        for part in (part for part in parts if part.rows):
+            rows = range(found.rows, found.rows + part.rows)
+            found.rows, columns = rows.stop, self._read(part, rows, found)
+            self._measure_rows(columns, rows, found)
+            for name, held in pieces.items():
+                held.append(columns[name].json[1:-1])
         for measure, own in found.bad_rows.items():
-            if wrong := _of_wrong_type(measure, self.plan.reads[measure], found.misfits):
+            if own and (wrong := _of_wrong_type(measure, self.plan.reads[measure], found.misfits)):
                 own[:] = [row for row in own if row not in wrong]
         self._measure_whole({name: literal(b"[%b]" % b",".join(held)) for name, held in pieces.items()}, found)
         return found
@@ -87,15 +73,12 @@ class BatchMeasurer:
                 found.bad_rows[required] += [row for row, value in zip(rows, values, strict=True) if value is None]
         return columns
 
-    def _judge(self, columns: Mapping[str, Written], rows: range) -> BadRows:
-        bad_rows: BadRows = {}
+    def _measure_rows(self, columns: Mapping[str, Written], rows: range, found: Findings) -> None:
         for statement, measures in self.plan.by_row:
-            by_index = defaultdict(list)
+            bad = [found.bad_rows[measure] for measure in measures]
             for row, indexes in self._broken(statement, columns, rows):
                 for index in indexes:
-                    by_index[index].append(row)
-            bad_rows |= {measures[index]: own for index, own in by_index.items()}
-        return bad_rows
+                    bad[index].append(row)
 
     def _measure_whole(self, literals: Mapping[str, str], found: Findings) -> None:
         rows = found.rows
@@ -112,7 +95,7 @@ class BatchMeasurer:
         try:
             return [(rows[row], indexes) for row, indexes in self._table.run(statement, literals, len(rows))]
         except QueryFailed as failure:
-            if not failure.own_fault or not rows:
+            if not failure.own_fault:
                 raise
         if len(rows) == 1:
             return [(rows[0], [0])]

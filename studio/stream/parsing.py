@@ -91,7 +91,7 @@ class Parser:
         for span in spans(range(len(parsed.items)), PART_ROWS):
             columns: dict[str, list[Any]] = {name: [] for name in self._names}
             rows = sum(self._add(some, columns, parsed) for some in spans(span, self._slice))
-            yield Part(rows, columns.__getitem__, span.stop == len(parsed.items))
+            yield Part(rows, columns.__getitem__)
 
     def _add(self, span: range, columns: dict[str, list[Any]], parsed: Parsed) -> int:
         items = parsed.items[span.start : span.stop]

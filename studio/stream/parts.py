@@ -1,4 +1,4 @@
-"""A long batch is read in parts, which stay in the processor's cache. DuckDB judges one while the next is read."""
+"""A long batch is read in parts, which stay in the processor's cache."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -9,7 +9,6 @@ PART_ROWS = 8000
 class Part(NamedTuple):
     rows: int
     values_of: Callable[[str], list[Any]]  # a column's, by its physical name
-    is_last: bool
 
 
 def spans(whole: range, size: int) -> Iterator[range]:
