@@ -62,7 +62,8 @@ def _cause(error: yaml.YAMLError | UnicodeError, text: str) -> tuple[str, int]:
     if space := _NO_BREAK_SPACE.search(text, 0, line_end(text, offset)):
         return "this line has a no-break space, as pasted from a web page. Use plain spaces", space.end() - 1
     start = error.context_mark.index if problem in _UNFINISHED and error.context_mark else offset
-    if unseen := _UNSEEN_BREAK.search(text, line_start(text, start), line_end(text, start)):
+    in_quotes = "quote" in _UNFINISHED.get(problem, "")  # where such a break does no harm
+    if not in_quotes and (unseen := _UNSEEN_BREAK.search(text, line_start(text, start), line_end(text, start))):
         return f"this line holds U+{ord(unseen[0]):04X}, an invisible line break. Remove it", unseen.start()
     if fence := _FENCE.search(text, 0, line_end(text, offset)):
         return "this line is a Markdown code fence. Remove it, and the one that closes it", fence.start()
