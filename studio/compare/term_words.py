@@ -38,7 +38,7 @@ def position(rule: Rule | None, setting: bool = True) -> str:
     """Such as `≤ 1%` or `4 values`. Without `setting`, a list, range or pattern is left out for its tolerance."""
     if rule is None:
         return NO_RULE
-    measure, limit = rule.measure, wording.limit(rule.threshold, rule.unit)
+    measure, limit = rule.measure, wording.brief(wording.limit(rule.threshold, rule.unit))
     match measure:
         case m.RowCount() | m.Age() | m.Query():
             words = limit

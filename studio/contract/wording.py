@@ -45,6 +45,11 @@ def limit(threshold: Threshold, unit: str) -> str:
     return f"{OPERATOR_SIGNS[threshold.operator]} {' and '.join(ends)}"
 
 
+def brief(words: str) -> str:
+    """With `10 to 20` for a threshold's `between 10 and 20`, where room is scarce."""
+    return re.sub(r"(?<!not )between (.+?) and ", r"\1 to ", words)
+
+
 def describe(rule: Rule) -> str:
     """A short label without the column's name, such as `nulls ≤ 1%` or `one of 4 values`."""
     return "".join(describe_in_parts(rule))

@@ -12,7 +12,7 @@ from studio.compare.terms import State
 from studio.contract import Rule, wording
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
-from studio.tui.text import OUTCOME_ROLES, paint, prose
+from studio.tui.text import OUTCOME_ROLES, cut_before, paint, prose
 from studio.tui.widgets.charts import Limit, chart, chart_width, sparkline
 from studio.tui.widgets.row_list import ListColumn
 from studio.verify import Outcome
@@ -36,7 +36,7 @@ _STATES = {
 
 def columns(negotiation: Negotiation, width: int) -> list[ListColumn]:
     several, wide = len(negotiation.proposals) > 1, width >= _WIDE
-    observed, state = (11 + _SPARKLINE, 17) if wide else (9, 10)
+    observed, state = (13 + _SPARKLINE, 17) if wide else (9, 10)
     who = (_name_room(wide) + 1) * several
     # The two sides get what a term's name can spare.
     side = min((width - 9 - observed - state - who - max(width // 5, 14 if several else 20)) // 2, 44 if wide else 24)
@@ -185,6 +185,8 @@ def _side(rule: Rule | None, setting: bool, evidence: Evidence, width: int) -> T
     """The position is what is being negotiated, so the verdict is shortened first."""
     words, result, days = position(rule, setting), evidence.result(rule), evidence.failed_days(rule)
     text = paint(words, "" if rule else "muted")
+    if rule and ", misses " in words and text.cell_len > width - 2:
+        text = cut_before(paint(words.rpartition(", misses ")[0]), paint(f" {position(rule, False)}"), width - 2)
     if result is None or result.outcome is Outcome.SKIPPED:
         return text
     sign, role = SIGNS[result.outcome], OUTCOME_ROLES[result.outcome]

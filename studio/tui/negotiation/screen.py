@@ -163,7 +163,7 @@ class TermsScreen(ModalScreen[None]):
         )
         self.rows.columns = drawing.columns(negotiation, self.studio.size.width)
         legend = ["★ strictest", "≠ conflict"] if len(negotiation.proposals) > 1 else []
-        legend += ["✓ passes now", "✗ fails now", "n/90: days that failed"] if evidence.histories else []
+        legend += ["✓ passes, ✗ fails now", "n/90 days failed"] if evidence.histories else []
         self.rows.border_subtitle = " · ".join(legend) or None
         self.rows.refresh()
         self._parts["title"].update(Text("   ").join(self.heading()), layout=False)

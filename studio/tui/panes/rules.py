@@ -220,7 +220,7 @@ class RulesPane(Pane):
 def _label(rule: Rule, role: str, room: int) -> Text:
     """The threshold and the severity tell a rule from its twin, so it is the words that are shortened."""
     measure, (words, limit) = rule.measure, wording.describe_in_parts(rule)
-    tail = Text.assemble(paint(limit, role), paint(" · warns" if rule.only_warns else "", "muted"))
+    tail = Text.assemble(paint(wording.brief(limit), role), paint(" · warns" if rule.only_warns else "", "muted"))
     if isinstance(measure, m.Query):
         words = wording.mid_sentence(words)
     elif isinstance(measure, m.Invalid) and measure.values and not measure.pattern:

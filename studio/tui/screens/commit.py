@@ -28,12 +28,6 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class CommitDialog(Dialog[Committed]):
-    DEFAULT_CSS = """
-    CommitDialog .field#writing { height: 2fr; }
-    CommitDialog .field#writing > TextArea { height: 100%; }
-    CommitDialog RowList { margin-top: 1; height: 2; }
-    CommitDialog RowList.heard { height: 2fr; }
-    """
     AUTO_FOCUS = "Input"
     BINDINGS = [Binding("ctrl+s", "commit")]
 

@@ -19,7 +19,7 @@ _ABOUT = (
     "save. The database is only ever read. `:` finds any action by name, and says more about it."
 )
 _COLUMN_WIDTH = 37
-_WIDEST = 156
+_WIDEST = 156  # as in studio.tcss
 
 _Section = tuple[str, Sequence[Action | ScreenKey]]
 
@@ -27,7 +27,6 @@ _Section = tuple[str, Sequence[Action | ScreenKey]]
 class Help(Dialog[None]):
     """With `keys`, only those of one screen."""
 
-    DEFAULT_CSS = f"Help.large > .frame {{ width: {_WIDEST}; }}"
     BINDINGS = [Binding("question_mark,q,f1", "back")]
 
     def __init__(self, keys: Sequence[ScreenKey] = ()) -> None:

@@ -68,7 +68,9 @@ class Review(Dialog[Path]):
         yield from (self.changes, self._verdict, self.lines, field("File", self._path))
 
     def on_mount(self) -> None:
-        self._read(then_measure=True)
+        # Workers would compete with the first drawing for the interpreter.
+        self.lines.empty = "Comparing…"
+        self.call_after_refresh(self._read, then_measure=True)
 
     def on_unmount(self) -> None:
         for group in _JOBS:
