@@ -73,7 +73,7 @@ class RulesPane(Pane):
         if (opened := self.studio.opened) is None:
             return [("c", "connect")]
         missing = [("c", "connect")] * (self.studio.workspace.source_for(opened) is None)
-        missing += [("P", "owner")] * (not opened.contract.owner)
+        missing += [("P", "owner")] * (not (opened.contract.owner or opened.document.error))
         return [*first, *missing, ("+/-", "threshold"), *more]
 
     def chosen(self) -> list[RuleRow]:
