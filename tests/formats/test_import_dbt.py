@@ -234,3 +234,30 @@ def test_a_file_of_another_kind_is_reported_with_its_line(tmp_path, cli, text, m
     done = cli("import", "in.yml")
     assert (done.exit_code, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+def test_a_relationship_stays_when_the_parent_does_not_list_its_key(tmp_path):
+    parent = "  - name: depots\n    columns: [{name: town}]\n"
+    imported = imported_text(tmp_path, on_column("- relationships: {to: ref('depots'), field: id}", more=parent))
+    assert not reported(imported)
+    assert m.Orphans((m.Field("code"),), "depots", ("id",)) in [rule.measure for rule in rules_in(imported)]
+
+
+def test_a_dotted_column_is_a_member_of_its_parent(tmp_path):
+    imported = imported_text(
+        tmp_path,
+        dedent("""
+        models:
+          - name: parcels
+            columns:
+              - {name: to.zip, data_type: string, tests: [not_null, {not_null: {where: id > 1}}, unique]}
+              - {name: scans, data_type: array}
+              - {name: scans.at, constraints: [{type: not_null}]}
+              - {name: v1.2, quote: true, tests: [not_null]}
+        """),
+    )
+    required = {str(rule.measure.field) for rule in rules_in(imported) if isinstance(rule.measure, m.Nulls)}
+    assert required == {"to.zip", "scans[].at", "v1.2"}
+    assert m.Duplicates((m.Field("to", ("zip",)),)) in [rule.measure for rule in rules_in(imported)]
+    assert len(reported(imported)) == 1
+    assert studio.lint(imported.documents[0]) == []

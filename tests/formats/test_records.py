@@ -121,3 +121,10 @@ def test_every_public_contract_gives_code_that_runs(public_data):
             for to in ("pydantic", "jsonschema"):
                 assert callable(judge(export(document, to), to)), file
             assert export(document, "html").text.startswith("<!doctype html>")
+
+
+@pytest.mark.parametrize("to", ["pydantic", "jsonschema"])
+def test_a_number_is_not_a_date(to):
+    days = contract("schema: [{name: t, properties: [{name: day, logicalType: date}]}]")
+    accepts = judge(export(days, to), to)
+    assert [accepts({"day": day}) for day in ("2026-01-31", None, 86400, "86400")] == [True, True, False, False]

@@ -16,6 +16,7 @@ from studio.formats.account import Fate, NoForm, Place
 from studio.formats.dbt import jinja
 from studio.formats.dbt.data_tests import Context, DataTest, Disabled, failure_levels, rules_of_test
 from studio.formats.dbt.known_tests import PERIODS
+from studio.formats.dbt.nesting import nest
 from studio.formats.dbt.nodes import Graph, Node
 from studio.formats.dbt.project import Project
 from studio.formats.importing.outline import Check, Found, Options, Outline, listed
@@ -96,13 +97,15 @@ def read_node(graph: Graph, node: Node, outline: Outline) -> None:
         **_described(graph, node.data, node.place, node.config),
     }
     site = Site(table, dialect=graph.dialect)
-    holders = []
+    holders, dotted, earlier = [], [], len(outline.checks)
     for place, column in node.columns:
         name = column_name(graph.text(column["name"], place, "name") or column["name"])
         stated = graph.text(column.get("data_type"), place.at("data_type"), f"{table.name}.{name}: data_type")
         config = {key: column[key] for key in ("meta", "tags") if key in column} | mapping_of(column, "config")
         table.columns[name] = {"physicalType": stated, **_described(graph, column, place, config)}
         holders.append((replace(site, column=name), place, column))
+        if re.fullmatch(r"\w+(\.\w+)+", str(column["name"])) and not (column.get("quote") or config.get("quote")):
+            dotted.append(name)
     steps = list(graph.project.steps(node.place.document.path))
     defaults = graph.project.inherited("tests", steps) | graph.project.inherited("data_tests", steps)
     context = Context(graph.functions(node), partial(graph.relation, node=node), defaults)
@@ -117,6 +120,8 @@ def read_node(graph: Graph, node: Node, outline: Outline) -> None:
         for at, written in (item for key in TEST_KEYS for item in listed(holder, key, place)):
             check = Check(at, _test_name(written), table.name, where.column, written)
             _attempt(outline, check, partial(_data_test, check, where, context))
+    if dotted:
+        nest(table, dotted, outline.checks[earlier:], graph.dialect)
     if node.source and (freshness := mapping_of(node.config, "freshness")):
         holder_place = node.place if _freshness_path(node.data) else node.source[0]
         at = holder_place.at(*_freshness_path(node.data) or _freshness_path(node.source[1]))

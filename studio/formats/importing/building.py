@@ -66,13 +66,19 @@ def _outline_data(outline: Outline, server: dict[str, Any] | None, dialect: str 
 
 def _table_data(table: FoundTable, name: str, dialect: str | None) -> dict[str, Any]:
     names = identifiers(table.columns, _ONE_WORD)
-    columns = []
+    columns = {}
     for physical, settings in table.columns.items():
-        stated = settings.get("physicalType")
-        logical = parse_type(stated, dialect).logical if stated else None
-        head = _stated(name=names[physical], physicalName=names[physical] != physical and physical, logicalType=logical)
-        columns.append(head | _stated(**settings))
-    return _stated(name=name, physicalName=name != table.name and table.name, **table.settings, properties=columns)
+        head = _stated(name=names[physical], physicalName=names[physical] != physical and physical)
+        columns[physical] = head | _typed(settings, dialect)
+    for field, settings in table.members.items():
+        _nested(columns[field.column], field.steps).update(_typed(settings, dialect))
+    properties = list(columns.values())
+    return _stated(name=name, physicalName=name != table.name and table.name, **table.settings, properties=properties)
+
+
+def _typed(settings: dict[str, Any], dialect: str | None) -> dict[str, Any]:
+    stated = settings.get("physicalType")
+    return _stated(logicalType=stated and parse_type(stated, dialect).logical) | _stated(**settings)
 
 
 def _nested(column: dict[str, Any], steps: tuple[str | None, ...]) -> dict[str, Any]:

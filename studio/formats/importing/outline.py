@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from studio.contract import Rule
+from studio.contract import measures as m
 from studio.document import Document
 from studio.formats.account import Entry, Fate, NoForm, Place
 from studio.sources import match_name
@@ -41,6 +42,7 @@ class FoundTable:
     place: Place
     settings: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, dict[str, Any]] = field(default_factory=dict)
+    members: dict[m.Field, dict[str, Any]] = field(default_factory=dict)  # of nested columns
 
     def column(self, name: str) -> str:
         """The name as declared. A column that only a check names is declared now."""
@@ -63,6 +65,15 @@ class Outline:
 
     def table(self, name: str, place: Place) -> FoundTable:
         return self.tables.setdefault(name, FoundTable(name, place))
+
+    def declare_parent_keys(self) -> None:
+        """People list only the columns that they test, and a relationship needs its parent's key listed too."""
+        for measure in (rule.measure for check in self.checks for rule in check.rules):
+            if isinstance(measure, m.Orphans) and not measure.parent_schema:
+                parent = self.tables.get(match_name(measure.parent, self.tables) or "")
+                if parent and parent.columns:
+                    for key in measure.parent_columns:
+                        parent.column(key)
 
 
 @dataclass

@@ -44,6 +44,8 @@ def import_path(
     outlines = [outline for outline in found.outlines.values() if outline.tables]
     if not outlines:
         raise StudioError("\n".join([f"{path} names no table to import.", *map(str, found.notes)]))
+    for outline in outlines:
+        outline.declare_parent_keys()
     servers: list[dict[str, Any] | None] = [None] * len(outlines)
     if source:
         with source.session(job, schema=schema) as session:

@@ -32,7 +32,7 @@ _IMPORTS = {
     "zoneinfo": ("ZoneInfo",),
     "pydantic": ("AfterValidator", "BaseModel", "ConfigDict", "Field", "StrictBool", "StrictInt", "StrictStr"),
 }
-_IMPORTS["pydantic"] += ("StrictFloat", "model_validator")
+_IMPORTS["pydantic"] += ("BeforeValidator", "StrictFloat", "model_validator")
 _TYPES = {
     "string": "StrictStr",
     "integer": "StrictInt",
@@ -44,7 +44,7 @@ _TYPES |= {"timestamp": "datetime", "time": "time", "object": "dict[str, Any]", 
 # Names that a field or a class would hide from the code around it, or that BaseModel has.
 _IN_USE = {name for names in _IMPORTS.values() for name in names} | {"float", "dict", "list", "str", "len", "set", "re"}
 _IN_USE |= {"construct", "copy", "json", "schema", "schema_json", "validate", "fields", "parse_obj", "parse_raw"}
-_IN_USE |= {"parse_file", "from_orm", "update_forward_refs", "must", "zoned", "Config", "ValueError", "all"}
+_IN_USE |= {"parse_file", "from_orm", "update_forward_refs", "must", "zoned", "iso_only", "Config", "ValueError", "all"}
 _BOUNDS = {">=": "ge", ">": "gt", "<=": "le", "<": "lt"}
 _FUNCTIONS = {
     "must": """def must(holds, promise):
@@ -54,6 +54,12 @@ _FUNCTIONS = {
         return value
 
     return AfterValidator(check)
+""",
+    "iso_only": """def iso_only(value):
+    # Pydantic would take a number for seconds since 1970.
+    if isinstance(value, (int, float)) or (isinstance(value, str) and re.fullmatch(r"[-+]?[0-9.]+", value)):
+        raise ValueError("a date or a time, not a number")
+    return value
 """,
     "zoned": """def zoned(moment, zone):
     return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))
@@ -123,6 +129,7 @@ class _Module:
     def _annotation(self, value: Value, owner: str) -> str:
         base, limits = self._base(value, owner), dict[str, str]()
         checks = ['must(lambda v: v is not None, "never null")'] if base == "Any" and value.required else []
+        checks += ["BeforeValidator(iso_only)"] if value.type in TIME_TYPES else []
         lists = [demand for _, demand in value.demands if isinstance(demand, m.Invalid) and demand.values]
         as_literal = len(value.demands) == 1 and lists and value.type == "string"
         for rule, demand in () if as_literal else value.demands:

@@ -94,10 +94,12 @@ def _tests(column: str, only_times: bool) -> dict[str, str]:
     whole = f"regexp_full_match({raw}, '-?[0-9]+')"
     fits_bigint = f"TRY_CAST({raw} AS BIGINT) IS NOT NULL"
     spelt = f"({spellings.is_number(raw, '.')} OR {spellings.is_number(raw, ',')})"
+    # NaN fits among numbers, but does not make a column one of numbers.
+    in_words = f"regexp_full_match(lower({raw}), 'nan|-?inf(inity)?')"
     return {
         "bigint": f"{whole} AND {numeric} AND {fits_bigint}",
         # A longer whole number is an identifier, and a double would lose its last digits.
-        "double": f"{numeric} AND CASE WHEN {whole} THEN {fits_bigint} ELSE {spelt} END",
+        "double": f"CASE WHEN NOT {in_words} THEN {numeric} AND if({whole}, {fits_bigint}, {spelt}) END",
         "boolean": f"lower({raw}) IN ('true', 'false')",
         **times,
         "time": f"regexp_full_match({raw}, '([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\\.[0-9]+)?')",
