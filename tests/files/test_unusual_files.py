@@ -151,3 +151,8 @@ def test_a_rare_value_in_a_column_of_objects_is_not_rounded():
     prices = [Decimal("1.5")] * 5001 + [Decimal("1.504")] + [Decimal("1.5")] * 5000
     document = promising(price={"logicalType": "number", "logicalTypeOptions": {"maximum": 1.5}})
     assert [each.value for each in studio.verify(document, pandas.DataFrame({"price": prices})).failures] == [1]
+
+
+def test_a_spreadsheet_is_not_taken_for_a_database(tmp_path):
+    with pytest.raises(StudioError, match="Save a spreadsheet as CSV"):
+        read(written(tmp_path / "t.xlsx", b"PK\x03\x04" + bytes(40)))

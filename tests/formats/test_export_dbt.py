@@ -200,3 +200,13 @@ def test_a_variable_is_never_filled_from_the_environment(monkeypatch):
     assert "hunter2" not in exported.text
     assert any("SECRET is not set" in entry.reason for entry in exported.entries)
     assert "= 'x'" in export(document, "soda", variables={"SECRET": "x"}).text
+
+
+def test_todays_bad_cells_in_a_file_do_not_change_the_export(tmp_path):
+    texts = []
+    for cell in ("1", "x"):
+        (tmp_path / "t.csv").write_text(f"qty\n{cell}\n")
+        rule = "{metric: nullValues, unit: percent, mustBeLessThan: 5}"
+        stock = contract(f"schema: [{{name: t, properties: [{{name: qty, logicalType: integer, quality: [{rule}]}}]}}]")
+        texts.append(export(stock, "dbt", tmp_path / "t.csv").text)
+    assert texts[0] == texts[1]

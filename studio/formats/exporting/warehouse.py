@@ -61,7 +61,8 @@ class Warehouse:
                 raise StudioError(f"The database is {source.dialect.name}, so the dialect cannot be {name}.")
             options = Options(settings.schema or (None if server else schema), variables=settings.variables)
             with source.session(settings.job, schema=options.schema_for(contract, source)) as session:
-                schema, found = session.schema, _find(session, contract, options)
+                schema = session.schema
+                found = {table: _lasting(scope) for table, scope in _find(session, contract, options).items()}
         return cls(contract, settings, name, server, schema, found)
 
     @cached_property
@@ -138,6 +139,12 @@ def parent_of(link: m.Orphans, scope: Scope) -> tuple[TableEntry, list[str]]:
     if not isinstance(parent := scope.parents[link], Parent):
         raise StudioError(parent)
     return parent.table.entry, [found.name if (found := parent.table.column(key)) else key for key in parent.columns]
+
+
+def _lasting(scope: Scope) -> Scope:
+    """A file's misfits are today's rows, in a table that only this session has."""
+    columns = tuple(replace(column, misfits=None) for column in scope.table.columns)
+    return replace(scope, table=replace(scope.table, columns=columns))
 
 
 def _find(session: Session, contract: Contract, options: Options) -> dict[str, Scope]:

@@ -49,9 +49,15 @@ def database_file(path: str | Path) -> Source:
     path = Path(path).expanduser()
     try:
         with path.open("rb") as stream:
-            is_sqlite = stream.read(len(SQLITE_HEADER)) == SQLITE_HEADER
+            header = stream.read(len(SQLITE_HEADER))
     except OSError as error:
         raise ConnectionFailed(f"Cannot read {path}: {error.strerror}.") from None
+    is_sqlite = header == SQLITE_HEADER
+    if header and not is_sqlite and header[8:12] != b"DUCK":
+        raise ConnectionFailed(
+            f"{path} is not a DuckDB or SQLite database, nor named as a CSV, TSV, Parquet, JSON or Avro file. "
+            "Save a spreadsheet as CSV, and unpack an archive."
+        )
     return engine("sqlite" if is_sqlite else "duckdb").from_server({"database": str(path)}, Path())
 
 
