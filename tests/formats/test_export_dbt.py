@@ -1,9 +1,10 @@
-from textwrap import dedent
+from textwrap import dedent, indent
 
 import pytest
 import yaml
 
 from studio.api.converting import export
+from studio.formats.dbt import splicing
 from tests.formats.samples import reported
 from tests.support.contracts import contract
 
@@ -210,3 +211,19 @@ def test_todays_bad_cells_in_a_file_do_not_change_the_export(tmp_path):
         stock = contract(f"schema: [{{name: t, properties: [{{name: qty, logicalType: integer, quality: [{rule}]}}]}}]")
         texts.append(export(stock, "dbt", tmp_path / "t.csv").text)
     assert texts[0] == texts[1]
+
+
+@pytest.mark.parametrize("to", ["dbt", "dbt-source"])
+def test_many_tables_are_spliced_just_as_a_few_are(tmp_path, monkeypatch, to):
+    table = "{name: t%d, properties: [{name: id, logicalType: integer, required: true}, {name: b, unique: true}]}"
+    many = contract(f"schema: [{', '.join(table % number for number in range(1, 12))}]")
+    entry = "# about\n- name: t%d  # keep\n  columns:\n    - name: id\n      tests: [mine]\n\n"
+    entries = "".join(entry % number for number in range(10))
+    above, margin = ("models:\n", 2) if to == "dbt" else ("sources:\n  - name: public\n    tables:\n", 6)
+    (path := tmp_path / "schema.yml").write_text(
+        f"\ufeff{above}{indent(entries, ' ' * margin)}# end\n", "utf-8", newline="\r\n"
+    )
+    one_by_one = export(many, to, output=path).text
+    monkeypatch.setattr(splicing, "_MANY", 0)
+    assert export(many, to, output=path).text == one_by_one
+    assert one_by_one.count("# keep") == 10

@@ -7,6 +7,12 @@ from typing import Any
 
 from studio.contract.model import entries_of
 from studio.document import Document, KeyPath
+from studio.document.layout import Entry as Lines
+from studio.document.parse import BOM
+from studio.document.splice import locate
+from studio.document.style import column_of
+from studio.document.tree import BLOCK
+from studio.document.values import changed
 from studio.errors import StudioError
 from studio.formats.account import Account, Entry, Fate
 from studio.formats.dbt.merging import Merge, Wanted
@@ -17,6 +23,7 @@ from studio.formats.exporting.run import is_folder
 from studio.formats.importing.outline import Found, Outline
 from studio.formats.names import identifiers
 
+_MANY, _AT_ONCE = 50, 4
 _SECTIONS = ("version", "models", "sources", "seeds", "snapshots", "exposures", "macros", "groups", "unit_tests")
 
 
@@ -69,6 +76,7 @@ class PropertiesFile:
             if (index := next(named, None)) is None:
                 document, index = document.append(("sources",), source), len(document.get(("sources",)) or [])
             path = ("sources", index, "tables")
+        changes: dict[KeyPath, Any] = {}
         for table in tables:
             node = self.graph.nodes.get((source["name"], table.entry["name"]) if source else (table.entry["name"],))
             if node is None:
@@ -78,10 +86,14 @@ class PropertiesFile:
             read_node(self.graph, node, outline)
             meanings = {check.place.path[len(node.place.path) :]: check.rules for check in outline.checks}
             merge = Merge(table, node.data, meanings)
-            document = _spliced(document, node.place.path, node.data, merge.entry())
+            changes[node.place.path] = merge.entry()
             for at, what in merge.extras:
                 reason = "The contract does not have it. It stays in the file."
                 account.entries.append(Entry(node.place.at(*at), what, Fate.NOTE, reason))
+        if len(changes) > _MANY and (edited := _spliced_apart(document, path, changes)):
+            return edited.text
+        for place, entry in changes.items():
+            document = _spliced(document, place, document.get(place), entry)
         return document.text
 
     def _refuse_second_entries(self, tables: list[Wanted], source: dict[str, Any] | None) -> None:
@@ -94,6 +106,35 @@ class PropertiesFile:
                     raise StudioError(
                         f"{file} describes `{twice[0][-1]}`, and dbt allows only one. Export into that file."
                     )
+
+
+def _spliced_apart(document: Document, path: KeyPath, changes: dict[KeyPath, Any]) -> Document | None:
+    """A few entries of a list at a time, as a file of their own, since a splice costs as much as the text is long.
+
+    None where that would not give the intended data.
+    """
+    parsed, old = document.parsed, document.get(path)
+    if parsed.has_anchors or "\n" not in parsed.text or any(place[:-1] != path for place in changes):
+        return None
+    text, listed = parsed.text, locate(parsed, path)
+    if listed.node.style != BLOCK or listed.parent is None:
+        return None
+    new = [changes.get((*path, index), entry) for index, entry in enumerate(old)]
+    margin = " " * column_of(text, listed.parent.head(listed.rank, text))
+    pieces, end = [BOM * document.text.startswith(BOM)], 0
+    for first in range(0, len(old), _AT_ONCE):
+        indexes = range(first, min(first + _AT_ONCE, len(old)))
+        top, last = Lines(text, listed, first), Lines(text, listed, indexes[-1])
+        heading = f"{margin}entries:{top.newline}"
+        excerpt = Document(heading + text[top.top : last.bottom])
+        if excerpt.get(("entries",)) != old[first : indexes.stop]:
+            return None
+        for index in indexes:
+            excerpt = _spliced(excerpt, ("entries", index - first), old[index], new[index])
+        pieces += [text[end : top.top], excerpt.text.removeprefix(heading)]
+        end = last.bottom
+    edited = document.with_text("".join([*pieces, text[end:]]))
+    return edited if edited.data == changed(document.data, path, new) else None
 
 
 def _spliced(document: Document, path: KeyPath, old: Any, new: Any) -> Document:
