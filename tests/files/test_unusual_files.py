@@ -56,6 +56,8 @@ def written(path, content):
         ("t.csv", "note\nin;out\nin\n", {"note": "in;out"}),
         ("t.csv", "land,2020,2025\nFR,5,6\n", {"land": "FR", "2020": "5", "2025": "6"}),
         ("t.csv", "x,who\nNaN,Nan\n2,Nan\n", {"x": "nan", "who": "Nan"}),
+        ("t.csv", ",qty\n0,5\n1,6\n", {"qty": "5"}),
+        ("t.csv", "# id,name\na,b\nc,d\n", {"# id": "a", "name": "b"}),
         ("t.csv", "code\n12E3\n45E1\n", {"code": "12E3"}),
         ("t.csv", "at\n2026-01-01 10:00:00 +0100\n", {"at": "2026-01-01 09:00:00+00"}),
         ("t.csv", "day\n13-01-26\n31-01-99\n", {"day": "2026-01-13"}),

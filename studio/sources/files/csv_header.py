@@ -14,7 +14,9 @@ def header_index(rows: Sequence[Row], wanted: set[str]) -> int | None:
     """The row with the contract's names, else the first wide one that is no title. None if all rows are empty."""
     filled = [sum(map(bool, row)) for row in rows]
     most = max(filled, default=0)
-    wide = [index for index, cells in enumerate(filled) if cells * 2 > most]
+    # A data frame's index has no heading, and counts all the same.
+    indexed = [len(row) == most == 2 and not row[0] and bool(row[1]) for row in rows]
+    wide = [index for index, cells in enumerate(filled) if cells * 2 > most or indexed[index]]
     for index in wide:
         if known(rows[index], wanted) * 2 > min(len(wanted), filled[index]):
             return index
@@ -37,7 +39,7 @@ def is_data(row: Row, below: Row) -> bool:
         return True
     numbers = list(map(int, values))
     counts_up = numbers == sorted(set(numbers)) and (len(numbers) > 2 or numbers[-1] - numbers[0] == 1)
-    return not (counts_up or all(1900 <= number <= 2100 for number in numbers))
+    return not (counts_up or numbers == [0] or all(1900 <= number <= 2100 for number in numbers))
 
 
 def _is_title(rows: Sequence[Row], wide: list[int]) -> bool:
@@ -45,8 +47,8 @@ def _is_title(rows: Sequence[Row], wide: list[int]) -> bool:
     row, following, *rest = (rows[index] for index in wide)
     if not all(following) or any(map(_kind, following)):
         return False
-    set_apart = wide[1] > wide[0] + 1 and wide[2] == wide[1] + 1 and any(map(_kind, rest[0]))
-    if set_apart or row[0].startswith("# "):
+    set_apart = wide[1] > wide[0] + 1 and wide[2] == wide[1] + 1
+    if (set_apart or row[0].startswith("# ")) and any(map(_kind, rest[0])):
         return True
     width = max(index for index, cell in enumerate(row, 1) if cell)
     return bool(row[0]) and width < len(following) and all(any(other[width:]) for other in rest)
