@@ -13,9 +13,10 @@ from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.lint import Problem, lint_contract
 from studio.sources import Job, Source
 from studio.sources.opening import choose_source, open_source, refuse_proposal
+from studio.sources.reuse import SharedSession
 from studio.verify import Measurement, Options, Outcome, Report, Result, judge
 from studio.verify.options import names_of, selects, unmatched, with_environment
-from studio.verify.run import verify_rules
+from studio.verify.run import verify_in
 
 if TYPE_CHECKING:
     from studio.verify.gate import Gate
@@ -110,22 +111,23 @@ def _results(
     results: list[Result] = []
     unreachable: dict[str, ConnectionFailed] = {}
     reached = False
-    for contract, rules in selection:
-        address = contract.name
-        try:
-            source = choose_source(contract, db, server, options.variables)
-            address = source.address
-            if address in unreachable:
-                raise unreachable[address]
-            found = verify_rules(contract, rules, source, options, job)
-            results += [_with_samples(each, source, options, samples, job) for each in found] if samples else found
-            reached = True
-        except ConnectionFailed as refusal:
-            # One contract's server being down does not hide the results of the others.
-            written = str(contract.servers) if db is None else ""
-            failure = type(refusal)(hide_variables(str(refusal), written, options.variables))
-            unreachable[address] = failure
-            results += [judge(contract, rule, Measurement(error=str(failure))) for rule in rules]
+    with SharedSession(job, options.timeout) as shared:
+        for contract, rules in selection:
+            address = contract.name
+            try:
+                source = choose_source(contract, db, server, options.variables)
+                address = source.address
+                if address in unreachable:
+                    raise unreachable[address]
+                found = verify_in(shared, contract, rules, source, options)
+                results += [_with_samples(each, source, options, samples, job) for each in found] if samples else found
+                reached = True
+            except ConnectionFailed as refusal:
+                # One contract's server being down does not hide the results of the others.
+                written = str(contract.servers) if db is None else ""
+                failure = type(refusal)(hide_variables(str(refusal), written, options.variables))
+                unreachable[address] = failure
+                results += [judge(contract, rule, Measurement(error=str(failure))) for rule in rules]
     if unreachable and not reached:
         raise next(iter(unreachable.values()))
     return tuple(results)

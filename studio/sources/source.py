@@ -56,6 +56,7 @@ class Source(ABC):
     address: str  # reopens it through `open_source`; never holds a password
     host: str | None = None
     schema: str | None = None  # named by the address or the server entry
+    reads_by_contract: bool = False  # a session types its columns as one contract says, so it serves no other
     billed: bool = False  # queries cost money, so none runs unasked
 
     @contextmanager

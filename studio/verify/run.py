@@ -6,6 +6,7 @@ from operator import is_
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
 from studio.sources import Job, Source
+from studio.sources.reuse import SharedSession
 from studio.verify.judging import judge
 from studio.verify.measurement import Measurement, MeasurementKey
 from studio.verify.options import Options
@@ -47,10 +48,17 @@ def measure(
     contract: Contract, rules: Sequence[Rule], source: Source, options: Options, job: Job | None = None
 ) -> Iterator[Mapping[MeasurementKey, Measurement]]:
     """Always afresh."""
+    with SharedSession(job, options.timeout) as shared:
+        yield from measure_in(shared, contract, rules, source, options)
+
+
+def measure_in(
+    shared: SharedSession, contract: Contract, rules: Sequence[Rule], source: Source, options: Options
+) -> Iterator[Mapping[MeasurementKey, Measurement]]:
     from studio.verify.measuring import measure_rules
 
-    with source.session(job, schema=options.schema_for(contract, source), timeout=options.timeout) as session:
-        yield from measure_rules(session, contract, with_structure(contract, rules), options)
+    session = shared.on(source, options.schema_for(contract, source))
+    yield from measure_rules(session, contract, with_structure(contract, rules), options)
 
 
 def judge_all(
@@ -77,5 +85,12 @@ def judge_all(
 def verify_rules(
     contract: Contract, rules: Sequence[Rule], source: Source, options: Options, job: Job | None = None
 ) -> list[Result]:
-    measured = {key: seen for batch in measure(contract, rules, source, options, job) for key, seen in batch.items()}
-    return judge_all(contract, rules, measured)
+    with SharedSession(job, options.timeout) as shared:
+        return verify_in(shared, contract, rules, source, options)
+
+
+def verify_in(
+    shared: SharedSession, contract: Contract, rules: Sequence[Rule], source: Source, options: Options
+) -> list[Result]:
+    batches = measure_in(shared, contract, rules, source, options)
+    return judge_all(contract, rules, {key: seen for batch in batches for key, seen in batch.items()})

@@ -1,6 +1,7 @@
 import pytest
 
 import studio
+from studio.sources import Job
 from tests.support.contracts import contract
 
 
@@ -65,3 +66,11 @@ def test_a_table_of_the_same_name_in_another_schema_is_upstream(duck):
     )
     assert studio.gate("a", built, duck.url).without_contract == ["raw.a"]
     assert [failure.id for failure in studio.gate("main.a", [built, raw], duck.url).failures] == ["a.id.required"]
+
+
+def test_the_contracts_of_one_run_see_one_snapshot(postgres):
+    postgres.run("CREATE TABLE a AS SELECT 1 AS id; CREATE TABLE b AS SELECT 1 AS id")
+    writing = Job(lambda *_: postgres.run("INSERT INTO b VALUES (NULL)"))
+    contracts = [table("a", required=True), table("b", required=True)]
+    assert studio.verify(contracts, postgres.url, job=writing).ok
+    assert not studio.verify(contracts, postgres.url).ok

@@ -46,6 +46,8 @@ class DuckDbDialect(Dialect):
     name = sqlglot_name = "duckdb"
     PATTERNS = replace(RE2, name="DuckDB")
     MATCHES = "REGEXP_MATCHES(_a, _b)"
+    # Each FILTER clause copies every column of the scan, so their cost grows with the square of the rules.
+    COUNT_WHERE = "COUNT(CASE WHEN _a THEN 1 END)"
     IS_NAN = "ISNAN(_a)"
     NAN_IS_LARGEST = True
 
@@ -212,20 +214,35 @@ class DuckDbSession(Session):
         self.connection.close()
 
     def tables(self) -> list[TableEntry]:
-        return [TableEntry(*row) for row in self.rows(_LISTING)]
+        return [entry for entries in self._listing.values() for entry in entries]
 
     def describe(self, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
-        columns: dict[str, list[ColumnInfo]] = defaultdict(list)
-        fields = "table_name, column_name, data_type, is_nullable, comment"
-        for table, name, type_name, nullable, comment in self.rows(
-            f"SELECT {fields} FROM duckdb_columns() WHERE {_among(schema, names)} ORDER BY table_name, column_index"
-        ):
-            type_ = parse_type(type_name, "duckdb")
-            labels = _labels(type_name) if type_.name == "enum" else ()
-            declared = str(self._enum_names.get(labels, type_name) if labels else type_name)
-            columns[table].append(ColumnInfo(name, declared, type_, nullable, comment, labels))
-        entries = (entry for entry in self.tables() if entry.schema.lower() == schema.lower())
-        return {entry.name: TableInfo(entry, tuple(columns[entry.name])) for entry in entries if entry.name in columns}
+        entries = (entry for name in names for entry in self._listing.get((schema.lower(), name.lower()), ()))
+        return {e.name: TableInfo(e, tuple(map(self._column, self._columns[e.schema, e.name]))) for e in entries}
+
+    def _column(self, row: Row) -> ColumnInfo:
+        name, type_name, nullable, comment = row
+        type_ = parse_type(type_name, "duckdb")
+        labels = _labels(type_name) if type_.name == "enum" else ()
+        declared = str(self._enum_names.get(labels, type_name) if labels else type_name)
+        return ColumnInfo(name, declared, type_, nullable, comment, labels)
+
+    # DuckDB walks its whole catalog for any question about it, and the file cannot change while it is open.
+    @cached_property
+    def _listing(self) -> dict[tuple[str, str], list[TableEntry]]:
+        entries = defaultdict(list)
+        for row in self.rows(_LISTING):
+            entries[row[0].lower(), row[1].lower()].append(TableEntry(*row))
+        return entries
+
+    @cached_property
+    def _columns(self) -> dict[tuple[str, str], list[Row]]:
+        columns = defaultdict(list)
+        fields = "schema_name, table_name, column_name, data_type, is_nullable, comment"
+        own = "database_name = current_database() AND NOT internal"
+        for row in self.rows(f"SELECT {fields} FROM duckdb_columns() WHERE {own} ORDER BY column_index"):
+            columns[row[0], row[1]].append(row[2:])
+        return columns
 
     @cached_property
     def _enum_names(self) -> dict[tuple[str, ...], str]:

@@ -49,6 +49,7 @@ def from_server(entry: dict[str, Any], folder: Path) -> Source:
 
 
 class Files(Source):
+    reads_by_contract = True
     dialect = DIALECT
 
     def __init__(self, path: Path, format_: str | None = None, encoding: str = "utf-8") -> None:

@@ -19,6 +19,7 @@ from studio.sources.source import Session, Source
 class Frames(Source):
     """Frames by table name."""
 
+    reads_by_contract = True
     dialect = DIALECT
     label = address = "frames"
 

@@ -55,6 +55,7 @@ def from_server(entry: dict[str, Any], folder: Path) -> Source:
 
 
 class Sqlite(Source):
+    reads_by_contract = True
     dialect = DIALECT
 
     def __init__(self, path: Path) -> None:

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 from studio.contract import Contract, Rule
 from studio.errors import StudioError
 from studio.sources import Job, Source
+from studio.sources.reuse import SharedSession
 from studio.tui.actions import action
 from studio.tui.actions.connecting import with_source
 from studio.tui.text import OUTCOME_ROLES
 from studio.verify import Measurement, MeasurementKey, Options, Outcome, Report, Result
-from studio.verify.run import judge_all, measure
+from studio.verify.run import judge_all, measure_in
 from studio.workspace import OpenContract
 from studio.workspace.kept import Kept
 
@@ -107,12 +108,13 @@ def _run(
 
     def work(job: Job) -> list[list[Result]]:
         found = []
-        for contract, rules, source, kept in runs:
-            measured: dict[MeasurementKey, Measurement] = {}
-            for batch in measure(contract, rules, source, options, job):
-                measured |= batch
-                app.jobs.send(job, partial(arrived, kept, batch))
-            found.append(judge_all(contract, rules, measured))
+        with SharedSession(job, options.timeout) as shared:
+            for contract, rules, source, kept in runs:
+                measured: dict[MeasurementKey, Measurement] = {}
+                for batch in measure_in(shared, contract, rules, source, options):
+                    measured |= batch
+                    app.jobs.send(job, partial(arrived, kept, batch))
+                found.append(judge_all(contract, rules, measured))
         return found
 
     def finished(found: list[list[Result]]) -> None:

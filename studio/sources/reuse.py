@@ -1,0 +1,24 @@
+"""One session for a run of many contracts: one snapshot, and one wait to connect."""
+
+from collections.abc import Hashable
+from contextlib import ExitStack
+
+from studio.sources.job import Job
+from studio.sources.source import Session, Source
+
+
+class SharedSession(ExitStack):
+    """Keeps the last session open, for as long as contracts ask for the same database and schema."""
+
+    def __init__(self, job: Job | None, timeout: float | None) -> None:
+        super().__init__()
+        self._job, self._timeout = job, timeout
+        self._open: tuple[Hashable, Session] | None = None
+
+    def on(self, source: Source, schema: str | None) -> Session:
+        place = source.address, schema or source.schema
+        if self._open is None or self._open[0] != place or source.reads_by_contract:
+            self._open = None
+            self.close()
+            self._open = place, self.enter_context(source.session(self._job, schema=schema, timeout=self._timeout))
+        return self._open[1]
