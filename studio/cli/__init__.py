@@ -67,7 +67,7 @@ def studio() -> None:
 
 def spare_the_collector() -> None:
     """Imports and parsing make many objects and little garbage, so frequent collection only costs time."""
-    gc.set_threshold(100_000, 50, 100)
+    gc.set_threshold(400_000, 50, 100)
 
 
 def _crashed(*details: Any) -> None:
@@ -85,4 +85,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    studio(prog_name="studio")
+    try:
+        studio(prog_name="studio")
+    finally:
+        # Else Python goes through every object once more before it exits.
+        gc.freeze()

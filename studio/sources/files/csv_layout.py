@@ -72,11 +72,13 @@ def find_layout(run: Run, path: Path, encoding: str, expected: Collection[str]) 
     plain, wanted = Layout(path, encoding), {name.casefold() for name in expected}
     candidates: list[Layout] = []
     failures: list[StudioError] = []
-    for sniffed in _sniffed(run, plain) or [plain]:
+    for sniffed in _sniffed(run, plain):
         try:
             candidates.append(_with_header(sniffed, wanted))
         except (BadQuote, NoHeader) as failure:
             failures.append(failure)
+        if len(wanted) > 1 and any(known(each.names, wanted) == len(wanted) for each in candidates):
+            break
     layout = max(candidates, key=lambda each: (known(each.names, wanted), sum(map(bool, each.names))), default=plain)
     if len(layout.names) < 2 or not known(layout.names, wanted):
         layout = _by_first_line(layout, wanted, failures)
@@ -132,7 +134,7 @@ def _rows(layout: Layout) -> Iterator[Any]:
             ) from None
 
 
-def _sniffed(run: Run, plain: Layout) -> list[Layout]:
+def _sniffed(run: Run, plain: Layout) -> Iterator[Layout]:
     """As a regular table, and as one with short rows, since a title or one bad row hides the delimiter otherwise."""
     found = []
     for lenient in (False, True):
@@ -141,8 +143,12 @@ def _sniffed(run: Run, plain: Layout) -> list[Layout]:
             delimiter, escape = run(
                 f"SELECT Delimiter, Escape FROM sniff_csv({_source(plain)}, {options}, strict_mode = {not lenient})"
             )[0]
-            found.append(replace(plain, delimiter=delimiter, escape=escape if escape == "\\" else '"'))
-    return list(dict.fromkeys(found))
+            layout = replace(plain, delimiter=delimiter, escape=escape if escape == "\\" else '"')
+            if layout not in found:
+                found.append(layout)
+                yield layout
+    if not found:
+        yield plain
 
 
 def _with_header(layout: Layout, wanted: set[str]) -> Layout:

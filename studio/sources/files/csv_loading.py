@@ -27,7 +27,7 @@ def load_csv(
         require_same_columns(headings[0], other)
     staging.columns = [expect(name, index) for index, name in enumerate(headings[0][1])]
     converted = [column for column in staging.columns if column.target and column.target.kind != "string"]
-    definitions = [f"{column.raw} VARCHAR" for column in staging.columns] + ["unnamed VARCHAR"]
+    definitions = [f"{column.raw} VARCHAR" for column in staging.columns] + ["stray BOOLEAN"]
     definitions += [f"{column.typed} {column.target.storage}" for column in converted if column.target]
     staging.run(f"CREATE TABLE {staging.relation} ({', '.join(definitions)})")
     _insert(staging, layouts, converted)
@@ -87,28 +87,30 @@ def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColum
         cells = {column.index: f"c{places[column.name.casefold()]}" for column in staging.columns}
         typed = {c: spellings.plain(cells[c.index], c.target) for c in converted if c.target}
         # Storing is most of the cost, so text that was read is let go. A number's may yet show the decimal mark.
-        for column, reading in typed.items():
+        for column in typed:
             if column.target and column.target.kind != "number":
-                cells[column.index] = f"CASE WHEN {reading} IS NULL THEN {cells[column.index]} END"
+                cells[column.index] = f"CASE WHEN {column.typed} IS NULL THEN {cells[column.index]} END"
         # An unnamed first column is a data frame's index, and is left out.
-        unnamed = [f"c{index}" for index, name in enumerate(layout.names) if index and not name]
-        values = ", ".join([*cells.values(), f"COALESCE({', '.join([*unnamed, 'NULL'])})", *typed.values()])
+        unnamed = (spellings.trimmed(f"c{index}") for index, name in enumerate(layout.names) if index and not name)
+        stray = " OR ".join(f"{cell} IS NOT NULL" for cell in unnamed) or "false"
+        values = ", ".join([*cells.values(), stray, *(column.typed for column in typed)])
+        readings = "".join(f", {reading} AS {column.typed}" for column, reading in typed.items())
         # In a file of one column, an empty line is how a null is written.
         first_cell, *others = (f"c{index}" for index in range(len(layout.names)))
         filled = " OR ".join(f"{cell} IS NOT NULL" for cell in others)
         wanted = (
             f"CASE WHEN {filled} THEN true ELSE {spellings.trimmed(first_cell)} IS NOT NULL END" if others else "true"
         )
-        insert = f"INSERT INTO {relation} SELECT {values} FROM"
-        if not (layout.regular and _succeeds(run, f"{insert} {layout.reader()} WHERE {wanted}")):
-            run(f"{insert} {layout.regular_copy(staging.scratch / 'copy').reader()} WHERE {wanted}")
+        insert = f"INSERT INTO {relation} SELECT {values} FROM (SELECT *{readings} FROM"
+        if not (layout.regular and _succeeds(run, f"{insert} {layout.reader()} WHERE {wanted})")):
+            run(f"{insert} {layout.regular_copy(staging.scratch / 'copy').reader()} WHERE {wanted})")
         # A failed insert uses up rowids, so they are asked for and not counted.
         first, last = run(f"SELECT min(rowid), max(rowid) FROM {relation} WHERE rowid >= {end}")[0]
         if first is not None:
             staging.files.append((first, layout.path))
             end = last + 1
             _refuse_totals(staging, last, converted)
-    stray = run(f"SELECT min(rowid) FROM {relation} WHERE {spellings.trimmed('unnamed')} IS NOT NULL")[0][0]
+    stray = run(f"SELECT min(rowid) FROM {relation} WHERE stray")[0][0]
     if stray is not None:
         raise StudioError(f"There is a value under no heading in {staging.place(stray)}. Name its column.")
 
