@@ -16,6 +16,7 @@ from studio.sources.files.sql_text import Run, literal_path, text
 from studio.sources.files.unpacking import opened
 
 LONGEST_LINE = 16 * 2**20
+_BLOCK = 64 * 2**20  # the quickest of the sizes from 2 to 128 MiB
 _HEAD_ROWS = 40
 _DELIMITERS = ",;\t|"
 
@@ -36,7 +37,7 @@ class Layout:
     escape: str = '"'
     rows_above: int = 0  # the title, blank lines and the header
     names: tuple[str, ...] = ()  # empty above a column without a heading
-    longest_line: int = 2**19  # DuckDB reads in blocks of 16 times this, and small blocks are quicker
+    longest_line: int = 2**19  # DuckDB sniffs a block of 16 times this
     spaced: bool = False  # a space follows each delimiter
     quoted: bool = True
 
@@ -48,7 +49,7 @@ class Layout:
         """DuckDB's quick reader, which fails on any irregular row. It gives text in columns c0, c1 and so on."""
         columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(self.names)))
         dialect = f"delim = {text(self.delimiter)}, quote = '\"', escape = {text(self.escape)}"
-        shape = f"auto_detect = false, columns = {{{columns}}}, skip = {self.rows_above}"
+        shape = f"auto_detect = false, columns = {{{columns}}}, skip = {self.rows_above}, buffer_size = {_BLOCK}"
         return f"read_csv({_source(self)}, {shape}, {dialect})"
 
     def regular_copy(self, target: Path) -> "Layout":

@@ -27,10 +27,13 @@ def load_csv(
         require_same_columns(headings[0], other)
     staging.columns = [expect(name, index) for index, name in enumerate(headings[0][1])]
     converted = [column for column in staging.columns if column.target and column.target.kind != "string"]
-    definitions = [f"{column.raw} VARCHAR" for column in staging.columns] + ["stray BOOLEAN"]
+    # Storing is most of the cost, so text that was read is let go. A number's may yet show the decimal mark.
+    lean = [column for column in converted if column.target and column.target.kind != "number"]
+    definitions = [f"{c.raw} VARCHAR" for c in staging.columns if c not in lean] + ["unread VARCHAR[]", "stray BOOLEAN"]
     definitions += [f"{column.typed} {column.target.storage}" for column in converted if column.target]
     staging.run(f"CREATE TABLE {staging.relation} ({', '.join(definitions)})")
-    _insert(staging, layouts, converted)
+    _insert(staging, layouts, converted, lean)
+    _spread_unread(staging, lean)
     _infer(staging, [column for column in staging.columns if column.target is None])
     return staging.publish(read_other_spellings(staging, delimiter))
 
@@ -38,7 +41,9 @@ def load_csv(
 def read_other_spellings(staging: Staging, delimiter: str) -> dict[int, str]:
     """Read again the columns that the quick reading left gaps in, and give the condition for their misfits."""
     run, relation = staging.run, staging.relation
-    converted = {c.index: (c, c.target) for c in staging.columns if c.target and c.target.kind != "string"}
+    converted = {
+        c.index: (c, c.target) for c in staging.columns if c.target and c.target.kind != "string" and c.has_text
+    }
     if not converted:
         return {}
     gaps = ", ".join(f"bool_or({c.raw} IS NOT NULL AND {c.typed} IS NULL)" for c, _ in converted.values())
@@ -66,6 +71,11 @@ def add_typed_columns(staging: Staging, columns: list[StagedColumn]) -> None:
         for column in columns
         if column.target and column.target.kind != "string"
     }
+    add_columns(staging, readings)
+
+
+def add_columns(staging: Staging, readings: dict[str, tuple[str, str]]) -> None:
+    """Each new column's name, with its type and its value."""
     if readings and staging.rewrite(["*", *(f"{reading} AS {typed}" for typed, (_, reading) in readings.items())]):
         return
     alter = f"ALTER TABLE {staging.relation}"
@@ -78,7 +88,7 @@ def _names(layout: Layout) -> list[str]:
     return [name for name in layout.names if name]
 
 
-def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColumn]) -> None:
+def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColumn], lean: list[StagedColumn]) -> None:
     run, relation = staging.run, staging.relation
     end = 0
     for layout in layouts:
@@ -86,14 +96,13 @@ def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColum
         places = {name.casefold(): index for index, name in enumerate(layout.names) if name}
         cells = {column.index: f"c{places[column.name.casefold()]}" for column in staging.columns}
         typed = {c: spellings.plain(cells[c.index], c.target) for c in converted if c.target}
-        # Storing is most of the cost, so text that was read is let go. A number's may yet show the decimal mark.
-        for column in typed:
-            if column.target and column.target.kind != "number":
-                cells[column.index] = f"CASE WHEN {column.typed} IS NULL THEN {cells[column.index]} END"
+        spare = [cells.pop(column.index) for column in lean]
+        gaps = " OR ".join(f"({c.typed} IS NULL AND {cell} IS NOT NULL)" for c, cell in zip(lean, spare, strict=True))
+        unread = f"CASE WHEN {gaps} THEN [{', '.join(spare)}] END" if lean else "NULL"
         # An unnamed first column is a data frame's index, and is left out.
         unnamed = (spellings.trimmed(f"c{index}") for index, name in enumerate(layout.names) if index and not name)
         stray = " OR ".join(f"{cell} IS NOT NULL" for cell in unnamed) or "false"
-        values = ", ".join([*cells.values(), stray, *(column.typed for column in typed)])
+        values = ", ".join([*cells.values(), unread, stray, *(column.typed for column in typed)])
         readings = "".join(f", {reading} AS {column.typed}" for column, reading in typed.items())
         # In a file of one column, an empty line is how a null is written.
         first_cell, *others = (f"c{index}" for index in range(len(layout.names)))
@@ -109,7 +118,7 @@ def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColum
         if first is not None:
             staging.files.append((first, layout.path))
             end = last + 1
-            _refuse_totals(staging, last, converted)
+            _refuse_totals(staging, last, lean)
     stray = run(f"SELECT min(rowid) FROM {relation} WHERE stray")[0][0]
     if stray is not None:
         raise StudioError(f"There is a value under no heading in {staging.place(stray)}. Name its column.")
@@ -125,9 +134,22 @@ def _succeeds(run: Run, sql: str) -> bool:
     return True
 
 
-def _refuse_totals(staging: Staging, last: int, converted: list[StagedColumn]) -> None:
+def _spread_unread(staging: Staging, lean: list[StagedColumn]) -> None:
+    """Give back its own text to each column that has values which the quick reading left unread."""
+    texts = {column: f"CASE WHEN {column.typed} IS NULL THEN unread[{i}] END" for i, column in enumerate(lean, 1)}
+    if not texts:
+        return
+    counts = ", ".join(f"count({text})" for text in texts.values())
+    found = staging.run(f"SELECT {counts} FROM {staging.relation} WHERE unread IS NOT NULL")[0]
+    for column, count in zip(lean, found, strict=True):
+        column.has_text = count > 0
+    add_columns(staging, {column.raw: ("VARCHAR", text) for column, text in texts.items() if column.has_text})
+
+
+def _refuse_totals(staging: Staging, last: int, lean: list[StagedColumn]) -> None:
     """A spreadsheet's sums would be checked as if they were data."""
-    texts = (f"COALESCE({c.raw}, CAST({c.typed} AS VARCHAR))" if c in converted else c.raw for c in staging.columns)
+    unread = {column: f"COALESCE(unread[{i}], CAST({column.typed} AS VARCHAR))" for i, column in enumerate(lean, 1)}
+    texts = (unread.get(column, column.raw) for column in staging.columns)
     cells = staging.run(f"SELECT {', '.join(texts)} FROM {staging.relation} WHERE rowid = {last}")[0]
     label = next((cell for cell in cells if cell), "")
     if None in cells and re.fullmatch(r"(grand )?totals?:?|sum:?", label.strip(), re.IGNORECASE):

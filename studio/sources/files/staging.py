@@ -20,6 +20,7 @@ class StagedColumn:
     index: int
     target: Target | None = None
     stated_type: str | None = None  # the contract's physical type, which a text file takes on
+    has_text: bool = True  # false once every value is read and its text let go
 
     @property
     def raw(self) -> str:
