@@ -57,7 +57,7 @@ def main():
             "studio, contracts read and shown": lambda: until_drawn([*STUDIO, contracts], "never null", home),
             "empty Textual app": lambda: until_drawn([sys.executable, "-c", EMPTY_APP], "help", home),
         }
-        report("First paint", side_by_side(contenders, rounds=11), "empty Textual app")
+        report("First paint", side_by_side(contenders, rounds=31), "empty Textual app")
 
         for database, count in (("few", 10), ("many", TABLES)):
             Database("postgres", server.url()).run(f"CREATE DATABASE {database}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -76,6 +77,7 @@ class StudioApp(App[None]):
 
     def on_unmount(self) -> None:
         self.jobs.cancel_all(unseen_too=True)
+        gc.unfreeze()
 
     def on_from_worker(self, message: FromWorker) -> None:
         self.attempt(message.call)

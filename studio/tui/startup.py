@@ -26,8 +26,8 @@ def start(app: StudioApp) -> None:
         contracts, failures = read_contracts(app.path)
         if (first := _first(app, contracts)) and not first.is_linted:
             _ = first.problems
-            # Else the collector would first go through a long contract's objects in the middle of a key.
-            gc.collect(1)
+        # Else the collector would first go through all the contracts' objects in the middle of a key.
+        gc.freeze()
         return contracts, failures, find_orphans(app.path)
 
     def opened(found: tuple[list[OpenContract], list[str], list[Orphan]]) -> None:
