@@ -47,7 +47,7 @@ def main():
                     ),
                 }
                 title = f"{format_}, {rows:,} rows; failing: {sorted(failed)}; our peak {verified.peak_mib:.0f} MiB"
-                report(title, side_by_side(contenders, rounds=3))
+                report(title, side_by_side(contenders, rounds=7))
 
 
 if __name__ == "__main__":

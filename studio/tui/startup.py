@@ -18,7 +18,7 @@ DEMO_HINT = (
     " `1`, then `enter` on a table, drafts its contract."
 )
 # The command line collects rarely, which is quickest overall but holds a key for a tenth of a second each time.
-_COLLECT_OFTEN = (10_000, 4, 200)
+_COLLECT_OFTEN = (10_000, 4, 2000)
 
 
 def start(app: StudioApp) -> None:
