@@ -107,6 +107,15 @@ def test_what_is_ambiguous_or_broken_gets_its_cause(file, text, cause):
     assert cause in failure(file(text))
 
 
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [(["1.234", '"2,5"'], ["1234.000", "2.500"]), (["12.500", "0.250", '"1,234"'], ["12.500", "0.250", "1234.000"])],
+)
+def test_decimals_that_were_read_at_once_still_follow_the_tables_mark(file, cells, values):
+    amounts = SALES.set(("schema", 0, "properties", 2, "physicalType"), "decimal(8,3)")
+    assert [row[1] for row in read(file("code,amount\n" + "".join(f"a,{cell}\n" for cell in cells)), amounts)] == values
+
+
 def test_the_contracts_format_settles_the_order_of_dates(file):
     american = SALES.set(("schema", 0, "properties", 3, "logicalTypeOptions"), {"format": "MM/dd/yyyy"})
     assert read(file("code,day\n1,01/02/2026\n"), american) == [("1", "2026-01-02")]
