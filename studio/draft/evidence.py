@@ -49,7 +49,7 @@ def _column(profile: TableProfile, column: ColumnProfile) -> Evidence:
     elif column.values and not personal and (column.is_number or column.is_time):
         histogram = _histogram(column.ordered, "values", _day if column.is_time else wording.number)
     if histogram[0] and profile.sampled < profile.rows:
-        low, high = (end if end[0] in "≤≥" else f"~{end}" for end in histogram[2])
+        low, high = (end if end[0] in "≤≥" else f"≈{end}" for end in histogram[2])
         histogram = (*histogram[:2], (low, high))
     sampled = profile.rows if column.counts and top else profile.sampled
     return Evidence(profile.rows, sampled, column.nulls, personal, top, *histogram, trends)

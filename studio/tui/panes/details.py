@@ -10,6 +10,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widget import Widget
+from textual.widgets import TextArea
 
 from studio.tui.panes.pane import Pane
 from studio.tui.tabs import TABS, Tab, new_tab
@@ -40,7 +41,8 @@ class DetailsPane(Pane):
 
     @property
     def hints(self) -> list[tuple[str, str]]:
-        return [*self.tab.hints, ("[ ]", "tabs"), ("esc", "back")]
+        turning = [] if isinstance(self.tab.target, TextArea) else [("[ ]", "tabs")]
+        return [*self.tab.hints, *turning, ("esc", "back")]
 
     def under_cursor(self) -> Text:
         return self.tab.under_cursor()

@@ -172,7 +172,11 @@ class TablesPane(Pane):
         counts = self._states[node.opened][node.name] if node.opened and node.name else None
         if not counts:
             return paint("–", "muted")
+        wanted = sum(rule.table == node.name for rule in node.opened.contract.rules) if node.opened else 0
         if not (broken := [outcome for outcome in WORST_FIRST[:3] if counts[outcome]]):
+            if counts.total() < wanted:
+                # A table passes only once all its rules have run.
+                return paint(f"○ {counts.total()}/{wanted}", "muted")
             return outcome_label(Outcome.PASS) if counts[Outcome.PASS] else paint("–", "muted")
         if len(broken) == 1:
             return paint(f"{SIGNS[broken[0]]} {counts[broken[0]]} {broken[0]}", OUTCOME_ROLES[broken[0]])
