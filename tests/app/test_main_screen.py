@@ -12,7 +12,10 @@ async def test_the_panes_follow_each_other(demo):
         main = app.app.main
         await app.go_to_rule("email_nulls")
         assert "id: email_nulls" in app.text.splitlines()[main.yaml.line - 1]
-        await app.press("3")
+        await app.send(*"/has_rows")
+        await app.settle()
+        assert "id: has_rows" in app.text.splitlines()[main.yaml.line - 1]
+        await app.press("escape", "3")
         main.yaml.editor.move_cursor((app.text.splitlines().index("    unit: h"), 0))
         await app.settle()
         assert main.rules.current.rule.measure.kind == "freshness"

@@ -160,7 +160,10 @@ class RulesPane(Pane):
         self._fit_columns()
 
     def on_input_changed(self) -> None:
+        was = self.current
         self._narrow()
+        if self.current is not was and self.current:
+            self.studio.main.rule_chosen()
 
     def on_row_list_moved(self) -> None:
         self.studio.main.rule_chosen()
