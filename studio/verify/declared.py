@@ -11,19 +11,12 @@ from studio.errors import QueryFailed
 from studio.sources import ColumnInfo, Constraints, Job, Session, TableEntry, TableInfo
 from studio.sources.dialect import Dialect
 from studio.sources.source import Row
-from studio.verify.finding import find_scopes
 from studio.verify.options import Options
-from studio.verify.scope import Scope
 
 _USUAL = {"integer": "bigint", "number": "numeric", "boolean": "boolean", "date": "date", "time": "time"}
 _USUAL |= {"timestamp": "timestamp", "object": "json", "map": "json", "array": "array"}
 _WITH_STRUCTS = ("duckdb", "trino", "bigquery")
 _SCHEMA_KEYS = {"mysql": "database", "bigquery": "dataset"}
-
-
-def declared_scopes(contract: Contract, dialect: Dialect, options: Options) -> dict[str, Scope]:
-    """By physical table name. A table has no schema unless the options or one of the contract's servers gives one."""
-    return find_scopes(DeclaredSession(contract, dialect, options), contract, contract.rules, options)
 
 
 class DeclaredSession(Session):

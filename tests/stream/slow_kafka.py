@@ -95,6 +95,8 @@ def test_a_batch_that_a_rebalance_interrupts_is_read_once(kafka, events):
         said(first, "60 read")
         with studio_process(*arguments, "--until-end") as second:
             assert second.wait(60) in (0, 1)
+        # The group refuses a commit while it rebalances, and a batch drained then would rightly come again.
+        said(first, "Reading partitions 0, 1, 2, 3 of")
         first.terminate()
         assert first.wait(60) == 0
     with studio_process(*arguments, "--until-end") as rest:
