@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from studio.compare.change import Bump, Change, largest_first
 from studio.compare.metadata import COLUMN_KEYS, CONTRACT_KEYS, TABLE_KEYS, differences
@@ -13,9 +12,8 @@ from studio.compare.strictness import Direction, query_words
 from studio.compare.type_changes import type_changes
 from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
-from studio.contract.model import entries_of, text_of
+from studio.contract.model import Element, entries_of, text_of
 
-Element = TypeVar("Element", Table, Column)
 _TELLING_KEYS = ("logicalType", "physicalType", "description", "required", "unique", "primaryKey")
 
 

@@ -17,8 +17,7 @@ def try_on_data(comparison: Comparison, source: Source, options: Options, job: J
     rules = [rule for change in comparison.changes if change.bump is not Bump.MAJOR for rule in change.demands]
     if not rules:
         return comparison
-    batches = measure(comparison.contract, rules, source, options, job)
-    return held_against(comparison, {key: seen for batch in batches for key, seen in batch.items()})
+    return held_against(comparison, measure(comparison.contract, rules, source, options, job))
 
 
 def held_against(comparison: Comparison, measured: Mapping[MeasurementKey, Measurement]) -> Comparison:

@@ -10,13 +10,12 @@ from studio.compare.negotiation import Line, Negotiation
 from studio.compare.proposal import FORMAT, Ask, Position
 from studio.compare.proposal_terms import with_terms, without_terms
 from studio.compare.terms import State
+from studio.compare.unread import TERM_KEYS
 from studio.compare.updating import updated
 from studio.contract import Contract, Rule
 from studio.contract.model import DRAFT_VERSION, entries_of
 from studio.contract.proposal_mark import FOLDER, MARK
 from studio.document import Document
-
-_TERM_KEYS = ("schema", "slaProperties")
 
 
 def proposal_path(contract: Contract, consumer: str, counter: bool = False) -> Path:
@@ -75,7 +74,7 @@ def counter_documents(negotiation: Negotiation) -> list[Document]:
 def _answered_again(document: Document, data: dict[str, Any]) -> Document:
     """Only the terms, the version and our own mark are ours to change."""
     above = "team"
-    for key in _TERM_KEYS:
+    for key in TERM_KEYS:
         if key in data:
             known = key in document.data
             document = updated(document, (key,), data[key]) if known else document.set((key,), data[key], after=above)
@@ -118,4 +117,4 @@ def _embedded(contract: Contract, positions: Sequence[Position]) -> dict[str, An
     """A request that ODCS cannot spell on its column is left out, and so stays open in the consumer's own file."""
     blank = Document.from_data({"apiVersion": DRAFT_VERSION})
     data = with_terms(contract, blank, positions, skip_refused=True).data
-    return {key: data[key] for key in _TERM_KEYS if key in data}
+    return {key: data[key] for key in TERM_KEYS if key in data}

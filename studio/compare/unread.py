@@ -10,7 +10,7 @@ from studio.lint.files import duplicate_keys
 from studio.lint.versions import standard_problems
 
 _CODES = ("unknown-key", "misplaced", "wrong-type", "duplicate-key")
-_TERM_KEYS = ("schema", "slaProperties")
+TERM_KEYS = ("schema", "slaProperties")
 
 
 def unread_parts(
@@ -20,7 +20,7 @@ def unread_parts(
 
     def may_hide_a_term(problem: Problem) -> bool:
         path, around = problem.path, [problem.path[:end] for end in range(len(problem.path) + 1)]
-        in_terms = bool(path) and path[0] in _TERM_KEYS
+        in_terms = bool(path) and path[0] in TERM_KEYS
         if problem.code == "wrong-type":
             return in_terms and not any(each in read for each in around)
         return (in_terms or len(path) == 1) and not any(each in refused for each in around)

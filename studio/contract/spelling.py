@@ -21,7 +21,7 @@ RULE_GROUPS = ("quality", "logicalTypeOptions", "relationships", "slaProperties"
 _REFERENCE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 _UNIT_WORDS = {"min": "minutes", "mo": "months"}
 _ORDERED_TYPES = {str: ("date", "timestamp", "time"), int: ("integer", "number"), float: ("integer", "number")}
-_SIZED_TYPES = {"characters": "string", "items": "array", "properties": "object"}
+SIZED_TYPES = {"characters": "string", "items": "array", "properties": "object"}
 
 
 class NeedsUpgrade(EditRefused):
@@ -187,7 +187,7 @@ def _options(contract: Contract, column: Column, measure: m.Measure) -> dict[str
             if key.startswith("exclusive") and is_v3_0(contract):
                 return {key.removeprefix("exclusive").lower(): limit, key: True}
             return {key: limit}
-        case m.Size(_, of, comparison, limit) if logical == _SIZED_TYPES[of]:
+        case m.Size(_, of, comparison, limit) if logical == SIZED_TYPES[of]:
             return {next(key for key, size in SIZE_OPTIONS.items() if size == (of, comparison)): limit}
         case m.MultipleOf(_, step) if logical in ("integer", "number"):
             return {"multipleOf": step}

@@ -20,6 +20,7 @@ from studio.errors import QueryFailed
 from studio.sources import Session, TableInfo
 from studio.sources.dialect import Dialect
 from studio.verify.predicates import breaks, key_values
+from studio.verify.probes import count_all
 from studio.verify.scope import Scope
 
 MOST_LISTED = 30
@@ -42,7 +43,7 @@ Build = Callable[[list[exp.Expr]], exp.Expr]
 def profile_table(session: Session, table: TableInfo, notes: list[str]) -> TableProfile:
     """Raises QueryFailed if the table cannot be read at all. A column that cannot is left out, with a note."""
     scope = Scope(session.dialect, table)
-    rows, today = session.rows(scope.select(_count(), exp.cast(exp.CurrentDate(), "date")))[0]
+    rows, today = session.rows(scope.select(count_all(), exp.cast(exp.CurrentDate(), "date")))[0]
     profile = TableProfile(table, rows, _sample(session, scope, rows) if rows else [])
     if rows and (unread := [c.name for c in table.columns if all(c is not p.column for p in profile.columns)]):
         notes.append(f"{table.name}: {', '.join(unread)} could not be read, so only the catalog speaks for them.")
@@ -175,8 +176,8 @@ def _count_values(session: Session, scope: Scope, profile: TableProfile) -> None
 
     def query(group: list[ColumnProfile]) -> exp.Expr:
         keys = [key_values((column.field,), scope)[0] for column in group]
-        first = _position(exp.Min(this=dialect.column(order.name)), order, dialect) if order else _count()
-        grouped = scope.select(_count(), first, *keys).group_by(*(key.copy() for key in keys), copy=False)
+        first = _position(exp.Min(this=dialect.column(order.name)), order, dialect) if order else count_all()
+        grouped = scope.select(count_all(), first, *keys).group_by(*(key.copy() for key in keys), copy=False)
         return grouped.limit(2 * _MOST_GROUPS, copy=False)
 
     groups = list(_sharing_a_scan([column for column in profile.columns if _is_listable(column)]))
@@ -215,7 +216,7 @@ def _count_days(session: Session, scope: Scope, profile: TableProfile, time: Col
     day = dialect.day(moment.copy(), type_ if type_.name == "date" else SqlType("timestamp"), "UTC")
     sparse = [column for column in profile.columns if column.nulls and column.filled]
     quantities = [column for column in profile.columns if column.has_typical_value]
-    wanted = [_count(), *(_position(edge(this=moment.copy()), time, dialect) for edge in (exp.Min, exp.Max))]
+    wanted = [count_all(), *(_position(edge(this=moment.copy()), time, dialect) for edge in (exp.Min, exp.Max))]
     wanted += [exp.Count(this=dialect.column(column.name)) for column in sparse]
     for column in quantities:
         counted, averaged = typical_input(dialect.column(column.name), column)
@@ -270,10 +271,6 @@ def _position(value: exp.Expr, column: ColumnProfile, dialect: Dialect) -> exp.E
     if not column.is_time:
         return value
     return exp.Neg(this=exp.paren(dialect.seconds_since(dialect.instant(value, column.column.type, "UTC")), copy=False))
-
-
-def _count() -> exp.Expr:
-    return exp.Count(this=exp.Star())
 
 
 def _finite(value: Any) -> Any:

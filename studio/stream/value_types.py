@@ -18,14 +18,13 @@ from studio.contract.date_patterns import date_regex, strptime_format
 from studio.contract.measures import ITEMS, Field
 from studio.contract.model import text_of
 from studio.contract.type_names import SqlType, fits_logical_type, parse_type
-from studio.contract.value_formats import NUMBER_FORMATS, TEXT_FORMATS
+from studio.contract.value_formats import NUMBER_FORMATS, TEXT_FORMATS, TIME_TYPES
 from studio.verify.moments import local, zone_named
 
 _BITS = {"tinyint": 8, "smallint": 16, "year": 16, "mediumint": 24, "integer": 32, "bigint": 64, "hugeint": 128}
 _WIDE_INTEGERS = {"u64": "hugeint", "i128": "hugeint", "u128": "uhugeint"}
 _FOR_LOGICAL = {"string": "text", "integer": "bigint", "number": "double", "timestamp": "timestamptz"}
 _FOR_LOGICAL |= {"object": "struct", "map": "map", "vector": "array"}
-_TIMES = ("date", "timestamp", "time")
 _FLOAT_DIGITS = 15
 _ISO_8601 = re.compile(r"yyyy-MM-dd($|[T ']+HH:mm)|HH:mm($|:ss)")
 
@@ -73,7 +72,7 @@ def value_type(column: Column, contract: Contract) -> ValueType:
     children = tuple(value_type(child, contract) for child in (*column.children, *entries))
     if type_.logical == "array" and type_.item and not children:
         children = (_of_type(type_.item, Column("items", column.field.child(ITEMS), (), {})),)
-    if type_.logical in _TIMES:
+    if type_.logical in TIME_TYPES:
         any_time = contract.api_version.startswith("v3.0") and column.logical_type == "date"
         found = _time(type_, column, any_time and not _physical_type(column, contract).logical)
         return replace(found, date_format=text_of(column.options, "format"))
@@ -94,7 +93,7 @@ def _stated_type(column: Column, contract: Contract) -> SqlType:
     if logical is None and column.children:
         logical = "array" if column.children[-1].field.steps[-1] is ITEMS else "object"
     if physical.logical and not physical.is_json:
-        counts_from_epoch = logical in _TIMES and physical.logical == "integer"
+        counts_from_epoch = logical in TIME_TYPES and physical.logical == "integer"
         if logical is None or counts_from_epoch or fits_logical_type(logical, physical, contract.api_version):
             return physical
     if logical == "integer" and (wide := _WIDE_INTEGERS.get(text_of(column.options, "format") or "")):

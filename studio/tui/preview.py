@@ -37,8 +37,7 @@ class Preview:
 
         def take(job: Job) -> Measurement | None:
             assert source
-            batches = list(measure(contract, [rule], source, options, job))
-            return next((batch[key] for batch in batches if key in batch), None)
+            return measure(contract, [rule], source, options, job).get(key)
 
         def judged(seen: Measurement | None) -> None:
             if seen is None:

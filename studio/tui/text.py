@@ -10,6 +10,7 @@ from studio.verify import Outcome
 
 # The current theme's colours by role: muted, primary, accent, success, warning, error and so on.
 PALETTE: dict[str, str] = {}
+DIFF_ROLES = {"+": "success", "-": "error", "@": "primary"}  # by a line's first character
 OUTCOME_ROLES = {
     Outcome.PASS: "success",
     Outcome.WARN: "warning",

@@ -17,6 +17,7 @@ from studio.sources.dialect import Dialect
 from studio.verify.contract_sql import vetted
 from studio.verify.moments import INSTANT, comparable, zone_named
 from studio.verify.predicates import breaks, has_predicate, key_values, present
+from studio.verify.probes import count_all
 from studio.verify.scope import Scope
 from studio.verify.values import single_value
 
@@ -79,7 +80,7 @@ def measure_days(
     table = _Days(session, scope, m.Field(column), timezone, days)
     series: dict[m.Measure, Series] = {}
     errors: dict[m.Measure, str] = {}
-    shared: list[tuple[m.Measure, exp.Expr]] = [(m.RowCount(), _count())]
+    shared: list[tuple[m.Measure, exp.Expr]] = [(m.RowCount(), count_all())]
     alone: dict[m.Measure, Callable[[], Series]] = {}
 
     def failed(measure: m.Measure, error: StudioError) -> None:
@@ -132,7 +133,7 @@ def _checked(session: Session, query: exp.Expr, measures: Sequence[m.Measure]) -
 
 
 def _rows_where(table: _Days, measure: m.Measure, bad: exp.Expr) -> Series:
-    query = table.scope.select(table.day, _count()).where(table.window).where(bad).group_by(table.day)
+    query = table.scope.select(table.day, count_all()).where(table.window).where(bad).group_by(table.day)
     return table.counted(_checked(table.session, query, [measure]))[0]
 
 
@@ -198,7 +199,3 @@ def _clock(dialect: Dialect) -> exp.Expr:
 
 def _midnight(day: date, timezone: str) -> float:
     return datetime.combine(day, time(), zone_named(timezone)).timestamp()
-
-
-def _count() -> exp.Expr:
-    return exp.Count(this=exp.Star())

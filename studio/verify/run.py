@@ -15,10 +15,8 @@ from studio.verify.results import Outcome, Result
 
 def with_structure(contract: Contract, rules: Sequence[Rule]) -> list[Rule]:
     """The rules, after the checks that their tables and columns are there, so that no absence goes unreported."""
-    tables, everything = (
-        {rule.table for rule in rules},
-        len(rules) == len(contract.rules) and all(map(is_, rules, contract.rules)),
-    )
+    tables = {rule.table for rule in rules}
+    everything = len(rules) == len(contract.rules) and all(map(is_, rules, contract.rules))
     shapes = [
         Rule(
             table.physical_name,
@@ -46,10 +44,10 @@ def with_structure(contract: Contract, rules: Sequence[Rule]) -> list[Rule]:
 
 def measure(
     contract: Contract, rules: Sequence[Rule], source: Source, options: Options, job: Job | None = None
-) -> Iterator[Mapping[MeasurementKey, Measurement]]:
+) -> dict[MeasurementKey, Measurement]:
     """Always afresh."""
     with SharedSession(job, options.timeout) as shared:
-        yield from measure_in(shared, contract, rules, source, options)
+        return _gathered(measure_in(shared, contract, rules, source, options))
 
 
 def measure_in(
@@ -85,12 +83,14 @@ def judge_all(
 def verify_rules(
     contract: Contract, rules: Sequence[Rule], source: Source, options: Options, job: Job | None = None
 ) -> list[Result]:
-    with SharedSession(job, options.timeout) as shared:
-        return verify_in(shared, contract, rules, source, options)
+    return judge_all(contract, rules, measure(contract, rules, source, options, job))
 
 
 def verify_in(
     shared: SharedSession, contract: Contract, rules: Sequence[Rule], source: Source, options: Options
 ) -> list[Result]:
-    batches = measure_in(shared, contract, rules, source, options)
-    return judge_all(contract, rules, {key: seen for batch in batches for key, seen in batch.items()})
+    return judge_all(contract, rules, _gathered(measure_in(shared, contract, rules, source, options)))
+
+
+def _gathered(batches: Iterable[Mapping[MeasurementKey, Measurement]]) -> dict[MeasurementKey, Measurement]:
+    return {key: seen for batch in batches for key, seen in batch.items()}

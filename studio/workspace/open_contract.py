@@ -90,16 +90,12 @@ class OpenContract:
 
     @property
     def offered(self) -> list[Rule]:
-        """Dropped rules and unchecked suggestions that the text does not hold."""
+        """Dropped rules that the text does not hold, and still has a place for."""
         contract = self.contract
-        dropped = [each.rule for each in self.dropped]
-        unchecked = [rule for rule, suggestion in self.suggestions.items() if not suggestion.checked]
-        subjects = {rule.subject for rule in dropped + unchecked}
-        held = [rule for rule in contract.rules if rule.subject in subjects] if subjects else []
-        same, measured = set(held), {(rule.table, rule.measure) for rule in held}
-        offered = [rule for rule in dropped if rule not in same]
-        offered += [rule for rule in unchecked if (rule.table, rule.measure) not in measured]
-        return [rule for rule in dict.fromkeys(offered) if _has_a_place(contract, rule)]
+        dropped = dict.fromkeys(each.rule for each in self.dropped)
+        subjects = {rule.subject for rule in dropped}
+        held = {rule for rule in contract.rules if rule.subject in subjects} if subjects else set()
+        return [rule for rule in dropped if rule not in held and _has_a_place(contract, rule)]
 
     def apply(self, document: Document, title: str, *, continues: bool = False) -> None:
         """Every edit ends here. With `continues`, a run of edits with one title is one step to undo."""

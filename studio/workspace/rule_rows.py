@@ -83,7 +83,7 @@ def rule_rows(opened: OpenContract, table_name: str | None, kept: Kept) -> list[
     by_measure = {rule.measure: each for rule, each in reversed(suggestions.items())}
     dropped = {each.rule for each in opened.dropped}
     # A suggestion that is not in the text is on offer, whether it was never written or its writing was undone.
-    offered = [rule for rule in opened.offered if rule in dropped]
+    offered = opened.offered
     refused = set(map(topic, offered))
     offered += [
         each.rule

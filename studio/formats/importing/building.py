@@ -12,7 +12,7 @@ from studio.contract import measures as m
 from studio.contract.editing import write_rules
 from studio.contract.model import DRAFT_VERSION
 from studio.contract.reading import read_tables
-from studio.contract.spelling import placements, plain_name
+from studio.contract.spelling import SIZED_TYPES, placements, plain_name
 from studio.contract.type_names import parse_type
 from studio.document import Document, KeyPath
 from studio.errors import EditRefused
@@ -23,7 +23,6 @@ from studio.lint import lint_contract
 
 # Any other name becomes a physicalName, since references cannot hold spaces or dots.
 _ONE_WORD = r"[^\W\d][\w-]*"
-_SIZED = {"characters": "string", "items": "array", "properties": "object"}
 
 
 def build(outline: Outline, server: dict[str, Any] | None, path: Path) -> Document:
@@ -103,7 +102,7 @@ def _imply(column: dict[str, Any], measure: m.Measure) -> None:
         case m.Bound() | m.MultipleOf():
             logical = "number"
         case m.Size(_, of):
-            logical = _SIZED[of]
+            logical = SIZED_TYPES[of]
         case m.Invalid(_, None):
             logical = "string"
         case m.Format(_, _, logical_type):

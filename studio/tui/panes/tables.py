@@ -45,6 +45,7 @@ class TablesPane(Pane):
         self.marked: set[TableEntry] = set()
         self._folded: dict[tuple[str, str], bool] = {}
         self._states: dict[OpenContract, dict[str, Counter[Outcome]]] = {}
+        self._rule_counts: dict[OpenContract, Counter[str]] = {}
         self._followed: tuple[OpenContract | None, str | None] = (None, None)
 
     def compose(self) -> ComposeResult:
@@ -160,19 +161,23 @@ class TablesPane(Pane):
             size = "view" if node.entry.kind != "table" else _short(node.entry.estimated_rows)
             mark = paint("+ " if node.entry in self.marked else "  ", "bold accent")
             return [Text.assemble(mark, paint(node.name)), paint(size, "muted")]
-        unsaved = paint(" ●" if node.opened and node.opened.unsaved else "", "warning")
+        assert node.opened
+        unsaved = paint(" ●" if node.opened.unsaved else "", "warning")
         current = (node.opened, node.name) == self._followed
-        return [Text.assemble("  ", paint(node.name, "primary" if current else ""), unsaved), self._state(node)]
+        return [
+            Text.assemble("  ", paint(node.name, "primary" if current else ""), unsaved),
+            self._state(node.opened, node.name),
+        ]
 
-    def _state(self, node: Node) -> Text:
-        if node.opened and node.opened not in self._states:
-            self._states[node.opened] = defaultdict(Counter)
-            for result in self.studio.workspace.results(node.opened):
-                self._states[node.opened][result.rule.table][result.outcome] += 1
-        counts = self._states[node.opened][node.name] if node.opened and node.name else None
+    def _state(self, opened: OpenContract, table: str) -> Text:
+        if opened not in self._states:
+            self._states[opened] = defaultdict(Counter)
+            self._rule_counts[opened] = Counter(rule.table for rule in opened.contract.rules)
+            for result in self.studio.workspace.results(opened):
+                self._states[opened][result.rule.table][result.outcome] += 1
+        counts, wanted = self._states[opened][table], self._rule_counts[opened][table]
         if not counts:
             return paint("–", "muted")
-        wanted = sum(rule.table == node.name for rule in node.opened.contract.rules) if node.opened else 0
         if not (broken := [outcome for outcome in WORST_FIRST[:3] if counts[outcome]]):
             if counts.total() < wanted:
                 # A table passes only once all its rules have run.

@@ -22,7 +22,7 @@ from studio.formats.exporting.targets import TARGETS, Exported, Settings
 from studio.sources import Job
 from studio.tui.jobs import Jobs
 from studio.tui.screens.dialog import Dialog, Question, field
-from studio.tui.text import paint, prose
+from studio.tui.text import DIFF_ROLES, paint, prose
 from studio.tui.widgets.row_list import ListColumn, RowList
 
 if TYPE_CHECKING:
@@ -35,7 +35,6 @@ _FATES = {
     Fate.LEFT_OUT: ("✗", "error"),
     Fate.NOTE: ("–", "muted"),
 }
-_DIFF_ROLES = {"+": "success", "-": "error", "@": "primary"}
 _WIDEST, _MARGINS = 120, 8
 _WITH_SQL = ("dbt", "dbt-source", "soda", "grants")
 
@@ -168,7 +167,7 @@ class ExportPreview(Dialog[list[Path]]):
         for file, text in texts.items():
             lines += [(file.name, "bold primary")] if len(texts) > 1 else []
             if file in before:
-                lines += [(line, _DIFF_ROLES.get(line[:1], "muted")) for line in drift(file, text)[2:]]
+                lines += [(line, DIFF_ROLES.get(line[:1], "muted")) for line in drift(file, text)[2:]]
             else:
                 lines += [(line, "") for line in text.splitlines()]
         shown = path or (next(iter(exported.files)) if len(texts) == 1 else ".")

@@ -22,7 +22,7 @@ from studio.tui.actions.forms import ask_for_ownership
 from studio.tui.actions.verifying import is_cheap
 from studio.tui.screen_keys import REVIEW, bindings, show_help, show_palette
 from studio.tui.screens.dialog import Dialog, field
-from studio.tui.text import key_hints, outcome_label, paint, prose
+from studio.tui.text import DIFF_ROLES, key_hints, outcome_label, paint, prose
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.verify import Measurement, MeasurementKey, Result
 from studio.verify.run import measure
@@ -32,7 +32,6 @@ from studio.workspace.versioning import Standing
 if TYPE_CHECKING:
     from studio.tui.app import StudioApp
 
-_LINE_ROLES = {"+": "success", "-": "error", "@": "primary"}
 _BUMP_ROLES = {Bump.MAJOR: "error", Bump.MINOR: "warning", Bump.PATCH: "muted"}
 _WIDE = 100
 _JOBS = ("review diff", "review results", "standing now")
@@ -126,9 +125,7 @@ class Review(Dialog[Path]):
         contract, options = opened.contract, studio.workspace.run_options()
 
         def work(job: Job) -> Mapping[MeasurementKey, Measurement]:
-            return {
-                key: seen for batch in measure(contract, wanted, source, options, job) for key, seen in batch.items()
-            }
+            return measure(contract, wanted, source, options, job)
 
         def done(measured: Mapping[MeasurementKey, Measurement]) -> None:
             kept.update(measured)
@@ -244,4 +241,4 @@ def _loose_ends(opened: OpenContract) -> Iterator[str]:
 
 
 def _line_cells(line: str) -> list[Text]:
-    return [paint(line, _LINE_ROLES.get(line[:1], "muted"))]
+    return [paint(line, DIFF_ROLES.get(line[:1], "muted"))]

@@ -109,7 +109,7 @@ class View(Tab):
             kept = app.workspace.kept_for(opened)
 
             def work(job: Job) -> dict[MeasurementKey, Measurement]:
-                return {k: v for batch in measure(contract, [rule], source, options, job) for k, v in batch.items()}
+                return measure(contract, [rule], source, options, job)
 
             def arrived(found: dict[MeasurementKey, Measurement]) -> None:
                 kept.update(found)
