@@ -35,6 +35,7 @@ def verify(
     samples: int = 0,
     strict: bool = False,
     timeout: float | None = None,
+    timezone: str | None = None,
     variables: Mapping[str, object] | None = None,
     job: Job | None = None,
 ) -> Report:
@@ -46,7 +47,7 @@ def verify(
     if len(unreadable) == len(loaded):
         raise StudioError(unreadable[0].message)
     read = _read(each for each in loaded if isinstance(each, Document))
-    options = Options(schema, where, tables or {}, metadata_only, timeout, with_environment(variables), read)
+    options = Options(schema, where, tables or {}, metadata_only, timeout, with_environment(variables), read, timezone)
     if only is not None:
         only = only if isinstance(only, str) else ",".join(only)
         known = {name for each in read for rule in each.rules for name in names_of(each, rule)}
@@ -68,6 +69,7 @@ def gate(
     tables: Mapping[str, str] | None = None,
     strict: bool = False,
     timeout: float | None = None,
+    timezone: str | None = None,
     variables: Mapping[str, object] | None = None,
     job: Job | None = None,
 ) -> Gate:
@@ -80,7 +82,7 @@ def gate(
         if error := contract.document.error:
             raise StudioError(f"{contract.document.path}:{error.position.line}: {error.message}")
     tree = dependency_tree(table, read)
-    options = Options(schema, None, tables or {}, False, timeout, with_environment(variables), read)
+    options = Options(schema, None, tables or {}, False, timeout, with_environment(variables), read, timezone)
     selection = tree.rules_to_verify()
     results = _results(selection, db, server, options, 0, job)
     return Gate(tree, Report(results, _errors_in(tree.relies_on(read)), strict))

@@ -39,6 +39,7 @@ def run(command: Command) -> Command:
     for option in (
         click.option("--strict", is_flag=True, help="Exit 1 on warnings too."),
         click.option("--timeout", type=seconds, metavar="S", help="Seconds for each statement. Default: 600."),
+        click.option("--timezone", metavar="ZONE", help="For SQL rules and --where. Default: the database's."),
         click.option("--var", "variables", multiple=True, callback=pairs, metavar="K=V", help="A value for ${K}."),
         click.option(
             "--table", "tables", multiple=True, callback=pairs, metavar="NAME=OTHER", help="Read OTHER for NAME."

@@ -81,7 +81,7 @@ def gather(
     by_table = defaultdict(list)
     for rule in rules:
         by_table[rule.table].append(rule)
-    with source.session(job, schema=options.schema_for(contract, source), timeout=options.timeout) as session:
+    with options.session(contract, source, job) as session:
         measured = {
             key: seen for batch in measure_rules(session, contract, rules, options) for key, seen in batch.items()
         }

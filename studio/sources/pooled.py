@@ -15,7 +15,7 @@ from sqlglot import exp, tokenize
 from studio.errors import ConnectionFailed, PasswordNeeded, QueryFailed
 from studio.sources.address import Address
 from studio.sources.job import Job
-from studio.sources.source import Row, Session, Source, TimedOut
+from studio.sources.source import Row, Session, Settings, Source, TimedOut
 
 APPLICATION = "contract-studio"
 CONNECT_TIMEOUT = 10
@@ -58,9 +58,9 @@ class PooledSession(Session):
     errors: tuple[type[Exception], ...]  # all that the driver raises
     grace = 0.0  # seconds left for the server's own timeout to act first
 
-    def __init__(self, job: Job, timeout: float) -> None:
+    def __init__(self, job: Job, settings: Settings) -> None:
         super().__init__(job)
-        self.timeout = timeout
+        self.settings, self.timeout = settings, settings.seconds
         self._turns = threading.Semaphore(self.parallelism)
         self._alarms: set[threading.Event] = set()
         self._idle: list[Any] = [self.open()]

@@ -15,10 +15,13 @@ class SharedSession(ExitStack):
         self._job, self._timeout = job, timeout
         self._open: tuple[Hashable, Session] | None = None
 
-    def on(self, source: Source, schema: str | None) -> Session:
-        place = source.address, schema or source.schema
+    def on(self, source: Source, schema: str | None, timezone: str | None = None) -> Session:
+        place = source.address, schema or source.schema, timezone
         if self._open is None or self._open[0] != place or source.reads_by_contract:
             self._open = None
             self.close()
-            self._open = place, self.enter_context(source.session(self._job, schema=schema, timeout=self._timeout))
+            self._open = (
+                place,
+                self.enter_context(source.session(self._job, schema=schema, timeout=self._timeout, timezone=timezone)),
+            )
         return self._open[1]

@@ -10,9 +10,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from copy import copy
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from studio.errors import QueryFailed, StudioError
 from studio.sources.catalog import Constraints, TableEntry, TableInfo
@@ -42,10 +45,31 @@ class Locked(QueryFailed):
         super().__init__("Another session holds a lock on the table. Try again when it ends.", own_fault=False)
 
 
+def zone_named(name: str) -> tzinfo:
+    try:
+        return UTC if name == "UTC" else ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise StudioError(f"`{name}` is not a time zone. Use a name such as Europe/Paris.") from None
+
+
 def without_values(message: str, sql: str) -> str:
     """An engine's complaint about data, less the row values that it quotes. What the query itself says may stay."""
     quoted = re.compile(r"""(?<!\w)(["'])(.*)(?:\1|$)|(?<![\w(,.])-?[0-9][0-9.e+:-]*""", re.DOTALL)
     return quoted.sub(lambda found: found[0] if (found[2] or found[0]) in sql else "…", message)[:_LONGEST_MESSAGE]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the user asked of a session. None leaves the choice to the database, and then to us."""
+
+    schema: str | None = None
+    timeout: float | None = None
+    timezone: str | None = None
+
+    @property
+    def seconds(self) -> float:
+        """How long a statement may take."""
+        return self.timeout or DEFAULT_TIMEOUT
 
 
 class Source(ABC):
@@ -61,14 +85,19 @@ class Source(ABC):
 
     @contextmanager
     def session(
-        self, job: Job | None = None, *, schema: str | None = None, timeout: float | None = None
+        self,
+        job: Job | None = None,
+        *,
+        schema: str | None = None,
+        timeout: float | None = None,
+        timezone: str | None = None,
     ) -> Iterator[Session]:
         """Read-only work on one snapshot, with bare table names resolving in `schema`."""
-        with closing(self.connect(job or Job(), schema or self.schema, timeout or DEFAULT_TIMEOUT)) as session:
+        with closing(self.connect(job or Job(), Settings(schema or self.schema, timeout, timezone))) as session:
             yield session
 
     @abstractmethod
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session: ...
+    def connect(self, job: Job, settings: Settings) -> Session: ...
 
     @abstractmethod
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
@@ -86,6 +115,7 @@ class Source(ABC):
 class Session(ABC):
     dialect: Dialect
     schema: str
+    timezone = "UTC"  # in which SQL rules and `--where` read times
     parallelism = 1  # how many statements are worth running side by side
 
     def __init__(self, job: Job) -> None:

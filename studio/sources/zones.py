@@ -5,13 +5,12 @@ MySQL answers null unless its zone tables were loaded, SQL Server knows only Win
 
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from sqlglot import exp
 
 from studio.contract.type_names import SqlType
-from studio.errors import StudioError
 from studio.sources.dialect import Dialect
+from studio.sources.source import zone_named
 
 # Times before this take the earliest offset within it, so their age may be an hour out.
 _YEARS_BACK = 5
@@ -55,10 +54,7 @@ class ZonelessDialect(Dialect):
 
 @cache
 def _changes(name: str, year: int) -> tuple[int, list[tuple[datetime, int]]]:
-    try:
-        zone = ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise StudioError(f"`{name}` is not a time zone. Use a name such as Europe/Paris.") from None
+    zone = zone_named(name)
 
     def offset(instant: datetime) -> int:
         return (instant.astimezone(zone).utcoffset() or timedelta()) // timedelta(minutes=1)

@@ -12,6 +12,7 @@ from studio.errors import ConnectionFailed
 from studio.sources import Job, Session, Source
 from studio.sources.engines.files import DIALECT, FilesSession
 from studio.sources.files.locating import locate
+from studio.sources.source import Settings
 from studio.stream.kafka_client import Client
 from studio.stream.kafka_input import RangeInput
 from studio.stream.kafka_settings import KafkaSettings
@@ -39,20 +40,20 @@ class TopicSample(Source):
         # What was measured on an earlier sample is not kept for this one.
         self.address = f"sample {next(_NUMBERS)} of the topic {topic}"
 
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
-        return _SampleSession(self, job, timeout)
+    def connect(self, job: Job, settings: Settings) -> Session:
+        return _SampleSession(self, job, settings)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
         return {"server": "kafka", "type": "kafka", "host": self.brokers, "format": "json"}
 
 
 class _SampleSession(FilesSession):
-    def __init__(self, sample: TopicSample, job: Job, timeout: float) -> None:
+    def __init__(self, sample: TopicSample, job: Job, settings: Settings) -> None:
         with explained("keep the sample"):
             self._folder = tempfile.TemporaryDirectory(prefix="studio-sample-")
             path = Path(self._folder.name, "sample.jsonl")
             path.write_bytes(sample.lines)
-        super().__init__([replace(table, name=sample.topic) for table in locate(path, None)], "utf-8", job, timeout)
+        super().__init__([replace(table, name=sample.topic) for table in locate(path, None)], "utf-8", job, settings)
 
     def close(self) -> None:
         super().close()

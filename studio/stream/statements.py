@@ -19,7 +19,7 @@ from studio.errors import StudioError
 from studio.sources import ColumnInfo, Job, TableEntry, TableInfo
 from studio.sources.engines.duckdb import DIALECT, SEALED, DuckDbSession
 from studio.sources.files.sql_text import name
-from studio.sources.source import Row
+from studio.sources.source import Row, Settings
 from studio.stream.value_types import ValueType
 
 TIMEOUT_SECONDS = 60
@@ -51,7 +51,7 @@ class BatchTable:
     def __init__(self, table: str, types: Sequence[ValueType]) -> None:
         # A batch is small, and more processes are the way to use more cores.
         connection = duckdb.connect(config={**SEALED, "threads": 1})
-        self._session = DuckDbSession(connection, Job(), None, TIMEOUT_SECONDS)
+        self._session = DuckDbSession(connection, Job(), Settings(timeout=TIMEOUT_SECONDS))
         self._storage = {type_.field.column: type_.storage for type_ in types}
         # The columns in which None is the only null. In the others, NaN is one too.
         self.typed = {type_.field for type_ in types if type_.strict is not Any}

@@ -19,7 +19,8 @@ from studio.contract.measures import ITEMS, Field
 from studio.contract.model import text_of
 from studio.contract.type_names import SqlType, fits_logical_type, parse_type
 from studio.contract.value_formats import NUMBER_FORMATS, TEXT_FORMATS, TIME_TYPES
-from studio.verify.moments import local, zone_named
+from studio.sources.source import zone_named
+from studio.verify.moments import local
 
 _BITS = {"tinyint": 8, "smallint": 16, "year": 16, "mediumint": 24, "integer": 32, "bigint": 64, "hugeint": 128}
 _WIDE_INTEGERS = {"u64": "hugeint", "i128": "hugeint", "u128": "uhugeint"}

@@ -14,8 +14,9 @@ from studio.contract.variables import hide_variables
 from studio.errors import StudioError
 from studio.sources import Session
 from studio.sources.dialect import Dialect
+from studio.sources.source import zone_named
 from studio.verify.contract_sql import vetted
-from studio.verify.moments import INSTANT, comparable, zone_named
+from studio.verify.moments import INSTANT, comparable
 from studio.verify.predicates import breaks, has_predicate, key_values, present
 from studio.verify.probes import count_all
 from studio.verify.scope import Scope

@@ -97,7 +97,7 @@ class FailingRows:
 def failing_rows(
     contract: Contract, rule: Rule, source: Source, options: Options, job: Job | None = None
 ) -> Iterator[FailingRows]:
-    with source.session(job, schema=options.schema_for(contract, source), timeout=options.timeout) as session:
+    with options.session(contract, source, job) as session:
         scope = find_scopes(session, contract, [rule], options).get(rule.table)
         if scope is None:
             raise StudioError(f"The database has no table `{rule.table}`.")

@@ -103,7 +103,7 @@ def history(
     known: Mapping[MeasurementKey, Measurement] | None = None,
 ) -> History:
     """For rules of one table. `column` is guessed when it is None."""
-    with source.session(job, schema=options.schema_for(contract, source), timeout=options.timeout) as session:
+    with options.session(contract, source, job) as session:
         return read_history(session, contract, rules, options, column, known)
 
 

@@ -1,26 +1,19 @@
 """Dates and times in rules, brought to the type and zone of the column that they are compared with."""
 
 import re
-from datetime import UTC, date, datetime, time, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from datetime import UTC, date, datetime, time
 
 from sqlglot import exp
 
 from studio.contract import measures as m
 from studio.contract.type_names import SqlType
 from studio.errors import StudioError
+from studio.sources.source import zone_named
 from studio.verify.scope import Scope
 from studio.verify.values import Value
 
 INSTANT, TIME = SqlType("timestamptz"), SqlType("time")
 _ISO_FORMAT = r"(?i:date|date-?time|time|timestamp|iso8601)|[yYu]{4}-MM-[dD]{2}(\[?('?T'?| )HH:mm.*)?|HH:mm.*"
-
-
-def zone_named(name: str) -> tzinfo:
-    try:
-        return UTC if name == "UTC" else ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise StudioError(f"`{name}` is not a time zone. Use a name such as Europe/Paris.") from None
 
 
 def read_moment(text: str) -> datetime | time | None:

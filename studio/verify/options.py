@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from studio.contract import Contract, Rule
 from studio.contract.variables import resolve_variables
 from studio.errors import StudioError
-from studio.sources import Source
+from studio.sources import Job, Session, Source
+from studio.sources.source import zone_named
 
 LONGEST_TIMEOUT = 86_400
 
@@ -24,12 +26,20 @@ class Options:
     variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     # Other contracts, in which a relationship may find its parent.
     neighbours: tuple[Contract, ...] = field(default=(), repr=False)
+    timezone: str | None = None  # for SQL rules and `where`, in place of the one that the database gives the role
 
     def __post_init__(self) -> None:
         if self.timeout is not None and not 0 < self.timeout <= LONGEST_TIMEOUT:
             raise StudioError(f"A timeout is a number of seconds above 0, and at most {LONGEST_TIMEOUT:,}.")
+        if self.timezone is not None:
+            zone_named(self.timezone)
         if not all(name and other for name, other in self.tables.items()):
             raise StudioError("To read one table for another, name both, as in --table orders=staging.orders.")
+
+    def session(self, contract: Contract, source: Source, job: Job | None) -> AbstractContextManager[Session]:
+        return source.session(
+            job, schema=self.schema_for(contract, source), timeout=self.timeout, timezone=self.timezone
+        )
 
     def schema_for(self, contract: Contract, source: Source) -> str | None:
         """The named schema, else the one that the contract's servers give for this database or kind of engine."""

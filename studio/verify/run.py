@@ -55,7 +55,7 @@ def measure_in(
 ) -> Iterator[Mapping[MeasurementKey, Measurement]]:
     from studio.verify.measuring import measure_rules
 
-    session = shared.on(source, options.schema_for(contract, source))
+    session = shared.on(source, options.schema_for(contract, source), options.timezone)
     yield from measure_rules(session, contract, with_structure(contract, rules), options)
 
 

@@ -32,7 +32,7 @@ from studio.sources.pooled import (
     refused,
     sentence,
 )
-from studio.sources.source import Row, Session, Source, without_values
+from studio.sources.source import Row, Session, Settings, Source, without_values
 from studio.sources.spellings import qualified_call
 
 OPTIONS = ("location", "credentials_path", "account_info_json", "maximum_bytes_billed")
@@ -114,8 +114,8 @@ class BigQuery(ServerSource):
         self.address = str(replace(place, database=place.schema, schema=""))
         self.host = "bigquery.googleapis.com"
 
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
-        return BigQuerySession(self, job, schema, timeout)
+    def connect(self, job: Job, settings: Settings) -> Session:
+        return BigQuerySession(self, job, settings)
 
     def with_login(self, user: str | None, password: str) -> Source:
         return Source.with_login(self, user, password)
@@ -153,17 +153,17 @@ class BigQuerySession(PooledSession):
     dialect = DIALECT
     parallelism = 4
 
-    def __init__(self, source: BigQuery, job: Job, schema: str | None, timeout: float) -> None:
+    def __init__(self, source: BigQuery, job: Job, settings: Settings) -> None:
         self._client = source.open_client()
         self._project, self._most_bytes = source.place.host, source.place.options.get("maximum_bytes_billed")
-        self.schema = schema or NO_SCHEMA
+        self.schema = settings.schema or NO_SCHEMA
         self.errors = (
             _google("api_core.exceptions").GoogleAPIError,
             _google("auth.exceptions").GoogleAuthError,
             OSError,
         )
         self._described: dict[tuple[str, str], Any] = {}
-        super().__init__(job, timeout)
+        super().__init__(job, settings)
 
     def open(self) -> _Slot:
         return _Slot()

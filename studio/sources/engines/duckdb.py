@@ -21,7 +21,7 @@ from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEnt
 from studio.sources.dialect import Dialect, identifier
 from studio.sources.job import Job
 from studio.sources.patterns import RE2
-from studio.sources.source import Row, Session, Source, TimedOut, without_values
+from studio.sources.source import Row, Session, Settings, Source, TimedOut, without_values
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -129,7 +129,7 @@ class DuckDb(Source):
         self.label = path.stem
         self.address = str(self.path)
 
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
+    def connect(self, job: Job, settings: Settings) -> Session:
         import duckdb
 
         if not self.path.is_file():
@@ -142,7 +142,7 @@ class DuckDb(Source):
             if "different configuration" in str(error):
                 raise ConnectionFailed(f"This program has {self.path} open. Close that connection first.") from None
             raise ConnectionFailed(f"Cannot open {self.path}: {_reason(error)}") from None
-        return DuckDbSession(connection, job, schema, timeout)
+        return DuckDbSession(connection, job, settings)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
         relative = Path(os.path.relpath(self.path, folder)).as_posix()
@@ -154,19 +154,19 @@ class DuckDbSession(Session):
 
     dialect = DIALECT
 
-    def __init__(self, connection: DuckDBPyConnection, job: Job, schema: str | None, timeout: float) -> None:
+    def __init__(self, connection: DuckDBPyConnection, job: Job, settings: Settings) -> None:
         super().__init__(job)
-        self.connection, self._timeout = connection, timeout
+        self.connection, self._timeout = connection, settings.seconds
         self._lock = threading.Lock()
         connection.execute("SET SESSION TimeZone = 'UTC'; SET enable_progress_bar = false")
         # Otherwise an unknown table name is looked for among the caller's Python variables.
         connection.execute("SET python_enable_replacements = false")
-        self.schema = schema or "main"
+        self.schema = settings.schema or "main"
         schemas = "SELECT database_name, schema_name FROM duckdb_schemas() WHERE database_name = current_database()"
         for database, name in connection.execute(schemas).fetchall():
             if name.lower() == database.lower():
                 self.dialect = DuckDbDialect(database)
-            if schema and name.lower() == schema.lower():
+            if settings.schema and name.lower() == settings.schema.lower():
                 connection.execute(f"SET search_path = {_text(DIALECT.render(DIALECT.column(name, database)))}")
 
     def execute(self, sql: str, limit: int | None) -> list[Row]:

@@ -21,7 +21,7 @@ from studio.sources.files.staging import StagedColumn, Staging
 from studio.sources.files.targets import stated_target
 from studio.sources.files.typed_files import avro_query, parquet_query
 from studio.sources.job import Job
-from studio.sources.source import Session, Source
+from studio.sources.source import Session, Settings, Source
 
 _ENCODINGS = {"utf8": "utf-8", "utf16": "utf-16", "latin1": "latin-1", "iso88591": "latin-1"}
 _CAUSES = {
@@ -58,8 +58,8 @@ class Files(Source):
         self.address = str(self.path)
         self.label = next(p for p in (self.path, *self.path.parents) if not is_pattern(p)).name.split(".")[0] or "files"
 
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
-        return FilesSession(locate(self.path, self.format), self.encoding, job, timeout)
+    def connect(self, job: Job, settings: Settings) -> Session:
+        return FilesSession(locate(self.path, self.format), self.encoding, job, settings)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
         formats = {table.format for table in locate(self.path, self.format)}
@@ -69,11 +69,11 @@ class Files(Source):
 
 
 class FilesSession(LoadingSession):
-    def __init__(self, tables: list[FileTable], encoding: str, job: Job, timeout: float) -> None:
+    def __init__(self, tables: list[FileTable], encoding: str, job: Job, settings: Settings) -> None:
         self._files, self._encoding = {table.name: table for table in tables}, encoding
         paths = [path for table in tables for path in table.paths]
         readable = {*map(str, paths), *map(literal_path, paths)}
-        super().__init__([TableEntry(SCHEMA, table.name) for table in tables], readable, job, timeout)
+        super().__init__([TableEntry(SCHEMA, table.name) for table in tables], readable, job, settings)
 
     def load(self, origin: str, table: str, promised: Table | None) -> tuple[ColumnInfo, ...] | None:
         files = self._files[origin]

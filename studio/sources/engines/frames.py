@@ -13,7 +13,7 @@ from studio.sources.engines.duckdb import DIALECT
 from studio.sources.files.session import SCHEMA, LoadingSession
 from studio.sources.files.sql_text import name
 from studio.sources.job import Job
-from studio.sources.source import Session, Source
+from studio.sources.source import Session, Settings, Source
 
 
 class Frames(Source):
@@ -26,16 +26,16 @@ class Frames(Source):
     def __init__(self, frames: Mapping[str, Any]) -> None:
         self._frames = frames
 
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
-        return FramesSession(self._frames, job, timeout)
+    def connect(self, job: Job, settings: Settings) -> Session:
+        return FramesSession(self._frames, job, settings)
 
     def server_entry(self, schema: str, folder: Path) -> None:
         return None
 
 
 class FramesSession(LoadingSession):
-    def __init__(self, frames: Mapping[str, Any], job: Job, timeout: float) -> None:
-        super().__init__([TableEntry(SCHEMA, table) for table in frames], (), job, timeout)
+    def __init__(self, frames: Mapping[str, Any], job: Job, settings: Settings) -> None:
+        super().__init__([TableEntry(SCHEMA, table) for table in frames], (), job, settings)
         self._frames = frames
 
     def load(self, origin: str, table: str, promised: Table | None) -> None:

@@ -32,7 +32,7 @@ from studio.sources.pooled import (
     ServerSource,
     refused,
 )
-from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Source, TimedOut, without_values
+from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TimedOut, without_values
 from studio.sources.spellings import boolean_text, json_path, qualified_call, uncorrelate_lookups
 from studio.sources.zones import ZonelessDialect
 
@@ -163,8 +163,8 @@ class MySql(ServerSource):
         super().__init__(place)
         self.schema = place.schema or place.database or None
 
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
-        return MySqlSession(self, job, schema, timeout)
+    def connect(self, job: Job, settings: Settings) -> Session:
+        return MySqlSession(self, job, settings)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
         if not self.host or "unix_socket" in self.place.options:
@@ -219,11 +219,11 @@ class MySqlSession(PooledSession):
 
     dialect: Dialect
 
-    def __init__(self, source: MySql, job: Job, schema: str | None, timeout: float) -> None:
+    def __init__(self, source: MySql, job: Job, settings: Settings) -> None:
         self._source = source
-        self.schema = schema or NO_SCHEMA
+        self.schema = settings.schema or NO_SCHEMA
         self.errors = (driver("pymysql", "PyMySQL", "mysql").Error,)
-        super().__init__(job, timeout)
+        super().__init__(job, settings)
 
     def open(self) -> Any:
         connection = self._source.open_connection()

@@ -30,7 +30,7 @@ from studio.sources.pooled import (
     fetch,
     refused,
 )
-from studio.sources.source import LOCK_TIMEOUT, Session, Source, TimedOut, without_values
+from studio.sources.source import LOCK_TIMEOUT, Session, Settings, Source, TimedOut, without_values
 from studio.sources.spellings import JSON_KIND_BY_FIRST_CHARACTER, qualified_call
 
 OPTIONS = ("warehouse", "role", "authenticator", "token", "private_key_file", "private_key_file_pwd")
@@ -111,8 +111,8 @@ class Snowflake(ServerSource):
         self._account = place.host.removesuffix(".snowflakecomputing.com")
         self.host = f"{self._account}.snowflakecomputing.com"
 
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
-        return SnowflakeSession(self, job, schema, timeout)
+    def connect(self, job: Job, settings: Settings) -> Session:
+        return SnowflakeSession(self, job, settings)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
         place = {"account": self._account, "database": self.place.database, "schema": schema}
@@ -166,10 +166,10 @@ class SnowflakeSession(PooledSession):
     # Stopping one statement from here stops them all.
     grace = 30.0
 
-    def __init__(self, source: Snowflake, job: Job, schema: str | None, timeout: float) -> None:
+    def __init__(self, source: Snowflake, job: Job, settings: Settings) -> None:
         self.errors = (_connector().Error,)
-        self._login = source.open_connection(schema or "PUBLIC", timeout)
-        super().__init__(job, timeout)
+        self._login = source.open_connection(settings.schema or "PUBLIC", settings.seconds)
+        super().__init__(job, settings)
         try:
             database, current = self.rows("SELECT CURRENT_DATABASE(), CURRENT_SCHEMA()")[0]
             if not database:
@@ -178,7 +178,7 @@ class SnowflakeSession(PooledSession):
             self.close()
             raise
         self._database = database
-        self.schema = current or schema or "PUBLIC"
+        self.schema = current or settings.schema or "PUBLIC"
 
     def open(self) -> Any:
         return self._login

@@ -23,7 +23,7 @@ from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gat
 from studio.sources.engines.sqlite_dialect import DIALECT
 from studio.sources.job import Job
 from studio.sources.pooled import PooledSession, refused
-from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Source
+from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source
 
 _TOKEN = re.compile(r"""(?:'[^']*')+|(?:"[^"]*")+|`[^`]*`|\[[^\]]*\]|--.*|/\*(?s:.*?)\*/|\w+|[()]""")
 _QUOTED = re.compile(r"""'[^']*'|`[^`]*`|"((?:[^"]|"")*)\"""")
@@ -63,10 +63,10 @@ class Sqlite(Source):
         self.label = path.stem
         self.address = str(self.path)
 
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
+    def connect(self, job: Job, settings: Settings) -> Session:
         if not self.path.is_file():
             raise ConnectionFailed(f"There is no file {self.path}. Check the path.")
-        return SqliteSession(self.path, job, schema, timeout)
+        return SqliteSession(self.path, job, settings)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
         """ODCS has no server type for SQLite."""
@@ -77,11 +77,11 @@ class SqliteSession(PooledSession):
     dialect = DIALECT
     errors = (sqlite3.Error,)
 
-    def __init__(self, path: Path, job: Job, schema: str | None, timeout: float) -> None:
+    def __init__(self, path: Path, job: Job, settings: Settings) -> None:
         self._path = path
         self._contract: Contract | None = None
-        self.schema = (schema or "main").lower()
-        super().__init__(job, timeout)
+        self.schema = (settings.schema or "main").lower()
+        super().__init__(job, settings)
 
     def open(self) -> sqlite3.Connection:
         connection = None

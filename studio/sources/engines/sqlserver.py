@@ -30,7 +30,7 @@ from studio.sources.pooled import (
     fetch,
     refused,
 )
-from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Source, without_values
+from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, without_values
 from studio.sources.spellings import boolean_text, qualified_call
 from studio.sources.zones import ZonelessDialect
 
@@ -178,8 +178,8 @@ class SqlServer(ServerSource):
     dialect = DIALECT
     PASSWORD_VARIABLE = "SQLCMDUSER and SQLCMDPASSWORD"
 
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
-        return SqlServerSession(self, job, schema, timeout)
+    def connect(self, job: Job, settings: Settings) -> Session:
+        return SqlServerSession(self, job, settings)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
         port = {"port": self.place.port} if self.place.port else {}
@@ -225,11 +225,11 @@ class SqlServerSession(PooledSession):
 
     dialect = DIALECT
 
-    def __init__(self, source: SqlServer, job: Job, schema: str | None, timeout: float) -> None:
+    def __init__(self, source: SqlServer, job: Job, settings: Settings) -> None:
         self._source = source
-        self.schema = schema or ""
+        self.schema = settings.schema or ""
         self.errors = (_mssql().Error,)
-        super().__init__(job, timeout)
+        super().__init__(job, settings)
 
     def open(self) -> _Link:
         link = _Link(self._source.open_connection())

@@ -33,7 +33,7 @@ from studio.sources.pooled import (
     refused,
     sentence,
 )
-from studio.sources.source import Row, Session, Source, TimedOut, without_values
+from studio.sources.source import Row, Session, Settings, Source, TimedOut, without_values
 from studio.sources.spellings import JSON_KIND_BY_FIRST_CHARACTER, qualified_call
 
 OPTIONS = ("http_scheme", "verify", "access_token")
@@ -137,8 +137,8 @@ class Trino(ServerSource):
         self._scheme = place.options.get("http_scheme", "https" if secure else "http").lower()
         self._port = place.port or (443 if self._scheme == "https" else 8080)
 
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
-        return TrinoSession(self, job, schema, timeout)
+    def connect(self, job: Job, settings: Settings) -> Session:
+        return TrinoSession(self, job, settings)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
         catalog, name = self.split(schema)
@@ -210,12 +210,12 @@ class TrinoSession(PooledSession):
     dialect = DIALECT
     parallelism = 4
 
-    def __init__(self, source: Trino, job: Job, schema: str | None, timeout: float) -> None:
+    def __init__(self, source: Trino, job: Job, settings: Settings) -> None:
         self._source = source
-        self.schema = (schema or "default").lower()
+        self.schema = (settings.schema or "default").lower()
         self._exceptions = driver("trino", "trino", "trino").exceptions
         self.errors = (self._exceptions.Error, self._exceptions.HttpError, OSError)
-        super().__init__(job, timeout)
+        super().__init__(job, settings)
 
     def open(self) -> _Link:
         link = _Link(self._source.open_connection(self.schema, self.timeout))

@@ -17,12 +17,13 @@ from studio.sources.engines.duckdb import DuckDbSession
 from studio.sources.files.sql_text import name, text, texts
 from studio.sources.files.staging import PRIVATE_SCHEMA
 from studio.sources.job import Job
+from studio.sources.source import Settings
 
 SCHEMA = "main"
 
 
 class LoadingSession(DuckDbSession):
-    def __init__(self, entries: list[TableEntry], readable: Iterable[str], job: Job, timeout: float) -> None:
+    def __init__(self, entries: list[TableEntry], readable: Iterable[str], job: Job, settings: Settings) -> None:
         import duckdb
 
         # Data that outgrows memory spills here, and not into the user's folder.
@@ -34,7 +35,7 @@ class LoadingSession(DuckDbSession):
             f"SET allowed_paths = {texts(readable)}; SET enable_external_access = false;"
             f"CREATE SCHEMA {PRIVATE_SCHEMA}"
         )
-        super().__init__(connection, job, None, timeout)
+        super().__init__(connection, job, replace(settings, schema=None))
         self._entries = {entry.name: entry for entry in entries}
         self._loaded: dict[str, TableInfo] = {}
         self.contract: Contract | None = None

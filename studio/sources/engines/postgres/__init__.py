@@ -11,7 +11,7 @@ from studio.errors import ConnectionFailed, PasswordNeeded
 from studio.sources.engines import missing_driver
 from studio.sources.engines.postgres.dialect import DIALECT
 from studio.sources.job import Job
-from studio.sources.source import Session, Source
+from studio.sources.source import Session, Settings, Source
 
 __all__ = ["DIALECT", "Postgres", "from_server", "from_url"]
 
@@ -63,10 +63,10 @@ class Postgres(Source):
         database = quote(rest.pop("dbname", ""), safe="")
         self.address = f"postgresql://{user}{host}{port}/{database}?{urlencode(rest, quote_via=quote)}".rstrip("?")
 
-    def connect(self, job: Job, schema: str | None, timeout: float) -> Session:
+    def connect(self, job: Job, settings: Settings) -> Session:
         from studio.sources.engines.postgres.session import PostgresSession
 
-        return PostgresSession(self.open_connection, job, schema, timeout)
+        return PostgresSession(self.open_connection, job, settings)
 
     def with_login(self, user: str | None, password: str) -> Source:
         return Postgres({**self._settings, "password": password, **({"user": user} if user else {})}, self.schema)

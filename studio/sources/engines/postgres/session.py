@@ -14,17 +14,17 @@ from studio.sources.engines.postgres.connections import LOST, Connections, time_
 from studio.sources.engines.postgres.constraints import read_constraints
 from studio.sources.engines.postgres.dialect import DIALECT
 from studio.sources.job import Job
-from studio.sources.source import Locked, Row, Session, TimedOut, without_values
+from studio.sources.source import Locked, Row, Session, Settings, TimedOut, without_values
 
 
 class PostgresSession(Session):
     dialect = DIALECT
     parallelism = 2
 
-    def __init__(self, connect: Callable[[], Any], job: Job, schema: str | None, timeout: float) -> None:
+    def __init__(self, connect: Callable[[], Any], job: Job, settings: Settings) -> None:
         super().__init__(job)
-        self._connect, self._timeout = connect, timeout
-        self._connections = Connections(connect, schema, timeout, self.parallelism)
+        self._connect, self._timeout = connect, settings.seconds
+        self._connections = Connections(connect, settings.schema, settings.seconds, self.parallelism)
         self.schema = self._connections.schema
 
     def execute(self, sql: str, limit: int | None) -> list[Row]:
