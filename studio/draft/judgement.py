@@ -33,7 +33,7 @@ def settle(candidate: Candidate, seen: Measurement, profile: TableProfile) -> It
     elif candidate.expects_misses:
         if limit := tolerance(value / rows, rows):
             reason = f"{suggestion.reason} {_counted(candidate, int(value), rows, 'row')}"
-            yield replace(suggestion, rule=_tolerant(rule, limit), confidence="medium", reason=reason)
+            yield replace(_tolerant(suggestion, limit, rows), reason=reason)
     elif candidate.fault and (declared or value <= max(_NEAR_MISS * filled, min(2, 2 * _NEAR_MISS * filled))):
         reason = _counted(candidate, int(value), filled, noun)
         strict = replace(suggestion, checked=False, finding=True, reason=reason)
@@ -41,8 +41,9 @@ def settle(candidate: Candidate, seen: Measurement, profile: TableProfile) -> It
         if rule.spelling is None and not any(field.steps for field in rule.subject):
             limit = Threshold("mustBeLessOrEqualTo", min(round_up(200 * value / rows, (1, 2, 5)), 100))
             lenient = f"{reason} This tolerates them, and warns if they double."
-            tolerant = replace(_tolerant(rule, limit), id=f"{rule.id}{TOLERANT}")
-            yield replace(strict, rule=tolerant, finding=False, confidence="medium", reason=lenient)
+            tolerant = _tolerant(strict, limit, rows)
+            named = replace(tolerant.rule, id=f"{rule.id}{TOLERANT}")
+            yield replace(tolerant, rule=named, finding=False, reason=lenient)
 
 
 def _spoken_of(rule: Rule, profile: TableProfile) -> tuple[int, str]:
@@ -58,13 +59,17 @@ def _counted(candidate: Candidate, misses: int, among: int, noun: str) -> str:
     return f"{misses:,} of {wording.count(among, noun)} {candidate.fault[misses != 1]}."
 
 
-def _tolerant(rule: Rule, limit: Threshold) -> Rule:
-    measure = rule.measure
+def _tolerant(suggestion: Suggestion, limit: Threshold, rows: int) -> Suggestion:
+    rule, measure, seen = suggestion.rule, suggestion.rule.measure, suggestion.seen
     if isinstance(measure, m.Query) and (shape := condition_of(measure.sql)):
+        # The new query returns a share, so the count that the old one returned must become one too.
+        assert seen and seen.value is not None
         measure = replace(measure, sql=count_where(shape[0], "percent"))
+        seen = replace(seen, value=100 * seen.value / (seen.rows or rows))
     strict = rule.description or ""
     promise = f"With some exceptions, {strict[:1].lower()}{strict[1:]}"
-    return replace(rule, measure=measure, threshold=limit, unit="percent", severity="warning", description=promise)
+    rule = replace(rule, measure=measure, threshold=limit, unit="percent", severity="warning", description=promise)
+    return replace(suggestion, rule=rule, seen=seen, confidence="medium")
 
 
 def without_implied(candidates: Iterable[Candidate]) -> list[Candidate]:
