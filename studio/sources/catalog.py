@@ -13,6 +13,8 @@ from studio.contract.type_names import SqlType
 if TYPE_CHECKING:
     from sqlglot import exp
 
+_BYTES_IN_A_SHORT_ROW = 32
+
 
 @dataclass(frozen=True)
 class TableEntry:
@@ -21,8 +23,16 @@ class TableEntry:
     schema: str
     name: str
     kind: str = "table"  # or "view", "materialized view"
-    estimated_rows: int | None = None
+    estimated_rows: int | None = None  # None is unknown, and 0 is empty
     comment: str | None = None
+    stored_bytes: int | None = None  # of the storage that holds the rows, where they have not been counted
+
+    @property
+    def size_in_rows(self) -> int | None:
+        """For judging what a scan would cost: the estimate, or the rows that would fit the storage. None is unknown."""
+        if self.estimated_rows is None and self.stored_bytes is not None:
+            return self.stored_bytes // _BYTES_IN_A_SHORT_ROW
+        return self.estimated_rows
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def _is_quick(statement: Statement) -> bool:
     entry, first = statement.scope.table.entry, statement.probes[0]
     # Any SQL beyond a count may give text or a date, which a bundle would not bring back as such.
     counts = all(each.unit or not each.is_written for each in statement.probes)
-    small = entry.kind != "view" and (entry.estimated_rows or 0) < LARGE
+    small = entry.size_in_rows is not None and entry.size_in_rows < LARGE
     return small and counts and (first.shares_scan or not first.is_written)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,9 @@ class FilesSession(LoadingSession):
         readable = {*map(str, paths), *map(literal_path, paths)}
         super().__init__([TableEntry(SCHEMA, table.name) for table in tables], readable, job, settings)
 
+    def tables(self) -> list[TableEntry]:
+        return [replace(entry, stored_bytes=_size(self._files[entry.name])) for entry in super().tables()]
+
     def load(self, origin: str, table: str, promised: Table | None) -> tuple[ColumnInfo, ...] | None:
         files = self._files[origin]
         expected = [column.physical_name for column in promised.columns] if promised else []
@@ -99,6 +103,13 @@ class FilesSession(LoadingSession):
                 self.rows(f"CREATE TABLE {SCHEMA}.{name(table)} AS {avro_query(files.paths, self.scratch)}")
         except QueryFailed as failure:
             raise (_unreadable(files, failure) if failure.own_fault else failure) from None
+        return None
+
+
+def _size(files: FileTable) -> int | None:
+    try:
+        return sum(path.stat().st_size for path in files.paths)
+    except OSError:
         return None
 
 

@@ -342,9 +342,9 @@ class MySqlSession(PooledSession):
         return [
             TableEntry(schema, name, "view")
             if kind == "VIEW"
-            else TableEntry(schema, name, "table", rows or None, note or None)
-            for schema, name, kind, rows, note in self.rows(
-                "SELECT table_schema, table_name, table_type, table_rows, table_comment FROM information_schema.tables "
-                f"WHERE {condition} AND table_type <> 'SEQUENCE' ORDER BY 1, 2"
+            else TableEntry(schema, name, "table", rows or None, note or None, size or None)
+            for schema, name, kind, rows, note, size in self.rows(
+                "SELECT table_schema, table_name, table_type, table_rows, table_comment, data_length "
+                f"FROM information_schema.tables WHERE {condition} AND table_type <> 'SEQUENCE' ORDER BY 1, 2"
             )
         ]

@@ -121,8 +121,12 @@ class SqliteSession(PooledSession):
         # Shadow tables hold the insides of a full-text or R-tree index.
         shadows = {row[1] for row in self.rows("PRAGMA main.table_list") if row[2] == "shadow"}
         listing = self.rows("SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name")
+        # SQLite keeps no count of rows, but no table is larger than the database.
+        size = self.rows("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0]
         return [
-            TableEntry("main", *row) for row in listing if row[0] not in shadows and not row[0].startswith("sqlite_")
+            TableEntry("main", name, kind, stored_bytes=size if kind == "table" else None)
+            for name, kind in listing
+            if name not in shadows and not name.startswith("sqlite_")
         ]
 
     def describe(self, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:

@@ -49,7 +49,7 @@ _COMMENT = """(SELECT CAST(p.value AS NVARCHAR(4000)) FROM sys.extended_properti
     WHERE p.class = 1 AND p.name = 'MS_Description' AND p.major_id = o.object_id AND p.minor_id = {})"""
 _TABLES = f"""
     SELECT SCHEMA_NAME(o.schema_id), o.name, IIF(o.type = 'V', 'view', 'table'),
-           (SELECT NULLIF(SUM(rows), 0) FROM sys.partitions WHERE object_id = o.object_id AND index_id < 2),
+           (SELECT SUM(rows) FROM sys.partitions WHERE object_id = o.object_id AND index_id < 2),
            {_COMMENT.format(0)}
     FROM sys.objects o WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 AND {{}} ORDER BY 1, 2"""
 _COLUMNS = f"""

@@ -11,15 +11,30 @@ from studio.sources.source import Row
 Ask = Callable[[str], list[Row]]
 _KINDS = {"v": "view", "m": "materialized view"}
 FIRST_USER_TYPE = 10_000
-# `reltuples` is unknown until the first ANALYZE, and a partitioned table's rows are in its partitions.
-_OWN_ROWS = "CASE WHEN {0}.reltuples > 0 THEN {0}.reltuples ELSE pg_stat_get_live_tuples({0}.oid) END"
-_ROWS = f"""CASE WHEN c.relkind = 'p' THEN (
+# `reltuples` is unknown until the first ANALYZE. The running count is 0 on a standby and after a crash.
+_OWN_ROWS = "CASE WHEN {0}.reltuples > 0 THEN {0}.reltuples ELSE NULLIF(pg_stat_get_live_tuples({0}.oid), 0) END"
+# A file's size needs a lock for a moment, so a table that is being rewritten is passed over.
+_OWN_BYTES = """CASE WHEN {0}.relkind IN ('r', 'm') AND {0}.oid NOT IN (
+        SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
+    ) THEN pg_relation_size({0}.oid) END"""
+# A table's rows are also in its partitions, and in the tables that inherit from it.
+_WITH_PARTS = """CASE WHEN c.relkind = 'p' OR c.relhassubclass THEN (
         WITH RECURSIVE part(oid) AS (
             SELECT c.oid UNION ALL SELECT inhrelid FROM pg_inherits JOIN part ON inhparent = part.oid)
-        SELECT sum({_OWN_ROWS.format("p")}) FROM part JOIN pg_class p USING (oid) WHERE p.relkind = 'r'
-    ) ELSE {_OWN_ROWS.format("c")} END"""
-_ENTRY = f"n.nspname, c.relname, c.relkind, {_ROWS}, obj_description(c.oid, 'pg_class')"
-_TABLES = "pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace AND c.relkind IN ('r', 'p', 'v', 'm', 'f')"
+        SELECT {total} FROM part JOIN pg_class p USING (oid) WHERE p.relkind <> 'p'
+    ) ELSE {own} END"""
+_ROWS = _WITH_PARTS.format(
+    total=f"CASE WHEN bool_and(p.relkind = 'r' OR p.reltuples >= 0) THEN sum({_OWN_ROWS.format('p')}) END",
+    own=_OWN_ROWS.format("c"),
+)
+_BYTES = _WITH_PARTS.format(
+    total=f"CASE WHEN count({_OWN_BYTES.format('p')}) = count(*) THEN COALESCE(sum({_OWN_BYTES.format('p')}), 0) END",
+    own=_OWN_BYTES.format("c"),
+)
+_ENTRY = f"""n.nspname, c.relname, c.relkind, size.rows, obj_description(c.oid, 'pg_class'),
+    CASE WHEN size.rows IS NULL THEN ({_BYTES})::bigint END"""
+_TABLES = f"""pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace AND c.relkind IN ('r', 'p', 'v', 'm', 'f'),
+    LATERAL (SELECT {_ROWS} AS rows OFFSET 0) AS size"""
 _LISTING = f"""
     SELECT {_ENTRY} FROM {_TABLES}
     WHERE NOT c.relispartition AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
@@ -74,7 +89,7 @@ def describe_tables(ask: Ask, schema: str, names: Sequence[str]) -> dict[str, Ta
     own = {column[1] for *_, columns in tables for column in columns or () if column[1] >= FIRST_USER_TYPE}
     types = {row[0]: row[1:] for row in ask(_USER_TYPES.format(f"{{{','.join(map(str, own))}}}"))} if own else {}
     return {
-        row[1]: TableInfo(_entry(*row[:5]), tuple(_column(column, row[5], types) for column in row[7] or ()), row[6])
+        row[1]: TableInfo(_entry(*row[:6]), tuple(_column(column, row[6], types) for column in row[8] or ()), row[7])
         for row in tables
     }
 
@@ -86,8 +101,8 @@ def distinct_estimates(ask: Ask, entry: TableEntry) -> dict[str, float]:
     return {name: count if count > 0 else -count * (entry.estimated_rows or 1) for name, count in counts}
 
 
-def _entry(schema: str, name: str, kind: str, rows: float | None, comment: str | None) -> TableEntry:
-    return TableEntry(schema, name, _KINDS.get(kind, "table"), int(rows) if rows else None, comment)
+def _entry(schema: str, name: str, kind: str, rows: float | None, comment: str | None, size: int | None) -> TableEntry:
+    return TableEntry(schema, name, _KINDS.get(kind, "table"), int(rows) if rows else None, comment, size)
 
 
 def _column(column: list[Any], in_reach: bool, types: dict[int, Row]) -> ColumnInfo:
