@@ -21,6 +21,12 @@ db = click.option(
 schema = click.option("--schema", metavar="NAME", help="The database schema.")
 output = click.option("-o", "--output", type=PATH, metavar="FILE", help="Write here instead of standard output.")
 force = click.option("--force", is_flag=True, help="Replace the output file if it exists.")
+timeout = click.option(
+    "--timeout",
+    type=click.FloatRange(0, 86400, min_open=True),
+    metavar="S",
+    help="Seconds for each statement. Default: 600.",
+)
 
 
 def output_format(*names: str) -> Callable[[Command], Command]:
@@ -35,10 +41,9 @@ def pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[str
 
 def run(command: Command) -> Command:
     """Where and how rules run, for `verify` and `gate`."""
-    seconds = click.FloatRange(0, 86400, min_open=True)
     for option in (
         click.option("--strict", is_flag=True, help="Exit 1 on warnings too."),
-        click.option("--timeout", type=seconds, metavar="S", help="Seconds for each statement. Default: 600."),
+        timeout,
         click.option("--timezone", metavar="ZONE", help="For SQL rules and --where. Default: the database's."),
         click.option("--var", "variables", multiple=True, callback=pairs, metavar="K=V", help="A value for ${K}."),
         click.option(

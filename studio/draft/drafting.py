@@ -27,6 +27,7 @@ def draft_contract(
     folder: Path = Path(),
     profile: bool = True,
     ask_first: bool = False,
+    timeout: float | None = None,
     job: Job | None = None,
     so_far: Callable[[Draft], None] | None = None,
 ) -> Draft:
@@ -36,14 +37,14 @@ def draft_contract(
     large or billed scan raises CostlyScan instead.
     """
     with ExitStack() as stack:
-        session = stack.enter_context(source.session(job, schema=schema))
+        session = stack.enter_context(source.session(job, schema=schema, timeout=timeout))
         listing = session.tables()
         entries = find_tables(listing, session.schema, names)
         if profile and ask_first:
             stop_if_costly(source, entries)
         if (schema := entries[0].schema) != session.schema:
             # The rules' bare table names must resolve in the tables' own schema.
-            session = stack.enter_context(source.session(job, schema=schema))
+            session = stack.enter_context(source.session(job, schema=schema, timeout=timeout))
         described = session.describe(schema, [entry.name for entry in entries])
         tables = [described.get(entry.name) or TableInfo(entry, ()) for entry in entries]
         name = _contract_name(source, entries, listing)
@@ -55,7 +56,9 @@ def draft_contract(
             data, suggestions = contract_outline(name, id_, server, tables, survey.learned), survey.suggestions
             write_rules(data, [as_written(each) for each in suggestions if each.checked])
             document = Document.from_data(data, folder / f"{plain_name(name)}.odcs.yaml")
-            return Draft(document, suggestions, tuple(survey.notes), dict(survey.evidence))
+            return Draft(
+                document, suggestions, (*survey.gaps, *survey.notes), dict(survey.evidence), tuple(survey.gaps)
+            )
 
         due = 0.0
         for _ in chain([None], survey.read_rows(listing)) if profile else ():

@@ -49,23 +49,26 @@ def find_drift(
     schema: str | None = None,
     profile: bool = True,
     ask_first: bool = False,
+    timeout: float | None = None,
     job: Job | None = None,
 ) -> Drift:
     if error := contract.document.error:
         raise StudioError(f"The YAML is broken at line {error.position.line}. {error.message}")
     if not contract.tables:
         raise StudioError("This contract has no tables to compare. Start one with `studio draft`.")
-    with source.session(job, schema=Options(schema=schema).schema_for(contract, source)) as session:
+    with Options(schema=schema, timeout=timeout).session(contract, source, job) as session:
         described = session.describe(session.schema, [table.physical_name for table in contract.tables])
         pairs = [(t, described[hit]) for t in contract.tables if (hit := match_name(t.physical_name, described))]
         if not pairs:
             raise StudioError(
                 f"The schema {session.schema} has none of this contract's tables. Check --db and --schema."
             )
+        listing = session.tables() if profile else []
         if profile and ask_first:
-            stop_if_costly(source, [actual.entry for _, actual in pairs])
+            listed = {(entry.schema, entry.name): entry for entry in listing}
+            stop_if_costly(source, [listed.get((each.entry.schema, each.name), each.entry) for _, each in pairs])
         survey = Survey(session, list({actual.name: actual for _, actual in pairs}.values()), contract.dialect)
-        for _ in survey.read_rows(session.tables()) if profile else ():
+        for _ in survey.read_rows(listing) if profile else ():
             pass
     own_name = {actual.name: table.physical_name for table, actual in pairs}
     suggestions = [replace(s, rule=replace(s.rule, table=own_name[s.rule.table])) for s in survey.suggestions]
@@ -78,7 +81,10 @@ def find_drift(
     notes = [f"The database has no table {name}. It was left in the contract." for name in missing]
     evidence = {(own_name[table], column): each for (table, column), each in survey.evidence.items()}
     offered = tuple(replace(each, checked=False) for each in suggestions)
-    return Drift(tuple(edits), Draft(contract.document, offered, (*notes, *survey.notes), evidence))
+    return Drift(
+        tuple(edits),
+        Draft(contract.document, offered, (*notes, *survey.gaps, *survey.notes), evidence, tuple(survey.gaps)),
+    )
 
 
 def updated(document: Document, edits: Sequence[Edit]) -> Document:

@@ -40,13 +40,13 @@ _NOT_VALUES = frozenset(STAND_INS + POSSIBLE_STAND_INS)
 Build = Callable[[list[exp.Expr]], exp.Expr]
 
 
-def profile_table(session: Session, table: TableInfo, notes: list[str]) -> TableProfile:
-    """Raises QueryFailed if the table cannot be read at all. A column that cannot is left out, with a note."""
+def profile_table(session: Session, table: TableInfo, notes: list[str], gaps: list[str]) -> TableProfile:
+    """Raises QueryFailed if the table cannot be read at all. A column that cannot is left out, and named in `gaps`."""
     scope = Scope(session.dialect, table)
     rows, today = session.rows(scope.select(count_all(), exp.cast(exp.CurrentDate(), "date")))[0]
     profile = TableProfile(table, rows, _sample(session, scope, rows) if rows else [])
     if rows and (unread := [c.name for c in table.columns if all(c is not p.column for p in profile.columns)]):
-        notes.append(f"{table.name}: {', '.join(unread)} could not be read, so only the catalog speaks for them.")
+        gaps.append(f"{table.name}: {', '.join(unread)} could not be read, so only the catalog speaks for them.")
     profile.time = _arrival_column(profile.columns)
     profile.order = profile.time or next((c for c in profile.columns[:1] if _is_serial(c)), None)
     for column in profile.columns:

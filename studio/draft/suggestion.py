@@ -59,6 +59,7 @@ class Draft:
     suggestions: tuple[Suggestion, ...]
     notes: tuple[str, ...] = ()  # what could not be profiled, and why
     evidence: Mapping[tuple[str, str | None], Evidence] = field(default_factory=dict)  # by table and column
+    gaps: tuple[str, ...] = ()  # the notes that tell of tables, columns and rules that the database refused
 
     @property
     def findings(self) -> list[Suggestion]:

@@ -39,6 +39,7 @@ class Survey:
         outline = contract_outline("", "", None, tables, {})
         self._outline = Contract(Document(""), outline, read_tables(outline))
         self.notes: list[str] = []
+        self.gaps: list[str] = []
         self.learned: dict[str, Learned] = {}
         self.evidence: dict[tuple[str, str | None], Evidence] = {}
         constraints = session.constraints(tables[0].entry.schema, [table.name for table in tables])
@@ -54,16 +55,21 @@ class Survey:
         return tuple(_with_distinct_ids([each for found in self._found.values() for each in found]))
 
     def read_rows(self, listing: Sequence[TableEntry]) -> Iterator[None]:
-        """Profile and confirm, pausing each time that more is known."""
+        """Profile and confirm, pausing each time that more is known.
+
+        Raises QueryFailed after a lock, a timeout or a lost connection, since another run would find more rules.
+        """
         self._find_parents(listing)
         waiting: list[tuple[TableProfile, list[Candidate]]] = []
         for done, subject in enumerate(self._subjects):
             name = subject.table.name
             self._session.job.progress(f"Profiling {name}", done, len(self._subjects) if done else 0)
             try:
-                profile = profile_table(self._session, subject.table, self.notes)
+                profile = profile_table(self._session, subject.table, self.notes, self.gaps)
             except QueryFailed as failure:
-                self.notes.append(f"{name} was drafted from the catalog alone. {failure}")
+                if not failure.own_fault:
+                    raise _stopped(name, failure) from None
+                self.gaps.append(f"{name} was drafted from the catalog alone. {failure}")
                 continue
             proposed = [each for suggester in FROM_PROFILE for each in suggester(subject, profile)]
             proposed += _loose_types(subject.table)
@@ -113,7 +119,9 @@ class Survey:
                     each, each.suggestion.seen or measured[MeasurementKey.of(each.suggestion.rule)], profile
                 )
             if errors := [seen.error for key, seen in measured.items() if key.table == name and seen.error]:
-                self.notes.append(
+                if outage := self._session.outage:
+                    raise _stopped(name, outage)
+                self.gaps.append(
                     f"{name}: {len(errors)} of the proposed rules could not run, and were left out. {errors[0]}"
                 )
             self._found[name] = list(map(self._plain, self._outline_types(profile, without_idle(found))))
@@ -146,6 +154,10 @@ class Survey:
             if not isinstance(each.rule.measure, m.ColumnType)
             and all(field in types for field in each.rule.subject if field.steps and field.column in json)
         ]
+
+
+def _stopped(table: str, failure: QueryFailed) -> QueryFailed:
+    return QueryFailed(f"The draft stopped at {table}, and is not complete. {failure}", own_fault=False)
 
 
 def _loose_types(table: TableInfo) -> Iterator[Candidate]:

@@ -117,6 +117,7 @@ class Session(ABC):
     schema: str
     timezone = "UTC"  # in which SQL rules and `--where` read times
     parallelism = 1  # how many statements are worth running side by side
+    outage: QueryFailed | None = None  # the first lock, timeout or lost connection that failed a statement
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -128,8 +129,10 @@ class Session(ABC):
         try:
             with self.job.stopped_by(lambda: self._interrupt_until(finished.wait)):
                 return self.execute(sql, limit)
-        except QueryFailed:
+        except QueryFailed as failure:
             self.job.check()
+            if not failure.own_fault:
+                self.outage = self.outage or failure
             raise
         finally:
             finished.set()

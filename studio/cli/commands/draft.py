@@ -30,6 +30,7 @@ _MOST_LISTED = 20
 @options.schema
 @options.output
 @options.force
+@options.timeout
 @click.option("--no-profile", is_flag=True, help="Use the catalog alone and read no rows.")
 @click.option("--update", type=options.PATH, metavar="FILE", help="Bring this contract in line with the database.")
 @click.option("--server", metavar="NAME", help="With --update: one of the contract's servers.")
@@ -41,6 +42,7 @@ def command(
     schema: str | None,
     output: Path | None,
     force: bool,
+    timeout: float | None,
     no_profile: bool,
     update: Path | None,
     server: str | None,
@@ -71,13 +73,16 @@ def command(
         document = Document.load(update)
         contract = read_contract(document)
         source = choose_source(contract, db, server, os.environ)
-        drift = run(partial(find_drift, contract, source), source)
+        drift = run(partial(find_drift, contract, source, timeout=timeout), source)
         _update(document, drift, output, dry_run, ask=_can_ask() and not yes and not dry_run)
         return
     from studio.draft.drafting import draft_contract
 
     source, folder = options.required_source(db), output.parent if output else Path()
-    draft = run(partial(draft_contract, source, tables, folder=folder), source)
+    draft = run(partial(draft_contract, source, tables, folder=folder, timeout=timeout), source)
+    if draft.gaps and output and output.exists():
+        advice = f"{output} was not replaced by a draft that lacks these. Write to a new file, or pass --no-profile."
+        raise StudioError(" ".join([*draft.gaps, advice]))
     emit(draft.document.text, output)
     _report(draft.suggestions, draft.notes)
 
