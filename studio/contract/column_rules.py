@@ -7,7 +7,7 @@ from typing import Any, Literal
 from studio.contract import measures as m
 from studio.contract.model import Column, Contract, Table, is_number
 from studio.contract.rule import Rule, Spelling
-from studio.contract.value_formats import TEXT_FORMATS, format_fault
+from studio.contract.value_formats import OPEN_FORMATS, TEXT_FORMATS, format_fault
 
 BOUND_OPTIONS: dict[str, m.Comparison] = {
     "minimum": ">=",
@@ -97,7 +97,9 @@ def _format(field: m.Field, name: str, logical_type: str) -> m.Measure:
     close = None if name[-1:].isdigit() else get_close_matches(name.lower(), TEXT_FORMATS, n=1, cutoff=0.8)
     if close:
         return m.Broken("format", f"`{name}` is not a known format. Did you mean `{close[0]}`?")
-    return m.Unchecked("format", fault, name) if logical_type == "string" else m.Broken("format", fault)
+    if logical_type != "string":
+        return m.Broken("format", fault)
+    return m.Unchecked("format", fault, name, meant_to_run=name not in OPEN_FORMATS)
 
 
 def _option(column: Column, key: str, value: Any) -> m.Measure | None:

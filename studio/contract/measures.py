@@ -237,6 +237,7 @@ class Unchecked(Measure):
     title: str
     reason: str
     promise: str = ""
+    meant_to_run: bool = False  # by another engine, or in a format that we lack; not so prose
 
 
 @dataclass(frozen=True)

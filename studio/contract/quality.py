@@ -83,7 +83,7 @@ def _measure(contract: Contract, table: Table, column: Column | None, entry: dic
     if kind == "custom":
         engine = text_of(entry, "engine") or "another engine"
         promise = json.dumps(entry.get("implementation"), sort_keys=True)
-        return m.Unchecked(f"custom rule for {engine}", f"This rule is run by {engine}.", promise)
+        return m.Unchecked(f"custom rule for {engine}", f"This rule is run by {engine}.", promise, meant_to_run=True)
     if kind == "sql" or (kind is None and "query" in entry):
         if not (query := text_of(entry, "query")):
             raise _Unreadable("A SQL rule needs a `query`.")

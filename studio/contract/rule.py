@@ -7,6 +7,7 @@ from typing import Any
 
 from studio.contract.measures import Field, Measure
 from studio.document import KeyPath
+from studio.document.numbers import exact
 
 OPERATOR_SIGNS = {
     "mustBe": "=",
@@ -30,16 +31,23 @@ class Threshold:
     upper: float | None = None
 
     def holds(self, value: float) -> bool:
+        if value != value:
+            return self.operator.startswith("mustNot")
+        seen, limit = exact(value), exact(self.limit)
         if self.upper is not None:
-            return (self.limit <= value <= self.upper) == (self.operator == "mustBeBetween")
+            return (limit <= seen <= exact(self.upper)) == (self.operator == "mustBeBetween")
         return {
-            "mustBe": value == self.limit,
-            "mustNotBe": value != self.limit,
-            "mustBeGreaterThan": value > self.limit,
-            "mustBeGreaterOrEqualTo": value >= self.limit,
-            "mustBeLessThan": value < self.limit,
-            "mustBeLessOrEqualTo": value <= self.limit,
+            "mustBe": seen == limit,
+            "mustNotBe": seen != limit,
+            "mustBeGreaterThan": seen > limit,
+            "mustBeGreaterOrEqualTo": seen >= limit,
+            "mustBeLessThan": seen < limit,
+            "mustBeLessOrEqualTo": seen <= limit,
         }[self.operator]
+
+    @property
+    def ends(self) -> tuple[float, ...]:
+        return (self.limit,) if self.upper is None else (self.limit, self.upper)
 
     @property
     def written(self) -> Any:

@@ -13,6 +13,7 @@ from studio.contract.model import Column, Table
 from studio.contract.rule import ZERO, Threshold
 from studio.contract.sql_spelling import condition_of, count_where
 from studio.contract.value_formats import NUMBER_FORMATS, TEXT_FORMATS
+from studio.document.numbers import read_number
 from studio.errors import EditRefused
 
 _ROWS = "How many rows may break it: `0`, `<= 10`, `< 1%`"
@@ -51,7 +52,7 @@ def _values(text: str, column: Column) -> tuple[m.Scalar, ...]:
 def _number(text: str) -> int | float:
     digits = text.replace(",", "") if _GROUPED.fullmatch(text := text.strip()) else text
     try:
-        number = int(digits) if digits.lstrip("+-").isdigit() else float(digits)
+        number = int(digits) if digits.lstrip("+-").isdigit() else read_number(digits)
     except ValueError:
         number = math.nan
     if isinstance(number, float) and not math.isfinite(number):

@@ -7,6 +7,7 @@ from studio.contract.durations import SECONDS, time_unit
 from studio.contract.model import Column, Contract
 from studio.contract.rule import Rule
 from studio.contract.value_formats import NUMBER_FORMATS
+from studio.document.numbers import read_number
 
 _COUNT = "SELECT COUNT(*) FROM {object} WHERE @"
 _PERCENT = "SELECT COALESCE(100.0 * COUNT(CASE WHEN @ THEN 1 END) / NULLIF(COUNT(*), 0), 0) FROM {object}"
@@ -121,7 +122,7 @@ def _orphans(condition: str) -> m.Measure | None:
 
 
 def _number(text: str) -> int | float:
-    return int(text) if text.lstrip("-").isdigit() else float(text)
+    return int(text) if text.lstrip("-").isdigit() else read_number(text)
 
 
 def _quoted(name: str) -> str:

@@ -8,6 +8,7 @@ from studio.contract import measures as m
 from studio.contract.durations import time_unit
 from studio.contract.rule import OPERATOR_SIGNS, ZERO, Rule, Threshold
 from studio.contract.sql_spelling import condition_of, count_where
+from studio.document.numbers import read_number
 from studio.errors import EditRefused
 
 _COARSE = (1, 2, 5)
@@ -82,7 +83,7 @@ def read_threshold(text: str, rule: Rule) -> Rule:
         raise EditRefused(f"`{text}` is not a threshold. Try `0`, `<= 1%`, `> 1000`, `10..20` or `24h`.")
     sign, first, first_unit, second, second_unit = found.groups()
     unit = _typed_unit(first_unit or second_unit, rule)
-    ends = [float(end.replace(",", "")) for end in (first, second) if end]
+    ends = [read_number(end.replace(",", "")) for end in (first, second) if end]
     if unit == "percent" and not all(0 <= end <= 100 for end in ends):
         raise EditRefused("A percentage lies between 0 and 100.")
     if second:

@@ -1,30 +1,31 @@
 """Rules and numbers in the user's words."""
 
-import math
 import re
 
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.contract.rule import OPERATOR_SIGNS, Rule, Spelling, Threshold
+from studio.document.numbers import exact
 
 _SIGNS = {">=": "≥", "<=": "≤", ">": ">", "<": "<"}
 _LISTED_IN_FULL = 36
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def number(value: float, digits: int = 3) -> str:
-    """Whole numbers in full, others to a few significant digits. Only zero shows as 0."""
+def number(value: float, digits: int | None = 3) -> str:
+    """Whole numbers in full, others to a few significant digits, or to all for None. Only zero shows as 0."""
     if isinstance(value, bool):
         return str(value).lower()
-    if not math.isfinite(value) or abs(value) >= 1e18 or 0 < abs(value) < 1e-7:
-        return f"{value:.{digits}g}"
-    if value == int(value):
-        return f"{int(value):,}"
-    decimals = max(digits - 1 - math.floor(math.log10(abs(value))), 1)
-    return f"{value:,.{decimals}f}".rstrip("0").rstrip(".")
+    if not (decimal := exact(value)).is_finite():
+        return str(value)
+    length = len(decimal.as_tuple().digits)
+    digits, magnitude = min(digits or length, length), decimal.adjusted()
+    if decimal and not -7 <= magnitude < (18 if type(value) is float else 40):
+        return re.sub(r"\.?0*e", "e", f"{decimal:.{digits - 1}e}")
+    return f"{decimal or 0:,.{max(digits - 1 - magnitude, 1)}f}".rstrip("0").rstrip(".")
 
 
-def amount(value: float, unit: str, digits: int = 3) -> str:
+def amount(value: float, unit: str, digits: int | None = 3) -> str:
     suffix = {"percent": "%", "rows": "", "": ""}.get(unit, f" {unit}")
     return number(value, digits) + suffix
 
@@ -41,7 +42,8 @@ def count(how_many: int, noun: str) -> str:
 
 def limit(threshold: Threshold, unit: str) -> str:
     """Such as `≤ 1%` or `between 10 and 20`."""
-    ends = (amount(end, unit, digits=12) for end in (threshold.limit, threshold.upper) if end is not None)
+    # A length of time may have been worked out, as from PT1H10M, and then its last digits mean nothing.
+    ends = (amount(end, unit, 12 if unit in SECONDS else None) for end in threshold.ends)
     return f"{OPERATOR_SIGNS[threshold.operator]} {' and '.join(ends)}"
 
 
@@ -91,9 +93,9 @@ def promise(measure: m.Measure) -> str:
             parts = [] if values is None else [_one_of(values)]
             return " and ".join(parts + ([] if pattern is None else [f"matches {pattern}"]))
         case m.Bound(_, comparison, edge):
-            return f"{_SIGNS[comparison]} {edge if isinstance(edge, str) else number(edge, 15)}"
+            return f"{_SIGNS[comparison]} {edge if isinstance(edge, str) else number(edge, None)}"
         case m.MultipleOf(_, step):
-            return f"multiple of {number(step, 15)}"
+            return f"multiple of {number(step, None)}"
         case m.Size(_, "characters", ">=", 1):
             return "never empty"
         case m.Size(_, of, comparison, edge):

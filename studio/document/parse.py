@@ -13,6 +13,7 @@ import yaml
 
 from studio.document import limits
 from studio.document.lines import Position, line_end, position_at
+from studio.document.numbers import LongDecimal, read_number
 from studio.document.surrogates import events_with_pairs, has_pairs
 from studio.document.syntax_errors import YamlError, explain
 from studio.document.tree import ALIAS, BLOCK, FLOW, MERGE, Collection, Node, Place, mapping_value
@@ -73,7 +74,7 @@ def plain_value(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
     if text[0] in "0123456789+-." and (number := _NUMBER.fullmatch(text)):
-        return int(text) if number["whole"] else int(text, 0) if number["based"] else float(text)
+        return int(text) if number["whole"] else int(text, 0) if number["based"] else read_number(text)
     return text
 
 
@@ -201,9 +202,9 @@ class _Composer:
 
     def tagged(self, tag: str, text: str, start: int) -> Any:
         name = tag.removeprefix(_TAG)
-        wanted = {"int": (int,), "float": (int, float), "bool": (bool,), "null": (type(None),)}.get(name)
+        wanted = {"int": (int,), "float": (int, float, LongDecimal), "bool": (bool,), "null": (type(None),)}.get(name)
         if wanted is None:
             return text
         if type(value := plain_value(text)) not in wanted:
             raise _Unreadable(f"This is not valid YAML: `{text}` does not fit its tag `!!{name}`.", start)
-        return float(value) if name == "float" else value
+        return read_number(str(value)) if name == "float" and type(value) is int else value

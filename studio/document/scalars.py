@@ -9,6 +9,7 @@ from ruamel.yaml.emitter import Emitter, ScalarAnalysis
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.resolver import VersionedResolver
 
+from studio.document.numbers import LongDecimal
 from studio.document.parse import plain_value
 
 # The older version is the stricter about quotes, and many tools still read by it.
@@ -35,7 +36,7 @@ def written_text(text: str, quote: str = "'", always: bool = False, in_flow: boo
 
 
 def written_number(number: float) -> str:
-    return str(_RULES.representer.represent_float(number).value)
+    return str(number if isinstance(number, LongDecimal) else _RULES.representer.represent_float(number).value)
 
 
 def fits_a_block(text: str) -> bool:

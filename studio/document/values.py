@@ -9,6 +9,7 @@ from operator import is_not
 from typing import Any
 
 from studio.document.limits import MAX_DEPTH, TOO_DEEP
+from studio.document.numbers import LongDecimal, read_number
 from studio.document.tree import Collection, KeyPath, Node
 from studio.errors import EditRefused
 
@@ -17,7 +18,7 @@ ABSENT: Any = object()
 
 def plain(value: Any, depth: int = 0) -> Any:
     """The value as it will read back."""
-    if value is None or type(value) in (str, int, bool, float):
+    if value is None or type(value) in (str, int, bool, float, LongDecimal):
         return value
     if depth >= MAX_DEPTH:
         raise EditRefused(TOO_DEEP)
@@ -32,7 +33,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, Integral) or (isinstance(value, Decimal) and value.is_finite() and value == int(value)):
         return int(value)
     if isinstance(value, Real | Decimal):
-        return float(value)
+        return read_number(value) if isinstance(value, Decimal) else float(value)
     raise EditRefused(f"A {type(value).__name__} cannot be written as YAML.")
 
 

@@ -76,10 +76,12 @@ def _good_value(measure: m.Measure) -> str:
             return " and ".join(listed + ([] if pattern is None else [f"a match for the pattern {pattern}"]))
         case m.Bound(_, sign, limit):
             return (
-                f"{_TIMES[sign]} {limit}" if isinstance(limit, str) else f"{_NUMBERS[sign]} {wording.number(limit, 15)}"
+                f"{_TIMES[sign]} {limit}"
+                if isinstance(limit, str)
+                else f"{_NUMBERS[sign]} {wording.number(limit, None)}"
             )
         case m.MultipleOf(_, step):
-            return f"a multiple of {wording.number(step, 15)}"
+            return f"a multiple of {wording.number(step, None)}"
         case m.Size(_, of, sign, limit):
             size = (
                 f"{_NUMBERS[sign]} {wording.count(limit, {'characters': 'character', 'items': 'item'}.get(of, 'key'))}"
@@ -103,7 +105,7 @@ def _limit(threshold: Threshold, unit: str) -> str:
         if unit in _UNITS
         else {"percent": "%", "": ""}.get(unit, f" {unit}")
     )
-    return f"{_LIMITS[threshold.operator]} {' and '.join(wording.number(end, 12) for end in ends)}{noun}"
+    return f"{_LIMITS[threshold.operator]} {' and '.join(wording.number(end, None) for end in ends)}{noun}"
 
 
 def _listed(values: tuple[m.Scalar, ...], word: str) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from studio.document.numbers import read_number
+
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*|[1-9][0-9]{0,2}(_[0-9]{3})+)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _LONGEST_WORD = 64
 _MOST_COMPARED = 60
@@ -36,7 +38,7 @@ def number_in(text: str) -> int | float | None:
     """Not `1,000` or `007`, which have two readings."""
     if len(text) > _LONGEST_WORD or not _NUMBER.fullmatch(text.strip()):
         return None
-    number = float(text) if re.search("[.eE]", text) else int(text)
+    number = read_number(text) if re.search("[.eE]", text) else int(text)
     return number if math.isfinite(number) else None
 
 

@@ -15,6 +15,7 @@ import jsonschema_rs
 
 from studio.document import Document, KeyPath
 from studio.document.files import read_text
+from studio.document.numbers import with_decimals
 from studio.errors import StudioError
 from studio.lint.problem import Problem, is_within
 from studio.lint.standard import LATEST, VERSIONS, schema_for
@@ -38,7 +39,8 @@ class _House(NamedTuple):
 def house_problems(document: Document, file: Path, reported: list[Problem]) -> list[Problem]:
     """Leaves out what the standard's own errors already say, since a house schema often includes the standard."""
     house = _house(file, read_text(file))
-    failed = {(tuple(error.instance_path), error.kind.name) for error in house.validator.iter_errors(document.data)}
+    data = with_decimals(document.data)
+    failed = {(tuple(error.instance_path), error.kind.name) for error in house.validator.iter_errors(data)}
     errors = {problem.path for problem in reported if problem.level == "error"}
     causes = errors | {path for path, keyword in failed if keyword not in _ECHOES}
     explained = {path[:end] for path in causes for end in range(len(path) + 1)}

@@ -5,6 +5,7 @@ from typing import Any
 
 from studio.contract import measures as m
 from studio.contract.durations import read_duration
+from studio.contract.model import is_number
 from studio.contract.quality import METRICS, V3_0_METRICS
 from studio.contract.rule import OPERATOR_SIGNS, Rule
 from studio.contract.sql_spelling import count_where, write_sql
@@ -127,7 +128,7 @@ def _range(entry: Entry) -> Entry | None:
     """Every value lies between two numbers. As SQL it keeps its id, severity and dimension, which options lack."""
     operators = _operators(entry)
     ends = _list(entry[operators[0]]) if operators in (["mustBe"], ["mustBeBetween"]) else None
-    if not ends or len(ends) != 2 or not all(type(end) in (int, float) for end in ends):
+    if not ends or len(ends) != 2 or not all(map(is_number, ends)):
         return None
     query = count_where(f"{{property}} NOT BETWEEN {ends[0]} AND {ends[1]}")
     return _as_sql(_replacing(_replacing(entry, "unit", {}), operators[0], {"mustBe": 0}), query)

@@ -10,6 +10,7 @@ from typing import Any
 import jsonschema_rs
 
 from studio.document import KeyPath
+from studio.document.numbers import with_decimals
 from studio.lint.standard import Schema, schema_for
 
 _JSON_TYPES = {
@@ -56,7 +57,7 @@ class Shape:
                 datetime.fromisoformat(value)
             except ValueError:
                 return False
-        return not self.limits or self.validator.is_valid(value)
+        return not self.limits or self.validator.is_valid(with_decimals(value))
 
     def has_right_keys(self, mapping: dict[str, Any]) -> bool:
         if self.exactly_one_of and sum(key in mapping for key in self.exactly_one_of) != 1:
@@ -175,11 +176,11 @@ def place_at(api_version: str, data: Any, path: KeyPath) -> Place | None:
 
 
 def json_type(value: Any) -> str:
-    return _JSON_TYPES[type(value)]
+    return _JSON_TYPES[float if isinstance(value, float) else type(value)]
 
 
 def _is_one_of(value: Any, types: list[str]) -> bool:
-    if type(value) is float:
+    if isinstance(value, float):
         return value - value == 0 and ("number" in types or (value.is_integer() and "integer" in types))
     return json_type(value) in types or (type(value) is int and "number" in types)
 

@@ -7,6 +7,7 @@ from typing import Any
 import jsonschema_rs
 
 from studio.document import Document, KeyPath
+from studio.document.numbers import with_decimals
 from studio.lint.problem import Problem
 from studio.lint.shape import Place, root_place
 from studio.lint.spot import Spot
@@ -17,7 +18,10 @@ from studio.lint.words import subject
 def structure_problems(document: Document, version: str) -> list[Problem]:
     """By that version, whatever `apiVersion` says."""
     data = {**document.data, "apiVersion": version}
-    valid = _validator(version).is_valid(data)
+    try:
+        valid = _validator(version).is_valid(data)
+    except ValueError:  # a number with more digits than a float; too rare to look for on every key
+        valid = _validator(version).is_valid(with_decimals(data))
     if valid and not version.startswith("v3.0"):
         # A valid table holds nothing to warn of. Before v3.1.0 its rules could have any key, misspelt ones too.
         data.pop("schema", None)
@@ -35,7 +39,7 @@ def _validator(version: str) -> jsonschema_rs.Validator:
 
 def _unexplained(document: Document, version: str, data: Any) -> Iterator[Problem]:
     """For a later release of the schema that asks for something which the walk does not know."""
-    paths = (tuple(error.instance_path) for error in _validator(version).iter_errors(data))
+    paths = (tuple(error.instance_path) for error in _validator(version).iter_errors(with_decimals(data)))
     path = max(paths, key=len)
     yield Problem.at(document, path, "wrong-value", f"{subject(path)} is not as ODCS {version} asks.")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from studio.contract.type_names import parse_type
 from studio.document import Document, KeyPath
+from studio.document.numbers import with_decimals
 from studio.lint.guessing import Guess, boolean_in, closest, did_you_mean, folded, number_in
 from studio.lint.problem import Fix, Problem, setting
 from studio.lint.rewriting import list_in, rewriting, usual_metric
@@ -145,7 +146,7 @@ def _listed(document: Document, path: KeyPath, name_key: str | None = None) -> D
 
 def _beyond_limits(spot: Spot) -> Problem:
     it, shape = subject(spot.path), spot.shape
-    if shape.validator.is_valid(spot.value):
+    if shape.validator.is_valid(with_decimals(spot.value)):
         example = "2026-01-31" if shape.format == "date" else "2026-01-31T09:00:00Z"
         message = f"{it} should be written like `{example}`, not {shown(spot.value)}."
         return Problem.at_value(spot.document, spot.path, "wrong-value", message, "warning")

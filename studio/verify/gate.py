@@ -79,7 +79,13 @@ class Gate:
         return self.report.errors
 
     @property
+    def checked_nothing(self) -> bool:
+        return self.report.checked_nothing
+
+    @property
     def exit_status(self) -> int:
+        if self.report.strict and not self.tree.upstream:
+            return 2
         judged = self.report.invalid or any(node.contract for node in self.tree.upstream)
         return max(self.report.exit_status if judged else 0, int(self.report.strict and bool(self.without_contract)))
 
@@ -96,24 +102,29 @@ class Gate:
 
     def state(self, node: Dependency) -> State:
         if node is self.tree:
+            if self.ok and self.checked_nothing:
+                return State(Outcome.WARN, "▲ open, but nothing was checked")
             return State(Outcome.PASS, "✓ open: it may be built") if self.ok else State(Outcome.FAIL, "✗ blocked")
         if node.repeated:
             return State(None, "↻ listed above")
         if node.contract is None:
             return State(Outcome.WARN, "▲ no contract, so nothing was checked")
         report = Report(tuple(self.results_of(node)))
-        outcome = worst(result.outcome for result in report.results)
+        outcome = Outcome.WARN if report.checked_nothing else worst(result.outcome for result in report.results)
         owner = f" Owner: {node.contract.owner}." if node.contract.owner else ""
         return State(outcome, f"{SIGNS[outcome]} {report.summary}{owner}")
 
     @property
     def verdict(self) -> str:
         name, unchecked = self.tree.name, ", ".join(self.without_contract)
-        if self.ok and not self.tree.upstream:
-            return f"{name} is open: its contract names no table that it depends on."
+        if not self.tree.upstream and not self.report.invalid:
+            state = "open, but" if self.ok else "blocked, since"
+            return f"{name} is {state} nothing was checked: its contract names no table that it depends on."
         if self.ok:
-            return f"{name} is open." + (f" Not checked, for want of a contract: {unchecked}." if unchecked else "")
-        blockers = self.failures + self.errors + (self.report.warnings if self.report.strict else [])
+            return " ".join([f"{name} is open.", *self._gaps()])
+        blockers = (
+            self.failures + self.errors + (self.report.warnings + self.report.not_run if self.report.strict else [])
+        )
         if not blockers and self.report.invalid:
             files = ", ".join(dict.fromkeys(str(problem.file or "its contract") for problem in self.report.problems))
             return f"{name} is blocked until the errors in {files} are mended."
@@ -124,9 +135,24 @@ class Gate:
         tables = ", ".join(dict.fromkeys(result.table or result.contract.name for result in blockers))
         return f"{name} is blocked by {tables}." + (f" Tell {owners}." if owners else "")
 
+    def _gaps(self) -> Iterator[str]:
+        """What an open gate does not vouch for."""
+        if self.without_contract:
+            yield f"Not checked, for want of a contract: {', '.join(self.without_contract)}."
+        checked = {
+            (id(r.contract), r.table)
+            for r in self.report.results
+            if r.outcome is not Outcome.SKIPPED and r.kind != "schema"
+        }
+        if bare := [n.name for n in self.tree.upstream if n.contract and (id(n.contract), n.name) not in checked]:
+            yield f"Not checked, for want of a rule that runs: {', '.join(bare)}."
+        if self.report.not_run:
+            yield f"{wording.count(len(self.report.not_run), 'rule')} cannot run here."
+
     def to_json(self) -> dict[str, Any]:
         gate = {"table": self.tree.name, "open": self.ok, "without_contract": self.without_contract}
-        outcome = {2: "error", 1: "fail"}.get(self.exit_status) or ("warn" if self.report.warnings else "pass")
+        warns = self.report.warnings or self.checked_nothing
+        outcome = {2: "error", 1: "fail"}.get(self.exit_status) or ("warn" if warns else "pass")
         return {**gate, **self.report.to_json(), "outcome": outcome}
 
     def __str__(self) -> str:
@@ -135,7 +161,7 @@ class Gate:
         tree = "\n".join(f"{name:<{width}}  {state}" for name, state in lines)
         notable = "\n".join(
             f"{result.outcome.label}  {wording.subject(result.rule)}  {result.id}: {result.message}"
-            for result in self.errors + self.failures + self.report.warnings
+            for result in self.errors + self.failures + self.report.warnings + self.report.not_run
         )
         return "\n\n".join(filter(None, [tree, "\n".join(map(str, self.report.problems)), notable, self.verdict]))
 

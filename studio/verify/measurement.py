@@ -36,4 +36,8 @@ class Measurement:
     mismatches: tuple[Mismatch, ...] = ()
     bad_rows: int | None = None  # for all that counts rows, also where `value` is a percentage
     note: str | None = None  # a sentence for the end of the message
+    warning: str | None = None  # as a note, and the rule warns where it would pass
+    table_warning: str | None = None  # given once for the table, however many measurements carry it
+    filtered: bool = False  # `rows` are those that meet the run's filter
+    excluded: bool = False  # skipped because of an option, so reports give one line for all such rules
     taken_at: float = field(default_factory=time.time, compare=False)

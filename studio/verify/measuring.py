@@ -10,6 +10,7 @@ from decimal import Decimal
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
 from studio.contract.variables import hide_variables, variable_texts
+from studio.document.numbers import measured_number
 from studio.errors import QueryFailed, StudioError
 from studio.sources import Session
 from studio.sources.source import Row
@@ -29,6 +30,7 @@ Measured = dict[MeasurementKey, Measurement]
 _SOME_HIDDEN = "Row-level security applies, so only the rows that this role may see were checked."
 _ALL_HIDDEN = "Row-level security shows this role no rows, so none were checked. Use a role that may see them."
 _ONLY_METADATA = "Only metadata was checked."
+_NO_MATCH = "The filter matches no row."
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ def _without_rows(key: MeasurementKey, found: Found, contract: Contract, options
     if isinstance(measure, m.Broken):
         return Measurement(error=measure.reason)
     if isinstance(measure, m.Unchecked):
-        return Measurement(skipped=measure.reason)
+        excluded = options.metadata_only and measure.meant_to_run
+        return Measurement(skipped=_ONLY_METADATA if excluded else measure.reason, excluded=excluded)
     if key.table in found.errors:
         return Measurement(error=found.errors[key.table])
     if (scope := found.scopes.get(key.table)) is None:
@@ -126,7 +129,7 @@ def _without_rows(key: MeasurementKey, found: Found, contract: Contract, options
         if typed.mismatches or not has_predicate(measure, scope) or (options.metadata_only and not measure.field.steps):
             return typed
     if options.metadata_only:
-        return Measurement(skipped=_ONLY_METADATA)
+        return Measurement(skipped=_ONLY_METADATA, excluded=True)
     if hidden := [field.column for field in measure.reads if not scope.column(field).readable]:
         return Measurement(error=f"Permission denied for {scope.table.name}.{hidden[0]}. Ask its owner for SELECT.")
     return None
@@ -166,9 +169,7 @@ def _measurement(taken: Probe, answer: Answer) -> Measurement:
         return Measurement(sql=sql, error=_hidden(str(answer), measure, scope.variables))
     if taken.is_written and (fault := not_one_number(answer)):
         return Measurement(sql=sql, error=f"The query must return one number or boolean; it returned {fault}.")
-    value = answer[0][0]
-    if isinstance(value, Decimal):
-        value = int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
+    value = measured_number(answer[0][0])
     if taken.unit:
         value = int(value or 0)
     note = " ".join(filter(None, [scope.note, _SOME_HIDDEN if scope.table.hides_rows else None])) or None
@@ -181,6 +182,9 @@ def _with_rows(taken: Probe, seen: Measurement, counted: Measurement) -> Measure
     rows, bad = int(counted.value), seen.bad_rows
     if not rows and taken.scope.table.hides_rows and not taken.scope.where:
         return Measurement(sql=seen.sql, error=_ALL_HIDDEN)
+    seen = replace(seen, filtered=taken.scope.where is not None)
+    if seen.filtered and not rows and not seen.error and (taken.unit or isinstance(taken.measure, m.Age)):
+        return Measurement(rows=0, sql=seen.sql, skipped=_NO_MATCH, filtered=True, excluded=True)
     if bad is not None and taken.unit == "percent":
         return replace(seen, rows=rows, value=100 * bad / rows if rows else 0)
     if bad is not None and isinstance(taken.measure, m.ColumnType):

@@ -70,7 +70,7 @@ class Result:
     @cached_property
     def message(self) -> str:
         """Worded on first use: a screen judges thousands of rules on each edit, and shows a few."""
-        return " ".join(filter(None, [self.explain(), self.measurement.note]))
+        return " ".join(filter(None, [self.explain(), self.measurement.warning, self.measurement.note]))
 
     @property
     def table(self) -> str | None:
@@ -91,6 +91,12 @@ class Result:
     @property
     def owner(self) -> str | None:
         return self.contract.owner
+
+    @property
+    def was_not_run(self) -> bool:
+        """Whether it is a check that we could not make. Prose is none, and nor is a rule that an option excluded."""
+        measure = self.rule.measure
+        return isinstance(measure, m.Unchecked) and measure.meant_to_run and not self.measurement.excluded
 
     def to_json(self) -> dict[str, Any]:
         rule = self.rule
@@ -176,7 +182,18 @@ class Report:
         return self.with_outcome(Outcome.WARN)
 
     @property
+    def not_run(self) -> list[Result]:
+        return [result for result in self.results if result.was_not_run]
+
+    @property
+    def filter_matched_nothing(self) -> bool:
+        counts = [result.measurement.rows for result in self.results if result.measurement.filtered]
+        return bool(counts) and not any(counts)
+
+    @property
     def checked_nothing(self) -> bool:
+        if self.filter_matched_nothing:
+            return True
         # A warning of extra columns comes unasked, and must not stand in for rules that were all skipped.
         asked = [r for r in self.results if not (r.kind == "schema" and r.outcome is Outcome.WARN)] or self.results
         return all(result.outcome is Outcome.SKIPPED for result in asked)
@@ -187,7 +204,7 @@ class Report:
 
     @property
     def outcome(self) -> Outcome:
-        if self.invalid or self.checked_nothing:
+        if self.invalid or self.checked_nothing or (self.strict and self.not_run):
             return Outcome.ERROR
         return worst(result.outcome for result in self.results)
 
@@ -210,7 +227,12 @@ class Report:
             f"{counts[Outcome.SKIPPED]:,} skipped" if counts[Outcome.SKIPPED] else "",
         ]
         counted = ", ".join(filter(None, parts)) + ("; the contract is not valid." if self.invalid else ".")
-        return f"{counted} {self.note}".rstrip()
+        unrun = len(self.not_run) if self.strict else 0
+        reasons = [
+            "The filter matches no row." if self.filter_matched_nothing else "",
+            f"--strict needs every rule to run, and {unrun:,} cannot run here." if unrun else "",
+        ]
+        return " ".join(filter(None, [counted, *reasons, self.note]))
 
     @property
     def headline(self) -> str:

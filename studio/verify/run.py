@@ -7,7 +7,7 @@ from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
 from studio.sources import Job, Source
 from studio.sources.reuse import SharedSession
-from studio.verify.judging import judge
+from studio.verify.judging import judge, table_results
 from studio.verify.measurement import Measurement, MeasurementKey
 from studio.verify.options import Options
 from studio.verify.results import Outcome, Result
@@ -77,7 +77,7 @@ def judge_all(
         elif seen := measured.get(MeasurementKey.of(rule)):
             result = judge(contract, rule, seen)
             results += [result] if id(rule) in asked or result.outcome is not Outcome.PASS else []
-    return results
+    return [*table_results(contract, results), *results]
 
 
 def verify_rules(

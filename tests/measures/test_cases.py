@@ -17,7 +17,7 @@ def test_rules_that_cannot_run_here_are_skipped_with_reasons(db, check):
           - {id: theirs, type: custom, engine: acme, implementation: run it}
           - {id: ours, type: sql, query: "SELECT COUNT(*) FROM {object}", mustBe: 0}
         """)
-    assert outcomes(report) == {"words": "skipped", "theirs": "skipped", "ours": "pass"}
+    assert outcomes(report) == {"words": "skipped", "theirs": "skipped", "ours": "pass", "t.hasRows": "warn"}
     assert "acme" in by_id(report)["theirs"].message
 
 
@@ -119,7 +119,7 @@ def test_an_empty_table(db, check):
         """,
         head="slaProperties: [{id: fresh, property: freshness, value: 1, unit: d, element: t.seen}]\n",
     )
-    assert outcomes(report) == {"t.id.required": "pass", "share": "pass", "fresh": "fail"}
+    assert outcomes(report) == {"t.id.required": "pass", "share": "pass", "fresh": "fail", "t.hasRows": "warn"}
     assert by_id(report)["share"].value == 0 and "0 rows" in by_id(report)["share"].message
 
 

@@ -1,4 +1,3 @@
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from studio.cli import options
 from studio.cli.reporting import alerting
 from studio.cli.terminal import emit, run_job
 from studio.contract.wording import printable
+from studio.document.numbers import json_text
 
 
 @click.command("gate")
@@ -26,7 +26,7 @@ def command(
 
     with alerting(notify):
         verdict = run_job(lambda job: gate(table, paths or ".", job=job, **settings))
-    emit((json.dumps(verdict.to_json(), indent=2) if format_ == "json" else printable(str(verdict))) + "\n", output)
+    emit((json_text(verdict.to_json()) if format_ == "json" else printable(str(verdict))) + "\n", output)
     if notify and not verdict.ok:
         from studio.verify.webhook import alert_text, post
 

@@ -1,7 +1,6 @@
-import json
-
+from studio.document.numbers import json_text
 from studio.verify import Report
 
 
 def render(report: Report) -> str:
-    return json.dumps(report.to_json(), indent=2) + "\n"
+    return json_text(report.to_json()) + "\n"

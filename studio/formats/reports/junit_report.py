@@ -41,6 +41,7 @@ def _case(result: Result, strict: bool) -> Element:
     case = Element("testcase", classname=wording.subject(result.rule), name=name)
     details = [result.message, result.owner and f"Owner: {result.owner}", place(result), result.measurement.sql]
     tag = {Outcome.FAIL: "failure", Outcome.ERROR: "error", Outcome.SKIPPED: "skipped"}.get(result.outcome)
+    tag = "error" if strict and result.was_not_run else tag
     if tag or (strict and result.outcome is Outcome.WARN):
         SubElement(case, tag or "failure", message=result.message).text = "\n".join(filter(None, details))
     else:
