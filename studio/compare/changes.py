@@ -40,12 +40,24 @@ def find_changes(old: Contract, new: Contract) -> tuple[Change, ...]:
         if was.settings != now.settings or rules[0] != rules[1] or not same_levels:
             changes += _table_changes(old, was, rules[0], new, now, rules[1])
     changes += rule_changes(old, before[""], new, after[""])
+    changes += _moves(old, new)
     joined = ", ".join(name for name in new.consumers if name not in old.consumers)
     for words in differences(old.settings, new.settings, CONTRACT_KEYS):
         changes.append(
             _patch(None, None, f"{words}; new consumer: {joined}" if joined and words.startswith("`team`") else words)
         )
     return largest_first(changes)
+
+
+def _moves(old: Contract, new: Contract) -> Iterator[Change]:
+    """Consumers name a contract by its id, and a table by its schema too."""
+    if old.id and old.id != new.id:
+        yield Change(None, None, Bump.MAJOR, Direction.NEUTRAL, f"contract renamed from {old.id}")
+    for was, now in pair(old.servers, new.servers, lambda server: text_of(server, "server")).pairs:
+        before, after = (text_of(server, "schema") or text_of(server, "dataset") for server in (was, now))
+        if before and after and before.casefold() != after.casefold():
+            message = f"tables moved from the schema {before} to {after} on the server {now['server']}"
+            yield Change(None, None, Bump.MAJOR, Direction.NEUTRAL, message)
 
 
 def _rules_by_table(contract: Contract) -> dict[str, list[Rule]]:
@@ -137,6 +149,8 @@ def _table_changes(
             elif first.settings == second.settings:
                 continue
             yield from _renamed(first, second, table, name)
+            if first.settings.get("semanticType") != second.settings.get("semanticType") == "measure":
+                yield Change(table, name, Bump.MAJOR, Direction.LOOSER, "now a measure, which the table need not hold")
             yield from (Change(table, name, *classed) for classed in type_changes(old, first, new, second))
             yield from (_patch(table, name, w) for w in differences(first.settings, second.settings, COLUMN_KEYS))
             yield from column_changes(first.children + first.entries, second.children + second.entries)

@@ -10,6 +10,7 @@ from studio.compare.metadata import RULE_NOTES, differences
 from studio.compare.pairing import on_whole_numbers, pair_rules, topic
 from studio.compare.strictness import Direction, allows_nothing, covers, measure_covers, same_promise, threshold_covers
 from studio.compare.term_words import position, term_kind
+from studio.compare.withdrawals import withdrawal
 from studio.contract import Contract, Rule, Spelling, wording
 from studio.contract import measures as m
 
@@ -22,7 +23,7 @@ def rule_changes(old: Contract, before: Sequence[Rule], new: Contract, after: Se
     paired = pair_rules(before, after)
     promised_before, promised_after = _by_topic(before), _by_topic(after)
     for was, now in paired.pairs:
-        if change := _changed(old, was, new, now):
+        if change := _changed(old, was, new, now, promised_after[topic(was) or was.measure]):
             yield change
     for rule in paired.only_first:
         others = promised_after[topic(rule) or rule.measure]
@@ -73,12 +74,18 @@ def _change(old: Rule | None, new: Rule | None, bump: Bump, direction: Direction
     return Change(rule.table or None, rule.column, bump, direction, message, old, new)
 
 
-def _changed(old: Contract, was: Rule, new: Contract, now: Rule) -> Change | None:
+def _changed(old: Contract, was: Rule, new: Contract, now: Rule, others: Sequence[Rule]) -> Change | None:
     first, second = on_whole_numbers(new, was), on_whole_numbers(new, now)
     found = [] if was == now and was.only_warns == now.only_warns else list(_aspects(first, second))
     if not found:
         notes = ", ".join(differences(_notes(old, was, now), _notes(new, now, was)))
         return _change(was, now, Bump.PATCH, Direction.NEUTRAL, f"{label(now)}: {notes}") if notes else None
+    # Giving up zero tolerance already says as much.
+    if not (allows_nothing(was) and first.measure == second.measure) and (
+        lost := withdrawal(old, first, new, second, others)
+    ):
+        message = f"guarantee withdrawn, {lost}: {label(was)} → {label(now)}"
+        return _change(was, now, Bump.MAJOR, Direction.LOOSER, message)
     directions = {direction for _, direction, _ in found}
     direction = next(iter(directions)) if len(directions) == 1 else Direction.NEUTRAL
     what = " and ".join(words for _, _, words in found)
@@ -100,11 +107,13 @@ def _changed(old: Contract, was: Rule, new: Contract, now: Rule) -> Change | Non
 def _aspects(was: Rule, now: Rule) -> Iterator[tuple[Bump, Direction, str]]:
     tighter, looser = measure_covers(now.measure, was.measure), measure_covers(was.measure, now.measure)
     if not (tighter and looser):
-        yield _measure_changed(was.measure, now.measure, Direction.of(tighter, looser))
+        yield _measure_changed(was, now, Direction.of(tighter, looser))
     tighter, looser = threshold_covers(now, was), threshold_covers(was, now)
     if not (tighter and looser):
         if allows_nothing(was) and not tighter:
             yield Bump.MAJOR, Direction.LOOSER, "zero tolerance given up"
+        elif isinstance(was.threshold.limit, bool):
+            yield Bump.MAJOR, Direction.NEUTRAL, "expected answer changed"
         else:
             verb = "tightened" if tighter else "loosened" if looser else "moved"
             yield Bump.PATCH, Direction.of(tighter, looser), f"threshold {verb}"
@@ -114,12 +123,18 @@ def _aspects(was: Rule, now: Rule) -> Iterator[tuple[Bump, Direction, str]]:
         yield Bump.PATCH, Direction.STRICTER, "raised to an error"
 
 
-def _measure_changed(was: m.Measure, now: m.Measure, direction: Direction) -> tuple[Bump, Direction, str]:
+def _measure_changed(old: Rule, new: Rule, direction: Direction) -> tuple[Bump, Direction, str]:
+    was, now = old.measure, new.measure
+    if isinstance(was, m.Unchecked) and isinstance(now, m.Unchecked) and new.spelling is Spelling.OPTION:
+        # No query shows a vector's model or an unknown format, but the values are of another kind.
+        return Bump.MAJOR, Direction.NEUTRAL, "option changed"
     if isinstance(now, m.Broken) or (isinstance(now, m.Unchecked) and not now.title.startswith("custom")):
         return Bump.PATCH, Direction.NEUTRAL, "changed"
     if isinstance(now, m.Nulls | m.Missing):
         # A value that no longer counts as missing is a guarantee withdrawn.
         return Bump.MINOR if direction is Direction.STRICTER else Bump.MAJOR, direction, "missing values changed"
+    if isinstance(now, m.RequiredKeys) and direction is Direction.LOOSER:
+        return Bump.MAJOR, direction, "a key is no longer required"
     noun = _NOUNS.get(type(now), "rule")
     if isinstance(now, m.Invalid | m.Format):
         patterns = [each.pattern if isinstance(each, m.Invalid) else each for each in (was, now)]

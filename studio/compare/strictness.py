@@ -126,6 +126,10 @@ def measure_covers(one: m.Measure, other: m.Measure) -> bool:
     return False
 
 
+def is_plain_count(query: m.Query) -> bool:
+    return _PLAIN_COUNT.match(query.sql) is not None
+
+
 def _same_query(one: m.Query, other: m.Query) -> bool:
     return query_words(one) == query_words(other)
 
@@ -186,7 +190,7 @@ def _telling_values(rule: Rule, *thresholds: Threshold) -> list[float]:
     edges = sorted({0, *filter(math.isfinite, ends)})
     values = [edges[0] * 2 - 1, *edges, *((a + b) / 2 for a, b in pairwise(edges)), edges[-1] * 2 + 1]
     counted = rule.measure.counts_rows or isinstance(rule.measure, m.RowCount)
-    counted_by_sql = isinstance(rule.measure, m.Query) and _PLAIN_COUNT.match(rule.measure.sql)
+    counted_by_sql = isinstance(rule.measure, m.Query) and is_plain_count(rule.measure)
     if not (counted or counted_by_sql):
         return values
     if rule.unit != "percent":

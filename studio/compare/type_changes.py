@@ -9,12 +9,14 @@ from studio.contract import Column, Contract
 from studio.contract.type_names import SqlType, parse_type
 
 _BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "integer": 32, "bigint": 64, "hugeint": 128}
-_INTEGERS: dict[str, tuple[int, int]] = {
+INTEGER_RANGES: dict[str, tuple[int, int]] = {
     name: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for name, bits in _BITS.items()
 }
-_INTEGERS |= {f"u{name}": (0, 2**bits - 1) for name, bits in _BITS.items()}
+INTEGER_RANGES |= {f"u{name}": (0, 2**bits - 1) for name, bits in _BITS.items()}
 _DEFAULT_TIME_PRECISION = (6,)
 _LABEL = re.compile("'[^']*'")  # of an enum
+# What a parsed type leaves out: a fixed array's length, a map's key type, a vector's element type, a geometry's shape.
+_DETAIL = re.compile(r"\[([0-9]+)\]|\b(?:map|vector|geometry|geography)\s*[<(]\s*([a-z][\w ]*)", re.IGNORECASE)
 
 Classed = tuple[Bump, Direction, str]
 
@@ -26,9 +28,10 @@ def type_changes(old: Contract, before: Column, new: Contract, after: Column) ->
         first = parse_type(before.physical_type or "", old.dialect or new.dialect)
         second = parse_type(after.physical_type or "", new.dialect or old.dialect)
         labels = [set(_LABEL.findall(each.physical_type or "")) for each in (before, after)]
+        details = [_details(each.physical_type or "", new.dialect or old.dialect) for each in (before, after)]
         wider, narrower = (
-            _fits(first, second) and labels[0] <= labels[1],
-            _fits(second, first) and labels[1] <= labels[0],
+            _fits(first, second) and labels[0] <= labels[1] and details[1] in ([], details[0]),
+            _fits(second, first) and labels[1] <= labels[0] and details[0] in ([], details[1]),
         )
         found += _classed(before.physical_type, after.physical_type, wider, narrower)
     was, now = before.logical_type, after.logical_type
@@ -45,6 +48,10 @@ def type_changes(old: Contract, before: Column, new: Contract, after: Column) ->
         yield from _classed(stated[0], stated[1], False, False)
     if before.timezone.removeprefix("Etc/") != after.timezone.removeprefix("Etc/"):
         yield Bump.MAJOR, Direction.NEUTRAL, f"time zone changed from {before.timezone} to {after.timezone}"
+
+
+def _details(written: str, dialect: str | None) -> list[str]:
+    return [length or parse_type(name, dialect).name for length, name in _DETAIL.findall(written)]
 
 
 def _classed(was: str | None, now: str | None, old_fits_new: bool, new_fits_old: bool) -> list[Classed]:
@@ -66,10 +73,10 @@ def _fits(inner: SqlType, outer: SqlType) -> bool:
     if inner.fields and outer.fields:
         members = dict(outer.fields)
         return all(name in members and _fits(member, members[name]) for name, member in inner.fields)
-    if inner.name in _INTEGERS:
-        low, high = _INTEGERS[inner.name]
-        if outer.name in _INTEGERS:
-            return _INTEGERS[outer.name][0] <= low and high <= _INTEGERS[outer.name][1]
+    if inner.name in INTEGER_RANGES:
+        low, high = INTEGER_RANGES[inner.name]
+        if outer.name in INTEGER_RANGES:
+            return INTEGER_RANGES[outer.name][0] <= low and high <= INTEGER_RANGES[outer.name][1]
         return outer.name == "numeric" and _fits(SqlType("numeric", (len(str(high)), 0)), outer)
     if inner.is_text and outer.is_text:
         padded = outer.name == "char" and inner.name != "char"
