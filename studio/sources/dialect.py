@@ -12,6 +12,7 @@ from studio.contract.date_patterns import date_regex
 from studio.contract.type_names import SqlType
 from studio.errors import StudioError
 from studio.sources.catalog import TableEntry
+from studio.sources.own_sql import keeping_calls
 from studio.sources.patterns import Flavour, searches
 
 _SLOTS = ("_a", "_b", "_c")
@@ -80,6 +81,12 @@ class Dialect:
     GROUPS_REPEATED_VALUES = False
     # Whether `bundle` can put several one-row statements in one.
     BUNDLES = False
+
+    def parse(self, sql: str) -> list[exp.Expr | None]:
+        """The statements of SQL that was written for this engine, in a form that renders with the same meaning."""
+        syntax = sqlglot.Dialect.get_or_raise(self.sqlglot_name)
+        parser = keeping_calls(syntax.parser_class, self.sqlglot_name)
+        return parser(dialect=syntax).parse(syntax.tokenize(sql), sql)
 
     def render(self, query: exp.Expr, pretty: bool = False, copy: bool = True) -> str:
         """With `copy=False` the tree may be changed."""

@@ -36,6 +36,11 @@ def dialect_of(server_type: str | None) -> Dialect | None:
     return engine(server_type).DIALECT if server_type in ENGINES and server_type else None
 
 
+def dialect_with(syntax: str) -> Dialect | None:
+    """By sqlglot's name for its SQL."""
+    return dialect_of("sqlserver" if syntax == "tsql" else syntax)
+
+
 def syntax_of(server_type: str | None) -> str | None:
     """sqlglot's name for the SQL of a server type; None for one that has no SQL of its own."""
     dialect = dialect_of(server_type)
@@ -66,9 +71,13 @@ def read_unbound(sql: str, server_type: str | None, names: Names) -> exp.Query:
     raise faults[0]
 
 
-def read_query(sql: str, syntax: str, names: Names, in_text: Names, variables: Mapping[str, str]) -> exp.Query:
+def read_query(
+    sql: str, syntax: str, names: Names, in_text: Names, variables: Mapping[str, str], to_translate: bool = False
+) -> exp.Query:
     """Not yet guarded. Placeholders become `names` as quoted names, and `in_text` inside string literals."""
-    tree = parse_statement(_filled(sql, syntax, names, in_text, variables), syntax)
+    tree = parse_statement(_filled(sql, syntax, names, in_text, variables), syntax, to_translate)
+    if isinstance(tree, exp.Values):
+        tree = exp.select("*").from_(exp.Subquery(this=tree, alias=exp.TableAlias(this=identifier("answer"))))
     if isinstance(tree, exp.DML | exp.DDL | exp.Drop | exp.Alter | exp.TruncateTable):
         raise StudioError("The SQL may only read: a SQL rule must be one SELECT.")
     if not isinstance(tree, exp.Query):
@@ -76,11 +85,14 @@ def read_query(sql: str, syntax: str, names: Names, in_text: Names, variables: M
     return tree
 
 
-def parse_statement(sql: str, syntax: str) -> exp.Expr:
+def parse_statement(sql: str, syntax: str, to_translate: bool = False) -> exp.Expr:
+    """Unless it is `to_translate`, the tree is fit only for the engine whose syntax it is."""
     if len(sql) > _LONGEST:
         raise StudioError(f"The SQL is longer than {_LONGEST:,} characters.")
+    own = None if to_translate else dialect_with(syntax)
     try:
-        statements = [tree for tree in sqlglot.parse(sql, syntax) if tree and not isinstance(tree, exp.Semicolon)]
+        trees = own.parse(sql) if own else sqlglot.parse(sql, syntax)
+        statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
     except sqlglot.errors.ParseError as error:
         near = f" near `{error.errors[0]['highlight'][:80]}`" if error.errors else ""
         raise StudioError(f"The SQL does not parse{near}.") from None

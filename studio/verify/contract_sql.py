@@ -10,7 +10,9 @@ from studio.contract import measures as m
 from studio.errors import StudioError
 from studio.sources import Session, TableEntry, TableInfo, match_name
 from studio.sources.guard import guard
-from studio.sources.statements import dialect_of, parse_statement, read_query, syntax_of
+from studio.sources.own_sql import Phrase
+from studio.sources.statements import dialect_of, dialect_with, parse_statement, read_query, syntax_of
+from studio.verify.checked_tables import checked_uses, cte_named
 from studio.verify.scope import Scope
 from studio.verify.sql_shapes import Aggregate, Counting, counted_rows, single_aggregate
 from studio.verify.values import single_value
@@ -44,9 +46,9 @@ def vetted(session: Session, query: exp.Expr) -> str:
 
 def parse_filter(where: str, syntax: str) -> exp.Expr:
     tree = parse_statement(where, syntax)
-    if not isinstance(tree, exp.Condition):
+    if not isinstance(tree, exp.Condition | Phrase):
         raise StudioError("The filter must be a condition, such as `created_at >= '2026-01-01'`.")
-    guard(tree, *filter(None, [dialect_of("sqlserver" if syntax == "tsql" else syntax)]))
+    guard(tree, *filter(None, [dialect_with(syntax)]))
     return exp.paren(tree, copy=False)
 
 
@@ -59,10 +61,11 @@ def whole_table_query(query: m.Query, scope: Scope) -> exp.Expr:
     if field := query.field:
         in_text["property"] = str(replace(field, column=scope.column(field).name))
         names["property"] = _NESTED if field.steps else in_text["property"]
-    tree: exp.Expr = read_query(query.sql, syntax, names, in_text, scope.variables)
+    foreign = syntax != dialect.sqlglot_name
+    tree: exp.Expr = read_query(query.sql, syntax, names, in_text, scope.variables, to_translate=foreign)
     guard(tree, *{dialect, dialect_of(query.dialect) or dialect})
     known = {id(table): found for table in list(named_tables(tree)) if (found := _point(table, tree, scope))}
-    if syntax != dialect.sqlglot_name:
+    if foreign:
         from studio.verify.translation import translate
 
         translate(tree, syntax, dialect, known)
@@ -82,10 +85,10 @@ def aggregate(query: exp.Expr, scope: Scope) -> Aggregate | None:
 
 
 def narrowed(query: exp.Expr, scope: Scope) -> exp.Expr:
-    """In place. Where the query only looks rows up, in a condition or a join with itself, it sees the whole table."""
+    """In place. Where the query only looks rows up, it sees the whole table."""
     if scope.where is None:
         return query
-    for table in [each for each in query.find_all(exp.Table) if _is_own(each) and not _looks_up(each)]:
+    for table in checked_uses(query, _is_own):
         alias = table.args.get("alias") or exp.TableAlias(this=table.this.copy())
         _forget_schema(query, table)
         rows = exp.Subquery(alias=alias.copy(), joins=table.args.get("joins"))
@@ -99,24 +102,8 @@ def narrowed(query: exp.Expr, scope: Scope) -> exp.Expr:
 def named_tables(query: exp.Expr) -> Iterator[exp.Table]:
     """Those of the database: no functions, and no names of the query's own making."""
     for table in query.find_all(exp.Table):
-        if isinstance(table.this, exp.Identifier) and (table.db or not _is_cte(table)):
+        if isinstance(table.this, exp.Identifier) and not cte_named(table):
             yield table
-
-
-def _is_cte(table: exp.Table) -> bool:
-    inside: list[exp.Expr] = []
-    node: exp.Expr | None = table
-    while node is not None:
-        if clause := node.args.get("with_"):
-            for cte in clause.expressions:
-                # A CTE sees only those before it, unless they are recursive.
-                if not clause.recursive and any(cte is each for each in inside):
-                    break
-                if cte.alias.casefold() == table.name.casefold():
-                    return True
-        inside.append(node)
-        node = node.parent
-    return False
 
 
 def _point(table: exp.Table, query: exp.Expr, scope: Scope) -> TableInfo | None:
@@ -160,16 +147,3 @@ def _forget_schema(query: exp.Expr, table: exp.Table) -> None:
 
 def _is_own(table: exp.Table) -> bool:
     return bool(table.meta.get("own"))
-
-
-def _looks_up(table: exp.Table) -> bool:
-    node: exp.Expr = table
-    while (parent := node.parent) is not None:
-        if isinstance(parent, exp.Where | exp.Lateral | exp.AggFunc) or node.arg_key == "on":
-            return True
-        if isinstance(parent, exp.Join) and isinstance(select := parent.parent, exp.Select):
-            first = select.args["from_"].this
-            if isinstance(first, exp.Table) and _is_own(first):
-                return True
-        node = parent
-    return False

@@ -81,6 +81,11 @@ def _written(query: m.Query, scope: Scope) -> Probe:
     tree = contract_sql.whole_table_query(query, scope)
     if counted := contract_sql.counting(tree, scope):
         shares_scan = is_simple(counted.condition)
+        if total := counted.nullable:
+            if shares_scan:
+                counter = _with_clock_read_once(total.expression, scope)
+                return Probe(query, scope, counter, where=total.where, unit=counted.unit)
+            return Probe(query, scope, scope.select(total.expression).where(total.where), False, unit=counted.unit)
         condition = _with_clock_read_once(counted.condition, scope) if shares_scan else counted.condition
         return _count(query, scope, condition, shares_scan, counted.unit)
     if single := contract_sql.aggregate(tree, scope):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from studio.sources.dialect import identifier
-from studio.verify.values import all_of
+from studio.verify.values import all_of, when
 
 IsOwn = Callable[[exp.Table], bool]
 _AGGREGATES = (exp.Count, exp.CountIf, exp.Sum, exp.Avg, exp.Min, exp.Max)
@@ -21,15 +21,17 @@ _AROUND = (
 
 
 @dataclass(frozen=True)
-class Counting:
-    condition: exp.Expr
-    unit: str  # "rows", or "percent" of all rows
-
-
-@dataclass(frozen=True)
 class Aggregate:
     expression: exp.Expr
     where: exp.Expr | None
+
+
+@dataclass(frozen=True)
+class Counting:
+    condition: exp.Expr
+    unit: str  # "rows", or "percent" of all rows
+    # The count, where the query can give null in its place: a SUM of no rows, or a share of none.
+    nullable: Aggregate | None = None
 
 
 def counted_rows(query: exp.Expr, is_own: IsOwn, table_name: str) -> Counting | None:
@@ -37,10 +39,12 @@ def counted_rows(query: exp.Expr, is_own: IsOwn, table_name: str) -> Counting | 
     if (plain := _over_table(query, is_own, table_name)) is None:
         return None
     value, where = _without_default(plain.expression), plain.where
+    has_default = value is not plain.expression
     if _counts_all(value):
         return Counting(where, "rows") if where else None
     if condition := _counted(value):
-        return Counting(all_of(where, condition) if where else condition, "rows")
+        nullable = Aggregate(value.copy(), where and where.copy()) if isinstance(value, exp.Sum) else None
+        return Counting(all_of(where, condition) if where else condition, "rows", None if has_default else nullable)
     if where is None and isinstance(value, exp.Div):
         share, whole = _bare(value.this), _bare(value.expression)
         if isinstance(whole, exp.Nullif) and _is_number(whole.expression, "0"):
@@ -49,7 +53,8 @@ def counted_rows(query: exp.Expr, is_own: IsOwn, table_name: str) -> Counting | 
             for factor, part in ((share.this, share.expression), (share.expression, share.this)):
                 # Plain 100 would make it a division of whole numbers on some engines.
                 if _is_number(factor, "100.0") and (condition := _counted(_bare(part))):
-                    return Counting(condition, "percent")
+                    of_some = Aggregate(when(whole.copy() > 0, part.copy()), None)
+                    return Counting(condition, "percent", None if has_default else of_some)
     return None
 
 
@@ -63,7 +68,8 @@ def single_aggregate(query: exp.Expr, is_own: IsOwn, table_name: str) -> Aggrega
 
 def is_simple(expression: exp.Expr) -> bool:
     """Whether it can share a scan: a subquery or DISTINCT would slow the rest, and an unknown function may."""
-    return expression.find(exp.Query, exp.Distinct, exp.Window, exp.Anonymous, exp.AnonymousAggFunc) is None
+    slow = expression.find_all(exp.Query, exp.Distinct, exp.Window, exp.Anonymous, exp.AnonymousAggFunc)
+    return all(node.meta.get("built_in") for node in slow)
 
 
 def _over_table(query: exp.Expr, is_own: IsOwn, table_name: str) -> Aggregate | None:

@@ -11,6 +11,7 @@ from studio.contract.type_names import SqlType
 from studio.contract.value_formats import TEXT_FORMATS
 from studio.sources.catalog import TableEntry
 from studio.sources.dialect import Dialect, operand
+from studio.sources.engines.postgres.grammar import parse_postgres
 from studio.sources.patterns import POSTGRES
 
 _HARMLESS = (
@@ -62,6 +63,9 @@ class PostgresDialect(Dialect):
 
     GROUPS_REPEATED_VALUES = True
     BUNDLES = True
+
+    def parse(self, sql: str) -> list[exp.Expr | None]:
+        return parse_postgres(sql)
 
     def is_null(self, value: exp.Expr, type_: SqlType) -> exp.Expr:
         if type_.name == "struct":
