@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from studio.compare.comparison import Diff, compare_documents, compare_folders
 from studio.contract.discovery import find_contracts
+from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.errors import StudioError
 
@@ -36,10 +37,10 @@ def compare(
         return diff
     from studio.compare.on_data import try_on_data
     from studio.sources import open_source
-    from studio.verify.options import Options, with_environment
+    from studio.verify.options import Options
 
     neighbours = tuple(each.new for each in diff.contracts if each.new)
-    options = Options(schema, variables=with_environment(variables), neighbours=neighbours)
+    options = Options(schema, variables=AllowedVariables(variables), neighbours=neighbours)
     source = open_source(db)
     return replace(diff, contracts=tuple(try_on_data(each, source, options, job) for each in diff.contracts))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from studio.api.contracts import Loadable, load_all
 from studio.contract import Contract, Rule, read_contract
+from studio.contract.variables import AllowedVariables
 from studio.errors import StudioError
 from studio.sources.dialect import Dialect
 from studio.sources.engines import dialect_named
@@ -40,7 +41,7 @@ def compile_rules(
     read = tuple(read_contract(document) for document in load_all(contracts))
     for contract in read:
         rules = [rule for rule in contract.rules if only is None or selects(only, contract, rule)]
-        options = Options(schema=schema, where=where, variables=variables or {}, neighbours=read)
+        options = Options(schema=schema, where=where, variables=AllowedVariables(variables), neighbours=read)
         session = DeclaredSession(contract, _dialect(contract, dialect), options)
         prepared = prepare(session, contract, rules, options)
         statements = {

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from studio.contract import read_contract
+from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.formats.exporting.run import export_contract
 from studio.formats.exporting.targets import Exported, Settings
@@ -35,6 +36,7 @@ def export(
     """
     document = contract if isinstance(contract, Document) else Document.load(contract)
     source = None if db is None else open_source(db)
+    settings["variables"] = AllowedVariables(settings.get("variables"))
     return export_contract(
         read_contract(document), to, Settings(source, output=Path(output) if output else None, **settings)
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from studio.api.contracts import Loadable, load_all, load_each
 from studio.contract import Contract, Rule, read_contract
 from studio.contract.quality import did_you_mean
-from studio.contract.variables import hide_variables
+from studio.contract.variables import AllowedVariables, hide_server_variables
 from studio.document import Document
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.lint import Problem, lint_contract
@@ -15,7 +15,7 @@ from studio.sources import Job, Source
 from studio.sources.opening import choose_source, open_source, refuse_proposal
 from studio.sources.reuse import SharedSession
 from studio.verify import Measurement, Options, Outcome, Report, Result, judge
-from studio.verify.options import names_of, selects, unmatched, with_environment
+from studio.verify.options import names_of, selects, unmatched
 from studio.verify.run import verify_in
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def verify(
     if len(unreadable) == len(loaded):
         raise StudioError(unreadable[0].message)
     read = _read(each for each in loaded if isinstance(each, Document))
-    options = Options(schema, where, tables or {}, metadata_only, timeout, with_environment(variables), read, timezone)
+    options = Options(schema, where, tables or {}, metadata_only, timeout, AllowedVariables(variables), read, timezone)
     if only is not None:
         only = only if isinstance(only, str) else ",".join(only)
         known = {name for each in read for rule in each.rules for name in names_of(each, rule)}
@@ -82,7 +82,7 @@ def gate(
         if error := contract.document.error:
             raise StudioError(f"{contract.document.path}:{error.position.line}: {error.message}")
     tree = dependency_tree(table, read)
-    options = Options(schema, None, tables or {}, False, timeout, with_environment(variables), read, timezone)
+    options = Options(schema, None, tables or {}, False, timeout, AllowedVariables(variables), read, timezone)
     selection = tree.rules_to_verify()
     results = _results(selection, db, server, options, 0, job)
     return Gate(tree, Report(results, _errors_in(tree.relies_on(read)), strict))
@@ -126,8 +126,7 @@ def _results(
                 reached = True
             except ConnectionFailed as refusal:
                 # One contract's server being down does not hide the results of the others.
-                written = str(contract.servers) if db is None else ""
-                failure = type(refusal)(hide_variables(str(refusal), written, options.variables))
+                failure = type(refusal)(hide_server_variables(str(refusal), contract, options.variables))
                 unreachable[address] = failure
                 results += [judge(contract, rule, Measurement(error=str(failure))) for rule in rules]
     if unreachable and not reached:

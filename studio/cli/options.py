@@ -39,13 +39,29 @@ def pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[str
     return dict(pair.split("=", 1) for pair in given)
 
 
+def _values(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """A name alone takes its value from the environment, if it is set there."""
+    split = (each.partition("=") for each in given)
+    return {name: value if sign else os.environ[name] for name, sign, value in split if sign or name in os.environ}
+
+
+variables = click.option(
+    "--var",
+    "variables",
+    multiple=True,
+    callback=_values,
+    metavar="K[=V]",
+    help="A value for ${K}. K alone lets rules read it from the environment.",
+)
+
+
 def run(command: Command) -> Command:
     """Where and how rules run, for `verify` and `gate`."""
     for option in (
-        click.option("--strict", is_flag=True, help="Exit 1 on warnings too."),
+        click.option("--strict", is_flag=True, help="Exit 1 on warnings too, and 2 if a check cannot run here."),
         timeout,
         click.option("--timezone", metavar="ZONE", help="For SQL rules and --where. Default: the database's."),
-        click.option("--var", "variables", multiple=True, callback=pairs, metavar="K=V", help="A value for ${K}."),
+        variables,
         click.option(
             "--table", "tables", multiple=True, callback=pairs, metavar="NAME=OTHER", help="Read OTHER for NAME."
         ),

@@ -14,7 +14,7 @@ import click
 
 from studio.cli import options
 from studio.contract import Contract, read_contract
-from studio.contract.variables import resolve_variables
+from studio.contract.variables import AllowedVariables, resolve_variables, with_environment
 from studio.document import Document
 from studio.errors import StudioError
 
@@ -38,7 +38,7 @@ _SHARED = (
     ),
     click.option("--group", metavar="NAME", help="The consumer group. Default: named after the input and the output."),
     click.option("--table", metavar="NAME", help="Which of the contract's tables the records are of."),
-    click.option("--var", "variables", multiple=True, callback=options.pairs, metavar="K=V", help="A value for ${K}."),
+    options.variables,
 )
 
 
@@ -118,7 +118,7 @@ def _settings(contract: Contract, given: Mapping[str, Any]) -> KafkaSettings:
             raise click.UsageError("Pass --brokers or --server, not both.")
         if name not in hosts:
             raise StudioError(f"{contract.name} has no Kafka server `{name}`. It has: {', '.join(hosts) or 'none'}.")
-        brokers = resolve_variables(hosts[name], {**os.environ, **given["variables"]})
+        brokers = resolve_variables(hosts[name], with_environment(AllowedVariables(given["variables"])))
     if not brokers and not given["kafka_config"]:
         own = "".join(f", or --server {each} for {host}" for each, host in hosts.items())
         raise StudioError(f"Say where Kafka is: pass --brokers HOST:PORT or --kafka-config FILE{own}.")

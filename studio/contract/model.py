@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,7 +15,9 @@ from studio.contract.rule import Rule
 from studio.document import Document, KeyPath
 
 DRAFT_VERSION = "v3.1.0"
-PERSONAL_CLASSES = frozenset({"personal", "pii", "restricted", "confidential", "sensitive", "secret"})
+SCHEMA_PROPERTY = "databaseSchema"  # where an import keeps the schema, when it has no server to name it
+# Organisations make up their own classes, so it is the open ones that can be listed.
+_OPEN_CLASSES = re.compile(r"|public|open|none|unclassified|unrestricted|no[nt](personal|pii|sensitive|confidential)")
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,9 @@ class Column:
 
     @property
     def is_personal(self) -> bool:
-        words = (text_of(self.settings, "classification") or "").lower().replace("_", " ").replace("-", " ").split()
-        return not PERSONAL_CLASSES.isdisjoint(words) or any(c.is_personal for c in (*self.children, *self.entries))
+        """Whether it, or anything inside it, has a classification that is not plainly open."""
+        stated = (each.settings.get("classification") for each in self.walk())
+        return any(not _OPEN_CLASSES.fullmatch(re.sub("[ _-]", "", str(c)).lower()) for c in stated if c is not None)
 
     def walk(self) -> Iterator[Column]:
         yield self
@@ -117,6 +121,11 @@ class Contract:
     @property
     def servers(self) -> list[dict[str, Any]]:
         return [server for _, server in entries_of(self.settings, "servers")]
+
+    @property
+    def kept_schema(self) -> str | None:
+        entries = (entry for _, entry in entries_of(self.settings, "customProperties"))
+        return next((text_of(entry, "value") for entry in entries if entry.get("property") == SCHEMA_PROPERTY), None)
 
     @cached_property
     def dialect(self) -> str | None:

@@ -1,16 +1,36 @@
 """`${VAR}` and `${VAR:-default}`, resolved when used and never saved."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from studio.contract import measures as m
+from studio.contract.model import Contract
 from studio.errors import StudioError
 
 _TEXT_PARTS = ("sql", "pattern", "limit")
 PLACEHOLDERS = ("object", "table", "property", "column", "schema")
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
+_PREFIX = "STUDIO_VAR_"
+
+
+class AllowedVariables(dict[str, str]):
+    """What rules may read: the values given, and the environment's STUDIO_VAR_NAME, as NAME or by its full name.
+
+    A rule can put any value into a report, so the rest of the environment, with its passwords, is withheld.
+    """
+
+    def __init__(self, given: Mapping[str, object] | None = None) -> None:
+        marked = {name: value for name, value in os.environ.items() if name.startswith(_PREFIX)}
+        super().__init__({name.removeprefix(_PREFIX): value for name, value in marked.items()}, **marked)
+        self.update({name: str(value) for name, value in (given or {}).items()})
+
+
+def with_environment(variables: Mapping[str, str]) -> dict[str, str]:
+    """What a `servers` entry may read."""
+    return {**os.environ, **variables}
 
 
 def has_variables(text: str) -> bool:
@@ -22,9 +42,15 @@ def resolve_variables(text: str, variables: Mapping[str, str]) -> str:
         name, default = found.groups()
         if name in PLACEHOLDERS:
             return found[0]
+        if isinstance(variables, AllowedVariables) and name not in variables and name in os.environ:
+            raise StudioError(
+                f"The variable {name} is set, but rules may not read it. "
+                f"Allow it with `--var {name}`, or set {_PREFIX}{name}."
+            )
         resolved = variables.get(name) if default is None else variables.get(name) or default
         if resolved is None:
-            raise StudioError(f"The variable {name} is not set. Pass `--var {name}=…` or export it.")
+            exported = _PREFIX + name.removeprefix(_PREFIX) if isinstance(variables, AllowedVariables) else "it"
+            raise StudioError(f"The variable {name} is not set. Pass `--var {name}=…` or export {exported}.")
         return resolved
 
     return VARIABLE.sub(value, text)
@@ -48,6 +74,12 @@ def resolve_measure(measure: m.Measure, variables: Mapping[str, str]) -> m.Measu
 
     names = (name for name in (*_TEXT_PARTS, "values") if hasattr(measure, name))
     return replace(measure, **{name: resolved(getattr(measure, name)) for name in names})
+
+
+def hide_server_variables(message: str, contract: Contract, variables: Mapping[str, str]) -> str:
+    """A server's schema may be any of the environment's values, and a message that it was not found quotes it."""
+    written = str(contract.servers)
+    return hide_variables(message, written, with_environment(variables)) if "${" in written else message
 
 
 def hide_variables(message: str, text: str, variables: Mapping[str, str]) -> str:

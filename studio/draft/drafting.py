@@ -17,6 +17,7 @@ from studio.draft.suggestion import Draft, as_written
 from studio.draft.survey import Survey
 from studio.errors import StudioError
 from studio.sources import Job, Source, TableEntry, TableInfo, match_name
+from studio.sources.saved import remember_login
 
 
 def draft_contract(
@@ -39,6 +40,7 @@ def draft_contract(
     with ExitStack() as stack:
         session = stack.enter_context(source.session(job, schema=schema, timeout=timeout))
         listing = session.tables()
+        remember_login(source)
         entries = find_tables(listing, session.schema, names)
         if profile and ask_first:
             stop_if_costly(source, entries)

@@ -162,10 +162,8 @@ def _paragraphs(text: str | None) -> list[str]:
 def _todays_report(contract: Contract, settings: Settings) -> Report | None:
     if settings.source is None:
         return None
-    import os
-
     from studio.verify import Options
     from studio.verify.run import verify_rules
 
-    options = Options(settings.schema, variables={**os.environ, **settings.variables})
+    options = Options(settings.schema, variables=settings.variables)
     return Report(tuple(verify_rules(contract, contract.rules, settings.source, options, settings.job)))

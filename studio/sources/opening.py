@@ -9,12 +9,12 @@ from typing import Any
 
 from studio.contract import Contract
 from studio.contract.proposal_mark import is_proposal
-from studio.contract.variables import resolve_variables
+from studio.contract.variables import resolve_variables, with_environment
 from studio.document import Document
 from studio.errors import ConnectionFailed, StudioError
 from studio.sources.engines import database_file, engine
 from studio.sources.files.locating import file_format, is_pattern
-from studio.sources.saved import saved_connections
+from studio.sources.saved import remembered_login, saved_connections
 from studio.sources.source import Source
 
 
@@ -86,13 +86,18 @@ def source_of_server(contract: Contract, name: str | None, variables: Mapping[st
     if name is not None and name not in servers:
         raise ConnectionFailed(f"{contract.name} has no server `{name}`. It has: {', '.join(servers)}.")
     entry = {
-        key: resolve_variables(value, variables) if isinstance(value, str) else value
+        key: resolve_variables(value, with_environment(variables))
+        if isinstance(value, str) and "${" in value
+        else value
         for key, value in (contract.servers[0] if name is None else servers[name]).items()
     }
     if entry.get("type") == "kafka":
         raise ConnectionFailed("This server is a Kafka topic. Check it with `studio stream`, or sample it in the app.")
     folder = contract.document.path.parent if contract.document.path else Path()
-    return engine(str(entry.get("type"))).from_server(entry, folder)
+    opener = engine(str(entry.get("type")))
+    source = opener.from_server(entry, folder)
+    user = remembered_login(source)
+    return opener.from_server({**entry, "user": user}, folder) if user else source
 
 
 def saved_for(server: Source, folder: Path) -> Source | None:

@@ -31,7 +31,7 @@ class ServerSource(Source):
     def __init__(self, place: Address) -> None:
         self.place = place
         self.address = str(place)
-        self.host = place.host or None
+        self.host, self.user = place.host or None, place.user or None
         self.label = place.database or place.host or place.scheme
         self.schema = place.schema or None
 

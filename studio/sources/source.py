@@ -79,6 +79,9 @@ class Source(ABC):
     label: str  # short, for the header
     address: str  # reopens it through `open_source`; never holds a password
     host: str | None = None
+    user: str | None = None
+    USER_VARIABLES: tuple[str, ...] = ()  # the environment's ways to name the user
+    has_schemas: bool = True
     schema: str | None = None  # named by the address or the server entry
     reads_by_contract: bool = False  # a session types its columns as one contract says, so it serves no other
     billed: bool = False  # queries cost money, so none runs unasked

@@ -9,6 +9,7 @@ from typing import Any
 
 from studio.contract import Contract, Rule, Spelling, Table, read_contract, wording
 from studio.contract import measures as m
+from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.errors import StudioError
 from studio.lint import lint_contract
@@ -43,7 +44,7 @@ class BatchChecker:
         _refuse(f"{self.contract.name} is not a valid contract", errors)
         self.table = _choose_table(self.contract, table)
         self._rules = [rule for rule in self.contract.rules if rule.table in (self.table.physical_name, "")]
-        self._measurer = BatchMeasurer(self.contract, self.table, self._rules, {**os.environ, **(variables or {})})
+        self._measurer = BatchMeasurer(self.contract, self.table, self._rules, AllowedVariables(variables))
         self._parser = Parser([column.physical_name for column in self.table.columns], self._measurer.needs_every_digit)
         self._rejecting = [(rule, self._breach(rule)) for rule in self._rules if _rejects(rule)]
         failed = (each for each in self.unchecked if each.outcome is Outcome.ERROR and not each.rule.only_warns)

@@ -1,4 +1,4 @@
-"""The rows behind a count, fetched only on request, with personal columns masked."""
+"""The rows behind a count, fetched only on request, with all but the plainly open columns masked."""
 
 import csv
 import io
@@ -37,7 +37,7 @@ class FailingRows:
         """The key and the rule's own columns come first."""
         if listing := self._misfit_listing():
             rows = self.session.rows(f"{listing} LIMIT {size} OFFSET {offset}")
-            return self._masked(("file", "row", self._subject()[0]), rows, reveal)
+            return self._masked(self._subject()[:1], rows, reveal, before=("file", "row"))
         table = self.contract.table(self.rule.table)
         key = self._actual([column.field for column in table.primary_key]) if table else []
         readable = {column.name: column for column in self.scope.table.columns if column.readable}
@@ -50,7 +50,7 @@ class FailingRows:
         ]
         query = select_bad_rows(self.rule.measure, self.scope, names)
         query = query.order_by(*map(self.scope.dialect.column, order)).limit(size)
-        return self._masked(tuple(names), self._run(query.offset(offset) if offset else query), reveal)
+        return self._masked(names, self._run(query.offset(offset) if offset else query), reveal)
 
     def commonest(self, *, reveal: bool = False) -> Rows:
         """The offending values, with how many rows hold each."""
@@ -59,14 +59,14 @@ class FailingRows:
             rows = self.session.rows(
                 f"SELECT value, count(*) FROM ({listing}) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_VALUES}"
             )
-            return self._masked((names[0], "rows"), rows, reveal)
+            return self._masked(names[:1], rows, reveal, after=("rows",))
         if not names:
             raise StudioError("This rule is on the whole table, so it has no values of its own to count.")
         values = [dialect.exact_text(dialect.column(name)) for name in names]
         bad = select_bad_rows(self.rule.measure, self.scope, names).subquery("bad_rows")
         times = exp.Count(this=exp.Star())
         query = exp.select(*values, times).from_(bad).group_by(*values).order_by(times.desc(), *values)
-        return self._masked((*names, "rows"), self._run(query.limit(_MOST_VALUES)), reveal)
+        return self._masked(names, self._run(query.limit(_MOST_VALUES)), reveal, after=("rows",))
 
     def _run(self, query: exp.Expr) -> list[tuple[object, ...]]:
         return self.session.rows(vetted(self.session, query))
@@ -83,14 +83,27 @@ class FailingRows:
         column = self.scope.table.column(measure.field.column) if isinstance(measure, m.ColumnType) else None
         return column.misfits.query if column and column.misfits else None
 
-    def _masked(self, names: tuple[str, ...], rows: list[tuple[object, ...]], reveal: bool) -> Rows:
-        table = self.contract.table(self.rule.table)
-        personal = self._actual([column.field for column in table.columns if column.is_personal]) if table else []
-        hidden = [name in personal and not reveal for name in names]
+    def _open_columns(self) -> set[str]:
+        """Nobody has classified a column that the contract does not list, so it may hold anything."""
+        listed = [c for table in self.contract.tables if table.physical_name == self.rule.table for c in table.columns]
+        personal = self._actual([column.field for column in listed if column.is_personal])
+        return set(self._actual([column.field for column in listed])).difference(personal)
+
+    def _masked(
+        self,
+        names: list[str],
+        rows: list[tuple[object, ...]],
+        reveal: bool,
+        before: tuple[str, ...] = (),
+        after: tuple[str, ...] = (),
+    ) -> Rows:
+        """`before` and `after` are the titles of figures of our own, around the table's columns."""
+        visible = names if reveal else self._open_columns()
+        hidden = [False] * len(before) + [name not in visible for name in names] + [False] * len(after)
         shown = [
             tuple(MASK if hide and v is not None else v for hide, v in zip(hidden, row, strict=True)) for row in rows
         ]
-        return Rows(names, shown, any(hidden))
+        return Rows((*before, *names, *after), shown, any(hidden))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
-from studio.contract.variables import hide_variables, variable_texts
+from studio.contract.variables import hide_server_variables, hide_variables, variable_texts
 from studio.document.numbers import measured_number
 from studio.errors import QueryFailed, StudioError
 from studio.sources import Session
@@ -110,9 +110,10 @@ def _without_rows(key: MeasurementKey, found: Found, contract: Contract, options
         excluded = options.metadata_only and measure.meant_to_run
         return Measurement(skipped=_ONLY_METADATA if excluded else measure.reason, excluded=excluded)
     if key.table in found.errors:
-        return Measurement(error=found.errors[key.table])
+        return Measurement(error=hide_server_variables(found.errors[key.table], contract, options.variables))
     if (scope := found.scopes.get(key.table)) is None:
-        missing = structure.missing_table(found.missing.get(key.table, key.table))
+        name = hide_server_variables(found.missing.get(key.table, key.table), contract, options.variables)
+        missing = structure.missing_table(name)
         return missing if isinstance(measure, m.TableShape) else Measurement(skipped="The table is missing.")
     if isinstance(measure, m.TableShape):
         return structure.extra_columns(measure, scope.table)

@@ -1,15 +1,18 @@
 """What a run covers, and where."""
 
-import os
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import PurePath
+from typing import Any
 
 from studio.contract import Contract, Rule
-from studio.contract.variables import resolve_variables
+from studio.contract.model import text_of
+from studio.contract.variables import AllowedVariables, resolve_variables, with_environment
 from studio.errors import StudioError
 from studio.sources import Job, Session, Source
+from studio.sources.engines import ENGINES
 from studio.sources.source import zone_named
 
 LONGEST_TIMEOUT = 86_400
@@ -22,8 +25,8 @@ class Options:
     tables: Mapping[str, str] = field(default_factory=dict)  # a contract's table, and the table to read instead
     metadata_only: bool = False
     timeout: float | None = None
-    # All that `${VAR}` may read. For someone else's file, pass one without the environment.
-    variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    # All that a rule's `${VAR}` may read. For someone else's file, pass an empty one.
+    variables: Mapping[str, str] = field(default_factory=AllowedVariables, repr=False)
     # Other contracts, in which a relationship may find its parent.
     neighbours: tuple[Contract, ...] = field(default=(), repr=False)
     timezone: str | None = None  # for SQL rules and `where`, in place of the one that the database gives the role
@@ -42,17 +45,35 @@ class Options:
         )
 
     def schema_for(self, contract: Contract, source: Source) -> str | None:
-        """The named schema, else the one that the contract's servers give for this database or kind of engine."""
-        kinds = (source.dialect.name, source.dialect.name.replace("postgres", "postgresql"))
-        servers = [s for s in contract.servers if s.get("type") in kinds and s.get("schema")]
-        same_database = [s for s in servers if s.get("database") == source.label]
-        stated = {str(s["schema"]) for s in same_database or servers}
-        named = self.schema or source.schema
-        return named or (resolve_variables(stated.pop(), self.variables) if len(stated) == 1 else None)
+        """The named schema, else the one that the contract's servers give, else the one that its import kept."""
+        if named := self.schema or source.schema:
+            return named
+        written = _schemas_of_servers(contract, source)
+        stated = {each and resolve_variables(each, with_environment(self.variables)) for each in written}
+        if len(stated) > 1:
+            listed = ", ".join(sorted(each or "the default" for each in written))
+            raise StudioError(
+                f"The servers of {contract.name} name several schemas: {listed}. "
+                "Choose one with --schema, or use --server in place of --db."
+            )
+        return next(iter(stated), None) or (contract.kept_schema if source.has_schemas else None)
 
 
-def with_environment(variables: Mapping[str, object] | None) -> dict[str, str]:
-    return {**os.environ, **{name: str(value) for name, value in (variables or {}).items()}}
+def _schemas_of_servers(contract: Contract, source: Source) -> set[str | None]:
+    """Of the servers that are this database, else of all of its engine. None stands for the default schema."""
+
+    def schema(server: dict[str, Any]) -> str | None:
+        return text_of(server, "schema") or text_of(server, "dataset")
+
+    def is_this_database(server: dict[str, Any]) -> bool:
+        name = text_of(server, "database") or text_of(server, "catalog") or text_of(server, "project") or ""
+        return source.label in (name, name if source.host else PurePath(name).stem)
+
+    engine = ENGINES.get(source.dialect.name)
+    servers = [each for each in contract.servers if ENGINES.get(str(each.get("type")).lower()) == engine]
+    if same := list(filter(is_this_database, servers)):
+        return set(map(schema, [each for each in same if each.get("host") == source.host] or same))
+    return set(map(schema, servers)) - {None}
 
 
 def unmatched(only: str, names: Collection[str]) -> str | None:

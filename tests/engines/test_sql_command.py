@@ -76,7 +76,7 @@ def test_a_rule_that_cannot_be_written_is_a_comment_and_exit_2(cli, tmp_path):
 def test_variables_come_from_var_and_never_from_the_environment(monkeypatch):
     monkeypatch.setenv("LIMIT", "31337")
     case = Case(None, sql("SELECT COUNT(*) FROM {object} WHERE qty > ${LIMIT}"), 0)
-    assert "LIMIT is not set" in compiled(case, "trino").error
+    assert "LIMIT is set, but rules may not read it" in compiled(case, "trino").error
     assert "> 5" in compiled(case, "trino", variables={"LIMIT": "5"}).sql
 
 

@@ -199,7 +199,7 @@ def test_a_variable_is_never_filled_from_the_environment(monkeypatch):
     )
     exported = export(document, "dbt")
     assert "hunter2" not in exported.text
-    assert any("SECRET is not set" in entry.reason for entry in exported.entries)
+    assert any("SECRET is set, but rules may not read it" in entry.reason for entry in exported.entries)
     assert "= 'x'" in export(document, "soda", variables={"SECRET": "x"}).text
 
 

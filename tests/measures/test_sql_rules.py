@@ -46,7 +46,7 @@ def test_placeholders_and_variables(shop):
         "SELECT COUNT(*) FROM {object} WHERE id > ${FLOOR} + ${MORE:-1}": 1,
         "SELECT MAX(sales.id) FROM Sales": 3,
         "SELECT COUNT(*) > 2 FROM {object}": True,
-        "SELECT ${UNSET}": "The variable UNSET is not set. Pass `--var UNSET=…` or export it.",
+        "SELECT ${UNSET}": "The variable UNSET is not set. Pass `--var UNSET=…` or export STUDIO_VAR_UNSET.",
     }
     assert values(shop, expected, variables={"NAME": "it's", "FLOOR": "1"}) == expected
 

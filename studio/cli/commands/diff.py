@@ -17,7 +17,7 @@ from studio.contract.wording import printable
 @click.option("--against", metavar="REF", help="Compare one file or folder with its state at this git ref.")
 @options.db
 @options.schema
-@click.option("--var", "variables", multiple=True, callback=options.pairs, metavar="K=V", help="A value for ${K}.")
+@options.variables
 @click.option("--check", is_flag=True, help="Exit 1 if a version is too low for its changes.")
 @options.output_format("text", "json", "markdown")
 def command(old: Path, new: Path | None, db: str | None, check: bool, format_: str, **settings: Any) -> None:

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -12,6 +11,7 @@ import click
 from studio.cli import options
 from studio.cli.terminal import emit, refuse_to_replace, run_job, say
 from studio.contract import read_contract, wording
+from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.errors import StudioError
 from studio.sources import Source
@@ -72,7 +72,7 @@ def command(
 
         document = Document.load(update)
         contract = read_contract(document)
-        source = choose_source(contract, db, server, os.environ)
+        source = choose_source(contract, db, server, AllowedVariables())
         drift = run(partial(find_drift, contract, source, timeout=timeout), source)
         _update(document, drift, output, dry_run, ask=_can_ask() and not yes and not dry_run)
         return

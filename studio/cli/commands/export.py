@@ -22,7 +22,7 @@ from studio.formats.exporting.targets import TARGETS
 @click.option("--server", metavar="NAME", help="One of the contract's servers. Default: the first.")
 @options.schema
 @click.option("--table", metavar="NAME", help="Only this table.")
-@click.option("--var", "variables", multiple=True, callback=options.pairs, metavar="K=V", help="A value for ${K}.")
+@options.variables
 @click.option("--materialized", type=click.Choice(["table", "view", "incremental"]), help="dbt: how models are built.")
 @click.option("--data-source", metavar="NAME", help="Soda: the data source. Default: the server's name.")
 @click.option("--future-tables", is_flag=True, help="Grants: also tables made in the schema later.")

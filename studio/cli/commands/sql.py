@@ -17,7 +17,7 @@ _DIALECTS = ("postgres", "duckdb", "sqlite", "mysql", "mariadb", "trino", "snowf
 @options.schema
 @click.option("--only", metavar="FILTER", help="Rules of a table, column, id, kind or dimension; commas and * work.")
 @click.option("--where", metavar="SQL", help="Count only the rows that meet this condition.")
-@click.option("--var", "variables", multiple=True, callback=options.pairs, metavar="K=V", help="A value for ${K}.")
+@options.variables
 @options.output
 @options.force
 def command(path: Path, dialect: str | None, output: Path | None, force: bool, **settings: Any) -> None:

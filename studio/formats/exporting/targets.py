@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from studio.contract.variables import AllowedVariables
+
 if TYPE_CHECKING:
     from studio.formats.account import Entry
     from studio.sources import Job, Source
@@ -43,8 +45,7 @@ class Settings:
     materialized: str | None = None
     data_source: str | None = None
     future_tables: bool = False
-    # Never the environment: a value would be written into the result.
-    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    variables: Mapping[str, str] = field(default_factory=AllowedVariables, repr=False)
     job: Job | None = None
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from studio.contract import Contract, Rule, Spelling, read_contract
 from studio.contract import measures as m
 from studio.contract.editing import write_rules
-from studio.contract.model import DRAFT_VERSION
+from studio.contract.model import DRAFT_VERSION, SCHEMA_PROPERTY
 from studio.contract.reading import read_tables
 from studio.contract.spelling import SIZED_TYPES, placements, plain_name
 from studio.contract.type_names import parse_type
@@ -18,7 +18,7 @@ from studio.document import Document, KeyPath
 from studio.errors import EditRefused
 from studio.formats.account import Fate
 from studio.formats.importing.outline import FoundTable, Outline
-from studio.formats.names import SCHEMA_PROPERTY, identifiers, unused
+from studio.formats.names import identifiers, unused
 from studio.lint import lint_contract
 
 # Any other name becomes a physicalName, since references cannot hold spaces or dots.

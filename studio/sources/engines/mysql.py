@@ -157,6 +157,7 @@ class MySql(ServerSource):
     """What MySQL calls a database is a schema here."""
 
     dialect = DIALECT
+    USER_VARIABLES = ("MYSQL_USER",)
     PASSWORD_VARIABLE = "MYSQL_PWD or use ~/.my.cnf"
 
     def __init__(self, place: Address) -> None:

@@ -104,6 +104,7 @@ def from_server(entry: dict[str, Any], folder: Path) -> Source:
 class Snowflake(ServerSource):
     dialect = DIALECT
     billed = True
+    USER_VARIABLES = ("SNOWFLAKE_USER",)
     PASSWORD_VARIABLE = "SNOWFLAKE_USER and SNOWFLAKE_PASSWORD, or SNOWFLAKE_PRIVATE_KEY_FILE"
 
     def __init__(self, place: Address) -> None:

@@ -176,6 +176,7 @@ def from_server(entry: dict[str, Any], folder: Path) -> Source:
 
 class SqlServer(ServerSource):
     dialect = DIALECT
+    USER_VARIABLES = ("SQLCMDUSER",)
     PASSWORD_VARIABLE = "SQLCMDUSER and SQLCMDPASSWORD"
 
     def connect(self, job: Job, settings: Settings) -> Session:

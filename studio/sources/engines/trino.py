@@ -126,6 +126,7 @@ class Trino(ServerSource):
     """A schema outside the address's catalog is named `catalog.schema`."""
 
     dialect = DIALECT
+    USER_VARIABLES = ("TRINO_USER",)
     PASSWORD_VARIABLE = "TRINO_PASSWORD"
 
     def __init__(self, place: Address) -> None:

@@ -44,17 +44,23 @@ def from_url(url: str) -> Source:
 
 
 def from_server(entry: dict[str, Any], folder: Path) -> Source:
-    settings = {"host": entry.get("host"), "port": entry.get("port"), "dbname": entry.get("database")}
+    settings = {
+        "host": entry.get("host"),
+        "port": entry.get("port"),
+        "dbname": entry.get("database"),
+        "user": entry.get("user"),
+    }
     return Postgres({key: str(value) for key, value in settings.items() if value}, entry.get("schema"))
 
 
 class Postgres(Source):
     dialect = DIALECT
+    USER_VARIABLES = ("PGUSER", "PGSERVICE")
 
     def __init__(self, settings: dict[str, str], schema: str | None = None) -> None:
         self._settings = settings
         self.schema = schema
-        self.host = settings.get("host")
+        self.host, self.user = settings.get("host"), settings.get("user")
         self.label = settings.get("dbname") or self.host or "postgres"
         rest = {key: value for key, value in settings.items() if key not in _SECRETS}
         user = quote(rest.pop("user"), safe="") + "@" if "user" in rest else ""
