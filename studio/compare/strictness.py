@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import replace
-from datetime import UTC, datetime
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
@@ -13,6 +12,7 @@ from studio.contract import Rule, Threshold
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.contract.value_formats import NUMBER_FORMATS
+from studio.contract.values import compare_limits, limits_cross, list_within, lists_overlap
 
 _PLAIN_COUNT = re.compile(r"\s*select\s+count\s*\([^()]*\)\s+from\b", re.IGNORECASE)
 _SQL_WORD = re.compile(
@@ -72,11 +72,9 @@ def contradict(one: Rule, other: Rule) -> bool:
         return False
     match one.measure, other.measure:
         case m.Invalid(_, tuple(ours)), m.Invalid(_, tuple(theirs)) if ours != theirs:
-            return set(ours).isdisjoint(theirs)
+            return not lists_overlap(ours, theirs)
         case (m.Bound() | m.Size() as a, m.Bound() | m.Size() as b) if a.comparison[0] != b.comparison[0]:
-            low, high = (a, b) if a.comparison[0] == ">" else (b, a)
-            order = _order(low.limit, high.limit) if type(a) is type(b) else None
-            return order is not None and (order > 0 or (order == 0 and len(low.comparison + high.comparison) < 4))
+            return type(a) is type(b) and (limits_cross(a, b) or limits_cross(b, a))
     if one.measure != other.measure or one.unit != other.unit:
         return False
     values = _telling_values(one, one.threshold, other.threshold)
@@ -93,9 +91,9 @@ def measure_covers(one: m.Measure, other: m.Measure) -> bool:
         case m.Missing(), m.Nulls():
             return True
         case m.Missing(_, ours), m.Missing(_, theirs):
-            return set(ours) >= set(theirs)
+            return list_within(theirs, ours)
         case m.Invalid(_, values, pattern), m.Invalid(_, their_values, their_pattern):
-            within = their_values is None or (values is not None and _texts(values) <= _texts(their_values))
+            within = their_values is None or (values is not None and list_within(values, their_values))
             return within and their_pattern in (None, pattern)
         case m.Bound(), m.Bound():
             return _edge_covers(one, other)
@@ -145,38 +143,13 @@ def query_words(query: m.Query) -> tuple[str, ...]:
     return tuple(same.get(word, word) for word in words if word != ";")
 
 
-def _texts(values: tuple[m.Scalar, ...]) -> set[object]:
-    """`1` and `'1'` select the same rows."""
-    return {str(int(value) if isinstance(value, float) and value.is_integer() else value) for value in values}
-
-
 def _edge_covers(one: m.Bound | m.Size, other: m.Bound | m.Size) -> bool:
-    order = _order(one.limit, other.limit)
+    order = compare_limits(one.limit, other.limit)
     if order is None or one.comparison[0] != other.comparison[0]:
         return False
     if order == 0:
         return len(one.comparison) <= len(other.comparison)
     return (order > 0) == (one.comparison[0] == ">")
-
-
-def _order(one: float | str, other: float | str) -> int | None:
-    """The sign of `one - other`, or None when they are not of one kind."""
-    for read in (Decimal, _moment, _time_of_day):
-        try:
-            first, second = read(str(one)), read(str(other))
-            return int(first > second) - int(first < second)  # type: ignore[operator]
-        except (ValueError, ArithmeticError):
-            continue
-    return 0 if one == other else None
-
-
-def _moment(text: str) -> datetime:
-    moment = datetime.fromisoformat(text)
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _time_of_day(text: str) -> datetime:
-    return _moment(f"2000-01-01T{text}")
 
 
 def _in_seconds(rule: Rule) -> Threshold:

@@ -67,6 +67,16 @@ def strptime_format(pattern: str) -> str | None:
     return "".join(directives[text] if is_field else text.replace("%", "%%") for is_field, text in parts)
 
 
+def strptime_formats(pattern: str) -> list[str]:
+    """With all the pattern's optional parts, and with none."""
+    whole = (strptime_format(re.sub(optional, "", pattern)) or "" for optional in (r"[][]", r"\[.*\]"))
+    return list(dict.fromkeys(whole))
+
+
+def is_iso_8601(pattern: str) -> bool:
+    return bool(re.match(r"(yyyy|YYYY|uuuu)-MM-(dd|DD)($|\[?[T ']+HH:mm)|HH:mm($|\[?:ss)", pattern))
+
+
 def _parts(pattern: str) -> Iterator[tuple[bool, str]]:
     """Runs of letters and brackets (true), and literal text (false)."""
     depth = 0

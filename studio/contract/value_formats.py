@@ -2,6 +2,7 @@
 
 from studio.contract.date_patterns import date_regex
 
+NUMBER_TYPES = ("integer", "number")
 TIME_TYPES = ("date", "timestamp", "time")
 _HEX = "[0-9a-fA-F]"
 _OCTET = "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -49,6 +50,15 @@ NUMBER_FORMATS: dict[str, tuple[float, float]] = {
     "f32": (-3.4028234663852886e38, 3.4028234663852886e38),
     "f64": (-1.7976931348623157e308, 1.7976931348623157e308),
 }
+
+
+def iso_pattern(kind: str, zoned: bool | None, day: str = _DATE) -> str:
+    """How a record writes a date, a time or a timestamp. Beyond RFC 3339, seconds and an offset's minutes may go."""
+    offset = "([Zz]|[+-]([01][0-9]|2[0-3])(:?[0-5][0-9])?)"
+    clock = (
+        r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]+)?)?" + {None: offset + "?", True: offset, False: ""}[zoned]
+    )
+    return {"date": day, "time": clock, "timestamp": f"{day}[Tt ]{clock}"}[kind]
 
 
 def format_with_pattern(pattern: str | None) -> str | None:

@@ -163,7 +163,7 @@ def _stopped(table: str, failure: QueryFailed) -> QueryFailed:
 def _loose_types(table: TableInfo) -> Iterator[Candidate]:
     """In SQLite and in text files, a value need not have its column's type."""
     for column in table.columns:
-        loose = column.misfit or column.misfits or column.type_name == ANY
+        loose = column.misfits or column.type_name == ANY
         if loose and column.readable and not column.type.is_json:
             rule = Rule(table.name, m.ColumnType(m.Field(column.name), column.type.logical or "string"))
             yield propose(rule, "data", "high", f"Declared {column.type_name}.")

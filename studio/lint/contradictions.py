@@ -3,11 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime, time
+from itertools import permutations
 
 from studio.contract import Contract, Rule, Spelling, Threshold
 from studio.contract import measures as m
+from studio.contract.column_types import UNSTATED, resolve_type
 from studio.contract.durations import SECONDS
+from studio.contract.type_names import SqlType
+from studio.contract.values import limits_cross, lists_overlap, read_limit
 from studio.contract.variables import has_variables
 from studio.contract.wording import describe, number
 from studio.lint.problem import Level, Problem, at_rule
@@ -20,26 +23,23 @@ _ANYTHING = ((-math.inf, 0), (math.inf, 0))
 
 def crossed_limits(contract: Contract) -> Iterator[Problem]:
     """A minimum above the maximum, of values or of sizes."""
-    limits: dict[tuple[str, m.Field, str], list[tuple[Rule, str, float]]] = defaultdict(list)
+    limits: dict[tuple[str, m.Field, object], list[tuple[Rule, m.Bound | m.Size]]] = defaultdict(list)
     for rule in contract.rules:
         measure = rule.measure
         if isinstance(measure, m.Size) and rule.tolerates_nothing:
-            limits[rule.table, measure.field, measure.of].append((rule, measure.comparison, measure.limit))
+            limits[rule.table, measure.field, measure.of].append((rule, measure))
         elif isinstance(measure, m.Bound) and rule.tolerates_nothing and not has_variables(str(measure.limit)):
-            if (limit := _ordered(measure.limit)) is not None:
-                scale = "times" if isinstance(measure.limit, str) else "numbers"
-                limits[rule.table, measure.field, scale].append((rule, measure.comparison, limit))
+            if (limit := read_limit(measure.limit, _type_of(contract, rule, measure.field))) is not None:
+                limits[rule.table, measure.field, type(limit)].append((rule, measure))
             elif rule.spelling is Spelling.OPTION and not _has_own_format(contract, rule):
                 message = f"{shown(measure.limit)} is not a date or a time. Write it like `2026-01-31` or `09:30:00`."
                 yield at_rule(contract, rule, "wrong-value", message)
     for group in limits.values():
-        lows = [((limit, int(sign == ">")), rule) for rule, sign, limit in group if sign[0] == ">"]
-        highs = [((limit, -int(sign == "<")), rule) for rule, sign, limit in group if sign[0] == "<"]
-        if lows and highs:
-            (low, floor), (high, ceiling) = max(lows, key=lambda each: each[0]), min(highs, key=lambda each: each[0])
-            if low > high:
+        for (floor, low), (ceiling, high) in permutations(group, 2):
+            if limits_cross(low, high):
                 message = f"No value can meet both {_limit(contract, floor)} and {_limit(contract, ceiling)}."
                 yield at_rule(contract, floor, "contradiction", message)
+                break
 
 
 def impossible_thresholds(contract: Contract) -> Iterator[Problem]:
@@ -68,16 +68,17 @@ def impossible_thresholds(contract: Contract) -> Iterator[Problem]:
 def rival_rules(contract: Contract) -> Iterator[Problem]:
     """Thresholds on one measure that leave no value, and lists of a column that share none."""
     by_measure: dict[tuple[str, m.Measure], list[Rule]] = defaultdict(list)
-    lists: dict[tuple[str, m.Field], tuple[Rule, set[str]]] = {}
+    lists: dict[tuple[str, m.Field], tuple[Rule, tuple[m.Scalar, ...]]] = {}
     for rule in contract.rules:
         measure = rule.measure
         if isinstance(measure, m.ColumnType | m.Broken | m.Unchecked):
             continue
         by_measure[rule.table, measure].append(rule)
         if isinstance(measure, m.Invalid) and measure.values and rule.tolerates_nothing:
-            values = {str(value) for value in measure.values}
-            first, allowed = lists.setdefault((rule.table, measure.field), (rule, values))
-            if allowed.isdisjoint(values):
+            first, allowed = lists.setdefault((rule.table, measure.field), (rule, measure.values))
+            if allowed != measure.values and _share_none(
+                allowed, measure.values, _type_of(contract, rule, measure.field)
+            ):
                 message = (
                     f"This list shares no value with the one on line {contract.line(first)}, so every value fails."
                 )
@@ -120,19 +121,13 @@ def _range(threshold: Threshold, scale: float = 1) -> tuple[_End, _End]:
     return _ANYTHING
 
 
-def _ordered(limit: float | str) -> float | None:
-    if not isinstance(limit, str):
-        return limit
-    try:
-        moment = datetime.fromisoformat(limit)
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    except ValueError:
-        pass
-    try:
-        clock = time.fromisoformat(limit)
-    except ValueError:
-        return None
-    return clock.hour * 3600 + clock.minute * 60 + clock.second + clock.microsecond / 1e6
+def _type_of(contract: Contract, rule: Rule, field: m.Field) -> SqlType:
+    column = table.fields.get(field) if (table := contract.table(rule.table)) else None
+    return resolve_type(column, contract).stored if column else UNSTATED
+
+
+def _share_none(one: tuple[m.Scalar, ...], other: tuple[m.Scalar, ...], type_: SqlType) -> bool:
+    return not any(has_variables(str(value)) for value in (*one, *other)) and not lists_overlap(one, other, type_)
 
 
 def _has_own_format(contract: Contract, rule: Rule) -> bool:

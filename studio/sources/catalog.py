@@ -37,12 +37,13 @@ class TableEntry:
 
 @dataclass(frozen=True)
 class Misfits:
-    """Values of a text file that could not be read as the column's type. The column holds null there."""
+    """Values that do not have their column's type, where the source allows such: in SQLite, and in a text file."""
 
-    count: int
-    first: str  # such as "row 12 of orders.csv"
-    condition: str  # SQL in the engine's dialect, true for those rows
-    query: str  # SQL that lists the file, the row and the value as written
+    condition: exp.Expr  # true for their rows
+    # Reading a file finds them, and leaves null in their place. Elsewhere only a scan can.
+    count: int | None = None
+    first: str = ""  # such as "row 12 of orders.csv"
+    query: str | None = None  # SQL that lists the file, the row and the value as written
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,8 @@ class ColumnInfo:
     comment: str | None = None
     labels: tuple[str, ...] = ()  # of an enum
     readable: bool = True
-    # Where a value need not have the column's type: those known already, or a condition that finds them in a scan.
     misfits: Misfits | None = None
-    misfit: exp.Expr | None = None
+    exact: str | None = None  # for doubles that round some values: a hidden column with those values in full
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ class Dialect:
     COUNT_WHERE = "COUNT(*) FILTER (WHERE _a)"
     IS_NAN = "_a = 'NaN'"
     NAN_IS_LARGEST = False
+    ENFORCES_LENGTH = True  # a column that the catalog gives as `varchar(5)` holds nothing longer
     IN_ZONE = "CAST(_a AS TIMESTAMP) AT TIME ZONE _b"
     SECONDS_SINCE = "EXTRACT(EPOCH FROM CURRENT_TIMESTAMP) - EXTRACT(EPOCH FROM _a)"
     LOCAL_DAY = "CAST(_a AT TIME ZONE _b AS DATE)"
@@ -63,6 +64,8 @@ class Dialect:
     JSON_TEXT: str | None = None  # a string without its quotes, any other value as written, and null for JSON null
     JSON_NUMBER: str | None = None  # used on numbers only
     JSON_NUMBER_TYPE = SqlType("double")
+    JSON_EXACT: str | None = None  # a number that JSON_NUMBER rounds, as a decimal; null for any other
+    EXACT_KEY: str | None = None  # compares as the double `_a` would, if it had all the digits of such a `_b`
     JSON_ITEMS: str | None = None  # an array of JSON; used on arrays only
     JSON_KEY_COUNT: str | None = None  # used on objects only, like the next two
     JSON_KEYS: str | None = None  # an array of text

@@ -15,6 +15,7 @@ from uuid import UUID
 import msgspec
 
 from studio.contract.measures import ITEMS, MAP_KEYS, MAP_VALUES, Field
+from studio.contract.value_formats import iso_pattern
 from studio.stream.parsing import kind_name
 from studio.stream.value_types import ValueType
 
@@ -23,8 +24,7 @@ Misfits = defaultdict[Field, dict[int, str]]
 
 _UNFIT = (ValueError, TypeError, ArithmeticError, RecursionError, msgspec.MsgspecError)
 _JSON_TYPES = {str, int, float, bool, list, dict, type(None)}
-# ISO 8601 allows these beyond RFC 3339: no seconds, an offset of whole hours.
-_SHORT_TIME = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?", re.ASCII)
+_ISO_TIME = re.compile(f"{iso_pattern('timestamp', None)}|(?P<clock>{iso_pattern('time', None)})")
 
 
 def read_column(type_: ValueType, values: list[Any], rows: Sequence[int], misfits: Misfits) -> list[Any]:
@@ -115,8 +115,8 @@ def _respelled(value: Any, type_: ValueType) -> Any:
     if isinstance(value, str):
         if type_.parse:
             return type_.parse(value)
-        if type_.storage.startswith("TIME") and (found := _SHORT_TIME.fullmatch(value)):
-            return (datetime if found[1] else time).fromisoformat(value)
+        if type_.storage.startswith("TIME") and (found := _ISO_TIME.fullmatch(value)):
+            return (time if found["clock"] else datetime).fromisoformat(value.upper())
     elif isinstance(value, float | Decimal) and type_.storage.endswith("INT"):
         # 12.0 is an integer, as in JSON Schema. Beyond 2^53 a float no longer says which.
         most = 2**53 if isinstance(value, float) else 2**128
@@ -154,7 +154,7 @@ as_json = msgspec.json.Encoder(enc_hook=_for_json, decimal_format="number").enco
 def _complaint(expected: str, storage: str, kind: type) -> str:
     found = kind_name(kind)
     numeric = found in ("an integer", "a number") and re.search("integer|number", expected)
-    textual = found == "a string" and storage.startswith(("VARCHAR", "DATE", "TIME"))
+    textual = found == "a string" and storage.startswith(("VARCHAR", "UUID", "DATE", "TIME"))
     if numeric or textual:
         return f"The value is not {expected}."
     return f"The value is {found}, not {re.sub(' (of|that) .*', '', expected)}."

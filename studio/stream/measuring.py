@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from studio.contract import Contract, Rule, Table
 from studio.contract import measures as m
+from studio.contract.column_types import default_timezones
 from studio.errors import QueryFailed, StudioError
 from studio.sources.engines.duckdb import DIALECT
 from studio.sources.source import Row
@@ -13,7 +14,7 @@ from studio.stream.columns import Misfits, Written, as_json, read_column, writte
 from studio.stream.compiling import Plan, compile_measures, failed
 from studio.stream.parts import Part
 from studio.stream.statements import BatchTable, Statement, literal
-from studio.stream.value_types import value_type
+from studio.stream.value_types import exact_numbers, value_type
 from studio.verify import Measurement
 from studio.verify.measuring import not_one_number
 from studio.verify.scope import Scope
@@ -38,14 +39,17 @@ class BatchMeasurer:
         self._types = [value_type(column, contract) for column in table.columns]
         self._table, self._variables = BatchTable(table.physical_name, self._types), variables
         formats = {each.field: each.date_format for type_ in self._types for each in type_.walk() if each.date_format}
-        scope = Scope(DIALECT, self._table.info, variables=variables, date_formats=formats)
+        scope = Scope(
+            DIALECT, self._table.info, variables=variables, date_formats=formats, timezones=default_timezones(table)
+        )
         self.plan = compile_measures((rule.measure for rule in rules), self._table, scope)
-        self._queried = self.plan.row_columns | self.plan.batch_columns
+        self._whole = self.plan.batch_columns
+        self._queried = self.plan.row_columns | self._whole
         self.needs_every_digit = any(nested.needs_every_digit for type_ in self._types for nested in type_.walk())
 
     def measure(self, parts: Iterable[Part]) -> Findings:
         found = Findings(self.plan, others=dict(self.plan.settled))
-        pieces: dict[str, list[bytes]] = {name: [] for name in self.plan.batch_columns}
+        pieces: dict[str, list[bytes]] = {name: [] for name in self._whole}
         for part in (part for part in parts if part.rows):
             rows = range(found.rows, found.rows + part.rows)
             found.rows, columns = rows.stop, self._read(part, rows, found)
@@ -63,7 +67,11 @@ class BatchMeasurer:
         columns = {}
         for type_ in self._types:
             name = type_.field.column
-            values = read_column(type_, part.values_of(name), rows, found.misfits)
+            values = read_column(type_, given := part.values_of(name), rows, found.misfits)
+            if (hidden := self._table.exact.get(name)) and hidden in self._queried:
+                # DuckDB fills a short column with nulls, but the parts of a batch must line up.
+                exact = exact_numbers(type_, given, values) or [None] * (len(rows) * (hidden in self._whole))
+                columns[hidden] = Written(exact, as_json(exact))
             required = self.plan.nulls.get(name)
             # Writing text is how it is found to be Unicode.
             if name in self._queried or (required and type_.storage.startswith(("VARCHAR", "JSON"))):

@@ -17,7 +17,7 @@ from sqlglot import exp
 from studio.contract.type_names import parse_type
 from studio.errors import StudioError
 from studio.sources import ColumnInfo, Job, TableEntry, TableInfo
-from studio.sources.engines.duckdb import DIALECT, SEALED, DuckDbSession
+from studio.sources.engines.duckdb import DIALECT, EXACT_STORAGE, DuckDbSession, exact_column
 from studio.sources.files.sql_text import name
 from studio.sources.source import Row, Settings
 from studio.stream.value_types import ValueType
@@ -50,15 +50,21 @@ def literal(json: bytes) -> str:
 class BatchTable:
     def __init__(self, table: str, types: Sequence[ValueType]) -> None:
         # A batch is small, and more processes are the way to use more cores.
-        connection = duckdb.connect(config={**SEALED, "threads": 1})
+        connection = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+        # It never spills, which would leave records in the working folder.
+        connection.execute("SET temp_directory = ''; SET enable_external_access = false")
         self._session = DuckDbSession(connection, Job(), Settings(timeout=TIMEOUT_SECONDS))
         self._storage = {type_.field.column: type_.storage for type_ in types}
         # The columns in which None is the only null. In the others, NaN is one too.
         self.typed = {type_.field for type_ in types if type_.strict is not Any}
         self._by_folded_name = {column.casefold(): column for column in self._storage}
+        # By column, the hidden one that has the digits which its doubles lack.
+        self.exact = {type_.field.column: exact_column(index) for index, type_ in enumerate(types) if type_.may_round}
         columns = tuple(
-            ColumnInfo(column, storage, parse_type(storage, "duckdb")) for column, storage in self._storage.items()
+            ColumnInfo(column, storage, parse_type(storage, "duckdb"), exact=self.exact.get(column))
+            for column, storage in self._storage.items()
         )
+        self._storage |= dict.fromkeys(self.exact.values(), EXACT_STORAGE)
         self.info = TableInfo(TableEntry("main", table), columns)
         self._name = name(table)
         self._row = name(next(f"row {n}" for n in count() if f"row {n}" not in self._by_folded_name))
@@ -84,7 +90,7 @@ class BatchTable:
                     node.set("catalog", None)
         known = self._by_folded_name
         columns = tuple(known.values() if whole_rows else (known[each] for each in sorted(names) if each in known))
-        return Sql(DIALECT.render(tree), columns)
+        return Sql(DIALECT.render(tree), (*columns, *(each for each in self.exact.values() if each in names)))
 
     def prepare_query(self, query: Sql, timed: bool) -> Statement:
         return self._prepare(query, numbered=False, timed=timed)

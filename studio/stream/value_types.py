@@ -1,7 +1,6 @@
-"""What a column's stated types ask of a value in a record, and the DuckDB type that then holds it."""
+"""What a column's type asks of a value in a record, and the DuckDB type that then holds it."""
 
 import re
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,20 +13,23 @@ import msgspec
 from msgspec import Meta
 
 from studio.contract import Column, Contract
-from studio.contract.date_patterns import date_regex, strptime_format
+from studio.contract.column_types import (
+    EXACT_NUMBER,
+    FLOAT_DIGITS,
+    FLOAT_WHOLE,
+    ResolvedType,
+    decimal_size,
+    integer_range,
+    longest_text,
+    resolve_type,
+)
+from studio.contract.date_patterns import date_regex, is_iso_8601, strptime_formats
 from studio.contract.measures import ITEMS, Field
 from studio.contract.model import text_of
-from studio.contract.type_names import SqlType, fits_logical_type, parse_type
-from studio.contract.value_formats import NUMBER_FORMATS, TEXT_FORMATS, TIME_TYPES
+from studio.contract.type_names import SqlType
+from studio.contract.value_formats import NUMBER_FORMATS, TEXT_FORMATS, TIME_TYPES, iso_pattern
+from studio.contract.values import local
 from studio.sources.source import zone_named
-from studio.verify.moments import local
-
-_BITS = {"tinyint": 8, "smallint": 16, "year": 16, "mediumint": 24, "integer": 32, "bigint": 64, "hugeint": 128}
-_WIDE_INTEGERS = {"u64": "hugeint", "i128": "hugeint", "u128": "uhugeint"}
-_FOR_LOGICAL = {"string": "text", "integer": "bigint", "number": "double", "timestamp": "timestamptz"}
-_FOR_LOGICAL |= {"object": "struct", "map": "map", "vector": "array"}
-_FLOAT_DIGITS = 15
-_ISO_8601 = re.compile(r"yyyy-MM-dd($|[T ']+HH:mm)|HH:mm($|:ss)")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class ValueType:
     children: tuple["ValueType", ...] = ()
     needs_every_digit: bool = False
     date_format: str | None = None
+    may_round: bool = False  # a double stands in for a number of any size
 
     @cached_property
     def convert(self) -> Callable[[list[Any]], list[Any]]:
@@ -67,57 +70,48 @@ def _converter(strict: Any) -> Callable[[list[Any]], list[Any]]:
 
 
 def value_type(column: Column, contract: Contract) -> ValueType:
-    type_ = _stated_type(column, contract)
+    resolved = resolve_type(column, contract)
+    type_, found = resolved.type, _of_type(resolved, column.field)
+    if type_.logical in TIME_TYPES:
+        return replace(found, date_format=text_of(column.options, "format"))
     # In JSON a map's keys are strings, whatever they stand for.
     entries = (each for each in column.entries if each.name != "key" or each.logical_type == "string")
     children = tuple(value_type(child, contract) for child in (*column.children, *entries))
     if type_.logical == "array" and type_.item and not children:
-        children = (_of_type(type_.item, Column("items", column.field.child(ITEMS), (), {})),)
-    if type_.logical in TIME_TYPES:
-        any_time = contract.api_version.startswith("v3.0") and column.logical_type == "date"
-        found = _time(type_, column, any_time and not _physical_type(column, contract).logical)
-        return replace(found, date_format=text_of(column.options, "format"))
-    found = replace(_of_type(type_, column), children=children)
-    if type_.logical == "array" and not _physical_type(column, contract).is_json:
+        children = (_of_type(ResolvedType(type_.item, type_.item), column.field.child(ITEMS)),)
+    if type_.logical == "array" and not resolved.stored.is_json:
         item = next((child.storage for child in children if child.field.steps[-1] is ITEMS), "JSON")
-        return replace(found, storage=f"{item}[]")
-    return found
+        found = replace(found, storage=f"{item}[]")
+    return replace(found, children=children)
 
 
-def _physical_type(column: Column, contract: Contract) -> SqlType:
-    return parse_type(column.physical_type or "unstated", contract.dialect)
+def exact_numbers(type_: ValueType, given: list[Any], doubles: list[float | None]) -> list[str | None]:
+    """The digits of each number that its double may have rounded. Empty where there is none."""
+    if not type_.needs_every_digit and max(map(abs, filter(None, doubles)), default=0) < FLOAT_WHOLE:
+        return []
+    exact: list[str | None] = [None] * len(given)
+    digits, places = EXACT_NUMBER.parameters
+    for index, (number, double) in enumerate(zip(given, doubles, strict=True)):
+        if double and (abs(double) >= FLOAT_WHOLE or (type_.needs_every_digit and len(str(number)) > FLOAT_DIGITS)):
+            with suppress(ValueError):
+                exact[index] = _long_decimal(digits, places, Decimal(str(number)))
+    return exact
 
 
-def _stated_type(column: Column, contract: Contract) -> SqlType:
-    """The physical type where it is a known case of the logical one, and else the widest such case."""
-    physical, logical = _physical_type(column, contract), column.logical_type
-    if logical is None and column.children:
-        logical = "array" if column.children[-1].field.steps[-1] is ITEMS else "object"
-    if physical.logical and not physical.is_json:
-        counts_from_epoch = logical in TIME_TYPES and physical.logical == "integer"
-        if logical is None or counts_from_epoch or fits_logical_type(logical, physical, contract.api_version):
-            return physical
-    if logical == "integer" and (wide := _WIDE_INTEGERS.get(text_of(column.options, "format") or "")):
-        return SqlType(wide)
-    if logical == "timestamp" and column.options.get("timezone") is False:
-        return SqlType("timestamp")
-    return SqlType(_FOR_LOGICAL.get(logical, logical) if logical else "json" if physical.is_json else "unstated")
-
-
-def _of_type(type_: SqlType, column: Column) -> ValueType:
-    of = partial(ValueType, column.field)
+def _of_type(resolved: ResolvedType, field: Field) -> ValueType:
+    of, type_ = partial(ValueType, field), resolved.type
     match type_.logical:
         case "string" if type_.name == "uuid":
-            return of("VARCHAR", "a UUID", Annotated[str, Meta(pattern=TEXT_FORMATS["uuid"], max_length=36)])
-        case "string" if type_.is_text and type_.parameters and type_.parameters[0] >= 0:
-            most = type_.parameters[0]
+            uuid = Annotated[str, Meta(pattern=TEXT_FORMATS["uuid"], max_length=36)]
+            return of("UUID", "a UUID", uuid)
+        case "string" if (most := longest_text(type_)) is not None:
             return of("VARCHAR", f"a string of at most {most:,} characters", Annotated[str, Meta(max_length=most)])
         case "string":
             return of("VARCHAR", "a string", str)
         case "integer":
-            return _integer(type_.name, column.field)
+            return _integer(integer_range(type_), field)
         case "number":
-            return _number(type_, column)
+            return _number(resolved, field)
         case "boolean":
             return of("BOOLEAN", "a boolean", bool)
         case "object":
@@ -125,14 +119,12 @@ def _of_type(type_: SqlType, column: Column) -> ValueType:
         case "array":
             return of("JSON", "an array", list)
         case "date" | "timestamp" | "time":
-            return _time(type_, column, any_time=False)
+            return _time(resolved, field)
     return of("VARCHAR", "JSON")
 
 
-def _integer(name: str, field: Field) -> ValueType:
-    bits, unsigned = _BITS[name.removeprefix("u")], name.startswith("u")
-    span = range(2**bits) if unsigned else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
-    expected = f"an {'unsigned ' if unsigned else ''}integer of {bits} bits"
+def _integer(span: range, field: Field) -> ValueType:
+    expected = f"an {'' if span.start else 'unsigned '}integer of {(span[-1] - span[0]).bit_length()} bits"
     if span.stop <= 2**63:
         return ValueType(field, "BIGINT", expected, Annotated[int, Meta(ge=span.start, le=span.stop - 1)])
     storage = "UHUGEINT" if span.stop > 2**127 else "HUGEINT"
@@ -145,17 +137,18 @@ def _within(span: range, number: int) -> int:
     return number
 
 
-def _number(type_: SqlType, column: Column) -> ValueType:
-    of = partial(ValueType, column.field)
-    digits, places = (*type_.parameters, 0, 0)[:2]
-    most = NUMBER_FORMATS["f32"][1] if type_.name == "real" else sys.float_info.max
+def _number(resolved: ResolvedType, field: Field) -> ValueType:
+    of, type_ = partial(ValueType, field), resolved.type
+    most = NUMBER_FORMATS["f32" if type_.name == "real" else "f64"][1]
     finite = Annotated[float, Meta(ge=-most, le=most)]
     if type_.name == "real":
         return of("REAL", "a number of 32 bits", finite)
-    if type_.name != "numeric" or not 0 <= places <= digits <= 38 or not digits:
-        return of("DOUBLE", "a number", finite)
+    if (size := decimal_size(type_)) is None:
+        every_digit = resolved.keeps_every_digit
+        return of("DOUBLE", "a number", finite, needs_every_digit=every_digit, may_round=type_.name == "numeric")
+    digits, places = size
     storage, expected = f"DECIMAL({digits}, {places})", f"a number that fits decimal({digits}, {places})"
-    if digits <= _FLOAT_DIGITS:
+    if not resolved.keeps_every_digit:
         return of(storage, expected, finite, refine=partial(_short_decimal, 10**digits, 10**places))
     return of(storage, expected, refine=partial(_long_decimal, digits, places), needs_every_digit=True)
 
@@ -179,34 +172,32 @@ def _long_decimal(digits: int, places: int, number: Any) -> str:
     return written
 
 
-def _time(type_: SqlType, column: Column, any_time: bool) -> ValueType:
-    """`any_time` is for ODCS v3.0, in which `date` stood for timestamps too."""
-    written, kind = text_of(column.options, "format") or "", "timestamp" if any_time else type_.logical
-    try:
-        parse: Callable[[str], Any] | None = _parser(written, kind)
-        form = f"written as {written}"
-    except ValueError:
-        parse, form = datetime.fromisoformat if any_time else None, "in ISO 8601"
+def _time(resolved: ResolvedType, field: Field) -> ValueType:
+    kind, pattern, zoned = resolved.type.logical, resolved.date_pattern, resolved.zoned
+    parse = _parser(pattern, kind) if pattern else _date_or_timestamp if resolved.any_time else None
+    form = f"written as {pattern}" if pattern else "in ISO 8601"
     if kind == "date":
-        return ValueType(column.field, "DATE", f"a date {form}", date, parse)
-    zoned = column.options.get("timezone") if isinstance(column.options.get("timezone"), bool) else None
+        return ValueType(field, "DATE", f"a date {form}", date, parse)
     offset = "" if zoned is None else " with an offset" if zoned else " without an offset"
-    expected = f"a {'date' if any_time else kind} {form}{offset}"
-    zone_named(column.timezone)
-    storage = "TIME" if kind == "time" else "TIMESTAMP" if type_.name == "timestamp" else "TIMESTAMPTZ"
-    in_zone = partial(local, type_=SqlType(storage.lower()), timezone=column.timezone)
+    expected = f"a {'date' if resolved.any_time else kind} {form}{offset}"
+    storage = "TIME" if kind == "time" else resolved.type.name.upper()
+    in_zone = partial(local, type_=SqlType(storage.lower()), zone=zone_named(resolved.timezone))
     if kind == "time":
-        return ValueType(column.field, storage, expected, Annotated[time, Meta(tz=zoned)], parse, in_zone)
+        return ValueType(field, storage, expected, Annotated[time, Meta(tz=zoned)], parse, in_zone)
     # DuckDB's session is in UTC, so that is how it reads a timestamp with no offset.
-    refine = None if column.timezone == "UTC" else in_zone
-    return ValueType(column.field, storage, expected, Annotated[datetime, Meta(tz=zoned)], parse, refine)
+    refine = None if resolved.timezone == "UTC" else in_zone
+    return ValueType(field, storage, expected, Annotated[datetime, Meta(tz=zoned)], parse, refine)
+
+
+def _date_or_timestamp(text: str) -> datetime:
+    if not any(re.fullmatch(iso_pattern(kind, None), text) for kind in ("date", "timestamp")):
+        raise ValueError
+    return datetime.fromisoformat(text.upper())
 
 
 def _parser(pattern: str, kind: str | None) -> Callable[[str], date | time]:
-    """For a `format` such as dd/MM/yyyy. Raises ValueError for any other."""
-    spelling, is_iso = re.compile(date_regex(pattern)), _ISO_8601.match(pattern)
-    # With all its optional parts, and with none.
-    formats = [strptime_format(re.sub(optional, "", pattern)) or "" for optional in (r"[][]", r"\[.*\]")]
+    """For a `format` such as dd/MM/yyyy."""
+    spelling, is_iso, formats = re.compile(date_regex(pattern)), is_iso_8601(pattern), strptime_formats(pattern)
 
     def moment(text: str) -> datetime:
         if is_iso:
@@ -214,7 +205,7 @@ def _parser(pattern: str, kind: str | None) -> Callable[[str], date | time]:
                 return datetime.fromisoformat(f"2000-01-01T{text}" if pattern[0] == "H" else text)
         with suppress(ValueError):
             return datetime.strptime(text, formats[0])
-        return datetime.strptime(text, formats[1])
+        return datetime.strptime(text, formats[-1])
 
     @lru_cache(maxsize=4096)  # dates repeat, and `strptime` is slow
     def parse(text: str) -> date | time:

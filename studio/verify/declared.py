@@ -5,16 +5,15 @@ from collections.abc import Sequence
 
 from studio.contract import Contract
 from studio.contract import measures as m
+from studio.contract.column_types import UNSTATED, resolve_type
 from studio.contract.model import Column, Table
-from studio.contract.type_names import SqlType, parse_type
+from studio.contract.type_names import SqlType
 from studio.errors import QueryFailed
 from studio.sources import ColumnInfo, Constraints, Job, Session, TableEntry, TableInfo
 from studio.sources.dialect import Dialect
 from studio.sources.source import Row
 from studio.verify.options import Options
 
-_USUAL = {"integer": "bigint", "number": "numeric", "boolean": "boolean", "date": "date", "time": "time"}
-_USUAL |= {"timestamp": "timestamp", "object": "json", "map": "json", "array": "array"}
 _WITH_STRUCTS = ("duckdb", "trino", "bigquery")
 _SCHEMA_KEYS = {"mysql": "database", "bigquery": "dataset"}
 
@@ -43,7 +42,7 @@ class DeclaredSession(Session):
             contract, table = owners[0]
             implied = _implied_types(contract, table)
             for column in table.columns:
-                type_ = declared_type(column, contract.dialect, self.dialect.name) or implied.get(column.physical_name)
+                type_ = declared_type(column, contract, self.dialect.name) or implied.get(column.physical_name)
                 columns[column.physical_name] = self._column(column.physical_name, type_ or SqlType("text"))
             columns |= {each: self._column(each, type_) for each, type_ in implied.items() if each not in columns}
             name = table.physical_name if original == name else name
@@ -59,7 +58,7 @@ class DeclaredSession(Session):
                 table = self._contract.table(rule.table)
                 for field, name in zip(rule.measure.fields, rule.measure.parent_columns, strict=False):
                     key = table.fields.get(field) if table else None
-                    type_ = declared_type(key, self._contract.dialect, self.dialect.name) if key else None
+                    type_ = declared_type(key, self._contract, self.dialect.name) if key else None
                     columns[name] = self._column(name, type_ or SqlType("text"))
         return columns
 
@@ -86,21 +85,19 @@ class DeclaredSession(Session):
         return dict.fromkeys(names, Constraints())
 
 
-def declared_type(column: Column, written_for: str | None, engine: str) -> SqlType | None:
+def declared_type(column: Column, contract: Contract, engine: str) -> SqlType | None:
     """The type that the column would have on the engine. None if the contract states none."""
-    type_ = parse_type(column.physical_type or "", written_for or engine)
-    logical = column.logical_type or (
-        column.children and ("array" if column.children[0].field.steps[-1] is m.ITEMS else "object")
-    )
-    if not column.physical_type or type_.logical is None:
-        if not logical:
-            return None
-        name = _USUAL.get(logical, "text")
-        # BigQuery's usual TIMESTAMP has a zone, and does not compare with a value that has none.
-        zoned = name == "timestamp" and column.options.get("timezone", engine == "bigquery")
-        type_ = SqlType("timestamptz" if zoned else name)
+    resolved = resolve_type(column, contract, engine)
+    if (type_ := resolved.stored) == UNSTATED:
+        return None
+    if resolved.physical is None:
+        # The engine's usual type. BigQuery's TIMESTAMP has a zone, and does not compare with a value that has none.
+        zoned = resolved.zoned or engine == "bigquery"
+        usual = {"struct": "json", "map": "json", "timestamptz": "timestamptz" if zoned else "timestamp"}
+        usual |= dict.fromkeys(("hugeint", "uhugeint"), "numeric")
+        type_ = SqlType("date" if resolved.any_time else usual.get(type_.name, type_.name))
     members = [
-        (child.physical_name, declared_type(child, written_for, engine) or SqlType("text")) for child in column.children
+        (child.physical_name, declared_type(child, contract, engine) or SqlType("text")) for child in column.children
     ]
     if type_.name == "array" and engine in (*_WITH_STRUCTS, "postgres"):
         return SqlType("array", item=type_.item or (members[0][1] if members else SqlType("text")))

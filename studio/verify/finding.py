@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
+from studio.contract.column_types import default_timezones
 from studio.contract.model import text_of
 from studio.contract.quality import did_you_mean
 from studio.contract.value_formats import TIME_TYPES
@@ -79,7 +80,16 @@ def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], opt
     parents = {measure: parent(target) for measure, target in targets.items()}
     shared = (options.variables, tables, parents, redirected)
     scopes = {
-        name: Scope(session.dialect, table, None, *shared, _date_formats(contract, name), None, session.schema)
+        name: Scope(
+            session.dialect,
+            table,
+            None,
+            *shared,
+            _date_formats(contract, name),
+            default_timezones(contract.table(name)),
+            None,
+            session.schema,
+        )
         for _, name in own
         if (table := tables.get((None, name)))
     }

@@ -1,7 +1,7 @@
 """Dates and times in rules, brought to the type and zone of the column that they are compared with."""
 
 import re
-from datetime import UTC, date, datetime, time
+from datetime import datetime, time
 
 from sqlglot import exp
 
@@ -14,29 +14,6 @@ from studio.verify.values import Value
 
 INSTANT, TIME = SqlType("timestamptz"), SqlType("time")
 _ISO_FORMAT = r"(?i:date|date-?time|time|timestamp|iso8601)|[yYu]{4}-MM-[dD]{2}(\[?('?T'?| )HH:mm.*)?|HH:mm.*"
-
-
-def read_moment(text: str) -> datetime | time | None:
-    """A date is its midnight."""
-    written = re.sub(r" ?(UTC|GMT|z)$", "Z", text.strip())
-    written = re.sub(r" (?=[+-][0-9:]+$)", "", written)
-    try:
-        return (time if re.match("[0-9]{2}:", written) else datetime).fromisoformat(written)
-    except ValueError:
-        return None
-
-
-def local(moment: datetime | time, type_: SqlType, timezone: str) -> datetime | time:
-    """As a column of that type holds it: in UTC if it keeps a zone, else as the clock time in `timezone`."""
-    zone, keeps_zone = zone_named(timezone), type_.name.endswith("tz")
-    # A time alone has the offset that its zone has today.
-    full = moment if isinstance(moment, datetime) else datetime.combine(date.today(), moment)
-    try:
-        if full.tzinfo or keeps_zone:
-            full = full.replace(tzinfo=full.tzinfo or zone).astimezone(UTC if keeps_zone else zone)
-    except OverflowError:
-        full = full.replace(tzinfo=UTC)
-    return full.time() if isinstance(moment, time) else full.replace(tzinfo=UTC if keeps_zone else None)
 
 
 def written(moment: datetime | time, type_: SqlType) -> str:

@@ -18,11 +18,12 @@ from studio.sources.statements import read_unbound
 from studio.verify.contract_sql import Counting, counting, whole_table_query
 from studio.verify.scope import Parent, Scope
 from studio.verify.sql_shapes import counted_rows
-from studio.verify.value_tests import json_types, value_breaks
+from studio.verify.value_tests import json_types, too_long, value_breaks
 from studio.verify.values import (
     EACH,
     Value,
     all_of,
+    any_of,
     anywhere,
     column_value,
     equal,
@@ -47,7 +48,7 @@ def breaks(measure: m.Measure, scope: Scope) -> exp.Expr:
         raise StudioError(f"This {measure.kind} rule is not about single rows.")
     field, misfit = measure.field, _misfit(measure.field, scope)
     if misfit and isinstance(measure, m.ColumnType):
-        return misfit
+        return any_of(misfit, *too_long(measure, column_value(field, scope)))
     resolved = resolve_measure(measure, scope.variables)
     broken = anywhere(column_value(field, scope), field.steps, lambda value: value_breaks(resolved, value, scope))
     return (
@@ -66,7 +67,8 @@ def has_predicate(measure: m.Measure, scope: Scope) -> bool:
             case m.ColumnType(field):
                 if _misfit(field, scope):
                     return bool(measure.logical or measure.physical)
-                return last_value(field, scope).type.is_json and bool(json_types(measure))
+                value = last_value(field, scope)
+                return bool((value.type.is_json and json_types(measure)) or too_long(measure, value))
             case m.Duplicates(fields):
                 return all(field.repeats for field in fields)
     except StudioError:
@@ -94,9 +96,8 @@ def present(*values: exp.Expr) -> exp.Expr:
 
 
 def _misfit(field: m.Field, scope: Scope) -> exp.Expr | None:
-    column = scope.column(field)
-    condition = exp.Var(this=column.misfits.condition) if column.misfits else column.misfit
-    return exp.paren(condition) if condition and not field.steps else None
+    misfits = scope.column(field).misfits
+    return exp.paren(misfits.condition) if misfits and not field.steps else None
 
 
 def _counting(query: m.Query, scope: Scope) -> Counting | None:

@@ -34,6 +34,7 @@ class Scope:
     redirected: Mapping[str, TableInfo | str] = field(default_factory=dict, repr=False)
     # The `format` of each date or time that states one.
     date_formats: Mapping[Field, str] = field(default_factory=dict, repr=False)
+    timezones: Mapping[Field, str] = field(default_factory=dict, repr=False)  # each `defaultTimezone`
     written_name: str | None = None  # the contract's name for the table, if that is not the one that is read
     run_schema: str | None = None  # where bare table names are, if that is not the table's own schema
     note: str | None = None  # on how the filter applied

@@ -9,6 +9,7 @@ from studio.contract.wording import count
 from studio.sources import TableInfo
 from studio.verify.measurement import Measurement, Mismatch
 from studio.verify.scope import Scope
+from studio.verify.value_tests import stated_length
 from studio.verify.values import NoSuchPart, Value, last_value
 
 
@@ -44,7 +45,7 @@ def column_type(promise: m.ColumnType, scope: Scope, api_version: str) -> Measur
     if fault := _fault(promise, value, scope, api_version):
         reason = f"The contract says {fault}; the database has {value.spelled_type}."
         return _mismatch(promise, value.spelled_type, reason, fault)
-    if misfits and not promise.field.steps:
+    if misfits and misfits.count and not promise.field.steps:
         stated = promise.physical or promise.logical or value.spelled_type
         counted = "1 value is" if misfits.count == 1 else f"{misfits.count:,} values are"
         reason = f"{counted} not {stated}; {'it' if misfits.count == 1 else 'the first'} is in {misfits.first}."
@@ -56,6 +57,7 @@ def column_type(promise: m.ColumnType, scope: Scope, api_version: str) -> Measur
 
 def wrong_values(promise: m.ColumnType, scope: Scope, bad: int, rows: int | None) -> tuple[Mismatch, ...]:
     stated = promise.logical or promise.physical or scope.column(promise.field).type_name
+    stated = promise.physical if promise.physical and stated_length(promise) is not None else stated
     reason = f"In {bad:,} of {count(rows or bad, 'row')}, `{promise.field}` is not {stated}."
     return _mismatch(promise, scope.column(promise.field).type_name, reason, stated).mismatches if bad else ()
 

@@ -2,29 +2,29 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import datetime, time
-from decimal import Decimal, InvalidOperation
+from datetime import time
+from decimal import Decimal
+from fractions import Fraction
 from functools import reduce
-from uuid import UUID
 
 from sqlglot import exp
 
 from studio.contract import measures as m
-from studio.contract.type_names import parse_type
-from studio.contract.value_formats import NUMBER_FORMATS, TIME_TYPES, format_fault, text_pattern
+from studio.contract.column_types import EXACT_NUMBER, decimal_size, longest_text
+from studio.contract.type_names import ANY, SqlType, parse_type
+from studio.contract.value_formats import NUMBER_FORMATS, NUMBER_TYPES, TIME_TYPES, format_fault, text_pattern
+from studio.contract.values import Moment, read_limit, read_values, time_bound
 from studio.errors import StudioError
 from studio.sources import match_name
 from studio.sources.dialect import operand
+from studio.sources.source import zone_named
 from studio.verify import moments
 from studio.verify.scope import Scope
 from studio.verify.values import Value, all_of, any_of, is_null, negation, never, when
 
 _BREAKS: dict[str, type[exp.Binary]] = {">=": exp.LT, ">": exp.LTE, "<=": exp.GT, "<": exp.GTE}
-_NUMBERS = ("integer", "number")
 # How many times its own rounding error a float is, allowing for one division.
-_PRECISION = {"real": "1.6e7", "double": "2.5e15"}
-_TRUTHS = {"true": True, "t": True, "yes": True, "1": True, "false": False, "f": False, "no": False, "0": False}
+PRECISION = {"real": "1.6e7", "double": "2.5e15"}
 _JSON_KINDS = {"integer": "number", "map": "object", "vector": "array"} | dict.fromkeys(TIME_TYPES, "string")
 
 
@@ -32,10 +32,10 @@ def value_breaks(measure: m.Measure, value: Value, scope: Scope) -> exp.Expr:
     match measure:
         case m.Nulls():
             return _absent(value)
-        case m.Missing(_, values):
-            return any_of(_absent(value), _among(value, values))
-        case m.Invalid(_, values, pattern):
-            tests = [] if values is None else [_among(value, values)]
+        case m.Missing(field, values):
+            return any_of(_absent(value), _among(value, values, scope.timezones.get(field, "UTC")))
+        case m.Invalid(field, values, pattern):
+            tests = [] if values is None else [_among(value, values, scope.timezones.get(field, "UTC"))]
             tests += [] if pattern is None else [value.dialect.matches(value.text, pattern)]
             return all_of(value.is_present, negation(all_of(*tests)))
         case m.Bound():
@@ -52,7 +52,8 @@ def value_breaks(measure: m.Measure, value: Value, scope: Scope) -> exp.Expr:
         case m.RequiredKeys(_, keys):
             return _lacks_keys(value, keys)
         case m.ColumnType():
-            return _wrong_json_kind(measure, value)
+            wrong_kind = [_wrong_json_kind(measure, value)] if value.type.is_json else []
+            return any_of(*wrong_kind, *too_long(measure, value))
     raise StudioError(f"A {measure.kind} rule is not about single values.")
 
 
@@ -63,6 +64,19 @@ def json_types(promise: m.ColumnType) -> list[str]:
     return [name for name in dict.fromkeys(stated) if name]
 
 
+def stated_length(promise: m.ColumnType) -> int | None:
+    return longest_text(parse_type(promise.physical or "text", promise.dialect))
+
+
+def too_long(promise: m.ColumnType, value: Value) -> list[exp.Expr]:
+    """The test for the length in `varchar(5)`, unless the column's own type holds its values to that."""
+    limit, own = stated_length(promise), longest_text(value.type) if value.dialect.ENFORCES_LENGTH else None
+    holds_text = value.type.is_text or value.type.name == ANY or (value.type.is_json and value.field.steps)
+    if limit is None or not holds_text or (own is not None and own <= limit):
+        return []
+    return [value.dialect.longer_than(value.text, limit)]
+
+
 def _absent(value: Value) -> exp.Expr:
     """A property of an object that is not there is not itself missing."""
     if (parent := value.parent) is None:
@@ -70,36 +84,43 @@ def _absent(value: Value) -> exp.Expr:
     return all_of(negation(parent.is_kind("null")) if parent.type.is_json else parent.is_present, value.is_null)
 
 
-def _among(value: Value, values: tuple[m.Scalar, ...]) -> exp.Expr:
+def _among(value: Value, values: tuple[m.Scalar, ...], timezone: str = "UTC") -> exp.Expr:
     """Never null for a value that is there. A listed value that the type cannot hold matches nothing."""
     dialect, type_ = value.dialect, value.type
-    texts = [str(each).lower() if isinstance(each, bool) else str(each) for each in values]
-    if type_.logical in _NUMBERS:
-        numbers = [number for text in texts if (number := _decimal(text)) is not None]
-        listed = [dialect.number(number, type_) for number in numbers if number.is_finite()]
-        if type_.name in _PRECISION:
-            listed += [exp.cast(exp.Literal.string(str(each)), "double") for each in numbers if each.is_infinite()]
-        nan = dialect.is_nan(value.sql, type_) if any(number.is_nan() for number in numbers) else None
-        return any_of(_in(_plain_number(value), listed), *([nan] if nan else []))
+    read = read_values(values, type_, zone_named(timezone))
+    if type_.logical in NUMBER_TYPES:
+        return value.exactly(
+            lambda number: _among_numbers(number, [each for each in read if isinstance(each, Decimal)])
+        )
     if type_.logical == "boolean":
-        truths = sorted({_TRUTHS[text.lower()] for text in texts if text.lower() in _TRUTHS})
-        return _in(value.sql, [exp.Boolean(this=truth) for truth in truths])
+        return _in(value.sql, [exp.Boolean(this=truth) for truth in sorted(map(bool, read))])
     if type_.logical in TIME_TYPES:
-        read = (moment for text in texts if (moment := moments.read_moment(text)) is not None)
-        held = [
-            moments.local(each, type_, "UTC") for each in read if isinstance(each, time) == (type_.logical == "time")
-        ]
-        if type_.logical == "date":
-            held = [each for each in held if isinstance(each, datetime) and each.time() == time()]
-        listed = [dialect.literal(moments.written(each, type_), type_) for each in held]
+        listed = [dialect.literal(moments.written(each, type_), type_) for each in read if isinstance(each, Moment)]
         return _in(dialect.comparable(value.sql, type_), listed)
-    if type_.name == "uuid":
-        return _in(dialect.exact_text(exp.Lower(this=value.text)), [dialect.exact_literal(_uuid(t)) for t in texts])
-    storable = (text for text in texts if "\0" not in text or dialect.name != "postgres")
-    found = _in(value.exact_text, [dialect.exact_literal(text) for text in dict.fromkeys(storable)])
-    if type_.is_json and (figures := tuple(each for each in values if not isinstance(each, str | bool))):
-        return any_of(found, all_of(value.is_kind("number"), _among(value.as_number(), figures)))
-    return found
+    text = dialect.exact_text(exp.Lower(this=value.text)) if type_.name == "uuid" else value.exact_text
+    storable = (each for each in map(str, read) if "\0" not in each or dialect.name != "postgres")
+    found = _in(text, list(map(dialect.exact_literal, storable)))
+    if not type_.is_json:
+        return found
+    # Inside JSON each value has a type of its own, and the list is read as that.
+    tests = [found]
+    if read_values(values, EXACT_NUMBER):
+        tests.append(all_of(value.is_kind("number"), _among(value.as_number(), values)))
+    if truths := [str(each).lower() for each in read_values(values, SqlType("boolean"))]:
+        tests.append(all_of(value.is_kind("boolean"), _in(value.exact_text, list(map(dialect.exact_literal, truths)))))
+    return any_of(*tests)
+
+
+def _among_numbers(value: Value, numbers: list[Decimal]) -> exp.Expr:
+    dialect, type_ = value.dialect, value.type
+    listed = [dialect.number(number, type_) for number in numbers if number.is_finite()]
+    if type_.name in PRECISION:
+        listed += [exp.cast(exp.Literal.string(str(each)), "double") for each in numbers if each.is_infinite()]
+    nan = dialect.is_nan(value.sql, type_) if any(number.is_nan() for number in numbers) else None
+    # One float in a list would have the whole list compared as floats.
+    floats: list[exp.Expr] = [each for each in listed if isinstance(each, exp.Cast) and each.is_type("double")]
+    groups = [group for group in ([each for each in listed if each not in floats], floats) if group]
+    return any_of(*(_in(_plain_number(value), group) for group in groups), *([nan] if nan else []))
 
 
 def _in(value: exp.Expr, listed: list[exp.Expr]) -> exp.Expr:
@@ -107,20 +128,17 @@ def _in(value: exp.Expr, listed: list[exp.Expr]) -> exp.Expr:
 
 
 def _out_of_bounds(bound: m.Bound, value: Value, scope: Scope) -> exp.Expr:
-    limit = _decimal(str(bound.limit))
-    if limit is not None and not (isinstance(bound.limit, str) and value.type.logical in TIME_TYPES):
+    limit = read_limit(bound.limit, value.type)
+    if isinstance(limit, Decimal):
         if not limit.is_finite():
             raise StudioError(f"A bound must be a finite number, not {bound.limit}.")
         return _as_number(value, "A numeric bound", lambda number: _beyond(number, bound.comparison, limit))
-    if (moment := moments.read_moment(str(bound.limit))) is None:
+    if limit is None:
         raise StudioError(
             f"`{bound.limit}` is not a number, a date or a time. Write 2026-01-31 or 2026-01-31T12:00:00Z."
         )
-    held, type_ = moments.comparable(value, scope, bound.timezone, clock_only=isinstance(moment, time))
-    moment, comparison = moments.local(moment, type_, bound.timezone), bound.comparison
-    if type_.logical == "date" and isinstance(moment, datetime) and moment.time() != time():
-        # A date is its midnight, which is before any later time of that day.
-        comparison = ">" if comparison in (">", ">=") else "<="
+    held, type_ = moments.comparable(value, scope, bound.timezone, clock_only=isinstance(limit, time))
+    comparison, moment = time_bound(bound.comparison, limit, type_, zone_named(bound.timezone))
     edge = value.dialect.literal(moments.written(moment, type_), type_)
     outside = _BREAKS[comparison](this=operand(held), expression=edge)
     return outside if type_ is value.type else any_of(outside, all_of(value.is_present, is_null(held.copy())))
@@ -128,10 +146,10 @@ def _out_of_bounds(bound: m.Bound, value: Value, scope: Scope) -> exp.Expr:
 
 def _as_number(value: Value, what: str, test: Callable[[Value], exp.Expr]) -> exp.Expr:
     if value.type.is_json:
-        return any_of(_is_other_json(value, "number"), test(value.as_number()))
-    if value.type.logical not in _NUMBERS:
+        return any_of(_is_other_json(value, "number"), value.as_number().exactly(test))
+    if value.type.logical not in NUMBER_TYPES:
         raise value.unfit(what)
-    return test(value)
+    return value.exactly(test)
 
 
 def _plain_number(value: Value) -> exp.Expr:
@@ -148,13 +166,17 @@ def _beyond(value: Value, comparison: str, limit: Decimal) -> exp.Expr:
 
 def _not_a_multiple(value: Value, step: Decimal) -> exp.Expr:
     dialect, type_ = value.dialect, value.type
+    digits, places = decimal_size(type_) or (0, 0)
+    if type_.logical == "integer" or digits > 30:
+        # With no more places than the values, the remainder cannot overflow: a whole multiple of 1.5 is one of 3.
+        step = Decimal(f"{(Fraction(step) * 10**places).numerator}e-{places}")
     literal = exp.Literal.number(f"{step:f}")
-    if type_.name not in _PRECISION:
+    if type_.name not in PRECISION:
         return exp.NEQ(this=operand(dialect.remainder(_plain_number(value), literal)), expression=exp.Literal.number(0))
     # No float is exactly 0.3, so a float is a multiple when it is one to within its own precision.
     times = exp.Paren(this=exp.Div(this=exp.cast(value.sql, "double"), expression=literal, typed=True))
     error = exp.Abs(this=exp.Sub(this=times.copy(), expression=exp.Round(this=times.copy())))
-    scaled = exp.Mul(this=error, expression=exp.Literal.number(_PRECISION[type_.name]))
+    scaled = exp.Mul(this=error, expression=exp.Literal.number(PRECISION[type_.name]))
     inexact = exp.GT(this=scaled, expression=exp.Abs(this=times))
     # Infinity less itself is NaN too.
     nan = dialect.is_nan(exp.Sub(this=value.sql, expression=value.sql), type_)
@@ -232,15 +254,3 @@ def _wrong_json_kind(promise: m.ColumnType, value: Value) -> exp.Expr:
 def _is_other_json(value: Value, kind: str) -> exp.Expr:
     actual = value.dialect.fill(value.dialect.JSON_KIND, value.expression)
     return negation(_in(actual, [exp.Literal.string(kind), exp.Literal.string("null")]))
-
-
-def _decimal(text: str) -> Decimal | None:
-    with suppress(InvalidOperation):
-        return Decimal(text) if "_" not in text else None
-    return None
-
-
-def _uuid(text: str) -> str:
-    with suppress(ValueError):
-        return str(UUID(text))
-    return text.replace("\0", " ")

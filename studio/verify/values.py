@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
+from studio.contract.column_types import EXACT_NUMBER
 from studio.contract.measures import ITEMS, MAP_KEYS, MAP_VALUES, Field
 from studio.contract.type_names import SqlType
 from studio.errors import StudioError
@@ -30,6 +31,7 @@ class Value:
     field: Field
     type_name: str = ""
     parent: Value | None = None  # the object that it is a member of
+    exact: exp.Expr | None = None  # for a double: the number as written where the double rounds it, and else null
 
     @property
     def sql(self) -> exp.Expr:
@@ -50,6 +52,8 @@ class Value:
         if type_.is_json:
             text = self.dialect.exact_text(self.expression, type_)
             return when(self.is_present, text) if self.field.steps else text
+        if self.exact:
+            return when(self.is_present, self.dialect.fill(self.dialect.EXACT_KEY, self.expression, self.exact))
         # Some types, such as xml and point, have no equality at all.
         as_text = type_.is_text or type_.logical is None or type_.name == "xml" or _holds_json(type_)
         return self.exact_text if as_text else self.sql
@@ -77,7 +81,15 @@ class Value:
     def as_number(self) -> Value:
         """For JSON. Null where it is not a number."""
         number = self.of_json("number", self.dialect.JSON_NUMBER)
-        return replace(self, expression=number, type=self.dialect.JSON_NUMBER_TYPE)
+        exact = self.of_json("number", self.dialect.JSON_EXACT) if self.dialect.JSON_EXACT else None
+        return replace(self, expression=number, type=self.dialect.JSON_NUMBER_TYPE, exact=exact)
+
+    def exactly(self, test: Callable[[Value], exp.Expr]) -> exp.Expr:
+        """A test of a number, on all its digits where they are known."""
+        if self.exact is None:
+            return test(self)
+        in_full = replace(self, expression=self.exact, type=EXACT_NUMBER, exact=None)
+        return when(in_full.is_null, test(self), test(in_full))
 
     def opened(self) -> Value:
         """Ready to be looked inside: text is read as JSON where the engine can do so safely."""
@@ -130,7 +142,8 @@ class Value:
 def column_value(field: Field, scope: Scope, qualified: bool = False) -> Value:
     column = scope.column(field)
     name = scope.dialect.column(column.name, scope.table.name if qualified else None)
-    return _value(scope.dialect, name, column.type, Field(column.name), column.type_name)
+    value = _value(scope.dialect, name, column.type, Field(column.name), column.type_name)
+    return replace(value, exact=scope.dialect.column(column.exact)) if column.exact else value
 
 
 def single_value(field: Field, scope: Scope, qualified: bool = False) -> Value:

@@ -110,7 +110,7 @@ class Warehouse:
     def _usual_type(self, table: Table, column: Column) -> str:
         type_ = self.scope(table.physical_name).column(column.field).type
         if column.logical_type and not fits_logical_type(column.logical_type, type_):
-            type_ = declared_type(column, self.contract.dialect, self.engine) or type_
+            type_ = declared_type(column, self.contract, self.engine) or type_
         name = (type_.item or type_).name
         return _USUAL_TYPES.get(name, name) + ("[]" if type_.name == "array" else "")
 
@@ -142,8 +142,11 @@ def parent_of(link: m.Orphans, scope: Scope) -> tuple[TableEntry, list[str]]:
 
 
 def _lasting(scope: Scope) -> Scope:
-    """A file's misfits are today's rows, in a table that only this session has."""
-    columns = tuple(replace(column, misfits=None) for column in scope.table.columns)
+    """A file's misfits and hidden columns are in tables that only this session has."""
+    columns = tuple(
+        replace(column, misfits=None if column.misfits and column.misfits.count else column.misfits, exact=None)
+        for column in scope.table.columns
+    )
     return replace(scope, table=replace(scope.table, columns=columns))
 
 

@@ -1,24 +1,30 @@
 """A JSON Schema (draft 2020-12) for a record of each table."""
 
-import json
+import re
+from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from studio.contract import Contract
 from studio.contract import measures as m
+from studio.contract.date_patterns import date_regex
 from studio.contract.model import text_of
 from studio.contract.spelling import plain_name
-from studio.contract.value_formats import TEXT_FORMATS
+from studio.contract.value_formats import TEXT_FORMATS, iso_pattern
+from studio.contract.values import Typed
+from studio.document.numbers import json_text, measured_number
 from studio.errors import StudioError
 from studio.formats.account import NoForm
 from studio.formats.exporting.targets import Exported, Settings
 from studio.formats.exporting.warehouse import Warehouse
 from studio.formats.names import identifiers
 from studio.formats.records.conditions import Compares, Condition, IsNull, Junction, broken_when
-from studio.formats.records.shape import Record, Value, Verdicts, records
+from studio.formats.records.shape import Demand, Limit, Listed, Places, Record, Value, Verdicts, records
 
 Schema = dict[str, Any]
 _BOUNDS = {">=": "minimum", ">": "exclusiveMinimum", "<=": "maximum", "<": "exclusiveMaximum"}
 _SIZES = {"characters": "Length", "items": "Items", "properties": "Properties"}
+_NO_PLACES = "The decimal places of its type are not checked."
 _TIMES = {"date": "date", "timestamp": "date-time", "time": "time"}
 
 
@@ -33,7 +39,7 @@ def schema(contract: Contract, settings: Settings) -> Exported:
         root = {"title": contract.name, "anyOf": [{"$ref": f"#/$defs/{name}"} for name in names.values()]}
         root["$defs"] = {names[table]: each for table, each in found.items()}
         account.note(("schema",), "several tables", "The schema accepts a record of any of them. Pass --table for one.")
-    text = json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **root}, indent=2, ensure_ascii=False)
+    text = json_text({"$schema": "https://json-schema.org/draft/2020-12/schema", **root}, ensure_ascii=False)
     return Exported({f"{plain_name(contract.name)}.schema.json": text + "\n"}, account.entries)
 
 
@@ -61,13 +67,17 @@ def _value(value: Value, verdicts: Verdicts) -> Schema:
     elif value.required:
         found["not"] = {"type": "null"}
     if value.type in _TIMES:
-        # Validators need not check `format`, and `date-time` demands a zone that a column may not have.
-        zoned = value.type == "date" or value.column.options.get("timezone") is True
-        found |= {**({"format": _TIMES[value.type]} if zoned else {}), "pattern": TEXT_FORMATS[_TIMES[value.type]]}
+        found |= _written_time(value)
+    elif value.resolved.type.name == "uuid":
+        found |= {"format": "uuid", "pattern": TEXT_FORMATS["uuid"]}
     found |= _members(value.members, verdicts)
     if value.item:
         found["items"] = _value(value.item, verdicts)
     for rule, demand in value.demands:
+        if isinstance(demand, Places):
+            # As `multipleOf: 0.01`, most validators would reject 19.99.
+            verdicts.account.note(value.column.path, str(value.column.field), _NO_PLACES)
+            continue
         try:
             _add(found, _keywords(demand, value))
         except NoForm as reason:
@@ -75,16 +85,36 @@ def _value(value: Value, verdicts: Verdicts) -> Schema:
     return found
 
 
-def _keywords(demand: m.ValueMeasure, value: Value) -> Schema:
+def _written_time(value: Value) -> Schema:
+    resolved = value.resolved
+    if resolved.date_pattern:
+        return {"pattern": f"^{date_regex(resolved.date_pattern)}$"}
+    # Validators need not check `format`, and `date-time` demands a zone that a column may not have.
+    named = {"format": _TIMES[value.type or ""]} if value.type == "date" or resolved.zoned else {}
+    return named | {"pattern": f"^({'|'.join(iso_pattern(kind, resolved.zoned) for kind in resolved.time_kinds)})$"}
+
+
+def _constant(listed: Typed, value: Value) -> Any:
+    if isinstance(listed, str | bool | Decimal):
+        return measured_number(listed)
+    if isinstance(listed, datetime) and value.type == "date" and not value.resolved.date_pattern:
+        return listed.date().isoformat()
+    raise NoForm("JSON Schema cannot compare dates or times.")
+
+
+def _keywords(demand: Demand, value: Value) -> Schema:
     match demand:
-        case m.Missing(_, values):
-            return {"not": {"enum": list(values)}}
-        case m.Invalid(_, tuple(values)):
-            return {"enum": [*values, *([] if value.required else [None])]}
+        case Listed(values, allowed) if value.resolved.type.name == "uuid":
+            in_any_case = re.sub("[a-f]", lambda digit: f"[{digit[0]}{digit[0].upper()}]", "|".join(map(str, values)))
+            matches = {"pattern": f"^({in_any_case})$"}
+            return matches if allowed else {"not": {"type": "string", **matches}}
+        case Listed(values, allowed):
+            listed = [_constant(each, value) for each in values]
+            return {"enum": [*listed, *([] if value.required else [None])]} if allowed else {"not": {"enum": listed}}
         case m.Invalid(_, _, pattern):
             return {"pattern": pattern}
-        case m.Bound(_, sign, int() | float() as limit):
-            return {_BOUNDS[sign]: limit}
+        case Limit(sign, Decimal() as number):
+            return {_BOUNDS[sign]: measured_number(number)}
         case m.MultipleOf(_, step):
             return {"multipleOf": step}
         case m.Size(_, of, sign, limit):

@@ -4,16 +4,18 @@ import keyword
 import math
 import re
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
+from datetime import datetime
+from decimal import Decimal
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
+from studio.contract.column_types import FLOAT_WHOLE
+from studio.contract.date_patterns import date_regex, is_iso_8601, strptime_formats
 from studio.contract.model import text_of
 from studio.contract.spelling import plain_name
-from studio.contract.type_names import parse_type
-from studio.contract.value_formats import TIME_TYPES
+from studio.contract.value_formats import TEXT_FORMATS, TIME_TYPES, iso_pattern
+from studio.contract.values import Typed
 from studio.errors import StudioError
 from studio.formats.account import NoForm
 from studio.formats.exporting import sql
@@ -21,12 +23,14 @@ from studio.formats.exporting.targets import Exported, Settings
 from studio.formats.exporting.warehouse import Warehouse
 from studio.formats.names import identifiers, unused
 from studio.formats.records.conditions import Compares, Condition, IsNull, Junction, broken_when
-from studio.formats.records.shape import Record, Value, Verdicts, records
+from studio.formats.records.shape import Demand, Limit, Listed, Places, Record, Value, Verdicts, records
 from studio.sources.patterns import PYTHON, translate
+from studio.verify.value_tests import PRECISION
 
 _IMPORTS = {
     "datetime": ("date", "datetime", "time"),
     "decimal": ("Decimal",),
+    "fractions": ("Fraction",),
     "typing": ("Annotated", "Any", "Literal"),
     "uuid": ("UUID",),
     "zoneinfo": ("ZoneInfo",),
@@ -44,7 +48,8 @@ _TYPES |= {"timestamp": "datetime", "time": "time", "object": "dict[str, Any]", 
 # Names that a field or a class would hide from the code around it, or that BaseModel has.
 _IN_USE = {name for names in _IMPORTS.values() for name in names} | {"float", "dict", "list", "str", "len", "set", "re"}
 _IN_USE |= {"construct", "copy", "json", "schema", "schema_json", "validate", "fields", "parse_obj", "parse_raw"}
-_IN_USE |= {"parse_file", "from_orm", "update_forward_refs", "must", "zoned", "iso_only", "Config", "ValueError", "all"}
+_IN_USE |= {"parse_file", "from_orm", "update_forward_refs", "must", "Config", "ValueError", "all"}
+_ANY_NUMBER = "StrictInt | Annotated[StrictFloat, Field(allow_inf_nan=False)]"
 _BOUNDS = {">=": "ge", ">": "gt", "<=": "le", "<": "lt"}
 _FUNCTIONS = {
     "must": """def must(holds, promise):
@@ -55,16 +60,46 @@ _FUNCTIONS = {
 
     return AfterValidator(check)
 """,
-    "iso_only": """def iso_only(value):
-    # Pydantic would take a number for seconds since 1970.
-    if isinstance(value, (int, float)) or (isinstance(value, str) and re.fullmatch(r"[-+]?[0-9.]+", value)):
-        raise ValueError("a date or a time, not a number")
+    "whole": """def whole(value):
+    # 12.0 is an integer. Beyond 2^53 a float no longer says which.
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+""",
+    "multiple": """def multiple(value, step, precision):
+    # No float is exactly 0.3, so a float is a multiple when it is one to within its own precision.
+    times = value / step
+    return abs(times) > 2**53 or abs(times - round(times)) * precision <= abs(times)
+""",
+    "written": """def written(kind, pattern, *formats):
+    # Pydantic alone would also take a number for a time, and a date for a timestamp.
+    def read(value):
+        if isinstance(value, kind):
+            return value
+        if not isinstance(value, str) or not re.fullmatch(pattern, value, re.ASCII):
+            raise ValueError(f"not written as this {kind.__name__} should be")
+        for each in formats:
+            try:
+                moment = datetime.strptime(value, each)
+            except ValueError:
+                continue
+            return moment.timetz() if kind is time else moment.date() if kind is date else moment
+        return kind.fromisoformat(value.upper())
+
+    return BeforeValidator(read)
+""",
+    "clock": """def clock(value, zone):
+    moment = datetime.combine(date.today(), value)
+    return (moment.astimezone(ZoneInfo(zone)) if moment.tzinfo else moment).time()
+""",
+    "hyphenated": f"""def hyphenated(value):
+    if isinstance(value, str) and not re.fullmatch(r"{TEXT_FORMATS["uuid"]}", value):
+        raise ValueError("not a UUID with hyphens")
     return value
 """,
     "zoned": """def zoned(moment, zone):
     return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))
 """,
 }
+_IN_USE |= {*_FUNCTIONS, "isinstance", "abs", "int", "round"}
 
 
 def models(contract: Contract, settings: Settings) -> Exported:
@@ -129,36 +164,39 @@ class _Module:
     def _annotation(self, value: Value, owner: str) -> str:
         base, limits = self._base(value, owner), dict[str, str]()
         checks = ['must(lambda v: v is not None, "never null")'] if base == "Any" and value.required else []
-        checks += ["BeforeValidator(iso_only)"] if value.type in TIME_TYPES else []
-        lists = [demand for _, demand in value.demands if isinstance(demand, m.Invalid) and demand.values]
-        as_literal = len(value.demands) == 1 and lists and value.type == "string"
+        limits |= {"allow_inf_nan": "False"} if base == "StrictFloat" else {}
+        only = value.demands[0][1] if len(value.demands) == 1 and base == "StrictStr" else None
+        as_literal = only.values if isinstance(only, Listed) and only.allowed else ()
         for rule, demand in () if as_literal else value.demands:
             try:
                 key, limit, test = _demand(demand, value, base)
             except StudioError as reason:
                 self.verdicts.refuse(rule, reason)
                 continue
-            if key and key not in limits:
+            if key and key not in limits and base != _ANY_NUMBER:
                 limits[key] = limit
             else:
                 checks.append(f"must(lambda v: {'v is None or ' * (base == 'Any')}{test}, {_literal(sql.title(rule))})")
         if as_literal:
-            base = f"Literal[{', '.join(map(_literal, lists[0].values or ()))}]"
+            base = f"Literal[{', '.join(_literal(str(each)) for each in as_literal)}]"
+        checks += _type_checks(value, base)
         parts = [base, *([f"Field({', '.join(f'{k}={v}' for k, v in limits.items())})"] if limits else []), *checks]
         annotation = f"Annotated[{', '.join(parts)}]" if len(parts) > 1 else base
         return annotation if value.required or annotation == "Any" else f"{annotation} | None"
 
     def _base(self, value: Value, owner: str) -> str:
-        physical = parse_type(value.column.physical_type or "", self.warehouse.contract.dialect).name
+        type_ = value.resolved.type
         if value.type == "object" and value.members:
             return self.model(f"{owner} {value.column.name}", {}, value.members)
         if value.type == "array" and value.item:
             return f"list[{self._annotation(value.item, f'{owner} {value.column.name}')}]"
-        if value.type == "number" and (
-            physical == "numeric" or any(isinstance(d, m.MultipleOf) for _, d in value.demands)
-        ):
-            return "Decimal"
-        return "UUID" if physical == "uuid" and not value.demands else _TYPES.get(value.type or "", "Any")
+        if value.type == "number" and type_.name == "numeric":
+            if type_ == value.resolved.physical:
+                return "Decimal"
+            # A float would round a large whole number.
+            if any(_tells_large_numbers(demand) for _, demand in value.demands):
+                return _ANY_NUMBER
+        return "UUID" if type_.name == "uuid" else _TYPES.get(value.type or "", "Any")
 
     def _check(self, rule: Rule, record: Record | None, attributes: dict[str, str]) -> list[str]:
         try:
@@ -169,33 +207,58 @@ class _Module:
         return [f"    if {broken}:", f"        raise ValueError({_literal(sql.title(rule))})"]
 
 
-def _demand(demand: m.ValueMeasure, value: Value, base: str) -> tuple[str | None, str, str]:
+def _type_checks(value: Value, base: str) -> list[str]:
+    """Where Pydantic's own type takes more, or less, than the column's."""
+    resolved = value.resolved
+    if value.type not in TIME_TYPES:
+        return {"StrictInt": ["BeforeValidator(whole)"], "UUID": ["BeforeValidator(hyphenated)"]}.get(base, [])
+    if pattern := resolved.date_pattern:
+        arguments = [date_regex(pattern), *strptime_formats(pattern) * (base == "date" or not is_iso_8601(pattern))]
+    else:
+        arguments = ["|".join(iso_pattern(kind, None, r"\d{4}-\d\d-\d\d") for kind in resolved.time_kinds)]
+    checks = [f"written({base}, {', '.join(map(_literal, arguments))})"]
+    if resolved.zoned is not None and base != "date":
+        test, promise = ("is not", "with") if resolved.zoned else ("is", "without")
+        checks.append(f'must(lambda v: v.tzinfo {test} None, "{promise} an offset")')
+    return checks
+
+
+def _tells_large_numbers(demand: Demand) -> bool:
+    numbers = demand.values if isinstance(demand, Listed) else [demand.limit] if isinstance(demand, Limit) else []
+    large = any(isinstance(each, Decimal) and abs(each) >= FLOAT_WHOLE for each in numbers)
+    return large or isinstance(demand, m.MultipleOf)
+
+
+def _demand(demand: Demand, value: Value, base: str) -> tuple[str | None, str, str]:
     """An argument of `Field` with its value, if there is one; and the same as an expression on `v`."""
-
-    def constant(item: m.Scalar) -> str:
-        return f'Decimal("{item}")' if base == "Decimal" else _literal(item)
-
+    zone = _literal(value.resolved.timezone)
     keys = "v.model_dump(by_alias=True, exclude_unset=True)" if value.members else "v"
+    subject = {"UUID": "str(v)", "datetime": f"zoned(v, {zone})", "time": f"clock(v, {zone})"}.get(base, keys)
     match demand:
-        case m.Missing(_, values):
-            return None, "", f"v not in [{', '.join(map(constant, values))}]"
-        case m.Invalid(_, tuple(values)):
-            return None, "", f"v in [{', '.join(map(constant, values))}]"
+        case Listed(values, allowed):
+            listed = ", ".join(_constant(each, base, zone) for each in values)
+            return None, "", f"{subject} {'in' if allowed else 'not in'} [{listed}]"
         case m.Invalid(_, _, str(pattern)):
             written = _literal(translate(pattern, PYTHON))
-            return "pattern", written, f"re.search({written}, v)"
-        case m.Bound(_, sign, limit, zone) if value.type in TIME_TYPES:
-            return None, "", _time_bound(value.type, sign, str(limit), zone)
-        case m.Bound(_, sign, limit):
-            whole = base != "StrictInt" or (isinstance(limit, int) and abs(limit) < 2**63)
-            return _BOUNDS[sign] if whole else None, constant(limit), f"v {sign} {constant(limit)}"
+            return "pattern" if subject == "v" else None, written, f"re.search({written}, {subject})"
+        case Limit(sign, limit):
+            constant = _constant(limit, base, zone)
+            is_plain = isinstance(limit, Decimal) and (
+                base != "StrictInt" or (limit == int(limit) and abs(limit) <= 2**63)
+            )
+            return _BOUNDS[sign] if is_plain else None, constant, f"{subject} {sign} {constant}"
         case m.MultipleOf(_, step) if base == "StrictInt" and isinstance(step, int):
-            return "multiple_of", str(step), f"v % {step} == 0"
+            return None, "", f"v % {step} == 0"
         case m.MultipleOf(_, step):
-            return None, "", f'v % Decimal("{step}") == 0'
+            exactly = f'Fraction(v) % Fraction("{step}") == 0'
+            nearly = f"multiple(v, {step}, {PRECISION['real' if value.resolved.type.name == 'real' else 'double']})"
+            either = f"({exactly} if 2**53 <= abs(v) < 1e20 else {nearly})"
+            return None, "", {"StrictFloat": nearly, _ANY_NUMBER: either}.get(base, exactly)
+        case Places(count):
+            return None, "", f"Fraction(v) * 10**{count} % 1 == 0"
         case m.Size(_, _, sign, limit):
-            key = None if value.members else "min_length" if sign == ">=" else "max_length"
-            return key, str(limit), f"len({keys}) {sign} {limit}"
+            key = None if subject != "v" else "min_length" if sign == ">=" else "max_length"
+            return key, str(limit), f"len({subject}) {sign} {limit}"
         case m.UniqueItems():
             return None, "", "all(item not in v[:index] for index, item in enumerate(v))"
         case m.RequiredKeys(_, names):
@@ -203,19 +266,16 @@ def _demand(demand: m.ValueMeasure, value: Value, base: str) -> tuple[str | None
     raise NoForm("Pydantic has no form for this rule.")
 
 
-def _time_bound(kind: str, sign: str, limit: str, zone: str) -> str:
-    try:
-        ZoneInfo(zone)
-        if kind == "time":
-            return (
-                f'v.replace(tzinfo=None) {sign} time.fromisoformat("{time.fromisoformat(limit).replace(tzinfo=None)}")'
-            )
-        if kind == "date":
-            return f'v {sign} date.fromisoformat("{date.fromisoformat(limit[:10])}")'
-        moment = f'datetime.fromisoformat("{datetime.fromisoformat(limit)}")'
-    except (ValueError, LookupError):
-        raise NoForm(f"`{limit}` in the zone `{zone}` is not a {kind}.") from None
-    return f"zoned(v, {_literal(zone)}) {sign} zoned({moment}, {_literal(zone)})"
+def _constant(item: Typed, base: str, zone: str) -> str:
+    if isinstance(item, str | bool):
+        return _literal(item)
+    if isinstance(item, Decimal):
+        exact = base == "Decimal" or (base == "StrictInt" and item != int(item))
+        return f'Decimal("{item}")' if exact else str(int(item) if item == int(item) and abs(item) < 2**128 else item)
+    if isinstance(item, datetime) and base == "date":
+        return f'date.fromisoformat("{item.date()}")'
+    moment = f'{base}.fromisoformat("{item}")'
+    return moment if base == "time" else f"zoned({moment}, {zone})"
 
 
 def _condition(condition: Condition, attributes: dict[str, str], nested: bool = False) -> str:

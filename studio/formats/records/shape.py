@@ -1,34 +1,83 @@
 """What a contract asks of a single record: the rules that one bad value breaks, by field."""
 
+import operator
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from datetime import datetime, time
+from decimal import Decimal
 
 from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
-from studio.contract.type_names import parse_type
-from studio.contract.value_formats import NUMBER_FORMATS, OPEN_FORMATS, TIME_TYPES, format_fault, text_pattern
+from studio.contract.column_types import (
+    ResolvedType,
+    decimal_size,
+    integer_range,
+    longest_text,
+    resolve_type,
+    widest_type,
+)
+from studio.contract.type_names import SqlType
+from studio.contract.value_formats import (
+    NUMBER_FORMATS,
+    OPEN_FORMATS,
+    TIME_TYPES,
+    format_fault,
+    text_pattern,
+)
+from studio.contract.values import Moment, Typed, read_limit, read_values, time_bound
 from studio.errors import StudioError
 from studio.formats.account import Account, NoForm
 from studio.sources.patterns import check_pattern
+from studio.sources.source import zone_named
 
-NUMBER_TYPES = ("integer", "number")
-_JSON_TYPES = ("string", "boolean", "object", "array", *NUMBER_TYPES, *TIME_TYPES)
+_COMPARES = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+
+
+@dataclass(frozen=True)
+class Listed:
+    values: tuple[Typed, ...]
+    allowed: bool  # or else forbidden
+
+
+@dataclass(frozen=True)
+class Limit:
+    sign: m.Comparison
+    limit: Decimal | Moment
+
+
+@dataclass(frozen=True)
+class Places:
+    """The most decimal places."""
+
+    count: int
+
+
+# Lists and bounds are read as the field's type. Of `Invalid`, only the pattern is left.
+Demand = Listed | Limit | Places | m.ValueMeasure
 
 
 @dataclass
 class Value:
-    """A field of a record. `demands` are value measures, each with the rule that it comes from."""
+    """A field of a record. Each of its `demands` comes with the rule that makes it."""
 
     column: Column
-    type: str | None
+    resolved: ResolvedType
     required: bool = False
-    demands: list[tuple[Rule, m.ValueMeasure]] = field(default_factory=list)
+    demands: list[tuple[Rule, Demand]] = field(default_factory=list)
     members: list["Value"] = field(default_factory=list)
     item: "Value | None" = None
 
     @property
     def name(self) -> str:
         return self.column.physical_name
+
+    @property
+    def type(self) -> str | None:
+        """The logical type, or None for any JSON."""
+        type_ = self.resolved.type
+        if (size := decimal_size(type_)) and not size[1] and self.column.logical_type == "integer":
+            return "integer"
+        return None if type_.is_json else type_.logical
 
 
 @dataclass
@@ -63,20 +112,24 @@ def records(contract: Contract, verdicts: Verdicts) -> list[Record]:
 
     def shape(table: Table, column: Column) -> Value:
         inner = [shape(table, child) for child in column.children]
-        value = values[table.physical_name, column.field] = Value(column, _type(column, contract))
+        value = values[table.physical_name, column.field] = Value(column, resolve_type(column, contract))
         value.members = [each for each in inner if each.column.field.steps[-1] is not m.ITEMS]
         value.item = next((each for each in inner if each.column.field.steps[-1] is m.ITEMS), None)
+        if value.type == "array" and value.item is None and (item := value.resolved.type.item):
+            value.item = Value(Column("items", column.field.child(m.ITEMS), (), {}), ResolvedType(item, item))
         return value
 
     tables = {table.physical_name: table for table in contract.tables}
     found = [Record(t, [shape(t, column) for column in t.columns], conditions[name]) for name, t in tables.items()]
-    for rule in contract.rules:
+    # Types come last, so that they add only what the other rules leave open.
+    for rule in sorted(contract.rules, key=lambda rule: isinstance(rule.measure, m.ColumnType)):
         try:
             if any(step in (m.MAP_KEYS, m.MAP_VALUES) for field in rule.measure.reads for step in field.steps):
                 raise NoForm("Rules on the keys and values of a map are not exported.")
             if isinstance(rule.measure, m.ColumnType):
                 if rule.measure.physical and values[rule.table, rule.measure.field].type is None:
                     raise NoForm("A record has no such type, so any value is accepted.")
+                _demand_type(values[rule.table, rule.measure.field], rule)
                 continue
             _refuse_unless_per_record(rule)
             if isinstance(rule.measure, m.ValueMeasure):
@@ -88,19 +141,6 @@ def records(contract: Contract, verdicts: Verdicts) -> list[Record]:
         except StudioError as reason:
             verdicts.refuse(rule, reason)
     return found
-
-
-def _type(column: Column, contract: Contract) -> str | None:
-    stated = parse_type(column.physical_type, contract.dialect) if column.physical_type else None
-    logical = {"map": "object", "vector": "array"}.get(column.logical_type or "", column.logical_type)
-    # The physical type is the narrower: v3.0 had only `date` for times, and `number` covers integers.
-    if stated and (logical, stated.logical) in (("date", "timestamp"), ("date", "time"), ("number", "integer")):
-        return stated.logical
-    if logical not in _JSON_TYPES:
-        logical = stated.logical if stated and not stated.is_json else None
-    if logical is None and column.children:
-        return "array" if column.children[-1].field.steps[-1] is m.ITEMS else "object"
-    return logical
 
 
 def _refuse_unless_per_record(rule: Rule) -> None:
@@ -118,40 +158,85 @@ def _refuse_unless_per_record(rule: Rule) -> None:
 def _demand(value: Value, rule: Rule, measure: m.ValueMeasure) -> None:
     """Formats become patterns or ranges, so that the record formats need not know them."""
     value.required |= isinstance(measure, m.Nulls | m.Missing)
-    demands = [] if isinstance(measure, m.Nulls) else [measure]
+    demands: list[Demand] = [] if isinstance(measure, m.Nulls) else [measure]
     match measure:
-        case m.Format(field, name) if name in NUMBER_FORMATS:
-            demands = [m.Bound(field, ">=", NUMBER_FORMATS[name][0]), m.Bound(field, "<=", NUMBER_FORMATS[name][1])]
+        case m.Format(_, name) if name in NUMBER_FORMATS:
+            demands = _between(*NUMBER_FORMATS[name])
         case m.Format(_, name) if value.type in TIME_TYPES or name in OPEN_FORMATS:
-            demands = []
+            demands = []  # how a time is written is part of its type
         case m.Format(field, name, logical):
             if fault := format_fault(name, logical):
                 raise NoForm(fault)
             demands = [m.Invalid(field, pattern=text_pattern(name, logical))]
         case m.Invalid(_, values, pattern):
             check_pattern(pattern or "")
-            demands = [replace(measure, pattern=None, values=_typed(values, value))] if values is not None else []
+            demands = [Listed(_listed(values, value), allowed=True)] if values is not None else []
             demands += [replace(measure, values=None)] if pattern is not None else []
         case m.Missing(_, values):
-            demands = [replace(measure, values=_typed(values, value))]
+            demands = [Listed(_listed(values, value), allowed=False)]
+        case m.Bound(_, sign, written):
+            limit = read_limit(written, value.resolved.type)
+            if limit is None or (isinstance(limit, Decimal) and not limit.is_finite()):
+                raise NoForm(f"`{written}` is not a finite number, a date or a time.")
+            demands = [Limit(sign, limit)]
     for demand in demands:
         needed = _types_for(demand)
         if needed and value.type is None:
-            value.type = needed[0]
+            value.resolved = replace(value.resolved, type=widest_type(needed[0]))
         if needed and value.type not in needed:
             raise NoForm(f"It cannot be said of a value of type {value.type}.")
-    value.demands += [(rule, demand) for demand in demands]
+        if isinstance(demand, Limit) and not isinstance(demand.limit, Decimal):
+            zone = zone_named(value.resolved.timezone)
+            demand = Limit(*time_bound(demand.sign, demand.limit, value.resolved.type, zone))
+        value.demands.append((rule, demand))
 
 
-def _types_for(measure: m.ValueMeasure) -> tuple[str, ...]:
-    match measure:
-        case m.Bound(_, _, str()):
-            return ("timestamp", "date", "time")
-        case m.Bound() | m.MultipleOf():
+def _demand_type(value: Value, rule: Rule) -> None:
+    """The range, length or form of the type."""
+    type_, field = value.resolved.type, value.column.field
+    demands: list[Demand] = []
+    if type_.logical == "integer":
+        demands = _between(integer_range(type_)[0], integer_range(type_)[-1])
+    elif type_.name == "real":
+        demands = _between(*NUMBER_FORMATS["f32"])
+    elif size := decimal_size(type_):
+        most = 10 ** (size[0] - size[1])
+        demands = [Limit(">", Decimal(-most)), Limit("<", Decimal(most)), *[Places(size[1])] * (value.type == "number")]
+    elif (longest := longest_text(type_)) is not None:
+        demands = [m.Size(field, "characters", "<=", longest)]
+    value.demands += [(rule, each) for each in demands if not any(_implies(own, each) for _, own in value.demands)]
+    if value.item and not value.item.column.path:
+        _demand_type(value.item, rule)
+
+
+def _implies(one: Demand, other: Demand) -> bool:
+    match one, other:
+        case Limit(sign, Decimal() as limit), Limit(their_sign, their_limit) if sign[0] == their_sign[0]:
+            return one == other or bool(_COMPARES[their_sign](limit, their_limit))
+        case Listed(values, True), Limit(sign, limit):
+            return all(_COMPARES[sign](each, limit) for each in values)
+        case Listed(values, True), m.Size(_, _, _, limit):
+            return all(len(str(each)) <= limit for each in values)
+        case m.Size(_, "characters", "<=", limit), m.Size(_, _, _, their_limit):
+            return limit <= their_limit
+    return False
+
+
+def _between(least: float, most: float) -> list[Demand]:
+    return [Limit(">=", Decimal(str(least))), Limit("<=", Decimal(str(most)))]
+
+
+def _types_for(demand: Demand) -> tuple[str, ...]:
+    match demand:
+        case Limit(_, time()):
+            return ("time",)
+        case Limit(_, datetime()):
+            return ("timestamp", "date")
+        case Limit() | m.MultipleOf():
             return ("number", "integer")
         case m.Size(_, of):
             return ({"characters": "string", "items": "array", "properties": "object"}[of],)
-        case m.Invalid(_, None):
+        case m.Invalid():
             return ("string",)
         case m.UniqueItems():
             return ("array",)
@@ -160,22 +245,11 @@ def _types_for(measure: m.ValueMeasure) -> tuple[str, ...]:
     return ()
 
 
-def _typed(values: tuple[m.Scalar, ...], value: Value) -> tuple[m.Scalar, ...]:
-    """The list in the field's own type, as verify reads it: `1` stands for the text "1", and "1" for the number."""
-    texts = [str(each).lower() if isinstance(each, bool) else str(each) for each in values]
-    if value.type == "string":
-        return tuple(texts)
-    if value.type == "boolean":
-        return tuple(text == "true" for text in texts if text in ("true", "false"))
-    if value.type in NUMBER_TYPES:
-        return tuple(number for text in texts if (number := _number(text)) is not None)
-    if value.type is not None:
+def _listed(values: tuple[m.Scalar, ...], value: Value) -> tuple[Typed, ...]:
+    """Without NaN and infinity, which no record holds."""
+    if value.type in ("object", "array"):
         raise NoForm(f"A list of values cannot be said of a value of type {value.type}.")
-    return values
-
-
-def _number(text: str) -> int | float | None:
-    try:
-        return int(text) if text.lstrip("-").isdigit() else float(text)
-    except ValueError:
-        return None
+    read = read_values(values, value.resolved.type, zone_named(value.resolved.timezone))
+    if value.type is None:
+        read += read_values(values, SqlType("numeric")) + read_values(values, SqlType("boolean"))
+    return tuple(each for each in read if not isinstance(each, Decimal) or each.is_finite())

@@ -9,13 +9,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
-from studio.contract.type_names import parse_type
+from studio.contract.column_types import EXACT_NUMBER, FLOAT_DIGITS, FLOAT_WHOLE, decimal_size, integer_range
+from studio.contract.type_names import SqlType, parse_type
 from studio.errors import ConnectionFailed, QueryFailed
 from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
 from studio.sources.dialect import Dialect, identifier
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 SEALED: dict[str, Any] = {"autoinstall_known_extensions": False, "enable_external_access": False}
+EXACT_STORAGE = "DECIMAL({}, {})".format(*EXACT_NUMBER.parameters)
 # DuckDB reads such a table name as a file. SEALED stops that too, but with a less helpful message.
 _FILE_NAME = r"://|\.(csv|tsv|txt|parquet|json|jsonl|ndjson|xlsx|avro|db|ddb|duckdb|sqlite|gz|zst)$"
 # A type is known before the query runs, so a value that could be long is never even made.
@@ -65,6 +69,8 @@ class DuckDbDialect(Dialect):
         WHEN 'UBIGINT' THEN 'number' WHEN 'DOUBLE' THEN 'number' ELSE LOWER(JSON_TYPE(_a)) END"""
     JSON_TEXT = "_a ->> '$'"
     JSON_NUMBER = "TRY_CAST(_a ->> '$' AS DOUBLE)"
+    JSON_EXACT = f"CASE WHEN ABS({JSON_NUMBER}) >= {FLOAT_WHOLE} THEN TRY_CAST(_a ->> '$' AS {EXACT_STORAGE}) END"
+    EXACT_KEY = f"ROW(_a, COALESCE(_b, TRY_CAST(CAST(_a AS TEXT) AS {EXACT_STORAGE})))"
     JSON_ITEMS = "TRY_CAST(_a AS JSON[])"
     JSON_KEY_COUNT = "LEN(JSON_KEYS(_a))"
     JSON_KEYS = "JSON_KEYS(_a)"
@@ -89,6 +95,23 @@ class DuckDbDialect(Dialect):
         if self._database and entry.schema.lower() == self._database.lower():
             table.set("catalog", identifier(self._database))
         return table
+
+    def number(self, number: Decimal, type_: SqlType) -> exp.Expr:
+        """DuckDB brings both sides to one type of at most 38 digits, and fails on a value that this cannot hold."""
+        plain, is_short = super().number(number, type_), len(number.as_tuple().digits) <= FLOAT_DIGITS
+        if type_.logical == "integer":
+            span, places, own = integer_range(type_), 0, type_.name
+        elif size := decimal_size(type_):
+            span, places, own = range(1 - 10 ** size[0], 10 ** size[0]), size[1], "decimal({}, {})".format(*size)
+        else:
+            # A literal's own way to a float, as a decimal, rounds twice.
+            return plain if is_short or type_.name == "numeric" else _cast(number, type_.name)
+        is_wide = span[-1] // 10**places >= 10**20 or places > 18
+        if not is_wide and abs(number) < 10**19 and int(number.as_tuple().exponent) >= -18:
+            return plain
+        if not span[0] <= (units := Fraction(number) * 10**places) <= span[-1]:
+            return _cast(Decimal("inf").copy_sign(number), "double")
+        return _cast(number, own) if units.denominator == 1 else _cast(number, "double") if is_short else plain
 
     def json_member(self, value: exp.Expr, name: str) -> exp.Expr:
         # A JSON pointer, since a path would read `.` and `*` in the key.
@@ -271,6 +294,15 @@ class DuckDbSession(Session):
             )
             for name, kinds in found.items()
         }
+
+
+def exact_column(index: int) -> str:
+    """The name of a hidden column, with the digits that the doubles of a table's own column lack."""
+    return f"\x01exact {index}"
+
+
+def _cast(number: Decimal, type_name: str) -> exp.Expr:
+    return exp.cast(exp.Literal.string(f"{number:f}"), type_name, dialect="duckdb")
 
 
 def _text(value: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from studio.contract import Table
-from studio.contract.type_names import parse_type
+from studio.contract.column_types import resolve_type
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.sources.catalog import ColumnInfo, TableEntry
 from studio.sources.engines.duckdb import DIALECT as DIALECT
@@ -87,10 +87,9 @@ class FilesSession(LoadingSession):
             column, contract = promised.column(column_name) if promised else None, self.contract
             if column is None or contract is None:
                 return StagedColumn(column_name, index)
-            physical = column.physical_type
-            known = physical and parse_type(physical, contract.dialect).logical
-            target = stated_target(column, contract.dialect, contract.api_version)
-            return StagedColumn(column_name, index, target, physical if known else None)
+            resolved = resolve_type(column, contract)
+            stated = column.physical_type if resolved.physical else None
+            return StagedColumn(column_name, index, stated_target(resolved), stated)
 
         try:
             if files.format == "csv":

@@ -18,7 +18,7 @@ from studio.contract import Contract
 from studio.contract.model import Column, Table
 from studio.contract.type_names import ANY, SqlType, parse_type
 from studio.errors import ConnectionFailed, QueryFailed
-from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo, match_name
+from studio.sources.catalog import ColumnInfo, Constraints, Misfits, TableEntry, TableInfo, match_name
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints
 from studio.sources.engines.sqlite_dialect import DIALECT
 from studio.sources.job import Job
@@ -155,7 +155,8 @@ class SqliteSession(PooledSession):
             # Only the row id's alias is a key that cannot be null, or hold anything but an integer.
             is_row_id = in_key and declared.upper() == "INTEGER" and sum(row[3] > 0 for row in rows) == 1
             misfit = None if is_row_id else DIALECT.misfit(DIALECT.column(name), type_)
-            yield ColumnInfo(name, declared or ANY, type_, not (not_null or is_row_id), misfit=misfit)
+            misfits = Misfits(misfit) if misfit else None
+            yield ColumnInfo(name, declared or ANY, type_, not (not_null or is_row_id), misfits=misfits)
 
     def _first_values(self, entry: TableEntry, name: str, template: str) -> set[Any]:
         column = DIALECT.column(name)

@@ -3,6 +3,7 @@
 from codecs import BOM_UTF8
 from pathlib import Path
 
+from studio.contract.column_types import MIXED
 from studio.contract.type_names import SqlType
 from studio.errors import StudioError
 from studio.sources.catalog import ColumnInfo
@@ -11,7 +12,7 @@ from studio.sources.files.csv_loading import Expect, add_typed_columns, read_oth
 from studio.sources.files.spellings import Target
 from studio.sources.files.sql_text import literal_path, name, text, texts
 from studio.sources.files.staging import PRIVATE_SCHEMA, StagedColumn, Staging
-from studio.sources.files.targets import MIXED, TEXT, inferred_targets
+from studio.sources.files.targets import TEXT, inferred_targets
 from studio.sources.files.unpacking import cut_short, first_bytes, last_character, require_whole, utf8_copy
 
 MOST_KEYS = 5000
@@ -26,11 +27,14 @@ _ACCEPTS = {
 }
 _INFERRED = {
     "bigint": _NUMBERS[:2],
-    "double": _NUMBERS,
+    "numeric": _NUMBERS,
     "boolean": ("BOOLEAN",),
     "array": ("ARRAY",),
     "text": ("VARCHAR",),
+    "struct": ("OBJECT",),
 }
+# A JSON string without its quotes, or a number.
+_STRING_OR_NUMBER, _QUOTED = r'"((?:[^"\\]|\\.)*)"|(-?[0-9][-+.0-9eE]*)', r'"\1\2"'
 
 
 def load_json(
@@ -50,19 +54,37 @@ def load_json(
     if not keys:
         raise StudioError(f"{paths[0].name} holds no records with any keys.")
     staging.columns = [expect(key, index) for index, key in enumerate(keys)]
-    pointers = texts("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
-    cells = (f"cells[{i + 1}] AS c{i}, NULLIF(types[{i + 1}], 'NULL') AS j{i}" for i in range(len(keys)))
-    parts = f"json_extract_string(record, {pointers}) AS cells, json_type(record, {pointers}) AS types"
-    run(f"CREATE TABLE {staging.relation} AS SELECT {', '.join(cells)} FROM (SELECT {parts} FROM {records})")
+    run(f"CREATE TABLE {staging.relation} AS {_cells(staging.columns, records)}")
     run(f"DROP TABLE {records}")
     _infer(staging, [column for column in staging.columns if column.target is None])
-    free = [column for column in staging.columns if column.target == MIXED]
+    free = [column for column in staging.columns if column.target and column.target.type == MIXED]
     add_typed_columns(staging, [column for column in staging.columns if column not in free])
     misfit = read_other_spellings(staging, ",")
     for column in staging.columns:
         if column not in free and (wrong := _null_wrong_types(staging, column)):
             misfit[column.index] = f"({misfit.get(column.index, 'false')}) OR {wrong}"
     return staging.publish(misfit)
+
+
+def _cells(columns: list[StagedColumn], records: str) -> str:
+    """A query for each value's text and its JSON type."""
+    pointers = texts("/" + column.name.replace("~", "~0").replace("/", "~1") for column in columns)
+    quoted = f"regexp_replace(record, {text(_STRING_OR_NUMBER)}, {text(_QUOTED)}, 'g')"
+    parts = {
+        "types": f"json_type(record, {pointers})",
+        "cells": f"json_extract_string(record, {pointers})",
+        "whole": f"json_extract(record, {pointers})",
+        # DuckDB reads a fraction through a double, unless it is in quotes.
+        "digits": f"json_extract_string({quoted}, {pointers})",
+    }
+    cells, used = [], {"types"}
+    for place, column in enumerate(columns, 1):
+        target = column.target or TEXT
+        used.add(part := "digits" if target.keeps_every_digit else "whole" if target.kind == "json" else "cells")
+        cell = f"NULLIF(CAST(whole[{place}] AS VARCHAR), 'null')" if part == "whole" else f"{part}[{place}]"
+        cells.append(f"{cell} AS {column.raw}, NULLIF(types[{place}], 'NULL') AS j{column.index}")
+    extracted = ", ".join(f"{parts[each]} AS {each}" for each in used)
+    return f"SELECT {', '.join(cells)} FROM (SELECT {extracted} FROM {records})"
 
 
 def _whole_utf8(path: Path, encoding: str, scratch: Path) -> Path:
@@ -99,12 +121,12 @@ def _infer(staging: Staging, columns: list[StagedColumn]) -> None:
     seen = staging.run(f"SELECT {', '.join(f'histogram(j{c.index})' for c in columns)} FROM {staging.relation}")[0]
     for column, counts in zip(columns, seen, strict=True):
         types = set(counts or ["VARCHAR"])
-        fitting = (name for name, accepted in {**_INFERRED, "json": ("OBJECT",)}.items() if types <= set(accepted))
-        column.target = Target(SqlType(next(fitting, MIXED.type.name)))
+        fitting = (name for name, accepted in _INFERRED.items() if types <= set(accepted))
+        column.target = Target(SqlType(next(fitting, MIXED.name)))
         too_large = f"j{column.index} = 'UBIGINT' AND TRY_CAST({column.raw} AS BIGINT) IS NULL"
         if column.target.storage == "BIGINT" and staging.run(f"FROM {staging.relation} WHERE {too_large} LIMIT 1"):
             column.target = Target(SqlType("hugeint"))
-        column.stated_type = MIXED.type.name if column.target == MIXED else None
+        column.stated_type = MIXED.name if column.target.type == MIXED else None
     strings = [column for column in columns if column.target == TEXT]
     for column, target in zip(
         strings, inferred_targets(staging.run, staging.relation, [c.raw for c in strings], only_times=True), strict=True
@@ -114,6 +136,8 @@ def _infer(staging: Staging, columns: list[StagedColumn]) -> None:
 
 def _null_wrong_types(staging: Staging, column: StagedColumn) -> str | None:
     kind = column.target.kind if column.target else "string"
+    if kind == "json":
+        return None
     wrong = f"j{column.index} NOT IN {texts(_ACCEPTS.get(kind, ('VARCHAR',)))}"
     if kind != "string":
         wrong += f" OR ({column.raw} IS NOT NULL AND {spellings.trimmed(column.raw)} IS NULL)"

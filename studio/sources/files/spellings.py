@@ -1,15 +1,18 @@
 """Text to typed values, as SQL. Each expression gives null for text that does not fit, and never rounds or guesses."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from studio.contract.column_types import EXACT_NUMBER, decimal_size, integer_range
+from studio.contract.date_patterns import is_iso_8601, strptime_formats
 from studio.contract.type_names import SqlType
 from studio.sources.files.sql_text import text, texts
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day", "month", "year"]
 
-_GROUPING = {".": r"[, '’\x{a0}\x{202f}]", ",": r"[. '’\x{a0}\x{202f}]"}
+_GROUPING: dict[DecimalMark, str] = {".": r"[, '’\x{a0}\x{202f}]", ",": r"[. '’\x{a0}\x{202f}]"}
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _DOTTED_DAYS = ("%d.%m.%y", "%d.%m.%Y")
 _UNAMBIGUOUS_DAYS = ("%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
@@ -17,6 +20,11 @@ _ORDERED_DAYS = {"day": ("%d/%m/%y", "%d/%m/%Y"), "month": ("%m/%d/%y", "%m/%d/%
 _HAS_OFFSET = r":[0-9]{2}(\.[0-9]+)? ?([Zz]|UTC|[+-][0-9]{2}(:?[0-9]{2})?)$"
 _ACCOUNTING, _MINUS_FIRST = r"^(?:\((.+)\)|(.+)-)$", r"-\1\2"
 _ESCAPED, _ITSELF = r"\\(.)", r"\1"
+_ORDERS: dict[str, DateOrder] = {"d": "day", "D": "day", "M": "month", "yy": "year", "YY": "year", "uu": "year"}
+# By a type's name, or else by its kind. Other types are DuckDB's own.
+_STORAGE = {"real": "FLOAT", "mediumint": "INTEGER", "umediumint": "INTEGER", "year": "SMALLINT", "timetz": "TIME"}
+_STORAGE |= {"number": "DOUBLE", "string": "VARCHAR", "object": "JSON", "array": "JSON", "json": "JSON"}
+_FLOATS = ("DOUBLE", "FLOAT")
 _FLAGS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", "n", "0")}
 
 
@@ -26,35 +34,40 @@ class Target:
 
     type: SqlType
     timezone: str = "UTC"
-    date_order: DateOrder | None = None  # as the contract's `format` states it
+    date_pattern: str | None = None
+    keeps_every_digit: bool = False
 
     @property
     def kind(self) -> str:
-        return "uuid" if self.type.name == "uuid" else self.type.logical or "string"
+        return "json" if self.type.is_json else "uuid" if self.type.name == "uuid" else self.type.logical or "string"
+
+    @property
+    def date_order(self) -> DateOrder | None:
+        first = re.search("[dDM]|[yYu]+", self.date_pattern or "")
+        return _ORDERS.get(first[0]) if first else None
 
     @property
     def storage(self) -> str:
-        name, parameters = self.type.name, self.type.parameters
-        if name == "numeric" and parameters and parameters[0] <= 38:
-            return f"DECIMAL({parameters[0]}, {parameters[1] if len(parameters) > 1 else 0})"
-        if self.kind in ("number", "object", "array", "string"):
-            return {"number": "DOUBLE", "string": "VARCHAR"}.get(self.kind, "JSON")
-        return {"mediumint": "INTEGER", "timetz": "TIME"}.get(name, name.upper())
+        if size := decimal_size(self.type):
+            return "DECIMAL({}, {})".format(*size)
+        return _STORAGE.get(self.type.name) or _STORAGE.get(self.kind) or self.type.name.upper()
 
 
 def plain(raw: str, target: Target) -> str:
     """The quick reading, of values that are written just as a database would write them."""
-    cast = f"TRY_CAST({raw} AS {target.storage})"
+    cast = _cast(raw, target)
     match target.kind:
         case "string":
             return raw
+        case "date" | "timestamp" | "time" if formats := _own_formats(target):
+            return _in_zone(f"try_strptime({raw}, {texts(formats)})", target)
         case "timestamp":
             return f"CASE WHEN {raw} LIKE '____-__-__%' THEN {_instant(raw, target)} END"
-        case "number" if target.storage == "DOUBLE":
+        case "number" if target.storage in _FLOATS:
             return f"CASE WHEN NOT contains({raw}, '_') THEN {cast} END"
         case "object" | "array":
             return f"CASE WHEN json_type({cast}) = {text(target.kind.upper())} THEN {cast} END"
-        case "uuid":
+        case "uuid" | "json":
             return cast
     return f"CASE WHEN CAST({cast} AS VARCHAR) = {raw} THEN {cast} END"
 
@@ -72,15 +85,21 @@ def lenient(raw: str, target: Target, mark: DecimalMark, order: DateOrder) -> st
             moment = local_time(raw, order, stated)
             return f"CASE WHEN CAST({moment} AS DATE) = {moment} THEN CAST({moment} AS DATE) END"
         case "timestamp":
-            local = local_time(raw, order, stated)
-            zoned = f"timezone({text(target.timezone)}, {local})" if target.type.name == "timestamptz" else local
-            return f"COALESCE({plain(offset_joined(raw), target)}, {zoned})"
+            iso = plain(offset_joined(raw), replace(target, date_pattern=None))
+            return f"COALESCE({iso}, {_in_zone(local_time(raw, order, stated), target)})"
         case "time":
             clock = f"regexp_replace({raw}, '(Z|[+-][0-9:]+)$', '')" if target.type.name == "timetz" else raw
             return f"CAST(try_strptime({clock}, {texts(each.strip() for each in _CLOCKS[1:])}) AS TIME)"
         case "array":
             return f"COALESCE({plain(raw, target)}, {_braced_array(raw, target)})"
     return plain(raw, target)
+
+
+def exact_digits(raw: str, double: str) -> str:
+    """The number that was read as `double`, with all its digits. Null if it has too many."""
+    readings = (_number(trimmed(raw), Target(EXACT_NUMBER), mark) for mark in _GROUPING)
+    same = (f"CASE WHEN CAST(CAST({each} AS VARCHAR) AS DOUBLE) = {double} THEN {each} END" for each in readings)
+    return f"COALESCE({', '.join(same)})"
 
 
 def trimmed(raw: str) -> str:
@@ -112,6 +131,31 @@ def local_time(raw: str, order: DateOrder, stated: bool = False) -> str:
     iso = parsed(f"replace({raw}, 'T', ' ')", year_first)
     other = parsed(f"replace({raw}, ',', '')", days)
     return f"(CASE WHEN regexp_matches({raw}, '^[0-9]{{4}}([-/.]|[0-9]{{4}}$)') THEN {iso} ELSE {other} END)"
+
+
+def _cast(raw: str, target: Target) -> str:
+    """Null for a number beyond the type's range, where DuckDB would give infinity or has no such type."""
+    cast = f"TRY_CAST({raw} AS {target.storage})"
+    if target.storage in _FLOATS:
+        return f"CASE WHEN isinf({cast}) AND regexp_matches({raw}, '[0-9]') THEN NULL ELSE {cast} END"
+    if target.type.name.endswith("mediumint"):
+        span = integer_range(target.type)
+        return f"CASE WHEN {cast} BETWEEN {span[0]} AND {span[-1]} THEN {cast} END"
+    return cast
+
+
+def _own_formats(target: Target) -> list[str]:
+    """For a `format` other than ISO 8601. DuckDB's `strptime` would misread nanoseconds and the names of zones."""
+    pattern = target.date_pattern
+    return (
+        strptime_formats(pattern) if pattern and not is_iso_8601(pattern) and not re.search("[SXxZzV]", pattern) else []
+    )
+
+
+def _in_zone(local: str, target: Target) -> str:
+    if target.type.name == "timestamptz":
+        return f"timezone({text(target.timezone)}, {local})"
+    return f"CAST({local} AS {target.storage})"
 
 
 def _instant(raw: str, target: Target) -> str:
@@ -149,9 +193,12 @@ def _signed(raw: str) -> str:
 
 def _number(raw: str, target: Target, mark: DecimalMark) -> str:
     bare = f"replace(replace(regexp_replace({_signed(raw)}, {text(_GROUPING[mark])}, '', 'g'), ',', '.'), '−', '-')"
-    cast = f"TRY_CAST({bare} AS {target.storage})"
-    if target.storage == "DOUBLE":
+    cast = _cast(bare, target)
+    if target.storage in _FLOATS:
         in_words = f"NOT regexp_matches({raw}, '[0-9]')"  # NaN and Infinity
         return f"CASE WHEN {is_number(raw, mark)} THEN {cast} WHEN {in_words} THEN {plain(raw, target)} END"
     unrounded = f"CAST(CAST({cast} AS VARCHAR) AS DOUBLE) = TRY_CAST({bare} AS DOUBLE)"
+    # A double cannot show that the last of many digits was rounded.
+    places = (decimal_size(target.type) or (0, 0))[1]
+    unrounded += f" AND NOT regexp_matches({bare}, '\\.[0-9]{{{places}}}0*[1-9][0-9]*$')"
     return f"CASE WHEN {is_number(raw, mark)} AND {unrounded} THEN {cast} END"

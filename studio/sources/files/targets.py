@@ -1,43 +1,24 @@
 """The type that each column of a text file is read as: the contract's, or else one that all its values fit."""
 
-import re
-
-from studio.contract import Column
-from studio.contract.model import text_of
-from studio.contract.type_names import SqlType, parse_type
+from studio.contract.column_types import UNSTATED, ResolvedType
+from studio.contract.type_names import SqlType
 from studio.sources.files import spellings
-from studio.sources.files.spellings import DateOrder, Target
+from studio.sources.files.spellings import Target
 from studio.sources.files.sql_text import Run, text, texts
 
 TEXT = Target(SqlType("text"))
-# JSON values of mixed types, each read as its text. A draft writes this as the physical type.
-MIXED = Target(SqlType("variant"))
-_FOR_LOGICAL = {"integer": "bigint", "number": "double", "timestamp": "timestamptz", "object": "json", "map": "json"}
-_FOR_LOGICAL |= {"string": "text", "vector": "array"}
 _FEW_COLUMNS = 20
 _USUAL_NUMBER = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?"
 # Codes such as 007 and 12E3, and phone numbers, only look like numbers.
 _ONLY_LOOKS_NUMERIC = r"^(-?0[0-9]|\+|[0-9]+[eE][0-9])|[0-9] [0-9]"
 
 
-def stated_target(column: Column, dialect: str | None, api_version: str) -> Target | None:
-    physical = parse_type(column.physical_type, dialect) if column.physical_type else None
-    logical = column.logical_type
-    if logical == "string" and (column.physical_type or "").lower() == MIXED.type.name:
-        return MIXED
-    if physical and physical.logical and not (physical.is_json and logical == "array"):
-        type_ = physical
-    elif logical is None:
+def stated_target(resolved: ResolvedType) -> Target | None:
+    # A file keeps any array or object as JSON, so that physical type adds nothing.
+    type_ = resolved.type if resolved.stored.is_json else resolved.stored
+    if type_ == UNSTATED:
         return None
-    elif logical == "timestamp" and column.options.get("timezone") is False:
-        type_ = SqlType("timestamp")
-    elif logical == "date" and api_version.startswith("v3.0"):
-        type_ = SqlType("timestamptz")
-    else:
-        type_ = SqlType(_FOR_LOGICAL.get(logical, logical))
-    first = re.search("[dM]|y+", text_of(column.options, "format") or "")
-    orders: dict[str, DateOrder] = {"d": "day", "M": "month", "yy": "year"}
-    return Target(type_, column.timezone, orders.get(first[0]) if first else None)
+    return Target(type_, resolved.timezone, resolved.date_pattern, resolved.keeps_every_digit)
 
 
 def inferred_targets(run: Run, relation: str, columns: list[str], only_times: bool = False) -> list[Target]:
@@ -68,7 +49,7 @@ def inferred_targets(run: Run, relation: str, columns: list[str], only_times: bo
 def _fits(column: str, type_name: str, test: str) -> str:
     """Null for an empty cell. The usual spelling is tried first, since the full test is slow."""
     usual = f"{spellings.plain(column, Target(SqlType(type_name)))} IS NOT NULL"
-    if type_name == "double":
+    if type_name == "numeric":
         usual = f"regexp_full_match({column}, {text(_USUAL_NUMBER)})"
     return f"CASE WHEN {usual} THEN true WHEN {spellings.trimmed(column)} IS NOT NULL THEN {test} END"
 
@@ -99,7 +80,7 @@ def _tests(column: str, only_times: bool) -> dict[str, str]:
     return {
         "bigint": f"{whole} AND {numeric} AND {fits_bigint}",
         # A longer whole number is an identifier, and a double would lose its last digits.
-        "double": f"CASE WHEN NOT {in_words} THEN {numeric} AND if({whole}, {fits_bigint}, {spelt}) END",
+        "numeric": f"CASE WHEN NOT {in_words} THEN {numeric} AND if({whole}, {fits_bigint}, {spelt}) END",
         "boolean": f"lower({raw}) IN ('true', 'false')",
         **times,
         "time": f"regexp_full_match({raw}, '([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\\.[0-9]+)?')",
