@@ -40,7 +40,7 @@ schema:
         logicalTypeOptions:
           minimum: 0
 slaProperties:
-  - property: latency
+  - property: freshness
     value: 2
     unit: d
     element: factory_inventory.counted_at

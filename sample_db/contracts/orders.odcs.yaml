@@ -111,7 +111,7 @@ schema:
         mustBe: 0
         dimension: consistency
 slaProperties:
-  - property: latency
+  - property: freshness
     value: 24
     unit: h
     element: orders.ordered_at

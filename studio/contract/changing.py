@@ -8,7 +8,7 @@ from studio.contract.editing import drop_rule, key_above, place, remove_entry, s
 from studio.contract.model import Contract
 from studio.contract.notes import find_note
 from studio.contract.rule import OPERATOR_SIGNS, Rule, Spelling
-from studio.contract.spelling import Placement, holder_of, placements, quality_body
+from studio.contract.spelling import Placement, duration_keys, holder_of, placements, quality_body
 from studio.contract.sql_spelling import write_sql
 from studio.document import Document, KeyPath
 from studio.document.values import ABSENT
@@ -28,8 +28,11 @@ def changed(contract: Contract, old: Rule, new: Rule, document: Document) -> Doc
         document = _update_entry(contract, document, old, new)
         return document if old.subject == new.subject else _rehome(contract, document, old, new)
     if len(sla_elements(document, old)) > 1:
-        document = drop_rule(contract, old, document)
-        return place(document, placements(contract, replace(new, spelling=None, id=None), document.data))
+        written, document = document.get(old.path), drop_rule(contract, old, document)
+        first, *rest = placements(contract, replace(new, spelling=None, id=None), document.data)
+        if first.path == old.path[:-1]:
+            first = first._replace(value=_level_like(written, first.value, old, new))
+        return place(document, [first, *rest])
     return _respell(contract, document, old, new)
 
 
@@ -143,6 +146,8 @@ def _inheriting(new_place: Placement, stays: bool, old: Rule, new: Rule, written
         kept = {key: written[key] for key in ("scheduler", "customProperties", "tags") if key in written}
         extra = [{"property": key, "value": written[key]} for key in ("driver", "valueExt") if key in written]
         return {**value, **kept, **({"customProperties": [*kept.get("customProperties", []), *extra]} if extra else {})}
+    if old.spelling is Spelling.SLA:
+        value = _level_like(written, value, old, new)
     differ = ["description"] if new.description != old.description else []
     if new.measure != old.measure:
         differ += [key for key in value if key != "property" or type(new.measure) is not type(old.measure)]
@@ -150,6 +155,14 @@ def _inheriting(new_place: Placement, stays: bool, old: Rule, new: Rule, written
         differ += ["value"] if new.unit == old.unit and not isinstance(written.get("value"), str) else ["value", "unit"]
     merged = {**written, **{key: value.get(key) for key in differ}}
     return {key: item for key, item in merged.items() if item is not None or key not in differ}
+
+
+def _level_like(written: dict[str, Any], entry: dict[str, Any], old: Rule, new: Rule) -> dict[str, Any]:
+    """A service level keeps its name, such as `latency`, and the form of its value."""
+    name = written["property"] if type(new.measure) is type(old.measure) else entry["property"]
+    head = {key: entry[key] for key in ("id",) if key in entry} | {"property": name}
+    spelled = head | duration_keys(new, like=written.get("value"))
+    return spelled | {key: item for key, item in entry.items() if key not in spelled and key != "unit"}
 
 
 def _enum_to_quality(document: Document, old: Rule, new: Placement, entry: Any, notes: list[KeyPath]) -> Document:

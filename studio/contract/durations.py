@@ -22,10 +22,17 @@ _AMOUNT = r"([0-9]+(?:\.[0-9]+)?)"
 _ISO = (
     f"P(?:{_AMOUNT}Y)?(?:{_AMOUNT}M)?(?:{_AMOUNT}W)?(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?"
 )
+_ISO_FORMS = {"s": "PT{}S", "min": "PT{}M", "h": "PT{}H", "d": "P{}D", "w": "P{}W", "mo": "P{}M", "y": "P{}Y"}
 
 
 def time_unit(name: str) -> str | None:
     return _UNITS.get(name.strip().lower())
+
+
+def iso_duration(amount: float, unit: str) -> str | None:
+    """The ISO 8601 form that reads back as this amount of this unit, if there is one."""
+    form = _ISO_FORMS.get(unit)
+    return form.format(amount) if form and re.fullmatch(_AMOUNT, str(amount)) else None
 
 
 def read_duration(value: Any, unit: str | None) -> tuple[float, str]:

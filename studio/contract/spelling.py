@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from studio.contract import measures as m
 from studio.contract.column_rules import BOUND_OPTIONS, SIZE_OPTIONS
+from studio.contract.durations import iso_duration
 from studio.contract.model import Column, Contract, Table
 from studio.contract.notes import note_name
 from studio.contract.rule import Rule, Spelling
@@ -20,6 +21,8 @@ from studio.errors import EditRefused
 RULE_GROUPS = ("quality", "logicalTypeOptions", "relationships", "slaProperties")
 _REFERENCE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 _UNIT_WORDS = {"min": "minutes", "mo": "months"}
+_FRESHNESS_UNITS = ("min", "h", "d")
+_RETENTION_UNITS = (*_FRESHNESS_UNITS, "s", "mo", "y")
 _ORDERED_TYPES = {str: ("date", "timestamp", "time"), int: ("integer", "number"), float: ("integer", "number")}
 SIZED_TYPES = {"characters": "string", "items": "array", "properties": "object"}
 
@@ -104,6 +107,22 @@ def quality_body(contract: Contract, rule: Rule) -> dict[str, Any]:
         f"ODCS has no way to write `{describe(rule)}` like that: it takes no tolerance or severity, and only a column"
         " of its type can have it, once. A SQL rule can say it."
     )
+
+
+def duration_keys(rule: Rule, like: Any = None) -> dict[str, Any]:
+    """A service level's `value` and `unit`: in the form of the value `like`, or else the one that other engines read.
+
+    datacontract-cli cuts off a number's fraction and knows few units, but reads any ISO 8601 duration.
+    """
+    amount = rule.threshold.written
+    if like is None:
+        units = _RETENTION_UNITS if isinstance(rule.measure, m.Retention) else _FRESHNESS_UNITS
+        as_iso = amount % 1 != 0 or rule.unit not in units
+    else:
+        as_iso = str(like).upper().startswith("P")
+    if as_iso and (iso := iso_duration(amount, rule.unit)):
+        return {"value": iso}
+    return {"value": amount, "unit": _UNIT_WORDS.get(rule.unit, rule.unit)}
 
 
 def _with_note(contract: Contract, rule: Rule, native: list[Placement]) -> list[Placement]:
@@ -206,12 +225,8 @@ def _service_level(table: Table, column: Column, rule: Rule) -> list[Placement] 
     retention = isinstance(rule.measure, m.Retention)
     if rule.threshold.operator != "mustBeLessOrEqualTo" or (rule.only_warns and not retention):
         return None
-    entry = {
-        "property": "retention" if retention else "latency",
-        "value": rule.threshold.written,
-        "unit": _UNIT_WORDS.get(rule.unit, rule.unit),
-        "element": f"{table.name}.{column.name}",
-    }
+    name = "retention" if retention else "freshness"
+    entry = {"property": name, **duration_keys(rule), "element": f"{table.name}.{column.name}"}
     return [Placement(("slaProperties",), entry, append=True)]
 
 

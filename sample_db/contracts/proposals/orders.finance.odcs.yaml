@@ -38,7 +38,7 @@ schema:
           - property: maximumNote
             value: Larger orders need an invoice, not a receipt.
 slaProperties:
-  - property: latency
+  - property: freshness
     value: 6
     unit: h
     element: orders.ordered_at
