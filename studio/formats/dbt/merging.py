@@ -7,6 +7,8 @@ nothing that someone else put there.
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from studio.compare.rule_changes import label as rule_label
+from studio.compare.strictness import covers
 from studio.contract import Rule
 from studio.contract.model import mapping_of, text_of
 from studio.contract.type_names import parse_type
@@ -21,6 +23,8 @@ from studio.formats.importing.site import column_name
 from studio.formats.rule_notes import FORMAT, digest
 
 _FRESHNESS = ("loaded_at_field", "freshness")
+_STAYS = "The contract does not have it. It stays in the file."
+_REMOVED = "Removed: an earlier export wrote it, and the contract no longer has it."
 
 
 @dataclass
@@ -43,8 +47,10 @@ class Merge:
     wanted: Wanted
     old: dict[str, Any]
     meanings: dict[KeyPath, list[Rule]]
+    inherited: dict[str, Any] = field(default_factory=dict)  # its settings, with those of its source
     wrote: list[str] = field(default_factory=list)
-    extras: list[tuple[KeyPath, str]] = field(default_factory=list)
+    # The place, name and fate of all that the file had and the contract does not have in that form.
+    notes: list[tuple[KeyPath, str, str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         meta = mapping_of(self.old, "meta") | mapping_of(mapping_of(self.old, "config"), "meta")
@@ -73,12 +79,25 @@ class Merge:
         self._checks(entry, None, "", ())
         if columns := self._columns():
             entry["columns"] = columns
-        if self._mark(None, "freshness") in self.ours and "freshness" not in wanted.config:
+        if "freshness" in wanted.config:
+            self._note_freshness()
+        elif self._mark(None, "freshness") in self.ours:
+            self.notes.append(((), "freshness", _REMOVED))
             entry = _without(entry, _FRESHNESS) | {"config": _without(mapping_of(entry, "config"), _FRESHNESS)}
         self.wrote += [self._mark(None, "freshness")] if "freshness" in wanted.config else []
         record = {"format": FORMAT, "wrote": " ".join(sorted(set(self.wrote)))}
         meta = {**({"owner": wanted.owner} if wanted.owner else {}), RECORD_KEY: record}
         return _configured(entry, wanted.config | {"meta": meta})
+
+    def _note_freshness(self) -> None:
+        own, new = self.old | mapping_of(self.old, "config"), self.wanted.config
+        if all(own.get(key) == new[key] for key in _FRESHNESS) or not mapping_of(self.inherited, "freshness"):
+            return
+        before, after = _freshness_words(self.inherited), _freshness_words(new)
+        if not set(before) <= set(after):
+            self.notes.append(
+                ((), f"freshness ({', '.join(before)})", f"Replaced by the contract's: {', '.join(after)}.")
+            )
 
     def _columns(self) -> list[Any]:
         by_name = {column["name"].casefold(): name for name, column in self.wanted.columns.items()}
@@ -95,7 +114,7 @@ class Merge:
                 self._checks(column, label, label, ("columns", index))
                 if self._mark(label, "column") not in self.ours or column.keys() & {"constraints", *TEST_KEYS}:
                     merged.append(column)
-                    self.extras.append((("columns", index), f"column {label}"))
+                    self.notes.append((("columns", index), f"column {label}", _STAYS))
         return merged + [self._column(name, {}, ()) for name in by_name.values()]
 
     def _column(self, name: str, old: dict[str, Any], path: KeyPath) -> dict[str, Any]:
@@ -104,6 +123,9 @@ class Merge:
         same = stated and "data_type" in wanted and parse_type(stated) == parse_type(wanted["data_type"])
         if same or (stated and "guessed" in self.wanted.columns[name] and _alike(stated, wanted.get("data_type"))):
             wanted.pop("data_type", None)
+        elif stated and "data_type" in wanted:
+            reason = f"Replaced by the contract's: {wanted['data_type']}."
+            self.notes.append(((*path, "data_type"), f"{label}: data_type {stated}", reason))
         if old and old["name"] != label:
             wanted.pop("quote", None)
         column = _configured(_updated(old, wanted), self.wanted.columns[name].get("config", {}))
@@ -114,7 +136,7 @@ class Merge:
     def _checks(self, holder: dict[str, Any], column: str | None, label: str, path: KeyPath) -> None:
         tests_key = next((key for key in TEST_KEYS if key in holder), TEST_KEYS[0])
         merged = {
-            "constraints": self._constraints(_items(holder, "constraints"), column, label),
+            "constraints": self._constraints(_items(holder, "constraints"), column, label, (*path, "constraints")),
             tests_key: self._tests(_items(holder, tests_key), column, label, (*path, tests_key)),
         }
         for key, items in merged.items():
@@ -123,7 +145,7 @@ class Merge:
             elif holder.get(key):
                 del holder[key]
 
-    def _constraints(self, old: list[Any], column: str | None, label: str) -> list[Any]:
+    def _constraints(self, old: list[Any], column: str | None, label: str, path: KeyPath) -> list[Any]:
         def mark(constraint: Any) -> str:
             stated = constraint if isinstance(constraint, dict) else {}
             return self._mark(label, [stated.get("type"), stated.get("columns"), stated.get("expression")])
@@ -131,10 +153,13 @@ class Merge:
         wanted = {mark(constraint): constraint for constraint in self.constraints.get(column, [])}
         has_key = any(each["type"] == "primary_key" for _, each in self.wanted.constraints)
         kept = []
-        for constraint in old:
+        for index, constraint in enumerate(old):
             second_key = has_key and isinstance(constraint, dict) and constraint.get("type") == "primary_key"
             if mark(constraint) in wanted or not (mark(constraint) in self.ours or second_key):
                 kept.append(constraint)
+            else:
+                reason = "Replaced by the contract's primary key." if second_key else _REMOVED
+                self.notes.append(((*path, index), _named(label, f"{constraint.get('type')} constraint"), reason))
         self.wrote += wanted
         return kept + [constraint for key, constraint in wanted.items() if key not in map(mark, kept)]
 
@@ -166,9 +191,12 @@ class Merge:
                 new = missing.pop(rival)
                 housekeeping = {k: v for k, v in test.config.items() if k in ("tags", "store_failures", "schema")}
                 merged.append(replace(new, config=new.config | housekeeping).written)
+                self._note_lost((*path, index), label, test, wanted[rival])
             elif test.note is None and mark(test) not in self.ours:
                 merged.append(written)
-                self.extras.append(((*path, index), f"{label}: {test.kind}" if label else test.kind))
+                self.notes.append(((*path, index), _named(label, test.kind), _STAYS))
+            else:
+                self._note_lost((*path, index), label, test, None)
         for key, new in missing.items():
             # dbt would give two unnamed tests of one kind the same name.
             if new.name is None and any(t.kind == new.kind and t.name is None for t in map(_read, merged)):
@@ -177,8 +205,30 @@ class Merge:
             merged.append(new.written)
         return merged
 
+    def _note_lost(self, path: KeyPath, label: str, old: DataTest, new: WantedTest | None) -> None:
+        rules, reason = self.meanings.get(path, []), _REMOVED
+        if new:
+            looser = new.rule and not all(covers(new.rule, each) for each in rules)
+            words = rule_label(new.rule) if new.rule else new.test.kind
+            reason = f"Replaced by the contract's{', which lets through what this did not' if looser else ''}: {words}."
+        meaning = f" ({'; '.join(map(rule_label, rules))})" if rules else ""
+        self.notes.append((path, _named(label, old.name or old.kind) + meaning, reason))
+
     def _mark(self, column: str | None, what: Any) -> str:
         return digest([(column or "").casefold(), what])[:6]
+
+
+def _named(column: str, check: str) -> str:
+    return f"{column}: {check}" if column else check
+
+
+def _freshness_words(config: dict[str, Any]) -> list[str]:
+    stated = {key: config.get(key) for key in ("loaded_at_field", "loaded_at_query")} | mapping_of(config, "freshness")
+    return [
+        f"{key} {value.get('count')} {value.get('period')}" if isinstance(value, dict) else f"{key} {value}"
+        for key, value in stated.items()
+        if value
+    ]
 
 
 def _replaces(new: DataTest, old: DataTest) -> bool:

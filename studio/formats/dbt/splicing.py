@@ -85,11 +85,9 @@ class PropertiesFile:
             outline = Outline("", "dbt")
             read_node(self.graph, node, outline)
             meanings = {check.place.path[len(node.place.path) :]: check.rules for check in outline.checks}
-            merge = Merge(table, node.data, meanings)
+            merge = Merge(table, node.data, meanings, node.config)
             changes[node.place.path] = merge.entry()
-            for at, what in merge.extras:
-                reason = "The contract does not have it. It stays in the file."
-                account.entries.append(Entry(node.place.at(*at), what, Fate.NOTE, reason))
+            account.entries += [Entry(node.place.at(*at), what, Fate.NOTE, reason) for at, what, reason in merge.notes]
         if len(changes) > _MANY and (edited := _spliced_apart(document, path, changes)):
             return edited.text
         for place, entry in changes.items():
