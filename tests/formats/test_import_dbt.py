@@ -61,7 +61,7 @@ def test_two_tests_are_mapped_and_an_in_house_one_is_kept_and_reported(tmp_path,
 def test_spellings_severities_and_limits(tmp_path, test, rules):
     imported = imported_text(tmp_path, on_column(f"- {test}"))
     assert described(imported) == [f"code: {rule}" for rule in rules]
-    assert reported(imported) == []
+    assert reported(imported) == ([(6, "changed")] if "match_regex" in test else [])
     assert studio.lint(imported.documents) == []
 
 
@@ -110,7 +110,7 @@ def test_tests_that_need_sql_count_as_dbt_does(db, tmp_path):
         "dbt_expectations.expect_column_pair_values_A_to_be_greater_than_B: {column_A: due, column_B: sent}": 1,
     }
     imported = imported_text(tmp_path, on_column("\n".join(f"- {test}" for test in expected)))
-    assert reported(imported) == []
+    assert reported(imported) == [(15, "changed")]  # a null may fail the regex, by the engine
     results = studio.verify(imported.documents, db.url).results
     assert [result.value for result in results if result.kind == "sql"] == list(expected.values())
 

@@ -79,20 +79,20 @@ class Context:
     defaults: dict[str, Any]
 
 
-def rules_of_test(test: DataTest, site: Site, context: Context) -> tuple[list[Rule], bool]:
-    """The rules, and whether dbt compares keys that hold nulls. Raises NoForm."""
+def rules_of_test(test: DataTest, site: Site, context: Context) -> tuple[list[Rule], str | None]:
+    """The rules, and how dbt treats nulls differently, if it does. Raises NoForm."""
     stated = context.defaults | test.config
     config = jinja.render({key: stated[key] for key in _MEANING if key in stated}, context.functions)
     if str(config.get("enabled")).lower() == "false":
         raise Disabled
     if noted := read_note(test.note, test.meaning, site.table.name, site.table.column):
-        return [replace(noted, severity="warning" if _only_warns(config) else None)], False
+        return [replace(noted, severity="warning" if _only_warns(config) else None)], None
     if (translate := KNOWN.get(test.kind.removeprefix("dbt."))) is None:
         raise NoForm(f"`{test.kind}` is not a test that Contract Studio knows, so only dbt can run it.")
     levels = failure_levels(config)
     if "limit" in config and any(threshold != ZERO for threshold, _ in levels):
         raise NoForm("ODCS has no form for its `limit`.")
-    rules, compares_nulls = [], False
+    rules, null_difference = [], None
     for threshold, severity in levels:
         arguments = Options({key: _argument(key, value, context) for key, value in test.arguments.items()})
         call = Call(site.filtered(_text(config.get("where"))), arguments, threshold, context.relation)
@@ -103,8 +103,8 @@ def rules_of_test(test: DataTest, site: Site, context: Context) -> tuple[list[Ru
             raise NoForm("ODCS has no form for its `fail_calc`.")
         described = _description(test, context)
         rules += [replace(rule, severity=severity, id=test.name, description=described) for rule in found]
-        compares_nulls = call.compares_nulls
-    return rules, compares_nulls
+        null_difference = call.null_difference
+    return rules, null_difference
 
 
 def failure_levels(config: dict[str, Any]) -> list[tuple[Threshold, str | None]]:

@@ -10,13 +10,15 @@ from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
 from studio.contract.model import is_number
 from studio.formats.account import NoForm
-from studio.formats.importing.outline import Options
+from studio.formats.importing.outline import COMPARES_NULL_KEYS, Options
 from studio.formats.importing.site import Breach, Site, column_name, condition, tidy, within
 from studio.formats.names import sql_name
 
 PERIODS = {"second": "s", "minute": "min", "hour": "h", "day": "d", "week": "w"}
 COUNTS_ROWS = "coalesce(sum(n_records), 0)"
 COUNTS_SURPLUS = "coalesce(sum(n_records - 1), 0)"
+# dbt_expectations has a regex macro for each adapter. These turn a null into "no match"; the others leave it null.
+_NULL_IS_NO_MATCH = ("postgres",)
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -35,7 +37,7 @@ class Call:
     threshold: Threshold  # on the number that dbt calls failures
     relation: Callable[[Any], Relation]
     fail_calc: str = "count(*)"
-    compares_nulls: bool = False
+    null_difference: str | None = None
 
     def rows(self, *breaches: Breach) -> list[Rule]:
         return self.site.rows(breaches, self.threshold)
@@ -108,7 +110,7 @@ def _combination(call: Call, columns: str) -> list[Rule]:
     call.arguments.drop("quote_columns")
     ignored = call.arguments.take("ignore_row_if", str)
     key = call.site.key(call.arguments.need(columns, list))
-    call.compares_nulls = ignored != "any_value_is_missing"
+    call.null_difference = None if ignored == "any_value_is_missing" else COMPARES_NULL_KEYS
     return call.site.repeated_values(key, call.threshold)
 
 
@@ -196,7 +198,13 @@ def _regex(call: Call, wanted: bool) -> list[Rule]:
     if flags not in ("", "i", "c"):
         raise NoForm(f"ODCS has no form for the flags `{flags}`.")
     pattern = f"(?i){pattern}" if flags == "i" else pattern
-    return call.rows(call.site.mismatch(pattern) if wanted else condition(call.site.matches(pattern)))
+    if not wanted:
+        return call.rows(condition(call.site.matches(pattern)))
+    if call.site.dialect is None:
+        call.null_difference = (
+            "On PostgreSQL it also fails a null, which the contract lets pass. Pass --db to settle it."
+        )
+    return call.rows(call.site.mismatch(pattern), *([call.site.null()] * (call.site.dialect in _NULL_IS_NO_MATCH)))
 
 
 def _like(call: Call, key: str, fails: str) -> list[Rule]:

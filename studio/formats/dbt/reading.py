@@ -143,7 +143,7 @@ def _attempt(outline: Outline, check: Check, translate: Callable[[], list[Rule]]
 
 
 def _data_test(check: Check, site: Site, context: Context) -> list[Rule]:
-    rules, check.compares_nulls = rules_of_test(DataTest.read(check.written), site, context)
+    rules, check.null_difference = rules_of_test(DataTest.read(check.written), site, context)
     return rules
 
 

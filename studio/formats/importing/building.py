@@ -33,7 +33,7 @@ def build(outline: Outline, server: dict[str, Any] | None, path: Path) -> Docume
         _write_checks(outline, data)
         document = Document.from_data(data, path)
         if not _set_aside_faulty(outline, read_contract(document)):
-            _note_null_keys(outline)
+            _note_null_differences(outline)
             return document
 
 
@@ -179,7 +179,7 @@ def _identity(rule: Rule) -> tuple[object, ...]:
     return rule.table, rule.measure.sql if isinstance(rule.measure, m.Query) else rule.measure, rule.threshold
 
 
-def _note_null_keys(outline: Outline) -> None:
+def _note_null_differences(outline: Outline) -> None:
     required = {
         (rule.table, rule.measure.field)
         for check in outline.checks
@@ -188,9 +188,8 @@ def _note_null_keys(outline: Outline) -> None:
     }
     for check in outline.checks:
         keys = [(rule.table, field) for rule in check.rules for field in rule.measure.reads]
-        if check.compares_nulls and check.rules and not (keys and required.issuperset(keys)):
-            check.fate = Fate.CHANGED
-            check.reason = "It also compared keys that hold a null; the contract leaves those rows out."
+        if check.null_difference and check.rules and not (keys and required.issuperset(keys)):
+            check.fate, check.reason = Fate.CHANGED, check.null_difference
 
 
 def _stated(**settings: Any) -> dict[str, Any]:

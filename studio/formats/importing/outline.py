@@ -9,6 +9,8 @@ from studio.document import Document
 from studio.formats.account import Entry, Fate, NoForm, Place
 from studio.sources import match_name
 
+COMPARES_NULL_KEYS = "It also compared keys that hold a null; the contract leaves those rows out."
+
 
 @dataclass
 class Check:
@@ -22,8 +24,8 @@ class Check:
     rules: list[Rule] = field(default_factory=list)
     fate: Fate = Fate.CARRIED
     reason: str = ""
-    # The other tool counts repeats of a key that holds nulls, which we leave out.
-    compares_nulls: bool = False
+    # How the other tool treats nulls differently, which matters unless the columns are required.
+    null_difference: str | None = None
 
     def keep_as_custom(self, reason: object) -> None:
         self.rules, self.fate, self.reason = [], Fate.CUSTOM, str(reason)

@@ -20,6 +20,7 @@ from studio.sources.patterns import check_pattern
 _OPPOSITE = {">=": "<", ">": "<=", "<=": ">", "<": ">="}
 _NOT_ECMA = re.compile(r"\[:\w+:\]|\\[AZzyYmMpPQ]|\(\?[a-zA-Z]")
 _FILLED_IN = re.compile(r"\$\{|\{(" + "|".join(PLACEHOLDERS) + r")\}")
+_NAME_PART = re.compile(r'(?:"[^"]*"|`[^`]*`|\[[^]]*\]|[^.])+')
 OPERATORS = {
     "=": "mustBe",
     "!=": "mustNotBe",
@@ -52,6 +53,7 @@ class Site:
     column: str | None = None
     where: str | None = None
     dialect: str | None = None
+    schema: str | None = None  # where the file names one with the table
 
     def on(self, column: Any) -> "Site":
         return replace(self, column=self.table.column(column_name(column)))
@@ -237,6 +239,12 @@ def column_name(written: Any) -> str:
         raise NoForm(f"`{written}` is not a column.")
     quoted = re.fullmatch(r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^]]+)\]', text)
     return (quoted[1] or quoted[2] or quoted[3]).replace('""', '"') if quoted else text
+
+
+def table_name(written: str) -> tuple[str | None, str]:
+    """The schema, if there is one, and the table. Each part may be quoted."""
+    *schema, table = map(column_name, _NAME_PART.findall(written) or [written])
+    return ".".join(schema) or None, table
 
 
 def within(low: Any, high: Any, open_low: bool = False, open_high: bool = False) -> list[Threshold]:

@@ -8,7 +8,7 @@ from typing import Any
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract.model import is_number
 from studio.formats.account import NoForm
-from studio.formats.importing.outline import Check, Options
+from studio.formats.importing.outline import COMPARES_NULL_KEYS, Check, Options
 from studio.formats.importing.site import Site, condition, within
 from studio.formats.names import sql_name
 from studio.formats.rule_notes import read_note
@@ -118,8 +118,8 @@ def _v4_metric(check: Check, kind: str, site: Site, options: Options, schema: st
     where = options.take("filter", str)
     if kind == "duplicate" and "columns" in options:
         key = site.key(options.take("columns", list))
-        check.compares_nulls = where != present(key, site.dialect)
-        return partial(surplus_rows, site.filtered(where) if check.compares_nulls else site, key)
+        check.null_difference = COMPARES_NULL_KEYS if where != present(key, site.dialect) else None
+        return partial(surplus_rows, site.filtered(where) if check.null_difference else site, key)
     site = site.filtered(where)
     match kind:
         case "row_count":

@@ -7,9 +7,9 @@ from typing import Any
 from studio.contract import Rule
 from studio.contract.model import mapping_of, text_of
 from studio.document import Document
-from studio.formats.account import Entry, Fate, NoForm, Place
+from studio.formats.account import Fate, NoForm, Place
 from studio.formats.importing.outline import Check, Found, Options, Outline, listed
-from studio.formats.importing.site import Site, column_name
+from studio.formats.importing.site import Site, table_name
 from studio.formats.soda.contracts import V4_TYPES, rules_of_v3, rules_of_v4
 from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS
 from studio.formats.soda.sodacl import option_names, rules_of_sodacl
@@ -25,24 +25,28 @@ _CONTRACT_KEYS |= {"filter", "filter_sql", "variables", "check_attributes", "sod
 
 def read_file(document: Document, dialect: str | None) -> Found:
     stem = document.path.name.split(".")[0] if document.path else "checks"
-    reader = _Reader(Outline(stem, "soda"), document.data, dialect)
+    reader = _Reader(stem, document.data, dialect)
     (reader.contract if isinstance(document.data.get("dataset"), str) else reader.sodacl)(Place(document))
     reader.found.note_repeated_keys(document)
-    if len(reader.outline.tables) == 1:
-        reader.outline.name = next(iter(reader.outline.tables))
+    for outline in reader.found.outlines.values():
+        name = next(iter(outline.tables)) if len(outline.tables) == 1 else stem
+        outline.name = f"{outline.schema}_{name}" if outline.schema and len(reader.found.outlines) > 1 else name
     return reader.found
 
 
 class _Reader:
-    def __init__(self, outline: Outline, data: dict[str, Any], dialect: str | None) -> None:
-        self.outline, self.data, self.dialect = outline, data, dialect
-        self.found = Found({None: outline})
-        self.configured: dict[str, dict[str, dict[str, Any]]] = {}  # by table and column
+    def __init__(self, name: str, data: dict[str, Any], dialect: str | None) -> None:
+        self.name, self.data, self.dialect = name, data, dialect
+        self.found = Found()
+        self.configured: dict[tuple[str | None, str], dict[str, dict[str, Any]]] = {}  # by table and column
+
+    def outline(self, schema: str | None) -> Outline:
+        return self.found.outlines.setdefault(schema, Outline(self.name, "soda", schema))
 
     def contract(self, top: Place) -> None:
-        data, outline = self.data, self.outline
+        data = self.data
         *path, name = data["dataset"].split("/")
-        outline.schema = path[-1] if len(path) > 1 else text_of(data, "schema")
+        outline = self.outline(path[-1] if len(path) > 1 else text_of(data, "schema"))
         outline.owners += filter(None, [text_of(data, "owner")])
         table = outline.table(name, top.at("dataset"))
         table.settings["description"] = text_of(data, "description")
@@ -52,7 +56,8 @@ class _Reader:
             if stated and (sizes := [str(column[key]) for key in _TYPE_PARAMETERS if column.get(key) is not None]):
                 stated = re.sub(r"(?i)(?= with(out)? time zone)|$", f"({','.join(sizes)})", stated, count=1)
             table.columns[str(column["name"])] = {"physicalType": stated, "description": text_of(column, "description")}
-        site, where = Site(table, dialect=self.dialect), text_of(data, "filter") or text_of(data, "filter_sql")
+        site = Site(table, dialect=self.dialect, schema=outline.schema)
+        where = text_of(data, "filter") or text_of(data, "filter_sql")
         for place, column in columns:
             under = replace(site, column=str(column["name"]))
             if column.get("optional") is True:
@@ -77,7 +82,7 @@ class _Reader:
             if section and section[1] == "configurations for":
                 for setting, value in mapping_of(self.data, key).items():
                     option, _, column = setting.partition(" for ")
-                    columns = self.configured.setdefault(column_name(section[2]), {})
+                    columns = self.configured.setdefault(table_name(section[2]), {})
                     columns.setdefault(column.strip('"'), {}).update(option_names({option: value}))
         for key, section in sections.items():
             if section and section[1] == "checks for":
@@ -105,12 +110,8 @@ class _Reader:
                 self.checks(listed(section, "checks", place), self.site(name, at), None)
 
     def site(self, name: str, place: Place) -> Site:
-        schema, _, table = name.rpartition(".") if '"' not in name else ("", "", name)
-        self.outline.schema = self.outline.schema or schema or None
-        if schema and schema != self.outline.schema:
-            reason = f"A contract holds one schema, and this one's is {self.outline.schema}. Move the table to another."
-            self.found.notes.append(Entry(place, name, Fate.NOTE, reason))
-        return Site(self.outline.table(column_name(table), place), dialect=self.dialect)
+        schema, table = table_name(name)
+        return Site(self.outline(schema).table(table, place), dialect=self.dialect, schema=schema)
 
     def leave_out(self, place: Place, what: str, reason: str = "ODCS has no form for this section.") -> None:
         self.found.leave_out(place, what, reason)
@@ -122,7 +123,7 @@ class _Reader:
             keyed = isinstance(written, dict) and written
             title = (written.get("type") or next(iter(written))) if keyed else written
             check = Check(place, str(title), site.table.name, site.column, written)
-            self.outline.checks.append(check)
+            self.outline(site.schema).checks.append(check)
             try:
                 filtered = site.filtered(self.resolved(where, in_sql=True))
                 check.rules = self.rules(check, self.resolved(written), filtered, column or {})
@@ -142,8 +143,8 @@ class _Reader:
         if isinstance(written, dict) and len(written) == 1 and check.title in V4_TYPES:
             body = mapping_of(written, check.title)
             if "dataset" in self.data and body.keys().isdisjoint(("warn", "fail")):
-                return rules_of_v4(check, written, site, column, self.outline.schema)
-        return rules_of_sodacl(written, site, self.configured.get(site.table.name, {}))
+                return rules_of_v4(check, written, site, column, site.schema)
+        return rules_of_sodacl(written, site, self.configured.get((site.schema, site.table.name), {}))
 
     def resolved(self, value: Any, in_sql: bool = False) -> Any:
         """In SQL, Soda's variables become the contract's. Elsewhere only a default can stand for one."""

@@ -8,7 +8,7 @@ from studio.contract import ZERO, Rule, Threshold
 from studio.contract.durations import SECONDS
 from studio.formats.account import NoForm
 from studio.formats.importing.outline import Options
-from studio.formats.importing.site import OPERATORS, Site, column_name, condition, within
+from studio.formats.importing.site import OPERATORS, Site, column_name, condition, table_name, within
 from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Values, named, own_query
 
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -16,7 +16,7 @@ _AMOUNT = rf"(?:[0-9]+[dhm])+[0-9]*|{_NUMBER}(?: ?%)?"
 _COMPARISON = re.compile(rf"(<=|>=|!=|<>|<|>|==?) ?({_AMOUNT})")
 _BETWEEN = re.compile(rf"(not )?between ([\[(])? ?({_AMOUNT}) and ({_AMOUNT}) ?([\])])?")
 _SENTENCE = re.compile(r"(\w+) ?(?:\(((?:\"[^\"]*\"|[^()\"])*)\))? ?(.*)")
-_REFERENCE = re.compile(r"values in \(?(.+?)\)? must (not )?exist in (\"[^\"]+\"|[^\s(]+) ?\(?(.+?)\)?")
+_REFERENCE = re.compile(r"values in \(?(.+?)\)? must (not )?exist in ((?:\"[^\"]+\"|[^\s(\"])+) ?\(?(.+?)\)?")
 _OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _TIME_UNITS = {"d": "d", "h": "h", "m": "min"}
 _HOUSEKEEPING = ("attributes", "samples_limit", "samples_columns", "collect_failed_rows", "failed_rows_query")
@@ -64,7 +64,8 @@ def _metric(
         if reference[2]:
             raise NoForm("ODCS has no form for `must not exist`.")
         key, parents = site.key(reference[1].split(",")), list(map(column_name, reference[4].split(",")))
-        return partial(site.rows, [site.orphan(key, column_name(reference[3]), parents, None)]), "= 0"
+        schema, parent = table_name(reference[3])
+        return partial(site.rows, [site.orphan(key, parent, parents, None if schema == site.schema else schema)]), "= 0"
     if other := re.fullmatch(r"row_count same as (\w+)", sentence):
         return lambda limit, _: site.aggregate(f"COUNT(*) - (SELECT COUNT(*) FROM {other[1]})", limit), "= 0"
     if older := re.fullmatch(r"freshness using (\S+)(.*)", sentence):
