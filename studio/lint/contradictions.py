@@ -42,6 +42,33 @@ def crossed_limits(contract: Contract) -> Iterator[Problem]:
                 break
 
 
+def lists_outside_limits(contract: Contract) -> Iterator[Problem]:
+    """A list whose every value breaks a bound or a length of its column."""
+    limits: dict[tuple[str, m.Field], list[tuple[Rule, m.Bound | m.Size]]] = defaultdict(list)
+    strict = [rule for rule in contract.rules if rule.tolerates_nothing]
+    for rule in strict:
+        if isinstance(rule.measure, m.Bound | m.Size):
+            limits[rule.table, rule.measure.field].append((rule, rule.measure))
+    for rule in strict:
+        measure = rule.measure
+        if not (isinstance(measure, m.Invalid) and measure.values and (own := limits[rule.table, measure.field])):
+            continue
+        broken = [next((other for other, limit in own if _breaks(value, limit)), None) for value in measure.values]
+        if all(broken):
+            rivals = list(dict.fromkeys(filter(None, broken)))
+            message = f"No value of this list meets {' and '.join(_limit(contract, each) for each in rivals)}."
+            level: Level = "warning" if any(each.only_warns for each in (rule, *rivals)) else "error"
+            yield at_rule(contract, rule, "contradiction", message, level=level)
+
+
+def _breaks(value: m.Scalar, limit: m.Bound | m.Size) -> bool:
+    if has_variables(str(value)) or (isinstance(limit, m.Size) and limit.of != "characters"):
+        return False
+    own = len(str(value)) if isinstance(limit, m.Size) else value
+    at_least, at_most = m.Bound(limit.field, ">=", own), m.Bound(limit.field, "<=", own)
+    return limits_cross(at_least, limit) or limits_cross(limit, at_most)
+
+
 def impossible_thresholds(contract: Contract) -> Iterator[Problem]:
     for rule in contract.rules:
         if rule.spelling is not Spelling.QUALITY or isinstance(rule.measure, m.Broken | m.Unchecked):
