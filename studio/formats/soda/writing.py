@@ -164,6 +164,8 @@ def _column_check(rule: Rule, warehouse: Warehouse, scope: Scope) -> Check | Non
         case m.Bound(_, ">=" | "<=" as sign, int() | float() as limit) if (
             type_.logical == "integer" or type_.name == "numeric"
         ):
+            if sign == ">=" and scope.dialect.is_nan(exp.null(), type_):
+                return None  # NaN is above every minimum
             return "invalid", {"valid_min" if sign == ">=" else "valid_max": limit}
         case m.Size(_, "characters", sign, limit) if type_.is_text and scope.dialect.name in sql.EXACT_ENGINES:
             return "invalid", {"valid_min_length" if sign == ">=" else "valid_max_length": limit}
