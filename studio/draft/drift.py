@@ -6,17 +6,21 @@ from difflib import SequenceMatcher
 from functools import partial
 from typing import Literal
 
-from studio.contract import Column, Contract, Table, read_contract, wording
+from studio.contract import Column, Contract, Rule, Table, read_contract, wording
 from studio.contract.type_names import fits_logical_type, fits_physical_type
 from studio.document import Document
 from studio.draft import column_edits, names
+from studio.draft.constraint_drift import unenforced_rules, without_rule
 from studio.draft.outline import Learned
 from studio.draft.scan_cost import stop_if_costly
 from studio.draft.suggestion import Draft, Suggestion, not_covered
 from studio.draft.survey import Survey
 from studio.errors import StudioError
-from studio.sources import ColumnInfo, Job, Source, TableInfo, match_name
-from studio.verify import Options
+from studio.sources import ColumnInfo, Job, Session, Source, TableInfo, match_name
+from studio.verify import MeasurementKey, Options
+from studio.verify.measuring import measure_rules
+
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Edit:
     message: str
     apply: Callable[[Contract], Document]
     otherwise: tuple["Edit", ...] = ()  # what a probable rename is, if it is none
+    optional: bool = False  # it gives up a promise, so it is made only when someone chooses it
 
     def __str__(self) -> str:
         return f"{self.kind:<8}{self.subject}: {self.message}"
@@ -36,6 +41,13 @@ class Drift:
     edits: tuple[Edit, ...]
     # Every suggestion here is unchecked. The rules of an added column are part of its edit.
     draft: Draft
+    unenforced: tuple[Rule, ...] = ()  # keys and required columns that a table does not declare
+
+    @property
+    def unenforced_note(self) -> str | None:
+        named = [f"{wording.subject(rule)} {wording.describe(rule)}" for rule in self.unenforced[:_MOST_NAMED]]
+        more = f", and {len(self.unenforced) - len(named)} more" * (len(self.unenforced) > len(named))
+        return f"No constraint in the database enforces: {'; '.join(named)}{more}." if named else None
 
     def others(self, document: Document) -> list[Suggestion]:
         """The suggestions on topics that the text does not cover."""
@@ -70,6 +82,13 @@ def find_drift(
         survey = Survey(session, list({actual.name: actual for _, actual in pairs}.values()), contract.dialect)
         for _ in survey.read_rows(listing) if profile else ():
             pass
+        unenforced = [
+            rule
+            for table, actual in pairs
+            if actual.entry.kind == "table"
+            for rule in unenforced_rules(contract, table, actual, survey.declared_measures(actual.name))
+        ]
+        broken = list(_broken_rules(session, contract, unenforced)) if profile and unenforced else []
     own_name = {actual.name: table.physical_name for table, actual in pairs}
     suggestions = [replace(s, rule=replace(s.rule, table=own_name[s.rule.table])) for s in survey.suggestions]
     edits: list[Edit] = []
@@ -82,8 +101,9 @@ def find_drift(
     evidence = {(own_name[table], column): each for (table, column), each in survey.evidence.items()}
     offered = tuple(replace(each, checked=False) for each in suggestions)
     return Drift(
-        tuple(edits),
+        (*edits, *broken),
         Draft(contract.document, offered, (*notes, *survey.gaps, *survey.notes), evidence, tuple(survey.gaps)),
+        tuple(unenforced),
     )
 
 
@@ -92,6 +112,20 @@ def updated(document: Document, edits: Sequence[Edit]) -> Document:
     for edit in sorted(edits, key=lambda edit: edit.kind == "added"):
         document = edit.apply(read_contract(document))
     return document
+
+
+def _broken_rules(session: Session, contract: Contract, rules: list[Rule]) -> Iterator[Edit]:
+    batches = measure_rules(session, contract, rules, Options(variables={}))
+    measured = {key: seen for batch in batches for key, seen in batch.items()}
+    if session.outage and any(seen.error for seen in measured.values()):
+        raise session.outage
+    for rule in rules:
+        if bad := measured[MeasurementKey.of(rule)].bad_rows:
+            message = (
+                f"the table does not enforce `{wording.describe(rule)}`, and it fails on {wording.count(bad, 'row')}"
+            )
+            subject = f"rule on {wording.subject(rule)}"
+            yield Edit("dropped", subject, message, partial(without_rule, rule), optional=True)
 
 
 def _table_drift(

@@ -54,6 +54,9 @@ class Survey:
     def suggestions(self) -> tuple[Suggestion, ...]:
         return tuple(_with_distinct_ids([each for found in self._found.values() for each in found]))
 
+    def declared_measures(self, table: str) -> list[m.Measure]:
+        return [each.suggestion.rule.measure for each in self._declared[table]]
+
     def read_rows(self, listing: Sequence[TableEntry]) -> Iterator[None]:
         """Profile and confirm, pausing each time that more is known.
 

@@ -35,7 +35,7 @@ _MOST_LISTED = 20
 @click.option("--update", type=options.PATH, metavar="FILE", help="Bring this contract in line with the database.")
 @click.option("--server", metavar="NAME", help="With --update: one of the contract's servers.")
 @click.option("--dry-run", is_flag=True, help="With --update: list the edits and change nothing.")
-@click.option("--yes", "-y", is_flag=True, help="Ask nothing: read large or billed tables, and take every edit.")
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing: read large or billed tables, and edit the columns.")
 def command(
     tables: tuple[str, ...],
     db: str | None,
@@ -101,6 +101,8 @@ def _update(document: Document, drift: Drift, output: Path | None, dry_run: bool
         say(f"Made {wording.count(len(edits), 'edit')} in {document.path}.")
     else:
         say(f"{document.path} is unchanged." if drift.edits else f"The columns of {document.path} match the database.")
+    if note := drift.unenforced_note:
+        say(note)
     others = drift.others(new)
     if offers := [each for each in others if not each.finding]:
         say(f"{wording.count(len(offers), 'more rule')} could be kept. To choose, open the contract and press D.")
@@ -111,8 +113,11 @@ def _update(document: Document, drift: Drift, output: Path | None, dry_run: bool
 
 def _taken(edits: Iterable[Edit], ask: bool) -> Iterator[Edit]:
     for edit in edits:
+        if edit.optional and not ask:
+            say(f"{'kept':<8}{edit.subject}: {edit.message}. To drop it, update in a terminal or press D in the app.")
+            continue
         say(str(edit))
-        if not ask or click.confirm("  Make this edit?", default=True, err=True):
+        if not ask or click.confirm("  Make this edit?", default=not edit.optional, err=True):
             yield edit
         else:
             yield from _taken(edit.otherwise, ask)
