@@ -41,6 +41,8 @@ class Dialect:
     ENFORCES_LENGTH = True  # a column that the catalog gives as `varchar(5)` holds nothing longer
     IN_ZONE = "CAST(_a AS TIMESTAMP) AT TIME ZONE _b"
     SECONDS_SINCE = "EXTRACT(EPOCH FROM CURRENT_TIMESTAMP) - EXTRACT(EPOCH FROM _a)"
+    # The instant `_a` seconds from now. With it, a column is compared with the clock without converting each value.
+    FROM_NOW: str | None = None
     LOCAL_DAY = "CAST(_a AT TIME ZONE _b AS DATE)"
     UTC_TIME = "CAST(_a AT TIME ZONE 'UTC' AS TIME)"  # of a time with a zone
     ISO_INSTANT = "CAST(_a AS TIMESTAMP WITH TIME ZONE)"  # of ISO text with a zone
@@ -78,6 +80,9 @@ class Dialect:
     TABLE_FUNCTIONS: frozenset[str] | None = frozenset({"unnest", "explode", "generate_series"})
     # Bare names that are the engine's own, and not of a table in the run's schema.
     SYSTEM_TABLES = "dual"
+
+    # `EXTRACT(EPOCH FROM …)` of an interval, and `ARRAY_LENGTH(…, 1)`.
+    HAS_POSTGRES_FUNCTIONS = False
 
     MOST_AGGREGATES = 1000
     # Whether grouping equal texts by GROUPING SETS, then testing each once, beats testing a pattern on each row.
@@ -195,6 +200,23 @@ class Dialect:
         if type_.name == "timestamptz":
             return value
         return exp.paren(self.fill(self.IN_ZONE, value, exp.Literal.string(timezone)), copy=False)
+
+    def in_time(self, value: exp.Expr, type_: SqlType, timezone: str) -> tuple[exp.Expr, SqlType]:
+        """As `comparable`, with the type of the result, for a column whose values without a zone are in `timezone`."""
+        return self.comparable(value, type_), type_
+
+    def from_now(self, seconds: int, type_: SqlType, timezone: str) -> exp.Expr | None:
+        """That time as a column of the type would hold it. None if the engine has no `FROM_NOW`."""
+        if self.FROM_NOW is None:
+            return None
+        instant = self.fill(self.FROM_NOW, exp.Literal.number(seconds))
+        if type_.name == "timestamptz":
+            return instant
+        local = self.local_time(instant, timezone)
+        return exp.cast(local, "date", copy=False) if type_.name == "date" else local
+
+    def local_time(self, instant: exp.Expr, timezone: str) -> exp.Expr:
+        return exp.paren(self.fill("_a AT TIME ZONE _b", instant, exp.Literal.string(timezone)), copy=False)
 
     def seconds_since(self, instant: exp.Expr) -> exp.Expr:
         return self.fill(self.SECONDS_SINCE, instant)

@@ -3,6 +3,7 @@
 MySQL answers null unless its zone tables were loaded, SQL Server knows only Windows' names, and SQLite knows none.
 """
 
+from bisect import bisect
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
@@ -12,10 +13,12 @@ from studio.contract.type_names import SqlType
 from studio.sources.dialect import Dialect
 from studio.sources.source import zone_named
 
-# Times before this take the earliest offset within it, so their age may be an hour out.
-_YEARS_BACK = 5
+_FIRST_YEAR = 1900
+_YEARS_AHEAD = 20
 _STEP = timedelta(days=7)
-_FINEST = timedelta(minutes=15)
+_MINUTE = timedelta(minutes=1)
+# Changes are searched in two levels of CASE. One would be slow, and SQL Server allows only ten.
+_CHANGES_A_GROUP = 16
 
 
 class ZonelessDialect(Dialect):
@@ -38,35 +41,49 @@ class ZonelessDialect(Dialect):
             return exp.cast(self._shifted(self.instant(value, type_, "UTC"), timezone, to_utc=False), "date")
         return exp.cast(self.comparable(value, type_), "date")
 
+    def local_time(self, instant: exp.Expr, timezone: str) -> exp.Expr:
+        return self._shifted(instant, timezone, to_utc=False)
+
     def _shifted(self, time: exp.Expr, zone: str, to_utc: bool) -> exp.Expr:
-        earliest, changes = _changes(zone, datetime.now(UTC).year)
+        earliest, changes = _changes(zone, datetime.now(UTC).year + _YEARS_AHEAD)
         sign = -1 if to_utc else 1
-        minutes: exp.Expr = exp.Literal.number(sign * earliest)
-        if changes:
-            minutes = exp.Case(default=minutes)
-        for instant, offset in reversed(changes):
-            start = instant + timedelta(minutes=offset if to_utc else 0)
+
+        def since(instant: datetime, offset: int, then: exp.Expr | None = None) -> exp.If:
+            start = instant + (offset if to_utc else 0) * _MINUTE
             limit = self.literal(f"{start:%Y-%m-%d %H:%M:%S}", SqlType("timestamp"))
-            since = exp.GTE(this=time.copy(), expression=limit)
-            minutes.append("ifs", exp.If(this=since, true=exp.Literal.number(sign * offset)))
-        return self.fill(self.ADD_MINUTES, time, minutes) if earliest or changes else time
+            return exp.If(this=exp.GTE(this=time.copy(), expression=limit), true=then or exp.convert(sign * offset))
+
+        minutes: exp.Expr = exp.convert(sign * earliest)
+        if changes:
+            groups = [changes[start : start + _CHANGES_A_GROUP] for start in range(0, len(changes), _CHANGES_A_GROUP)]
+            ifs = [since(*group[0], exp.Case(ifs=[since(*each) for each in group[::-1]])) for group in groups[::-1]]
+            minutes = exp.Case(ifs=ifs, default=minutes)
+        # Without this, the last hours of 9999 could be shifted out of the calendar.
+        if earliest or changes:
+            minutes = exp.Case(ifs=[since(datetime(9999, 1, 1), 0)], default=minutes)
+            return self.fill(self.ADD_MINUTES, time, minutes)
+        return time
 
 
 @cache
-def _changes(name: str, year: int) -> tuple[int, list[tuple[datetime, int]]]:
+def _changes(name: str, last_year: int) -> tuple[int, list[tuple[datetime, int]]]:
+    """The zone's first offset in minutes, and each later one with the instant at which it starts."""
     zone = zone_named(name)
 
     def offset(instant: datetime) -> int:
-        return (instant.astimezone(zone).utcoffset() or timedelta()) // timedelta(minutes=1)
+        return (instant.astimezone(zone).utcoffset() or timedelta()) // _MINUTE
 
-    instant = datetime(year - _YEARS_BACK, 1, 1, tzinfo=UTC)
-    earliest, changes = offset(instant), []
-    while instant.year <= year + 1:
-        before = offset(instant)
-        if offset(instant + _STEP) == before:
-            instant += _STEP
-            continue
-        while offset(instant) == before:
-            instant += _FINEST
-        changes.append((instant, offset(instant)))
+    def has_changed(minutes: int) -> bool:
+        return offset(instant + minutes * _MINUTE) != current
+
+    instant = datetime(_FIRST_YEAR, 1, 1, tzinfo=UTC)
+    earliest = current = offset(instant)
+    changes = []
+    while instant.year <= last_year and name != "UTC":
+        step = _STEP
+        if offset(instant + step) != current:
+            step = bisect(range(_STEP // _MINUTE), False, key=has_changed) * _MINUTE
+            current = offset(instant + step)
+            changes.append((instant + step, current))
+        instant += step
     return earliest, changes

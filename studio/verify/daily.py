@@ -176,7 +176,7 @@ def _highest_ages(days: _Days, measure: m.Freshness) -> Series:
     newest = max((found[each][1] for each in found if each < table.days[0]), default=None)
     if newest is None:
         earlier = scope.select(moment(exp.Max(this=arrival))).where(table.before(table.days[0] - _MARGIN))
-        newest = table.session.rows(earlier)[0][0]
+        newest = table.session.rows(earlier.where(table.since(date.min + _MARGIN)))[0][0]
     ages: list[float | None] = []
     for each in table.days:
         peaks = []

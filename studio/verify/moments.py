@@ -10,9 +10,11 @@ from studio.contract.type_names import SqlType
 from studio.errors import StudioError
 from studio.sources.source import zone_named
 from studio.verify.scope import Scope
-from studio.verify.values import Value
+from studio.verify.values import Value, when
 
 INSTANT, TIME = SqlType("timestamptz"), SqlType("time")
+# How many seconds the clock that wrote a value may be ahead of the one that reads it.
+CLOCK_SKEW = 300
 _ISO_FORMAT = r"(?i:date|date-?time|time|timestamp|iso8601)|[yYu]{4}-MM-[dD]{2}(\[?('?T'?| )HH:mm.*)?|HH:mm.*"
 
 
@@ -27,7 +29,7 @@ def comparable(value: Value, scope: Scope, timezone: str, clock_only: bool = Fal
     dialect = value.dialect
     zone_named(timezone)
     if value.type.logical in (("time",) if clock_only else ("date", "timestamp")):
-        return dialect.comparable(value.sql, value.type), value.type
+        return dialect.in_time(value.sql, value.type, timezone)
     if not (value.type.is_text or value.type.is_json):
         raise StudioError(
             f"`{value.field}` is {value.spelled_type}, not {'a time' if clock_only else 'a date or a timestamp'}."
@@ -40,11 +42,40 @@ def comparable(value: Value, scope: Scope, timezone: str, clock_only: bool = Fal
     return dialect.text_as_instant(value.text, timezone), INSTANT
 
 
-def age(measure: m.Age, value: Value, scope: Scope) -> exp.Expr:
-    """An aggregate: the seconds since the newest or the oldest value."""
-    moment, type_ = comparable(value, scope, measure.timezone)
-    edge = (exp.Max if isinstance(measure, m.Freshness) else exp.Min)(this=moment)
-    return value.dialect.seconds_since(value.dialect.instant(edge, type_, measure.timezone))
+def age(measure: m.Age, value: Value, scope: Scope) -> tuple[exp.Expr, exp.Expr]:
+    """Two aggregates: the seconds since the newest or the oldest value, and how many values have no such age."""
+    dialect, zone = value.dialect, measure.timezone
+    moment, type_ = comparable(value, scope, zone)
+
+    def seconds(since: exp.Expr) -> exp.Expr:
+        return dialect.seconds_since(dialect.instant(since, type_, zone))
+
+    def start_of(year: int) -> exp.Expr:
+        return dialect.literal(written(local(datetime(year, 1, 1), type_, "UTC"), type_), type_)
+
+    # What is before the calendar, such as `-infinity` or MySQL's zero date, has no age.
+    first, last = start_of(1), start_of(9999)
+    if isinstance(measure, m.Retention):
+        oldest = exp.Min(this=when(moment.between(first, last), moment.copy()))
+        return seconds(oldest), dialect.count_where(moment < first)
+    if now := dialect.from_now(CLOCK_SKEW, type_, zone):
+        now = dialect.once(now)
+        newest = exp.Max(this=when(moment.between(first, now), moment.copy()))
+        return seconds(newest), dialect.count_where(moment > now)
+    # Some engines fail on bringing the end of the calendar to another zone.
+    old = when(moment.between(first, last), seconds(moment.copy()))
+    ahead = exp.or_(moment > last, old < -CLOCK_SKEW)
+    return exp.Min(this=when(old >= -CLOCK_SKEW, old)), dialect.count_where(ahead)
+
+
+def measured_age(measure: m.Age, seconds: float | None, without_age: int) -> tuple[float | None, str | None]:
+    """From what `age` gives: the age to judge, and a warning."""
+    are = "1 value is" if without_age == 1 else f"{without_age:,} values are"
+    if isinstance(measure, m.Freshness):
+        warning = f"{are} in the future, and so left out of the age."
+    else:
+        warning = f"{are} before the year 1, and so older than any limit."
+    return None if seconds is None else max(seconds, 0), warning if without_age else None
 
 
 def _same(written: m.Field, actual: m.Field) -> bool:

@@ -30,10 +30,15 @@ class Probe:
     condition: exp.Expr | None = None  # when the aggregate counts the rows that meet it
     unit: str | None = None  # for a count of rows: "rows", or "percent" when the measure's value is their share
     shortcut: exp.Expr | None = None  # a query that gives the same value, sooner but less plainly
+    second: exp.Expr | None = None  # another aggregate, for a measure that takes two
+
+    @property
+    def aggregates(self) -> list[exp.Expr]:
+        return [self.expression, self.second] if self.second else [self.expression]
 
     @cached_property
     def text(self) -> str:
-        return self.scope.dialect.render(self.expression)
+        return ", ".join(map(self.scope.dialect.render, self.aggregates))
 
     @cached_property
     def where_text(self) -> str | None:
@@ -56,7 +61,8 @@ def probe(measure: m.Measure, scope: Scope) -> Probe:
         case m.RowCount():
             return Probe(measure, scope, count_all())
         case m.Age(field):
-            return Probe(measure, scope, age(measure, single_value(field, scope), scope))
+            seconds, without_age = age(measure, single_value(field, scope), scope)
+            return Probe(measure, scope, seconds, second=without_age)
         case m.Query():
             return _written(measure, scope)
         case m.Duplicates() if not has_predicate(measure, scope):

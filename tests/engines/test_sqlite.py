@@ -132,3 +132,10 @@ def test_a_pattern_that_backtracks_without_end_elsewhere_ends(database):
     path = database(f"CREATE TABLE t (a TEXT); INSERT INTO t VALUES ('{'a' * 200}!')")
     rule = "schema: [{name: t, properties: [{name: a, logicalType: string, logicalTypeOptions: {pattern: '^(a+)+$'}}]}]"
     assert wrong(studio.verify(contract(rule), path)) == {("a", "invalid"): 1}
+
+
+def test_a_text_too_long_for_the_matcher_is_no_mismatch(database):
+    path = database("CREATE TABLE t (a TEXT); INSERT INTO t VALUES (HEX(ZEROBLOB(600000))), ('short')")
+    column = "{name: a, logicalType: string, logicalTypeOptions: {pattern: '^(?:(?!--).)*$'}}"
+    report = studio.verify(contract(f"schema: [{{name: t, properties: [{column}]}}]"), path)
+    assert report.results[-1].outcome == "error" and "too long" in report.results[-1].message

@@ -27,7 +27,6 @@ from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, 
 
 _TOKEN = re.compile(r"""(?:'[^']*')+|(?:"[^"]*")+|`[^`]*`|\[[^\]]*\]|--.*|/\*(?s:.*?)\*/|\w+|[()]""")
 _QUOTED = re.compile(r"""'[^']*'|`[^`]*`|"((?:[^"]|"")*)\"""")
-_ENDS_IN_ZONE = re.compile(r":.*(Z|[+-]\d\d:\d\d)$")
 # What SQLite makes of a type name that it does not know, by the first of these that it holds.
 _AFFINITIES = {"int": "bigint", "char|clob|text": "text", "blob": "bytea", "real|floa|doub": "double"}
 # For each logical type of a contract, the type to read a column as, and the logical types that can store it.
@@ -111,7 +110,7 @@ class SqliteSession(PooledSession):
 
     def failure(self, error: Any, sql: str) -> QueryFailed:
         if "user-defined function" in str(error):
-            return refused("a pattern could not be matched: it is too complex, or a value is not UTF-8 text")
+            return refused("a pattern could not be matched: a value is too long for it, or is not UTF-8 text")
         return Locked() if "is locked" in str(error) else refused(error)
 
     def expect(self, contract: Contract) -> None:
@@ -148,8 +147,6 @@ class SqliteSession(PooledSession):
             type_ = _declared_type(declared)
             if match := match_name(name, stated):
                 type_ = _as_stated(type_, stated[match])
-                if type_.name == "timestamp" and stated[match].timezone != "UTC" and self._holds_instants(entry, name):
-                    type_ = SqlType("timestamptz")
             elif type_.name == ANY and self._contract is None:
                 type_ = self._sampled_type(entry, name)
             # Only the row id's alias is a key that cannot be null, or hold anything but an integer.
@@ -158,20 +155,10 @@ class SqliteSession(PooledSession):
             misfits = Misfits(misfit) if misfit else None
             yield ColumnInfo(name, declared or ANY, type_, not (not_null or is_row_id), misfits=misfits)
 
-    def _first_values(self, entry: TableEntry, name: str, template: str) -> set[Any]:
-        column = DIALECT.column(name)
-        query = (
-            exp.select(DIALECT.fill(template, column)).from_(DIALECT.table(entry)).where(column.is_(exp.null()).not_())
-        )
-        return {value for (value,) in self.rows(query.limit(100))}
-
-    def _holds_instants(self, entry: TableEntry, name: str) -> bool:
-        """Unix times, and text that ends in its own zone, are not in the contract's default zone."""
-        values = self._first_values(entry, name, "_a")
-        return bool(values) and all(not isinstance(each, str) or _ENDS_IN_ZONE.search(each) for each in values)
-
     def _sampled_type(self, entry: TableEntry, name: str) -> SqlType:
-        kinds = self._first_values(entry, name, "TYPEOF(_a)")
+        column = DIALECT.column(name)
+        query = exp.select(DIALECT.fill("TYPEOF(_a)", column)).from_(DIALECT.table(entry))
+        kinds = {kind for (kind,) in self.rows(query.where(column.is_(exp.null()).not_()).limit(100))}
         return _declared_type("real" if kinds == {"integer", "real"} else kinds.pop() if len(kinds) == 1 else "")
 
     def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
@@ -241,4 +228,15 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
     # Python's own engine can backtrack for hours, and nothing can interrupt it.
     import jsonschema_rs
 
-    return jsonschema_rs.validator_for({"pattern": pattern}).is_valid
+    validator = jsonschema_rs.validator_for({"pattern": pattern})
+
+    def matches(text: str) -> bool:
+        if validator.is_valid(text):
+            return True
+        # The matcher also says no when it gives up.
+        if not isinstance(next(validator.iter_errors(text)).kind, jsonschema_rs.ValidationErrorKind.Pattern):
+            raise ValueError("The pattern is too complex for this text.")
+        return False
+
+    # Only a pattern with a lookaround or a backreference is matched by backtracking.
+    return matches if re.search(r"\(\?<?[=!]|\\[1-9]", pattern) else validator.is_valid

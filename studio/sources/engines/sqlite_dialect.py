@@ -48,6 +48,7 @@ class SqliteDialect(ZonelessDialect):
     MATCHES = "_a REGEXP _b"
     EXACT_TEXT = "CAST(_a AS TEXT) COLLATE BINARY"
     SECONDS_SINCE = "(JULIANDAY('now') - JULIANDAY(_a)) * 86400"
+    FROM_NOW = f"STRFTIME({_STAMP}, 'now', _a || ' seconds')"
     ADD_MINUTES = f"STRFTIME({_STAMP}, _a, (_b) || ' minutes')"
     ISO_INSTANT = IN_UTC = _TIMESTAMP
     # `%` drops fractions, and every number with one is a float.
@@ -114,6 +115,15 @@ class SqliteDialect(ZonelessDialect):
     def comparable(self, value: exp.Expr, type_: SqlType) -> exp.Expr:
         templates = {"date": "DATE(_a, 'auto')", "time": "STRFTIME('%H:%M:%f', _a)", "timestamp": _TIMESTAMP}
         return self.fill(templates.get(type_.logical or "", "_a"), value)
+
+    def in_time(self, value: exp.Expr, type_: SqlType, timezone: str) -> tuple[exp.Expr, SqlType]:
+        held = self.comparable(value, type_)
+        if type_.logical != "timestamp" or timezone == "UTC":
+            return held, type_
+        # One column may hold Unix times, text that ends in its own zone, and local times.
+        has_zone = self.fill("TYPEOF(_a) <> 'text' OR SUBSTR(_a, 11) GLOB '*[-+Zz]*'", value)
+        local = self._shifted(held, timezone, to_utc=True)
+        return exp.Case(ifs=[exp.If(this=has_zone, true=held.copy())], default=local), SqlType("timestamptz")
 
     def as_timestamp(self, value: exp.Expr) -> exp.Expr:
         return self.fill(_TIMESTAMP, value)

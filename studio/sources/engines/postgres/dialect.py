@@ -33,6 +33,8 @@ class PostgresDialect(Dialect):
     # Patterns need the collation too: others refuse them, or change what a word is.
     TEXT = Dialect.EXACT_TEXT
     NAN_IS_LARGEST = True
+    FROM_NOW = "(CURRENT_TIMESTAMP + _a * INTERVAL '1' SECOND)"
+    HAS_POSTGRES_FUNCTIONS = True
 
     ITEM_COUNT = "CARDINALITY(_a)"
     ANY_ITEM = "EXISTS(SELECT 1 FROM (SELECT UNNEST(_a) AS _b) AS items WHERE _c)"
