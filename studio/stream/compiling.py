@@ -86,7 +86,7 @@ def _place(measure: m.Measure, plan: Plan, table: BatchTable, scope: Scope) -> e
         case m.Duplicates(fields) if not has_predicate(measure, scope):
             plan.repeats[measure] = table.prepare_repeats(key_values(fields, scope), whole_keys(measure, scope))
         case m.Age():
-            age = scope.select(probe(measure, scope).expression)
+            age = scope.select(*probe(measure, scope).aggregates)
             plan.on_batch[measure] = table.prepare_query(table.render(age), timed=False)
         case m.Query():
             return _place_query(measure, plan, table, scope)

@@ -17,6 +17,7 @@ from studio.stream.statements import BatchTable, Statement, literal
 from studio.stream.value_types import exact_numbers, value_type
 from studio.verify import Measurement
 from studio.verify.measuring import not_one_number
+from studio.verify.moments import measured_age
 from studio.verify.scope import Scope
 
 
@@ -122,6 +123,9 @@ class BatchMeasurer:
             return failed(measure, failure, self._variables)
         if isinstance(measure, m.Query) and (fault := not_one_number(answer)):
             return Measurement(error=f"The query must return one number or boolean; it returned {fault}.")
+        if isinstance(measure, m.Age):
+            seconds, warning = measured_age(measure, *answer[0])
+            return Measurement(seconds, rows, warning=warning)
         value = answer[0][0]
         return Measurement(value if value is None or isinstance(value, int) else float(value), rows)
 

@@ -27,6 +27,7 @@ Series = tuple[float | None, ...]  # None for a day with no rows
 _MOST_AGGREGATES = 500
 # The filter on the time column is wider than any zone's offset. Days beyond those asked for are dropped afterwards.
 _MARGIN = timedelta(days=2)
+_YEAR_ONE = (datetime.min - datetime(1970, 1, 1)).total_seconds()  # `-infinity` is before it, and has no age
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,8 @@ def _highest_ages(days: _Days, measure: m.Freshness) -> Series:
     newest = max((found[each][1] for each in found if each < table.days[0]), default=None)
     if newest is None:
         earlier = scope.select(moment(exp.Max(this=arrival))).where(table.before(table.days[0] - _MARGIN))
-        newest = table.session.rows(earlier.where(table.since(date.min + _MARGIN)))[0][0]
+        newest = table.session.rows(earlier)[0][0]
+        newest = newest if newest is not None and newest >= _YEAR_ONE else None
     ages: list[float | None] = []
     for each in table.days:
         peaks = []

@@ -36,7 +36,7 @@ def judge(contract: Contract, rule: Rule, seen: Measurement) -> Result:
         return result(Outcome.WARN if extra else Outcome.FAIL, reasons, seen.value or 1)
     value = value_in_unit(rule, seen)
     if value is None:
-        empty = "The table has 0 rows" if not seen.rows else "Every value is null"
+        empty = "The table has 0 rows" if not seen.rows else "No row has a time that has passed"
         if isinstance(rule.measure, m.Retention):
             return result(kept, f"{empty}, so nothing is too old.")
         return result(breach, f"{empty}, so there is no newest value.")

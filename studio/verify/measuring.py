@@ -17,6 +17,7 @@ from studio.sources.source import Row
 from studio.verify import structure
 from studio.verify.finding import Found, find_scopes, find_tables
 from studio.verify.measurement import Measurement, MeasurementKey
+from studio.verify.moments import measured_age
 from studio.verify.options import Options
 from studio.verify.planner import Statement, plan, worth_grouping
 from studio.verify.predicates import has_predicate
@@ -171,10 +172,13 @@ def _measurement(taken: Probe, answer: Answer) -> Measurement:
     if taken.is_written and (fault := not_one_number(answer)):
         return Measurement(sql=sql, error=f"The query must return one number or boolean; it returned {fault}.")
     value = measured_number(answer[0][0])
+    warning = None
+    if isinstance(measure, m.Age):
+        value, warning = measured_age(measure, value, int(answer[0][1]))
     if taken.unit:
         value = int(value or 0)
     note = " ".join(filter(None, [scope.note, _SOME_HIDDEN if scope.table.hides_rows else None])) or None
-    return Measurement(value, sql=sql, bad_rows=value if taken.unit else None, note=note)
+    return Measurement(value, sql=sql, bad_rows=value if taken.unit else None, warning=warning, note=note)
 
 
 def _with_rows(taken: Probe, seen: Measurement, counted: Measurement) -> Measurement:

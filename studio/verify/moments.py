@@ -1,7 +1,7 @@
 """Dates and times in rules, brought to the type and zone of the column that they are compared with."""
 
 import re
-from datetime import datetime, time
+from datetime import UTC, datetime, time
 
 from sqlglot import exp
 
@@ -46,12 +46,17 @@ def age(measure: m.Age, value: Value, scope: Scope) -> tuple[exp.Expr, exp.Expr]
     """Two aggregates: the seconds since the newest or the oldest value, and how many values have no such age."""
     dialect, zone = value.dialect, measure.timezone
     moment, type_ = comparable(value, scope, zone)
+    if type_.name == "timestamp" and dialect.HAS_POSTGRES_FUNCTIONS:
+        # DuckDB's nanoseconds cannot be compared with the ends of the calendar.
+        moment = exp.cast(moment, "timestamp", copy=False)
 
     def seconds(since: exp.Expr) -> exp.Expr:
         return dialect.seconds_since(dialect.instant(since, type_, zone))
 
     def start_of(year: int) -> exp.Expr:
-        return dialect.literal(written(local(datetime(year, 1, 1), type_, "UTC"), type_), type_)
+        return dialect.literal(
+            written(datetime(year, 1, 1, tzinfo=UTC if type_.name == "timestamptz" else None), type_), type_
+        )
 
     # What is before the calendar, such as `-infinity` or MySQL's zero date, has no age.
     first, last = start_of(1), start_of(9999)

@@ -57,8 +57,9 @@ def _is_quick(statement: Statement) -> bool:
 
 
 def _values(trip: Trip, rows: Sequence[Row]) -> list[tuple[Probe, Answer]]:
-    pairs = zip(trip, rows, strict=True)
-    return [(each, [(value,)]) for statement, row in pairs for each, value in zip(statement.probes, row, strict=True)]
+    values = iter([value for row in rows for value in row])
+    probes = (each for statement in trip for each in statement.probes)
+    return [(each, [tuple(next(values) for _ in each.aggregates)]) for each in probes]
 
 
 def _parts(statement: Statement, failure: QueryFailed) -> list[Statement]:

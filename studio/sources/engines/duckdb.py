@@ -54,6 +54,8 @@ class DuckDbDialect(Dialect):
     COUNT_WHERE = "COUNT(CASE WHEN _a THEN 1 END)"
     IS_NAN = "ISNAN(_a)"
     NAN_IS_LARGEST = True
+    FROM_NOW = "(CURRENT_TIMESTAMP + _a * INTERVAL '1' SECOND)"
+    HAS_POSTGRES_FUNCTIONS = True
 
     ITEM_COUNT = "LEN(_a)"
     ANY_ITEM = "LEN(LIST_FILTER(_a, lambda _b: _c)) > 0"
