@@ -55,9 +55,8 @@ def _with_decisions(contract: Contract, decided: list[tuple[Term, Position]]) ->
 
 
 def _with_consumer(contract: Contract, document: Document, name: str) -> Document:
-    """Before v3.1.0, `team` is the list of members itself."""
     team = document.get(("team",))
     if team and not isinstance(team, dict | list):
         return document.append(("customProperties",), {"property": "consumers", "value": [name]})
-    listed = isinstance(team, list) or (not team and contract.api_version.startswith("v3.0"))
+    listed = isinstance(team, list) or (not team and not contract.standard.has_named_team)
     return document.append(("team",) if listed else ("team", "members"), {"username": name, "role": "consumer"})

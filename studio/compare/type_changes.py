@@ -35,8 +35,7 @@ def type_changes(old: Contract, before: Column, new: Contract, after: Column) ->
         )
         found += _classed(before.physical_type, after.physical_type, wider, narrower)
     was, now = before.logical_type, after.logical_type
-    # Before v3.1.0, `date` was the only logical type for times.
-    respelt = old.api_version.startswith("v3.0") and was == "date" and now in ("timestamp", "time")
+    respelt = not old.standard.has_time_types and was == "date" and now in ("timestamp", "time")
     if was != now and not respelt:
         found += _classed(was, now, (was, now) == ("integer", "number"), (now, was) == ("integer", "number"))
     worst = Bump.largest(bump for bump, _, _ in found)

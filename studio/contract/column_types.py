@@ -11,6 +11,7 @@ from studio.contract.measures import ITEMS, Field
 from studio.contract.model import Column, Contract, Table, is_number, text_of
 from studio.contract.type_names import SqlType, fits_logical_type, parse_type
 from studio.contract.value_formats import NUMBER_FORMATS, TIME_TYPES
+from studio.contract.versions import OdcsVersion
 
 UNSTATED = SqlType("unstated")
 # JSON values of mixed types, each read as its text. A draft writes this as the physical type of a string.
@@ -59,11 +60,11 @@ def resolve_type(column: Column, contract: Contract, engine: str | None = None) 
         logical = "array" if column.children[-1].field.steps[-1] is ITEMS else "object"
     zoned = zoned if isinstance(zoned := column.options.get("timezone"), bool) else None
     found = ResolvedType(physical or UNSTATED, physical, column.timezone, zoned, _date_pattern(column))
-    if logical is None or (physical and _narrows(physical, logical, contract.api_version)):
+    if logical is None or (physical and _narrows(physical, logical, contract.standard)):
         return found
     if logical == "string" and (column.physical_type or "").lower() == MIXED.name and contract.dialect != "snowflake":
         return replace(found, type=MIXED)
-    if logical == "date" and contract.api_version.startswith("v3.0") and physical is None:
+    if logical == "date" and not contract.standard.has_time_types and physical is None:
         return replace(found, type=SqlType("timestamptz"), any_time=True)
     if logical == "timestamp" and zoned is False:
         return replace(found, type=SqlType("timestamp"))
@@ -98,9 +99,9 @@ def _digits(type_: SqlType) -> float:
     return size[0] if (size := decimal_size(type_)) else float("inf")
 
 
-def _narrows(physical: SqlType, logical: str, api_version: str) -> bool:
+def _narrows(physical: SqlType, logical: str, standard: OdcsVersion) -> bool:
     counts_from_epoch = logical in TIME_TYPES and physical.logical == "integer"
-    return not physical.is_json and (counts_from_epoch or fits_logical_type(logical, physical, api_version))
+    return not physical.is_json and (counts_from_epoch or fits_logical_type(logical, physical, standard))
 
 
 def _wide_enough(column: Column) -> SqlType:

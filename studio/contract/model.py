@@ -12,9 +12,10 @@ from typing import Any, Generic, TypeVar
 
 from studio.contract.measures import Field
 from studio.contract.rule import Rule
+from studio.contract.versions import DEFAULT, OdcsVersion, odcs_version
 from studio.document import Document, KeyPath
 
-DRAFT_VERSION = "v3.1.0"
+DRAFT_VERSION = str(DEFAULT)
 SCHEMA_PROPERTY = "databaseSchema"  # where an import keeps the schema, when it has no server to name it
 # Organisations make up their own classes, so it is the open ones that can be listed.
 _OPEN_CLASSES = re.compile(r"|public|open|none|unclassified|unrestricted|no[nt](personal|pii|sensitive|confidential)")
@@ -117,6 +118,10 @@ class Contract:
     @property
     def api_version(self) -> str:
         return text_of(self.settings, "apiVersion") or DRAFT_VERSION
+
+    @cached_property
+    def standard(self) -> OdcsVersion:
+        return odcs_version(self.api_version)
 
     @property
     def servers(self) -> list[dict[str, Any]]:

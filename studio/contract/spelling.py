@@ -12,6 +12,7 @@ from studio.contract.notes import note_name
 from studio.contract.rule import Rule, Spelling
 from studio.contract.sql_spelling import write_sql
 from studio.contract.value_formats import TEXT_FORMATS
+from studio.contract.versions import V3_1
 from studio.contract.wording import describe
 from studio.document import KeyPath
 from studio.document.values import value_at
@@ -69,7 +70,7 @@ def holder_of(path: KeyPath) -> KeyPath:
 
 
 def is_v3_0(contract: Contract) -> bool:
-    return contract.api_version.lstrip("v").startswith("3.0")
+    return contract.standard < V3_1
 
 
 def plain_name(name: str) -> str:
@@ -82,7 +83,7 @@ def plain_name(name: str) -> str:
 
 def quality_entry(contract: Contract, rule: Rule) -> dict[str, Any]:
     entry = {
-        "name" if is_v3_0(contract) else "id": rule.id,
+        "id" if contract.standard.has_ids else "name": rule.id,
         "description": rule.description,
         **quality_body(contract, rule),
         rule.threshold.operator: rule.threshold.written,
@@ -97,12 +98,12 @@ def quality_entry(contract: Contract, rule: Rule) -> dict[str, Any]:
 def quality_body(contract: Contract, rule: Rule) -> dict[str, Any]:
     """The keys that say what is measured."""
     modern = _library_body(contract, rule)
-    if body := _v3_0_body(rule) if is_v3_0(contract) else modern:
+    if body := modern if contract.standard.has_metrics else _v3_0_body(rule):
         return body
     if query := write_sql(rule):
         return {"type": "sql", "query": query}
     if modern:
-        raise NeedsUpgrade(f"ODCS {contract.api_version} has no way to write `{describe(rule)}`.", "v3.1.0")
+        raise NeedsUpgrade(f"ODCS {contract.api_version} has no way to write `{describe(rule)}`.", str(V3_1))
     raise EditRefused(
         f"ODCS has no way to write `{describe(rule)}` like that: it takes no tolerance or severity, and only a column"
         " of its type can have it, once. A SQL rule can say it."
@@ -127,7 +128,7 @@ def duration_keys(rule: Rule, like: Any = None) -> dict[str, Any]:
 
 def _with_note(contract: Contract, rule: Rule, native: list[Placement]) -> list[Placement]:
     path, value, append = native[0]
-    if path == ("slaProperties",) and not is_v3_0(contract):
+    if path == ("slaProperties",) and contract.standard.has_ids:
         own = {"description": rule.description, "schedule": rule.schedule}
         entry = {"id": rule.id, **value, **own}
         return [Placement(path, {key: item for key, item in entry.items() if item is not None}, append)]
@@ -178,7 +179,7 @@ def _native(contract: Contract, table: Table, columns: list[Column], rule: Rule)
     if rule.only_warns or rule.schedule or not rule.tolerates_nothing or not measure.counts_rows:
         return None
     if isinstance(measure, m.Orphans):
-        return None if is_v3_0(contract) else _relationship(contract, table, columns, measure)
+        return _relationship(contract, table, columns, measure) if contract.standard.has_relationships else None
     if isinstance(measure, m.Duplicates) and rule.spelling is Spelling.PRIMARY_KEY and not table.primary_key:
         flags = [Placement((*column.path, "primaryKey"), True) for column in columns]
         positions = [Placement((*column.path, "primaryKeyPosition"), i) for i, column in enumerate(columns, 1)]
@@ -188,7 +189,7 @@ def _native(contract: Contract, table: Table, columns: list[Column], rule: Rule)
     column = columns[0]
     if isinstance(measure, m.Nulls | m.Duplicates):
         return [Placement((*column.path, "required" if isinstance(measure, m.Nulls) else "unique"), True)]
-    has_enums = contract.api_version >= "v3.2" and "enum" not in column.settings
+    has_enums = contract.standard.has_enums and "enum" not in column.settings
     if has_enums and isinstance(measure, m.Invalid) and measure.values and measure.pattern is None:
         return [Placement((*column.path, "enum"), [{"value": value} for value in measure.values])]
     options = _options(contract, column, measure)
@@ -203,7 +204,7 @@ def _options(contract: Contract, column: Column, measure: m.Measure) -> dict[str
     match measure:
         case m.Bound(_, comparison, limit) if logical in _ORDERED_TYPES.get(type(limit), ()):
             key = next(key for key, sign in BOUND_OPTIONS.items() if sign == comparison)
-            if key.startswith("exclusive") and is_v3_0(contract):
+            if key.startswith("exclusive") and not contract.standard.has_exclusive_limits:
                 return {key.removeprefix("exclusive").lower(): limit, key: True}
             return {key: limit}
         case m.Size(_, of, comparison, limit) if logical == SIZED_TYPES[of]:

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache
 
+from studio.contract.versions import DEFAULT, OdcsVersion
+
 # Logical type, then each canonical name with its aliases.
 _TYPES = {
     "string": {
@@ -253,7 +255,7 @@ def _same_across(stated: SqlType, written_for: str, actual: SqlType, engine: str
     return False
 
 
-def fits_logical_type(logical: str, actual: SqlType, api_version: str = "", engine: str = "") -> bool:
+def fits_logical_type(logical: str, actual: SqlType, standard: OdcsVersion = DEFAULT, engine: str = "") -> bool:
     if actual.name == ANY:
         return True
     if actual.is_json:
@@ -272,7 +274,7 @@ def fits_logical_type(logical: str, actual: SqlType, api_version: str = "", engi
             return actual.logical in ("number", "integer")
         case "integer":
             return actual.logical == "integer" or (actual.name == "numeric" and actual.parameters[1:] == (0,))
-        case "date" if api_version.startswith("v3.0"):
+        case "date" if not standard.has_time_types:
             # Before v3.1.0, `date` was the only logical type for times.
             return actual.logical in ("date", "timestamp", "time")
         case "map":

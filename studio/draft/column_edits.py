@@ -115,7 +115,7 @@ def rename(name: str, field: m.Field, new: str, contract: Contract) -> Document:
     renames_both = "physicalName" not in column.settings and plain_name(new) == new and not table.column(new)
     path = (*column.path, "name" if renames_both else "physicalName")
     document = document.set(path, new, after=key_above(document, path))
-    if renames_both and "id" not in column.settings and not contract.api_version.startswith("v3.0"):
+    if renames_both and "id" not in column.settings and contract.standard.has_ids:
         # By this, a comparison sees a rename, and a consumer's proposal still finds the column.
         document = document.set((*column.path, "id"), plain_name(column.name), after="name")
     old_names, now = {column.name, column.physical_name}, new if renames_both else column.name
@@ -172,7 +172,7 @@ def _bare(name: str) -> str:
 
 
 def _in_version(logical_type: str | None, contract: Contract) -> str | None:
-    return "date" if logical_type in ("timestamp", "time") and contract.api_version.startswith("v3.0") else logical_type
+    return "date" if logical_type in ("timestamp", "time") and not contract.standard.has_time_types else logical_type
 
 
 def _table(contract: Contract, name: str) -> Table:

@@ -141,7 +141,7 @@ def _table_drift(
         physical, logical, written_for = stated.physical_type, stated.logical_type, contract.dialect or engine
         if physical and not fits_physical_type(physical, written_for, column.type, column.type_name, engine):
             return False
-        return not logical or fits_logical_type(logical, column.type, contract.api_version, engine)
+        return not logical or fits_logical_type(logical, column.type, contract.standard, engine)
 
     def added(column: ColumnInfo) -> Edit:
         own = [each for each in rules if any(field.column == column.name for field in each.rule.subject)]

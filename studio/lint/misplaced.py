@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from studio.contract.versions import odcs_version
 from studio.document import Document, KeyPath
 from studio.lint.guessing import folded
 from studio.lint.problem import Fix, Problem, next_item
@@ -131,7 +132,7 @@ def _far_off(spot: Spot, key: str) -> tuple[str, Fix | None] | None:
 def _team(document: Document, path: KeyPath) -> Document:
     """An owner is a team's name, and before v3.1.0 a member's."""
     team = document.get(("team",))
-    if isinstance(team, list) or (team is None and str(document.get(("apiVersion",))).startswith("v3.0")):
+    if isinstance(team, list) or (team is None and not odcs_version(str(document.get(("apiVersion",)))).has_named_team):
         member = ("team", len(team or ()))
         return document.append(("team",), {"role": "owner"}).move(path, (*member, "username"))
     return document.move(path, ("team", "name"))

@@ -63,7 +63,7 @@ def missing_type(spot: Spot, written: Spot) -> Problem | None:
 
 
 def _rule_type_problem(spot: Spot, written: Spot) -> Problem | None:
-    entry, old = spot.value, spot.version.startswith("v3.0")
+    entry, old = spot.value, not spot.standard.has_metrics
     library = entry.get("type", "library") == "library"
     if not library or ("rule" if old else "metric") in entry:
         return None
@@ -90,7 +90,7 @@ def _typing(spot: Spot) -> Fix | None:
     logical = parse_type(physical).logical if isinstance(physical, str) else None
     if logical is None and (nested := next((key for key in ("items", "properties") if key in spot.value), None)):
         logical = "array" if nested == "items" else "object"
-    if logical in ("timestamp", "time") and spot.version.startswith("v3.0"):
+    if logical in ("timestamp", "time") and not spot.standard.has_time_types:
         logical = "date"
     return _adding(spot, {"logicalType": logical}) if logical else None
 

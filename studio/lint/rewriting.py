@@ -9,6 +9,7 @@ from studio.contract.model import is_number
 from studio.contract.quality import METRICS, V3_0_METRICS
 from studio.contract.rule import OPERATOR_SIGNS, Rule
 from studio.contract.sql_spelling import count_where, write_sql
+from studio.contract.versions import odcs_version
 from studio.document import Document, KeyPath
 from studio.lint.guessing import closest, folded, number_in
 from studio.lint.problem import Fix
@@ -56,7 +57,7 @@ def rewriting(document: Document, path: KeyPath, version: str) -> Fix | None:
     old = document.get(path)
     if not isinstance(old, dict):
         return None
-    new = _rewritten(old, on_column=noun(path[:-2]) == "column", modern=not version.startswith("v3.0"))
+    new = _rewritten(old, on_column=noun(path[:-2]) == "column", modern=odcs_version(version).has_metrics)
     if new is None or new == old:
         return None
     differing = ", ".join(_line(key, value) for key, value in new.items() if key not in old or old[key] != value)

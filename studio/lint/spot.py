@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from studio.contract.versions import OdcsVersion, odcs_version
 from studio.document import Document, KeyPath
 from studio.lint.problem import Fix, Level, Problem, upgrading
 from studio.lint.shape import Place, Shape, place_at
@@ -19,6 +20,10 @@ class Spot:
     value: Any
     place: Place
     shape: Shape
+
+    @property
+    def standard(self) -> OdcsVersion:
+        return odcs_version(self.version)
 
     def problem(
         self, key: str | None, code: str, message: str, fix: Fix | None = None, level: Level = "error"

@@ -7,7 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-VERSIONS = ("v3.0.0", "v3.0.1", "v3.0.2", "v3.1.0", "v3.2.0")
+from studio.contract.versions import PUBLISHED, odcs_version
+
+VERSIONS = tuple(map(str, PUBLISHED))
 LATEST = VERSIONS[-1]
 
 Schema = dict[str, Any]
@@ -113,7 +115,7 @@ def _schema(version: str) -> Schema:
         for place, change in _CHANGES[older]:
             for part in list(_parts(schema, place.split("/") if place else [])):
                 _apply(part, change)
-    if version.startswith("v3.0"):
+    if not odcs_version(version).has_metrics:
         # The operators were plain settings of a library rule, and it could have any number of them.
         for operator in schema["$defs"]["DataQualityOperators"]["oneOf"]:
             schema["$defs"]["DataQualityLibrary"]["properties"] |= operator["properties"]

@@ -6,6 +6,7 @@ from typing import Any
 
 import jsonschema_rs
 
+from studio.contract.versions import odcs_version
 from studio.document import Document, KeyPath
 from studio.document.numbers import with_decimals
 from studio.lint.problem import Problem
@@ -22,7 +23,7 @@ def structure_problems(document: Document, version: str) -> list[Problem]:
         valid = _validator(version).is_valid(data)
     except ValueError:  # a number with more digits than a float; too rare to look for on every key
         valid = _validator(version).is_valid(with_decimals(data))
-    if valid and not version.startswith("v3.0"):
+    if valid and odcs_version(version).has_metrics:
         # A valid table holds nothing to warn of. Before v3.1.0 its rules could have any key, misspelt ones too.
         data.pop("schema", None)
     walk = _Walk(document, version)

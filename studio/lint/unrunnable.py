@@ -60,7 +60,7 @@ def _is_for_another_reader(contract: Contract, rule: Rule) -> bool:
         names = [name for table in contract.tables for name in (table.name, table.physical_name)]
         return not any(closest(each.strip().rpartition(".")[0], names) for each in element.split(","))
     # Before v3.1.0, each tool had its own library of rules, and a table's rule had no way to name columns.
-    name = text_of(entry, "rule") if isinstance(entry, dict) and contract.api_version.startswith("v3.0") else None
+    name = text_of(entry, "rule") if isinstance(entry, dict) and not contract.standard.has_metrics else None
     if name == "duplicateCount" and rule.under is None:
         return True
     return name is not None and closest(name, (*METRICS, *V3_0_METRICS)) is None

@@ -2,6 +2,7 @@
 
 from studio.contract.reading import read_outline
 from studio.contract.type_names import parse_type
+from studio.contract.versions import odcs_version
 from studio.document import Document
 from studio.errors import EditRefused
 from studio.lint.applying import Fixed, apply_each
@@ -38,7 +39,7 @@ def upgraded(document: Document, version: str) -> Fixed:
         return [p for p in new_errors(edited) if p.code in _RESPELT and p.fix and (p.fixable or p.fix.sets_aside)]
 
     start = Fixed(document.set(("apiVersion",), version), (f"upgrade the contract from ODCS {stated} to {version}",))
-    if stated.startswith("v3.0") and not version.startswith("v3.0"):
+    if odcs_version(version).has_time_types and not odcs_version(stated).has_time_types:
         start = start.then(_with_time_types(start.document))
     result = start.then(apply_each(start.document, mendable))
     after = [problem for problem in lint(result.document) if problem.level == "error"]

@@ -5,6 +5,7 @@ import re
 from studio.contract import measures as m
 from studio.contract.type_names import fits_logical_type, fits_physical_type, parse_type
 from studio.contract.value_formats import TIME_TYPES
+from studio.contract.versions import odcs_version
 from studio.contract.wording import count
 from studio.sources import TableInfo
 from studio.verify.measurement import Measurement, Mismatch
@@ -81,7 +82,7 @@ def _fault(promise: m.ColumnType, value: Value, scope: Scope, api_version: str) 
         return physical
     # Text is a date when the contract says how it is written, and the rule on that format checks it.
     written_date = logical in TIME_TYPES and type_.is_text and promise.field in scope.date_formats
-    if logical and not written_date and not fits_logical_type(logical, type_, api_version, engine):
+    if logical and not written_date and not fits_logical_type(logical, type_, odcs_version(api_version), engine):
         return logical
     if promise.timezone is not None and type_.logical in TIME_TYPES and promise.timezone != type_.name.endswith("tz"):
         return f"{logical or type_.logical} {'with' if promise.timezone else 'without'} a time zone"

@@ -103,7 +103,7 @@ class Warehouse:
         stated, logical, actual = column.physical_type, column.logical_type, self._actual(table, column)
         if stated and _TYPE_NAME.fullmatch(stated) and stated.count("(") == stated.count(")"):
             return DataType(_translated(_SERIALS.get(stated.lower(), stated), self.contract.dialect, self.dialect.name))
-        if actual and (not logical or fits_logical_type(logical, actual.type, self.contract.api_version, self.engine)):
+        if actual and (not logical or fits_logical_type(logical, actual.type, self.contract.standard, self.engine)):
             return DataType(actual.type_name if re.search("['\"]", actual.type_name) else actual.type_name.lower())
         return DataType(_translated(self._usual_type(table, column), "postgres", self.dialect.name), guessed=True)
 
