@@ -149,7 +149,7 @@ class Conformance:
             together = {(case.table, case.column): name for name, case in reversed(waiting.items())}
             report = studio.verify(contract_of(*map(waiting.pop, together.values())), place)
             for result in report.results:
-                if result.kind not in ("type", "schema"):
+                if result.kind not in ("type", "schema") and not result.id.endswith(".hasRows"):
                     on_column = result.rule.path[2] == "properties"
                     column = list(TABLES[result.rule.table][0])[result.rule.path[3]] if on_column else None
                     found[together[result.rule.table, column]] = result
@@ -205,7 +205,8 @@ class Conformance:
         assert sorted(table["name"] for table in draft.data["schema"]) == sorted(TABLES)
         assert [problem for problem in studio.lint(draft) if problem.level == "error"] == []
         report = studio.verify(draft, place)
-        assert [(r.id, r.message) for r in report.results if r.outcome not in ("pass", "skipped")] == []
+        notable = [r for r in report.results if r.outcome not in ("pass", "skipped")]
+        assert [(r.id, r.message) for r in notable if TABLES[r.table][1] or not r.id.endswith(".hasRows")] == []
         assert {"nulls", "invalid"} <= {r.kind for r in report.results if (r.table, r.column) == ("events", "kind")}
 
     def test_history(self, place):
