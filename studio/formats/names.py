@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-# The custom property that keeps an imported schema's name when there is no server entry to hold it.
-SCHEMA_PROPERTY = "databaseSchema"
 _PLAIN = re.compile(r"[a-z_][a-z0-9_]*")
 # Words that PostgreSQL, DuckDB, Snowflake or BigQuery refuse as a bare name, or read as something else.
 _RESERVED_WORDS = """

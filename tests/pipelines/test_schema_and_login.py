@@ -50,7 +50,7 @@ def test_a_kept_schema_means_nothing_to_a_source_without_schemas(tmp_path):
     (tmp_path / "t.csv").write_text("id\n1\n")
     with closing(sqlite3.connect(tmp_path / "t.db")) as connection:
         connection.execute("CREATE TABLE t AS SELECT 1 AS id")
-    for name in ("t.csv",):
+    for name in ("t.csv", "t.db"):
         assert studio.verify(document(TABLE, customProperties=KEPT), tmp_path / name).ok
 
 

@@ -1,6 +1,5 @@
 """The database that an export is written for: as it is when there is one to ask, else as the contract says."""
 
-import os
 import re
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -9,13 +8,12 @@ from typing import Any
 
 from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
-from studio.contract.model import entries_of, text_of
+from studio.contract.model import text_of
 from studio.contract.type_names import fits_logical_type, parse_type
-from studio.contract.variables import resolve_variables
+from studio.contract.variables import resolve_variables, with_environment
 from studio.errors import StudioError
 from studio.formats.account import Account
 from studio.formats.exporting.targets import Settings
-from studio.formats.names import SCHEMA_PROPERTY
 from studio.sources import ColumnInfo, Session, TableEntry
 from studio.sources.dialect import Dialect
 from studio.sources.engines import ENGINES, engine
@@ -53,13 +51,12 @@ class Warehouse:
         source, server = settings.source, _server(contract, settings)
         stated = {"postgresql": "postgres", "local": "duckdb"}.get(kind := text_of(server, "type") or "", kind)
         name = settings.dialect or (source.dialect.name if source else stated) or "postgres"
-        kept = (e.get("value") for _, e in entries_of(contract.settings, "customProperties") if _keeps_schema(e))
-        schema = settings.schema or _setting(server, settings, "schema", "dataset") or next(map(str, kept), None)
+        schema = settings.schema or _setting(server, settings, "schema", "dataset") or contract.kept_schema
         found: dict[str, Scope] = {}
         if source:
             if name != source.dialect.name:
                 raise StudioError(f"The database is {source.dialect.name}, so the dialect cannot be {name}.")
-            options = Options(settings.schema or (None if server else schema), variables=settings.variables)
+            options = Options(settings.schema or (schema if settings.server else None), variables=settings.variables)
             with source.session(settings.job, schema=options.schema_for(contract, source)) as session:
                 schema = session.schema
                 found = {table: _lasting(scope) for table, scope in _find(session, contract, options).items()}
@@ -155,10 +152,6 @@ def _find(session: Session, contract: Contract, options: Options) -> dict[str, S
     return find_scopes(session, contract, [*every_table, *contract.rules], options)
 
 
-def _keeps_schema(entry: dict[str, Any]) -> bool:
-    return entry.get("property") == SCHEMA_PROPERTY
-
-
 def _server(contract: Contract, settings: Settings) -> dict[str, Any]:
     """The one that is named; else the first of the dialect in use; else the first, which the contract's SQL is for."""
     if settings.server is not None:
@@ -175,7 +168,7 @@ def _server(contract: Contract, settings: Settings) -> dict[str, Any]:
 
 def _setting(server: dict[str, Any], settings: Settings, *keys: str) -> str | None:
     value = next((text for key in keys if (text := text_of(server, key))), None)
-    return value and resolve_variables(value, {**os.environ, **settings.variables})
+    return value and resolve_variables(value, with_environment(settings.variables))
 
 
 @cache

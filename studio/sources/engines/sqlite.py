@@ -56,6 +56,7 @@ def from_server(entry: dict[str, Any], folder: Path) -> Source:
 class Sqlite(Source):
     reads_by_contract = True
     dialect = DIALECT
+    has_schemas = False
 
     def __init__(self, path: Path) -> None:
         self.path = Path(os.path.abspath(path))
