@@ -49,6 +49,14 @@ def postgres(postgres_server):
 
 
 @pytest.fixture
+def reader(postgres, postgres_server):
+    """A role with no privileges yet, and its URL for the `postgres` database."""
+    role = f"reader_{uuid.uuid4().hex[:8]}"
+    postgres.run(f"CREATE ROLE {role} LOGIN")
+    return role, postgres_server.url(postgres.url.rpartition("/")[2], role)
+
+
+@pytest.fixture
 def duck(tmp_path):
     database = Database("duckdb", str(tmp_path / "test.duckdb"))
     database.run("SELECT 1")

@@ -25,6 +25,6 @@ def draft(
     if profile is None and source.billed:
         raise StudioError(f"{source.label} bills for what is read. Pass profile=True to read rows, or profile=False.")
     found = draft_contract(source, names, schema=schema, profile=profile is not False, timeout=timeout)
-    for gap in found.gaps:
+    for gap in (*found.gaps, *found.cautions):
         warnings.warn(gap, stacklevel=2)
     return found.document

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from studio.api.contracts import Loadable, load_all, load_each
@@ -9,12 +8,12 @@ from studio.contract import Contract, Rule, read_contract
 from studio.contract.quality import did_you_mean
 from studio.contract.variables import AllowedVariables, hide_server_variables
 from studio.document import Document
-from studio.errors import ConnectionFailed, QueryFailed, StudioError
+from studio.errors import ConnectionFailed, StudioError
 from studio.lint import Problem, lint_contract
-from studio.sources import Job, Source
+from studio.sources import Job
 from studio.sources.opening import choose_source, open_source, refuse_proposal
 from studio.sources.reuse import SharedSession
-from studio.verify import Measurement, Options, Outcome, Report, Result, judge
+from studio.verify import Measurement, Options, Report, Result, judge
 from studio.verify.options import names_of, selects, unmatched
 from studio.verify.run import verify_in
 
@@ -121,8 +120,7 @@ def _results(
                 address = source.address
                 if address in unreachable:
                     raise unreachable[address]
-                found = verify_in(shared, contract, rules, source, options)
-                results += [_with_samples(each, source, options, samples, job) for each in found] if samples else found
+                results += verify_in(shared, contract, rules, source, options, samples)
                 reached = True
             except ConnectionFailed as refusal:
                 # One contract's server being down does not hide the results of the others.
@@ -132,16 +130,3 @@ def _results(
     if unreachable and not reached:
         raise next(iter(unreachable.values()))
     return tuple(results)
-
-
-def _with_samples(result: Result, source: Source, options: Options, samples: int, job: Job | None) -> Result:
-    from studio.verify.failing_rows import failing_rows
-
-    if result.outcome not in (Outcome.FAIL, Outcome.WARN) or not result.measurement.bad_rows:
-        return result
-    try:
-        with failing_rows(result.contract, result.rule, source, options, job) as failing:
-            return replace(result, samples=failing.page(samples))
-    except (ConnectionFailed, QueryFailed) as failure:
-        note = " ".join(filter(None, [result.measurement.note, f"Its rows could not be read: {failure}"]))
-        return replace(result, measurement=replace(result.measurement, note=note))

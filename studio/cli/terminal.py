@@ -3,8 +3,8 @@
 import os
 import re
 import sys
+import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -15,6 +15,7 @@ from studio.contract.wording import printable
 from studio.document.files import write_text
 from studio.errors import StudioError
 from studio.sources import Job
+from studio.sources.watchdog import PATIENCE, in_background
 
 T = TypeVar("T")
 _PASSWORD = re.compile(r"(:/{1,2}[^\s:/@]*:)\S+(?=@)|([?&;]password=)[^\s&;`]{2,}", re.IGNORECASE)
@@ -64,15 +65,18 @@ def emit(text: str, path: Path | None = None) -> None:
 def run_job(work: Callable[[Job], T]) -> T:
     """Work in another thread, so that Ctrl-C arrives here at once and cancels on the server."""
     job = Job(_show_progress if sys.stderr.isatty() else None)
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(work, job).result()
-        except KeyboardInterrupt:
-            job.cancel()
-            raise
-        finally:
-            if sys.stderr.isatty():
-                sys.stderr.write("\r\x1b[K")
+    answer = in_background(lambda: work(job))
+    try:
+        return answer.result()
+    finally:
+        # Time for the server to stop. Ctrl-C again changes nothing, and a worker that takes longer is left behind.
+        deadline = time.monotonic() + PATIENCE + 1
+        while not answer.done() and time.monotonic() < deadline:
+            with suppress(KeyboardInterrupt, TimeoutError):
+                job.cancel()
+                answer.exception(deadline - time.monotonic())
+        if sys.stderr.isatty():
+            sys.stderr.write("\r\x1b[K")
 
 
 def _show_progress(doing: str, done: int, total: int) -> None:

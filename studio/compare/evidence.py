@@ -10,7 +10,7 @@ from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.contract.thresholds import round_down, round_up
 from studio.errors import Cancelled, StudioError
-from studio.sources import Job, Source, source_of_server
+from studio.sources import Job, Session, Source, source_of_server
 from studio.verify import Measurement, MeasurementKey, Options, Result, judge
 from studio.verify.history import FailedDays, History, holds_by_day, read_history
 from studio.verify.judging import value_in_unit
@@ -81,7 +81,8 @@ def gather(
     by_table = defaultdict(list)
     for rule in rules:
         by_table[rule.table].append(rule)
-    with options.session(contract, source, job) as session:
+
+    def steps(session: Session) -> Iterator[Evidence]:
         measured = {
             key: seen for batch in measure_rules(session, contract, rules, options) for key, seen in batch.items()
         }
@@ -95,6 +96,9 @@ def gather(
                 yield Evidence(contract, no_history={table: str(error)})
             else:
                 yield Evidence(contract, histories={table: history})
+
+    with options.session(contract, source, job) as session:
+        yield from session.consistent_steps(lambda: steps(session))
 
 
 def local_source(contract: Contract, variables: Mapping[str, str]) -> Source | None:

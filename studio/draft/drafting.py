@@ -45,30 +45,39 @@ def draft_contract(
         if profile and ask_first:
             stop_if_costly(source, entries)
         if (schema := entries[0].schema) != session.schema:
-            # The rules' bare table names must resolve in the tables' own schema.
+            # The rules' bare table names must resolve in the tables' own schema. A pool may have just one connection.
+            stack.close()
             session = stack.enter_context(source.session(job, schema=schema, timeout=timeout))
-        described = session.describe(schema, [entry.name for entry in entries])
-        tables = [described.get(entry.name) or TableInfo(entry, ()) for entry in entries]
         name = _contract_name(source, entries, listing)
         id_ = "-".join(plain_name(part).lower() for part in dict.fromkeys((source.label, schema, name)))
         server = source.server_entry(schema, folder)
-        survey = Survey(session, tables, Contract(Document(""), {"servers": [server]}, ()).dialect)
 
-        def written() -> Draft:
+        def written(tables: list[TableInfo], survey: Survey) -> Draft:
             data, suggestions = contract_outline(name, id_, server, tables, survey.learned), survey.suggestions
             write_rules(data, [as_written(each) for each in suggestions if each.checked])
             document = Document.from_data(data, folder / f"{plain_name(name)}.odcs.yaml")
             return Draft(
-                document, suggestions, (*survey.gaps, *survey.notes), dict(survey.evidence), tuple(survey.gaps)
+                document,
+                suggestions,
+                (*survey.gaps, *survey.cautions, *survey.notes),
+                dict(survey.evidence),
+                tuple(survey.gaps),
+                tuple(survey.cautions),
             )
 
-        due = 0.0
-        for _ in chain([None], survey.read_rows(listing)) if profile else ():
-            if so_far and (start := time.monotonic()) >= due:
-                so_far(written())
-                # Writing a large contract again and again must not take over from reading the rows.
-                due = start + 5 * (time.monotonic() - start)
-        return written()
+        def drafted() -> Draft:
+            described = session.describe(entries[0].schema, [entry.name for entry in entries])
+            tables = [described.get(entry.name) or TableInfo(entry, ()) for entry in entries]
+            survey = Survey(session, tables, Contract(Document(""), {"servers": [server]}, ()).dialect)
+            due = 0.0
+            for _ in chain([None], survey.read_rows(listing)) if profile else ():
+                if so_far and (start := time.monotonic()) >= due:
+                    so_far(written(tables, survey))
+                    # Writing a large contract again and again must not take over from reading the rows.
+                    due = start + 5 * (time.monotonic() - start)
+            return written(tables, survey)
+
+        return session.consistently(drafted)
 
 
 def _contract_name(source: Source, entries: Sequence[TableEntry], listing: Sequence[TableEntry]) -> str:

@@ -1,6 +1,6 @@
 """How a database has moved away from its contract, as edits that can each be taken or left."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import partial
@@ -68,7 +68,10 @@ def find_drift(
         raise StudioError(f"The YAML is broken at line {error.position.line}. {error.message}")
     if not contract.tables:
         raise StudioError("This contract has no tables to compare. Start one with `studio draft`.")
-    with Options(schema=schema, timeout=timeout).session(contract, source, job) as session:
+
+    def surveyed(
+        session: Session,
+    ) -> tuple[Mapping[str, TableInfo], list[tuple[Table, TableInfo]], Survey, list[Rule], list[Edit]]:
         described = session.describe(session.schema, [table.physical_name for table in contract.tables])
         pairs = [(t, described[hit]) for t in contract.tables if (hit := match_name(t.physical_name, described))]
         if not pairs:
@@ -89,6 +92,10 @@ def find_drift(
             for rule in unenforced_rules(contract, table, actual, survey.declared_measures(actual.name))
         ]
         broken = list(_broken_rules(session, contract, unenforced)) if profile and unenforced else []
+        return described, pairs, survey, unenforced, broken
+
+    with Options(schema=schema, timeout=timeout).session(contract, source, job) as session:
+        described, pairs, survey, unenforced, broken = session.consistently(lambda: surveyed(session))
     own_name = {actual.name: table.physical_name for table, actual in pairs}
     suggestions = [replace(s, rule=replace(s.rule, table=own_name[s.rule.table])) for s in survey.suggestions]
     edits: list[Edit] = []
@@ -102,7 +109,13 @@ def find_drift(
     offered = tuple(replace(each, checked=False) for each in suggestions)
     return Drift(
         (*edits, *broken),
-        Draft(contract.document, offered, (*notes, *survey.gaps, *survey.notes), evidence, tuple(survey.gaps)),
+        Draft(
+            contract.document,
+            offered,
+            (*notes, *survey.gaps, *survey.cautions, *survey.notes),
+            evidence,
+            tuple(survey.gaps),
+        ),
         tuple(unenforced),
     )
 

@@ -216,7 +216,10 @@ def _count_days(session: Session, scope: Scope, profile: TableProfile, time: Col
     day = dialect.day(moment.copy(), type_ if type_.name == "date" else SqlType("timestamp"), "UTC")
     sparse = [column for column in profile.columns if column.nulls and column.filled]
     quantities = [column for column in profile.columns if column.has_typical_value]
-    wanted = [count_all(), *(_position(edge(this=moment.copy()), time, dialect) for edge in (exp.Min, exp.Max))]
+    wanted = [
+        count_all(),
+        *(_position(edge(this=dialect.comparable(moment.copy(), type_)), time, dialect) for edge in (exp.Min, exp.Max)),
+    ]
     wanted += [exp.Count(this=dialect.column(column.name)) for column in sparse]
     for column in quantities:
         counted, averaged = typical_input(dialect.column(column.name), column)

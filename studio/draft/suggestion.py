@@ -60,6 +60,7 @@ class Draft:
     notes: tuple[str, ...] = ()  # what could not be profiled, and why
     evidence: Mapping[tuple[str, str | None], Evidence] = field(default_factory=dict)  # by table and column
     gaps: tuple[str, ...] = ()  # the notes that tell of tables, columns and rules that the database refused
+    cautions: tuple[str, ...] = ()  # the notes that tell of rows that the role may not see
 
     @property
     def findings(self) -> list[Suggestion]:

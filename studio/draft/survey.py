@@ -20,9 +20,10 @@ from studio.draft.suggesters.declared import declared
 from studio.draft.suggesters.keys import parent_key, parent_table, tables_by_entity
 from studio.draft.suggestion import Evidence, Suggestion
 from studio.draft.writing import Candidate, Subject, propose
-from studio.errors import EditRefused, QueryFailed
+from studio.errors import EditRefused, QueryFailed, StudioError
 from studio.sources import Constraints, Session, TableEntry, TableInfo
 from studio.sources.engines import ENGINES, engine
+from studio.sources.source import HiddenRows
 from studio.verify import MeasurementKey, Options
 from studio.verify.measuring import measure_rules
 
@@ -40,6 +41,7 @@ class Survey:
         self._outline = Contract(Document(""), outline, read_tables(outline))
         self.notes: list[str] = []
         self.gaps: list[str] = []
+        self.cautions: dict[str, None] = {}  # on rows that the role may not see
         self.learned: dict[str, Learned] = {}
         self.evidence: dict[tuple[str, str | None], Evidence] = {}
         constraints = session.constraints(tables[0].entry.schema, [table.name for table in tables])
@@ -64,9 +66,11 @@ class Survey:
         """
         self._find_parents(listing)
         waiting: list[tuple[TableProfile, list[Candidate]]] = []
+        unseen: list[HiddenRows] = []
         for done, subject in enumerate(self._subjects):
             name = subject.table.name
             self._session.job.progress(f"Profiling {name}", done, len(self._subjects) if done else 0)
+            self._session.hidden_rows.clear()
             try:
                 profile = profile_table(self._session, subject.table, self.notes, self.gaps)
             except QueryFailed as failure:
@@ -74,6 +78,12 @@ class Survey:
                     raise _stopped(name, failure) from None
                 self.gaps.append(f"{name} was drafted from the catalog alone. {failure}")
                 continue
+            if hidden := next(iter(self._session.hidden_rows.values()), None):
+                if hidden.none_show:
+                    unseen.append(hidden)
+                    self.gaps.append(f"{name} was drafted from the catalog alone. {hidden}")
+                    continue
+                self.cautions[f"{name}: {hidden}"] = None
             proposed = [each for suggester in FROM_PROFILE for each in suggester(subject, profile)]
             proposed += _loose_types(subject.table)
             waiting.append((profile, without_implied([*self._declared[name], *proposed])))
@@ -83,6 +93,8 @@ class Survey:
                 self._confirm(waiting)
                 waiting = []
                 yield
+        if len(unseen) == len(self._subjects):
+            raise StudioError(str(unseen[0]))
         self._confirm(waiting)
 
     def _find_parents(self, listing: Sequence[TableEntry]) -> None:
@@ -121,6 +133,8 @@ class Survey:
                 found += settle(
                     each, each.suggestion.seen or measured[MeasurementKey.of(each.suggestion.rule)], profile
                 )
+            warnings = (seen.table_warning for key, seen in measured.items() if key.table == name)
+            self.cautions |= dict.fromkeys(f"{name}: {each}" for each in warnings if each)
             if errors := [seen.error for key, seen in measured.items() if key.table == name and seen.error]:
                 if outage := self._session.outage:
                     raise _stopped(name, outage)

@@ -63,7 +63,6 @@ class ColumnInfo:
 class TableInfo:
     entry: TableEntry
     columns: tuple[ColumnInfo, ...]
-    hides_rows: bool = False  # row-level security applies to this role
 
     @property
     def name(self) -> str:

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import threading
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlglot import exp, tokenize
 
 from studio.errors import ConnectionFailed, PasswordNeeded, QueryFailed
 from studio.sources.address import Address
 from studio.sources.job import Job
-from studio.sources.source import Row, Session, Settings, Source, TimedOut
+from studio.sources.source import Row, Session, Settings, Source
+from studio.sources.watchdog import Unresponsive, Watchdog, briefly
 
 APPLICATION = "contract-studio"
 CONNECT_TIMEOUT = 10
 # The schema of a session whose address names none, on an engine that has no default.
 NO_SCHEMA = "(none)"
-_RETRY_STOP = 0.25
+T = TypeVar("T")
 _LONGEST_MESSAGE = 500
 
 
@@ -56,14 +58,15 @@ class PooledSession(Session):
     """An engine says how to open a connection, how to stop its statement, and what its errors mean."""
 
     errors: tuple[type[Exception], ...]  # all that the driver raises
+    has_snapshot = False  # which goes with its connection
     grace = 0.0  # seconds left for the server's own timeout to act first
 
     def __init__(self, job: Job, settings: Settings) -> None:
         super().__init__(job)
         self.settings, self.timeout = settings, settings.seconds
         self._turns = threading.Semaphore(self.parallelism)
-        self._alarms: set[threading.Event] = set()
-        self._idle: list[Any] = [self.open()]
+        self._watchdog = Watchdog(job, self.timeout)
+        self._idle: list[Any] = [self._open_in_time()]
 
     @abstractmethod
     def open(self) -> Any:
@@ -83,28 +86,32 @@ class PooledSession(Session):
     def release(self, connection: Any) -> None:
         connection.close()
 
+    def sever(self, connection: Any) -> None:
+        """Make the driver give up on a server that no longer answers, if there is a way."""
+
     def execute(self, sql: str, limit: int | None) -> list[Row]:
-        with self._connection() as connection, self._watched(connection) as overdue:
+        return self.on_connection(lambda connection: self.run(connection, sql, limit), sql)
+
+    def on_connection(self, work: Callable[[Any], T], sql: str = "") -> T:
+        """Call the driver, under the timeout."""
+        with self._connection() as connection:
             try:
-                self.job.check()
-                rows = self.run(connection, sql, limit)
+                answer = self._watchdog.call(
+                    lambda: work(connection), self.timeout + self.grace, lambda: self.stop(connection)
+                )
             except self.errors as error:
-                raise TimedOut(self.timeout) if overdue.is_set() else self.failure(error, sql) from None
+                raise self.failure(error, sql) from None
             # Some drivers end a stopped statement quietly, with part of its rows.
             self.job.check()
-            if overdue.is_set():
-                raise TimedOut(self.timeout)
-            return rows
+            return answer
 
     def interrupt(self) -> None:
-        for alarm in list(self._alarms):
-            alarm.set()
+        self._watchdog.interrupt()
 
     def close(self) -> None:
         self.interrupt()
         while self._idle:
-            with suppress(*self.errors):
-                self.release(self._idle.pop())
+            briefly(partial(self.release, self._idle.pop()))
 
     def stored_functions(self) -> set[str]:
         """Those that a name without a schema can reach."""
@@ -127,16 +134,22 @@ class PooledSession(Session):
     @contextmanager
     def _connection(self) -> Iterator[Any]:
         with self._turns:
+            if self.lost:
+                raise self.lost
             try:
                 connection = self._idle.pop()
             except IndexError:
                 connection = self._another()
             try:
                 yield connection
-            except ConnectionLost:
-                with suppress(*self.errors):
-                    self.release(connection)
-                connection = None
+            except Unresponsive as silence:
+                with suppress(OSError):
+                    self.sever(connection)
+                self.lost, connection = silence, None
+                raise
+            except ConnectionLost as loss:
+                briefly(partial(self.release, connection))
+                self.lost, connection = loss if self.has_snapshot else None, None
                 raise
             finally:
                 if connection is not None:
@@ -144,39 +157,12 @@ class PooledSession(Session):
 
     def _another(self) -> Any:
         try:
-            return self.open()
+            return self._open_in_time()
         except ConnectionFailed as error:
             raise QueryFailed(str(error), own_fault=False) from None
 
-    @contextmanager
-    def _watched(self, connection: Any) -> Iterator[threading.Event]:
-        """Stopping takes a round trip, so a thread of its own does it, and `interrupt` never blocks the screen."""
-        alarm, ended, overdue = threading.Event(), threading.Event(), threading.Event()
-
-        def watch() -> None:
-            if not alarm.wait(min(self.timeout + self.grace, threading.TIMEOUT_MAX)):
-                overdue.set()
-            # A stop that arrives before its statement does nothing, so it is repeated.
-            while not ended.is_set():
-                with suppress(ConnectionFailed, *self.errors):
-                    self.stop(connection)
-                ended.wait(_RETRY_STOP)
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        self._alarms.add(alarm)
-        watcher.start()
-        try:
-            yield overdue
-        except KeyboardInterrupt:
-            with suppress(ConnectionFailed, *self.errors):
-                self.stop(connection)
-            raise
-        finally:
-            ended.set()
-            alarm.set()
-            # Wait, so that a late stop cannot hit the next statement.
-            watcher.join()
-            self._alarms.discard(alarm)
+    def _open_in_time(self) -> Any:
+        return self._watchdog.call(self.open, 3 * CONNECT_TIMEOUT)
 
 
 class ConnectionLost(QueryFailed):

@@ -1,4 +1,4 @@
-"""One session for a run of many contracts: one snapshot, and one wait to connect."""
+"""One session for a run of many contracts: one wait to connect. Each contract has its own snapshot."""
 
 from collections.abc import Hashable
 from contextlib import ExitStack
@@ -17,7 +17,7 @@ class SharedSession(ExitStack):
 
     def on(self, source: Source, schema: str | None, timezone: str | None = None) -> Session:
         place = source.address, schema or source.schema, timezone
-        if self._open is None or self._open[0] != place or source.reads_by_contract:
+        if self._open is None or self._open[0] != place or source.reads_by_contract or self._open[1].lost:
             self._open = None
             self.close()
             self._open = (

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import re
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
+from itertools import count
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from studio.errors import QueryFailed, StudioError
+from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.sources.catalog import Constraints, TableEntry, TableInfo
 from studio.sources.job import Job
 
@@ -31,8 +32,9 @@ Row = tuple[Any, ...]
 DEFAULT_TIMEOUT = 600.0
 LOCK_TIMEOUT = 10.0
 Task = TypeVar("Task")
+T = TypeVar("T")
 _INTERRUPT_EVERY = 0.1
-_LONGEST_MESSAGE = 500
+_FEWEST_ATTEMPTS = 3
 
 
 class TimedOut(QueryFailed):
@@ -45,6 +47,19 @@ class Locked(QueryFailed):
         super().__init__("Another session holds a lock on the table. Try again when it ends.", own_fault=False)
 
 
+class TableChanged(QueryFailed):
+    """The statement's rows, if any, are not those of the snapshot."""
+
+    def __init__(self, table: str = "A table") -> None:
+        super().__init__(
+            f"{table} kept being reloaded or altered while it was read. Try again when that ends.", own_fault=False
+        )
+
+
+class _Restart(Exception):
+    """No StudioError, so that nothing takes it for one rule's failure."""
+
+
 def zone_named(name: str) -> tzinfo:
     try:
         return UTC if name == "UTC" else ZoneInfo(name)
@@ -52,10 +67,18 @@ def zone_named(name: str) -> tzinfo:
         raise StudioError(f"`{name}` is not a time zone. Use a name such as Europe/Paris.") from None
 
 
-def without_values(message: str, sql: str) -> str:
-    """An engine's complaint about data, less the row values that it quotes. What the query itself says may stay."""
-    quoted = re.compile(r"""(?<!\w)(["'])(.*)(?:\1|$)|(?<![\w(,.])-?[0-9][0-9.e+:-]*""", re.DOTALL)
-    return quoted.sub(lambda found: found[0] if (found[2] or found[0]) in sql else "…", message)[:_LONGEST_MESSAGE]
+@dataclass(frozen=True)
+class HiddenRows:
+    """Row-level security applied to a statement."""
+
+    tables: tuple[str, ...]
+    none_show: bool  # in those tables
+
+    def __str__(self) -> str:
+        names = ", ".join(self.tables)
+        if self.none_show:
+            return f"Row-level security shows this role no rows of {names}. Use a role that may see them."
+        return f"Row-level security applies to {names}, so only the rows that this role may see were checked."
 
 
 @dataclass(frozen=True)
@@ -65,6 +88,11 @@ class Settings:
     schema: str | None = None
     timeout: float | None = None
     timezone: str | None = None
+
+    def refuse_timezone(self, engine: str) -> None:
+        """For an engine whose sessions have no zone to set."""
+        if self.timezone not in (None, "UTC"):
+            raise StudioError(f"{engine} has no time zone for a session. Leave out --timezone, and convert in the SQL.")
 
     @property
     def seconds(self) -> float:
@@ -96,7 +124,13 @@ class Source(ABC):
         timezone: str | None = None,
     ) -> Iterator[Session]:
         """Read-only work on one snapshot, with bare table names resolving in `schema`."""
-        with closing(self.connect(job or Job(), Settings(schema or self.schema, timeout, timezone))) as session:
+        job = job or Job()
+        try:
+            session = self.connect(job, Settings(schema or self.schema, timeout, timezone))
+        except QueryFailed as failure:
+            job.check()
+            raise ConnectionFailed(str(failure)) from None
+        with closing(session):
             yield session
 
     @abstractmethod
@@ -121,19 +155,60 @@ class Session(ABC):
     timezone = "UTC"  # in which SQL rules and `--where` read times
     parallelism = 1  # how many statements are worth running side by side
     outage: QueryFailed | None = None  # the first lock, timeout or lost connection that failed a statement
+    lost: QueryFailed | None = None  # why it can read no more: a new connection would see another state
+    lock_limit = LOCK_TIMEOUT
+    in_one_state = False  # within `consistently`
+    may_restart = False
 
     def __init__(self, job: Job) -> None:
         self.job = job
+        self.hidden_rows: dict[str, HiddenRows] = {}  # by the statement that they were hidden from
+
+    def consistently(self, work: Callable[[], T]) -> T:
+        """Do work that reads one committed state. It starts again if a table is reloaded or altered under it."""
+        (result,) = self.consistent_steps(lambda: [work()])
+        return result
+
+    def consistent_steps(self, work: Callable[[], Iterable[T]]) -> Iterator[T]:
+        """As `consistently`, for work that reports as it goes. After a new start, each step comes again."""
+        if self.in_one_state:
+            yield from work()
+            return
+        self.end_snapshot()
+        self.in_one_state, deadline = True, None
+        try:
+            for attempt in count(1):
+                # On the last attempt, a change is an error of the rules that meet it.
+                self.may_restart = attempt < _FEWEST_ATTEMPTS or time.monotonic() < (deadline or 0)
+                self.hidden_rows, self.outage = {}, None
+                try:
+                    yield from work()
+                    return
+                except _Restart:
+                    deadline = deadline or time.monotonic() + self.lock_limit
+                    self.end_snapshot(to_retry=True)
+        finally:
+            self.in_one_state = self.may_restart = False
+            self.end_snapshot()
+
+    def end_snapshot(self, to_retry: bool = False) -> None:  # noqa: B027
+        """Free the tables. The next statement sees a new state."""
 
     def rows(self, query: exp.Expr | str, limit: int | None = None) -> list[Row]:
         """Safe to call from several threads. Raises QueryFailed, after which the session still works."""
         sql = query if isinstance(query, str) else self.dialect.render(query)
+        return self.guarded(lambda: self.execute(sql, limit))
+
+    def guarded(self, statement: Callable[[], T]) -> T:
+        """Run a statement so that the job can cancel it, and a changed table can restart the work."""
         finished = threading.Event()
         try:
             with self.job.stopped_by(lambda: self._interrupt_until(finished.wait)):
-                return self.execute(sql, limit)
+                return statement()
         except QueryFailed as failure:
             self.job.check()
+            if isinstance(failure, TableChanged) and self.may_restart:
+                raise _Restart from None
             if not failure.own_fault:
                 self.outage = self.outage or failure
             raise
@@ -164,7 +239,9 @@ class Session(ABC):
                     yield running.pop(future), failure if isinstance(failure, QueryFailed) else future.result()
             finally:
                 # Ctrl-C lands here, in the waiting thread: leave nothing running on the server.
-                self._interrupt_until(lambda seconds: not wait(running, seconds).not_done)
+                while wait(running, 0).not_done:
+                    self.interrupt()
+                    wait(running, _INTERRUPT_EVERY)
 
     def _interrupt_until(self, ended: Callable[[float], bool]) -> None:
         """A server ignores a request to stop that arrives before its statement, so the request is repeated."""
@@ -193,7 +270,7 @@ class Session(ABC):
 
     @abstractmethod
     def interrupt(self) -> None:
-        """Stop whatever is running, from any thread."""
+        """Stop whatever is running, from any thread, without waiting."""
 
     @abstractmethod
     def close(self) -> None: ...

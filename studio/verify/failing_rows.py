@@ -28,13 +28,38 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "�
 
 @dataclass(frozen=True)
 class FailingRows:
+    """Each answer comes from one committed state, with the columns that the table had then."""
+
+    session: Session
+    contract: Contract
+    rule: Rule
+    options: Options
+
+    def page(self, size: int, offset: int = 0, *, reveal: bool = False) -> Rows:
+        """The key and the rule's own columns come first."""
+        return self.session.consistently(lambda: self._reader().page(size, offset, reveal))
+
+    def commonest(self, *, reveal: bool = False) -> Rows:
+        """The offending values, with how many rows hold each."""
+        return self.session.consistently(lambda: self._reader().commonest(reveal))
+
+    def _reader(self) -> "_Reader":
+        scope = find_scopes(self.session, self.contract, [self.rule], self.options).get(self.rule.table)
+        if scope is None:
+            raise StudioError(f"The database has no table `{self.rule.table}`.")
+        if not has_bad_rows(self.rule.measure, scope):
+            raise StudioError("This rule measures the table as a whole, so no single row breaks it.")
+        return _Reader(self.session, self.contract, self.rule, scope)
+
+
+@dataclass(frozen=True)
+class _Reader:
     session: Session
     contract: Contract
     rule: Rule
     scope: Scope
 
-    def page(self, size: int, offset: int = 0, *, reveal: bool = False) -> Rows:
-        """The key and the rule's own columns come first."""
+    def page(self, size: int, offset: int, reveal: bool) -> Rows:
         if listing := self._misfit_listing():
             rows = self.session.rows(f"{listing} LIMIT {size} OFFSET {offset}")
             return self._masked(self._subject()[:1], rows, reveal, before=("file", "row"))
@@ -52,8 +77,7 @@ class FailingRows:
         query = query.order_by(*map(self.scope.dialect.column, order)).limit(size)
         return self._masked(names, self._run(query.offset(offset) if offset else query), reveal)
 
-    def commonest(self, *, reveal: bool = False) -> Rows:
-        """The offending values, with how many rows hold each."""
+    def commonest(self, reveal: bool) -> Rows:
         names, dialect = self._subject(), self.scope.dialect
         if listing := self._misfit_listing():
             rows = self.session.rows(
@@ -111,12 +135,7 @@ def failing_rows(
     contract: Contract, rule: Rule, source: Source, options: Options, job: Job | None = None
 ) -> Iterator[FailingRows]:
     with options.session(contract, source, job) as session:
-        scope = find_scopes(session, contract, [rule], options).get(rule.table)
-        if scope is None:
-            raise StudioError(f"The database has no table `{rule.table}`.")
-        if not has_bad_rows(rule.measure, scope):
-            raise StudioError("This rule measures the table as a whole, so no single row breaks it.")
-        yield FailingRows(session, contract, rule, scope)
+        yield FailingRows(session, contract, rule, options)
 
 
 def as_csv(rows: Rows) -> str:

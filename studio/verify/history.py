@@ -104,7 +104,7 @@ def history(
 ) -> History:
     """For rules of one table. `column` is guessed when it is None."""
     with options.session(contract, source, job) as session:
-        return read_history(session, contract, rules, options, column, known)
+        return session.consistently(lambda: read_history(session, contract, rules, options, column, known))
 
 
 def read_history(

@@ -22,14 +22,12 @@ from studio.verify.options import Options
 from studio.verify.planner import Statement, plan, worth_grouping
 from studio.verify.predicates import has_predicate
 from studio.verify.probes import Probe, probe
-from studio.verify.running import Answer, run_statements
+from studio.verify.running import Answer, Partial, run_statements
 from studio.verify.scope import Scope
 
 __all__ = ["Measured", "Prepared", "find_scopes", "measure_rules", "not_one_number", "prepare"]
 
 Measured = dict[MeasurementKey, Measurement]
-_SOME_HIDDEN = "Row-level security applies, so only the rows that this role may see were checked."
-_ALL_HIDDEN = "Row-level security shows this role no rows, so none were checked. Use a role that may see them."
 _ONLY_METADATA = "Only metadata was checked."
 _NO_MATCH = "The filter matches no row."
 
@@ -177,16 +175,16 @@ def _measurement(taken: Probe, answer: Answer) -> Measurement:
         value, warning = measured_age(measure, value, int(answer[0][1]))
     if taken.unit:
         value = int(value or 0)
-    note = " ".join(filter(None, [scope.note, _SOME_HIDDEN if scope.table.hides_rows else None])) or None
-    return Measurement(value, sql=sql, bad_rows=value if taken.unit else None, warning=warning, note=note)
+    hidden = answer.warning if isinstance(answer, Partial) else None
+    return Measurement(
+        value, sql=sql, bad_rows=value if taken.unit else None, note=scope.note, warning=warning, table_warning=hidden
+    )
 
 
 def _with_rows(taken: Probe, seen: Measurement, counted: Measurement) -> Measurement:
     if counted.value is None:
         return replace(seen, value=None, bad_rows=None, error=seen.error or counted.error) if taken.unit else seen
     rows, bad = int(counted.value), seen.bad_rows
-    if not rows and taken.scope.table.hides_rows and not taken.scope.where:
-        return Measurement(sql=seen.sql, error=_ALL_HIDDEN)
     seen = replace(seen, filtered=taken.scope.where is not None)
     if seen.filtered and not rows and not seen.error and (taken.unit or isinstance(taken.measure, m.Age)):
         return Measurement(rows=0, sql=seen.sql, skipped=_NO_MATCH, filtered=True, excluded=True)

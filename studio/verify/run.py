@@ -1,11 +1,13 @@
 """A whole verification: measure, judge, report."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from operator import is_
 
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
-from studio.sources import Job, Source
+from studio.errors import StudioError
+from studio.sources import Job, Session, Source
 from studio.sources.reuse import SharedSession
 from studio.verify.judging import judge, table_results
 from studio.verify.measurement import Measurement, MeasurementKey
@@ -56,7 +58,9 @@ def measure_in(
     from studio.verify.measuring import measure_rules
 
     session = shared.on(source, options.schema_for(contract, source), options.timezone)
-    yield from measure_rules(session, contract, with_structure(contract, rules), options)
+    yield from session.consistent_steps(
+        lambda: measure_rules(session, contract, with_structure(contract, rules), options)
+    )
 
 
 def judge_all(
@@ -87,9 +91,32 @@ def verify_rules(
 
 
 def verify_in(
-    shared: SharedSession, contract: Contract, rules: Sequence[Rule], source: Source, options: Options
+    shared: SharedSession, contract: Contract, rules: Sequence[Rule], source: Source, options: Options, samples: int = 0
 ) -> list[Result]:
-    return judge_all(contract, rules, _gathered(measure_in(shared, contract, rules, source, options)))
+    """With up to `samples` failing rows for each rule, from the same state as its count."""
+    from studio.verify.measuring import measure_rules
+
+    session = shared.on(source, options.schema_for(contract, source), options.timezone)
+
+    def verified() -> list[Result]:
+        measured = _gathered(measure_rules(session, contract, with_structure(contract, rules), options))
+        results = judge_all(contract, rules, measured)
+        return [_with_samples(each, session, options, samples) for each in results] if samples else results
+
+    return session.consistently(verified)
+
+
+def _with_samples(result: Result, session: Session, options: Options, samples: int) -> Result:
+    from studio.verify.failing_rows import FailingRows
+
+    if result.outcome not in (Outcome.FAIL, Outcome.WARN) or not result.measurement.bad_rows:
+        return result
+    try:
+        return replace(result, samples=FailingRows(session, result.contract, result.rule, options).page(samples))
+    except StudioError as failure:
+        session.job.check()
+        note = " ".join(filter(None, [result.measurement.note, f"Its rows could not be read: {failure}"]))
+        return replace(result, measurement=replace(result.measurement, note=note))
 
 
 def _gathered(batches: Iterable[Mapping[MeasurementKey, Measurement]]) -> dict[MeasurementKey, Measurement]:

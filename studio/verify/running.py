@@ -15,6 +15,14 @@ Trip = tuple[Statement, ...]  # sent together
 _MOST_IN_A_TRIP = 40
 
 
+class Partial(list[Row]):
+    """An answer that rests on only some of the rows."""
+
+    def __init__(self, rows: list[Row], warning: str) -> None:
+        super().__init__(rows)
+        self.warning = warning
+
+
 def run_statements(session: Session, statements: Sequence[Statement]) -> Iterator[list[tuple[Probe, Answer]]]:
     """Each probe's rows or failure, a round trip's worth at a time."""
     queue = deque(_trips(session, statements))
@@ -26,9 +34,16 @@ def run_statements(session: Session, statements: Sequence[Statement]) -> Iterato
 
     for trip, answer in session.drain(queue, sql, limit=2):
         first = trip[0]
-        if not isinstance(answer, QueryFailed):
+        hidden = session.hidden_rows.get(sql(trip)) if session.hidden_rows else None
+        if hidden and len(trip) > 1:
+            # Each statement must say for itself whether rows were hidden from it.
+            queue.extendleft((statement,) for statement in reversed(trip))
+        elif hidden and hidden.none_show:
+            yield [(each, QueryFailed(str(hidden))) for each in first.probes]
+        elif not isinstance(answer, QueryFailed):
             rows = [session.dialect.unbundle(value) for value in answer[0]] if len(trip) > 1 else answer
-            yield [(first.probes[0], answer)] if first.is_free_form else _values(trip, rows)
+            answers = [(first.probes[0], answer)] if first.is_free_form else _values(trip, rows)
+            yield [(each, Partial(own, str(hidden)) if hidden else own) for each, own in answers]
         elif len(trip) > 1:
             queue.extendleft((statement,) for statement in reversed(trip))
         elif parts := _parts(first, answer):
@@ -56,7 +71,7 @@ def _is_quick(statement: Statement) -> bool:
     return small and counts and (first.shares_scan or not first.is_written)
 
 
-def _values(trip: Trip, rows: Sequence[Row]) -> list[tuple[Probe, Answer]]:
+def _values(trip: Trip, rows: Sequence[Row]) -> list[tuple[Probe, list[Row]]]:
     values = iter([value for row in rows for value in row])
     probes = (each for statement in trip for each in statement.probes)
     return [(each, [tuple(next(values) for _ in each.aggregates)]) for each in probes]

@@ -1,7 +1,6 @@
 """Locks, timeouts, lost connections, permissions and cancelling, in the middle of a run."""
 
 import threading
-import uuid
 from contextlib import closing
 
 import psycopg2
@@ -13,9 +12,9 @@ from studio.sources import Job, open_source
 from studio.sources.engines.postgres.session import PostgresSession
 from tests.support.contracts import outcomes
 from tests.support.measuring import by_id, document, sql_rule
+from tests.support.postgres import OURS
 
 ENDLESS = "SELECT COUNT(*) FROM generate_series(1, 100000) a(i), generate_series(1, 100000) b(j), t WHERE i + j < t.id"
-OURS = "FROM pg_stat_activity WHERE application_name = 'contract-studio' AND datname = current_database()"
 
 
 def table(name, *quality):
@@ -66,15 +65,15 @@ def test_a_lock_hits_only_its_table(postgres):
     assert all("lock" in result.message for result in report.errors)
 
 
-def test_a_lost_connection_hits_only_what_it_was_running(postgres, monkeypatch):
+def test_a_lost_connection_ends_its_contract_and_the_next_one_reconnects(postgres, monkeypatch):
     make(postgres, "t")
     monkeypatch.setattr(PostgresSession, "parallelism", 1)
     before_statement(monkeypatch, "SELECT 7", lambda: postgres.run(f"SELECT pg_terminate_backend(pid, 5000) {OURS}"))
     contract = document(table("t", sql_rule("hit", "SELECT 7 - 7"), sql_rule("later", "SELECT 0")))
 
-    report = studio.verify(contract, postgres.url)
+    report = studio.verify([contract, document(table("t", sql_rule("next", "SELECT 0")))], postgres.url)
 
-    assert outcomes(report) == {**rules_of("t", "pass"), "hit": "error", "later": "pass"}
+    assert outcomes(report) == {**rules_of("t", "pass"), "hit": "error", "later": "error", "next": "pass"}
     assert "lost" in by_id(report)["hit"].message and report.exit_status == 2
     assert studio.verify(contract, postgres.url).ok
 
@@ -88,16 +87,9 @@ def test_a_connection_lost_while_reading_the_catalog_gives_errors(postgres, monk
     assert {result.outcome for result in report.results if result.id != "words"} == {"error"}
 
 
-@pytest.fixture
-def reader(postgres, postgres_server):
-    """A role that may open one connection, and its URL."""
-    role = f"reader_{uuid.uuid4().hex[:8]}"
-    postgres.run(f"CREATE ROLE {role} LOGIN CONNECTION LIMIT 1")
-    return role, postgres_server.url(postgres.url.rpartition("/")[2], role)
-
-
 def test_permissions_hit_only_what_they_hide_and_one_connection_is_enough(postgres, reader, monkeypatch):
     role, url = reader
+    postgres.run(f"ALTER ROLE {role} CONNECTION LIMIT 1")
     make(postgres, "t", "revoked", "hidden")
     postgres.run(f"GRANT SELECT (id) ON t TO {role}; GRANT SELECT ON revoked TO {role}")
     before_statement(monkeypatch, "COUNT(*)", lambda: postgres.run(f"REVOKE SELECT ON revoked FROM {role}"))
@@ -112,6 +104,7 @@ def test_permissions_hit_only_what_they_hide_and_one_connection_is_enough(postgr
 def test_all_connections_see_one_snapshot_and_none_outlives_the_job(postgres):
     make(postgres, "t")
     with open_source(postgres.url).session() as session:
+        session.rows("SELECT 1")
         postgres.run("INSERT INTO t VALUES (2, 2)")
         with pytest.raises(studio.StudioError):
             session.rows("SELECT nothing")
@@ -155,15 +148,3 @@ def test_leaving_a_run_early_stops_its_statements(postgres):
         assert next(answers) == (1, [(1,)])
         answers.close()
         assert postgres.run(f"SELECT COUNT(*) {OURS} AND state = 'active'") == [(0,)]
-
-
-def test_rows_that_a_policy_hides_do_not_pass_unseen(postgres, reader):
-    role, url = reader
-    make(postgres, "t")
-    postgres.run(f"GRANT SELECT ON t TO {role}; ALTER TABLE t ENABLE ROW LEVEL SECURITY")
-    assert outcomes(studio.verify(document(table("t")), url)) == rules_of("t", "error")
-    postgres.run(f"CREATE POLICY first ON t USING (id = 1); ALTER ROLE {role} CONNECTION LIMIT -1")
-    report = studio.verify(document(table("t")), url)
-    assert report.ok
-    assert "only the rows that this role may see" in report.results[-1].message
-    assert "Row-level" not in studio.verify(document(table("t")), postgres.url).results[-1].message

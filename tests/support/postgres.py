@@ -2,14 +2,20 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 HOW_TO_INSTALL = (
     "PostgreSQL's programs were not found. Install them: `apt install postgresql` or `brew install postgresql`."
 )
+
+
+OURS = "FROM pg_stat_activity WHERE application_name = 'contract-studio' AND datname = current_database()"
 
 
 def free_port():
@@ -65,3 +71,45 @@ class PostgresServer:
     def _run(self, program, *arguments):
         command = [self.programs / program, "-D", self.folder / "data", *arguments]
         subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def wait_for(condition):
+    """Asks until the answer is true, and returns it. Each question is a round trip to a server."""
+    deadline = time.monotonic() + 60
+    while not (answer := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+    return answer
+
+
+@contextmanager
+def stopped(*pids):
+    """Processes of a server that the test started, frozen as by a hung machine."""
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
+
+
+def find_pgbouncer():
+    return shutil.which("pgbouncer", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+
+
+@contextmanager
+def pgbouncer(server, database, size):
+    """The URL of a pool in transaction mode."""
+    port = free_port()
+    settings = server.folder / f"pgbouncer-{port}.ini"
+    settings.write_text(
+        f"[databases]\n{database} = host=127.0.0.1 port={server.port} user=postgres\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+        f"pool_mode = transaction\ndefault_pool_size = {size}\nlog_connections = 0\nlog_disconnections = 0\n"
+    )
+    with subprocess.Popen([find_pgbouncer(), settings], user=server.user, stderr=subprocess.PIPE, text=True) as pool:
+        try:
+            assert any("process up" in line for line in pool.stderr)
+            yield f"postgresql://postgres@127.0.0.1:{port}/{database}"
+        finally:
+            pool.kill()

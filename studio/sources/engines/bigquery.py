@@ -32,7 +32,8 @@ from studio.sources.pooled import (
     refused,
     sentence,
 )
-from studio.sources.source import Row, Session, Settings, Source, without_values
+from studio.sources.redaction import without_values
+from studio.sources.source import Row, Session, Settings, Source
 from studio.sources.spellings import qualified_call
 
 OPTIONS = ("location", "credentials_path", "account_info_json", "maximum_bytes_billed")

@@ -24,7 +24,8 @@ from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEnt
 from studio.sources.dialect import Dialect, identifier
 from studio.sources.job import Job
 from studio.sources.patterns import RE2
-from studio.sources.source import Row, Session, Settings, Source, TimedOut, without_values
+from studio.sources.redaction import without_values
+from studio.sources.source import Row, Session, Settings, Source, TimedOut
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -32,7 +32,8 @@ from studio.sources.pooled import (
     ServerSource,
     refused,
 )
-from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TimedOut, without_values
+from studio.sources.redaction import without_values
+from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TimedOut
 from studio.sources.spellings import boolean_text, json_path, qualified_call, uncorrelate_lookups
 from studio.sources.zones import ZonelessDialect
 

@@ -30,7 +30,8 @@ from studio.sources.pooled import (
     fetch,
     refused,
 )
-from studio.sources.source import LOCK_TIMEOUT, Session, Settings, Source, TimedOut, without_values
+from studio.sources.redaction import without_values
+from studio.sources.source import LOCK_TIMEOUT, Session, Settings, Source, TimedOut
 from studio.sources.spellings import JSON_KIND_BY_FIRST_CHARACTER, qualified_call
 
 OPTIONS = ("warehouse", "role", "authenticator", "token", "private_key_file", "private_key_file_pwd")

@@ -30,7 +30,8 @@ from studio.sources.pooled import (
     fetch,
     refused,
 )
-from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, without_values
+from studio.sources.redaction import without_values
+from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source
 from studio.sources.spellings import boolean_text, qualified_call
 from studio.sources.zones import ZonelessDialect
 

@@ -33,7 +33,8 @@ from studio.sources.pooled import (
     refused,
     sentence,
 )
-from studio.sources.source import Row, Session, Settings, Source, TimedOut, without_values
+from studio.sources.redaction import without_values
+from studio.sources.source import Row, Session, Settings, Source, TimedOut
 from studio.sources.spellings import JSON_KIND_BY_FIRST_CHARACTER, qualified_call
 
 OPTIONS = ("http_scheme", "verify", "access_token")

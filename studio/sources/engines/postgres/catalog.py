@@ -14,9 +14,9 @@ FIRST_USER_TYPE = 10_000
 # `reltuples` is unknown until the first ANALYZE. The running count is 0 on a standby and after a crash.
 _OWN_ROWS = "CASE WHEN {0}.reltuples > 0 THEN {0}.reltuples ELSE NULLIF(pg_stat_get_live_tuples({0}.oid), 0) END"
 # A file's size needs a lock for a moment, so a table that is being rewritten is passed over.
-_OWN_BYTES = """CASE WHEN {0}.relkind IN ('r', 'm') AND {0}.oid NOT IN (
-        SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
-    ) THEN pg_relation_size({0}.oid) END"""
+BEING_REWRITTEN = "SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL"
+_OWN_BYTES = f"""CASE WHEN {{0}}.relkind IN ('r', 'm') AND {{0}}.oid NOT IN ({BEING_REWRITTEN})
+    THEN pg_relation_size({{0}}.oid) END"""
 # A table's rows are also in its partitions, and in the tables that inherit from it.
 _WITH_PARTS = """CASE WHEN c.relkind = 'p' OR c.relhassubclass THEN (
         WITH RECURSIVE part(oid) AS (
@@ -40,7 +40,7 @@ _LISTING = f"""
     WHERE NOT c.relispartition AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
     ORDER BY 1, 2"""
 _COLUMNS = f"""
-    SELECT {_ENTRY}, has_schema_privilege(n.oid, 'USAGE'), row_security_active(c.oid), (
+    SELECT {_ENTRY}, has_schema_privilege(n.oid, 'USAGE'), (
         SELECT json_agg(json_build_array(
             attname, atttypid::bigint, format_type(atttypid, atttypmod), attnotnull, description,
             has_column_privilege(c.oid, attnum, 'SELECT')) ORDER BY attnum)
@@ -66,7 +66,9 @@ _USER_TYPES = f"""
 
 
 def text(value: str) -> str:
-    return "'" + value.replace("'", "''") + "'"
+    """A literal that reads the same whatever `standard_conforming_strings` is."""
+    quoted = "'" + value.replace("'", "''") + "'"
+    return "E" + quoted.replace("\\", "\\\\") if "\\" in value else quoted
 
 
 def texts(values: Iterable[str]) -> str:
@@ -89,7 +91,7 @@ def describe_tables(ask: Ask, schema: str, names: Sequence[str]) -> dict[str, Ta
     own = {column[1] for *_, columns in tables for column in columns or () if column[1] >= FIRST_USER_TYPE}
     types = {row[0]: row[1:] for row in ask(_USER_TYPES.format(f"{{{','.join(map(str, own))}}}"))} if own else {}
     return {
-        row[1]: TableInfo(_entry(*row[:6]), tuple(_column(column, row[6], types) for column in row[8] or ()), row[7])
+        row[1]: TableInfo(_entry(*row[:6]), tuple(_column(column, row[6], types) for column in row[7] or ()))
         for row in tables
     }
 

@@ -2,99 +2,154 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, cast
-
-import psycopg2
-from psycopg2.extensions import TRANSACTION_STATUS_INERROR
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
 
 from studio.errors import QueryFailed
 from studio.sources.catalog import Constraints, TableEntry, TableInfo
-from studio.sources.engines.postgres import catalog, vetting
-from studio.sources.engines.postgres.connections import LOST, Connections, time_limits
+from studio.sources.engines.postgres import catalog, changes, vetting
+from studio.sources.engines.postgres.connections import RESET, Connections
 from studio.sources.engines.postgres.constraints import read_constraints
 from studio.sources.engines.postgres.dialect import DIALECT
+from studio.sources.engines.postgres.link import Link
+from studio.sources.engines.postgres.row_security import hidden_rows
 from studio.sources.job import Job
-from studio.sources.source import Locked, Row, Session, Settings, TimedOut, without_values
+from studio.sources.source import Locked, Row, Session, Settings, TableChanged
+
+T = TypeVar("T")
+# Starts a statement that reads none of the user's tables. A contract's SQL can hold no comment.
+_CATALOG = "/* catalog */ "
+# Beside those that were seen to change. Every session of the server draws its locks from one small table.
+_MOST_HELD = 100
 
 
 class PostgresSession(Session):
+    """Each statement is checked afterwards for tables that changed under it, so none need stay locked.
+
+    Only after such a change are tables locked, before the snapshot and until the contract is done.
+    """
+
     dialect = DIALECT
     parallelism = 2
 
     def __init__(self, connect: Callable[[], Any], job: Job, settings: Settings) -> None:
         super().__init__(job)
-        self._connect, self._timeout = connect, settings.seconds
-        self._connections = Connections(connect, settings.schema, settings.seconds, self.parallelism)
-        self.schema = self._connections.schema
+        self._connections = Connections(connect, job, settings)
+        setup = self._connections.setup
+        self.schema, self.timezone, self.lock_limit = setup.schema, setup.timezone, setup.lock_limit
+        self._described: dict[changes.Name, None] = {}
+        self._changed: set[changes.Name] = set()
+        self._waited_in_vain = False
 
     def execute(self, sql: str, limit: int | None) -> list[Row]:
         # The driver would send the text before a NUL as if it were all.
         if "\0" in sql:
             raise QueryFailed("PostgreSQL cannot take the character NUL.")
-        with self._connections.borrowed() as connection:
-            self.job.check()
-            failed_before = connection.info.transaction_status == TRANSACTION_STATUS_INERROR
-            started = time.monotonic()
+        return self._patiently(lambda link: self._read(link, sql, limit))
+
+    def _patiently(self, work: Callable[[Link], T]) -> T:
+        """Tries again while a lock stands in the way, up to the lock limit."""
+        connections, deadline = self._connections, None
+        while True:
             try:
-                with connection.cursor() as cursor:
-                    cursor.execute(f"ROLLBACK TO sound; {sql}" if failed_before else sql)
-                    return list(cursor.fetchall() if limit is None else cursor.fetchmany(limit))
-            except psycopg2.Error as error:
-                if connection.closed:
-                    raise QueryFailed(LOST, own_fault=False) from None
-                raise self._failure(error, sql, time.monotonic() - started) from None
-            except ValueError:
-                raise QueryFailed("The query or its result holds a value that cannot be converted.") from None
+                with connections.borrowed() as link:
+                    try:
+                        return work(link)
+                    except QueryFailed as failure:
+                        if failure.own_fault and self._described:
+                            # A column or a table may be missing only since it was described.
+                            self._check(changes.tables_read(partial(_afresh, link), changes.named(self._described)))
+                        raise
+            except Locked:
+                if connections.holding and self.may_restart:
+                    # The other session may be waiting for what we hold.
+                    raise TableChanged from None
+                if deadline is None:
+                    # Or it may be waiting for our other statement, so the clock starts when that is done.
+                    connections.go_alone()
+                    deadline = time.monotonic() + self.lock_limit - connections.setup.lock_turn
+                if self._waited_in_vain or connections.holding or time.monotonic() >= deadline:
+                    self._waited_in_vain = True
+                    raise
+            finally:
+                self.lost = self.lost or connections.main.lost
+
+    def _read(self, link: Link, sql: str, limit: int | None) -> list[Row]:
+        rows = _afresh(link, sql, limit)
+        if not sql.startswith(_CATALOG):
+            just_read = partial(changes.tables_read, link.send, self._connections.reads)
+            self._check(read := just_read())
+            exact = self._connections.setup.sees_locks and not self._connections.holding
+            if hidden := hidden_rows(partial(_afresh, link), sql, read, just_read if exact else None):
+                self.hidden_rows[sql] = hidden
+        return rows
+
+    def _check(self, read: Sequence[changes.Read]) -> None:
+        if changed := {each.name for each in read if each.changed}:
+            self._changed |= changed
+            raise TableChanged(min(changed)[1])
+
+    def end_snapshot(self, to_retry: bool = False) -> None:
+        self._changed = self._changed if to_retry else set()
+        self._connections.end_snapshot({*self._changed, *islice(self._described, _MOST_HELD)} if to_retry else ())
+        self._described, self._waited_in_vain = {}, False
 
     def interrupt(self) -> None:
-        self._connections.cancel()
+        self._connections.watchdog.interrupt()
 
     def close(self) -> None:
         self._connections.close()
 
     def tables(self) -> list[TableEntry]:
-        return catalog.list_tables(self.rows)
+        return catalog.list_tables(self._ask)
 
     def describe(self, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
-        return catalog.describe_tables(self.rows, schema, names)
+        found = catalog.describe_tables(self._ask, schema, names)
+        self._described |= dict.fromkeys((table.entry.schema, table.name) for table in found.values())
+        # The server has no answer on privileges for a table that has been dropped since the snapshot.
+        if any(not column.readable for table in found.values() for column in table.columns):
+            self._check(changes.tables_read(self._ask, changes.named(self._described)))
+        return found
 
     def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
-        return read_constraints(self.rows, lambda declaring: self._reflect(schema, declaring), schema, names)
+        return read_constraints(self._ask, lambda declaring: self._reflect(schema, declaring), schema, names)
 
     def distinct_estimates(self, entry: TableEntry) -> dict[str, float]:
-        return catalog.distinct_estimates(self.rows, entry)
+        return catalog.distinct_estimates(self._ask, entry)
 
     def refusals(self, statements: Sequence[str]) -> dict[str, str]:
-        return vetting.refusals(self.rows, statements)
+        return vetting.refusals(self._ask, statements)
+
+    def _ask(self, sql: str) -> list[Row]:
+        if not self._connections.setup.sees_locks:
+            sql = sql.replace(catalog.BEING_REWRITTEN, "SELECT 0::oid")
+        return self.rows(_CATALOG + sql)
 
     def _reflect(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
-        from sqlalchemy import NullPool, create_engine
+        from sqlalchemy import StaticPool, create_engine
         from sqlalchemy.exc import DBAPIError
 
         from studio.sources.reflection import reflect_constraints
 
-        # SQLAlchemy ends the transaction of a connection that it is given, so it gets one of its own.
-        engine = create_engine("postgresql+psycopg2://", creator=self._connect, poolclass=NullPool)
-        started = time.monotonic()
-        try:
-            with engine.connect().execution_options(postgresql_readonly=True) as connection:
-                connection.exec_driver_sql("; ".join(time_limits(self._timeout)))
-                with self.job.stopped_by(connection.connection.cancel):
-                    return reflect_constraints(connection, schema, names)
-        except DBAPIError as error:
-            self.job.check()
-            raise self._failure(cast(psycopg2.Error, error.orig), "", time.monotonic() - started) from None
+        def reflect(connection: Any) -> dict[str, Constraints]:
+            connection.cursor().execute(RESET)
+            # The driver is in autocommit mode, so SQLAlchemy's rollbacks do not end our transaction.
+            engine = create_engine(
+                "postgresql+psycopg2://", creator=lambda: connection, poolclass=StaticPool, use_native_hstore=False
+            )
+            casters = dict(connection.string_types)
+            try:
+                with engine.connect() as lent:
+                    return reflect_constraints(lent, schema, names)
+            except DBAPIError as error:
+                raise error.orig or error from None
+            finally:
+                connection.string_types.clear()
+                connection.string_types.update(casters)
 
-    def _failure(self, error: psycopg2.Error, sql: str, seconds: float) -> QueryFailed:
-        code = error.pgcode or ""
-        if code == "57014":
-            stopped = QueryFailed("The statement was cancelled on the server.", own_fault=False)
-            return TimedOut(self._timeout) if seconds >= self._timeout - 0.001 else stopped
-        if code in ("55P03", "40P01"):
-            return Locked()
-        if code.startswith("57"):
-            return QueryFailed(LOST, own_fault=False)
-        message = error.diag.message_primary or str(error)
-        message = without_values(message, sql) if code.startswith("22") else message[:500]
-        advice = " Ask its owner for SELECT." if code == "42501" else ""
-        return QueryFailed(f"{message[:1].upper()}{message[1:].rstrip('.')}.{advice}")
+        return self.guarded(lambda: self._patiently(lambda link: link.call(lambda: reflect(link.connection))))
+
+
+def _afresh(link: Link, sql: str, limit: int | None = None) -> list[Row]:
+    return link.send(f"{RESET}; {sql}", limit)
