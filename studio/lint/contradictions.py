@@ -62,7 +62,9 @@ def lists_outside_limits(contract: Contract) -> Iterator[Problem]:
 
 
 def _breaks(value: m.Scalar, limit: m.Bound | m.Size) -> bool:
-    if has_variables(str(value)) or (isinstance(limit, m.Size) and limit.of != "characters"):
+    # Limits are compared in UTC, which could misplace a time of another zone.
+    comparable = limit.of == "characters" if isinstance(limit, m.Size) else limit.timezone == "UTC"
+    if has_variables(str(value)) or not comparable:
         return False
     own = len(str(value)) if isinstance(limit, m.Size) else value
     at_least, at_most = m.Bound(limit.field, ">=", own), m.Bound(limit.field, "<=", own)

@@ -38,7 +38,10 @@ class Drafted:
 def drafted(url, *tables, **options):
     draft = draft_contract(open_source(url), tables, **options)
     assert [str(problem) for problem in studio.lint(draft.document)] == []
-    assert [str(each) for each in studio.verify(draft.document, url).results if each.outcome != "pass"] == []
+    # A draft does not decide that a table may be empty, so that warning stays.
+    results = [each for each in studio.verify(draft.document, url).results if each.outcome != "pass"]
+    unexpected = [str(each) for each in results if (each.outcome, each.kind, each.value) != ("warn", "rowCount", 0)]
+    assert unexpected == [], unexpected
     written = Counter(rule for rule in read_contract(draft.document).rules if rule.measure.kind != "type")
     assert written == Counter({each.rule for each in draft.suggestions if each.checked})
     return Drafted(draft)

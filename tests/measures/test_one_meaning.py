@@ -136,10 +136,11 @@ def random_rules(rng, kind):
             quality.append(f"{{metric: {metric}, arguments: {{{key}: [{listed}]}}, mustBe: 0}}")
     physical = f"physicalType: '{kind.physical}', " if kind.physical else ""
     written = ", ".join(f"{key}: {value}" for key, value in options.items())
-    return (
-        f"logicalType: {kind.logical}, {physical}required: {rng.random() < 0.2}, "
-        f"logicalTypeOptions: {{{written}}}, quality: [{', '.join(quality)}]"
-    )
+    head = f"logicalType: {kind.logical}, {physical}required: {rng.random() < 0.2}, logicalTypeOptions: {{{written}}}"
+    rules = f"{head}, quality: [{', '.join(quality)}]"
+    # A stream also refuses a list that lies wholly beyond a limit.
+    problems = studio.lint(contract(f"schema: [{{name: t, properties: [{{name: c, {rules}}}]}}]"))
+    return f"{head}, quality: [{', '.join(quality[1:])}]" if any(p.code == "contradiction" for p in problems) else rules
 
 
 @dataclass
