@@ -41,7 +41,9 @@ def compile_rules(
     read = tuple(read_contract(document) for document in load_all(contracts))
     for contract in read:
         rules = [rule for rule in contract.rules if only is None or selects(only, contract, rule)]
-        options = Options(schema=schema, where=where, variables=AllowedVariables(variables), neighbours=read)
+        options = Options(
+            schema=schema, where=where, variables=AllowedVariables(variables), neighbours=read, reads_environment=False
+        )
         session = DeclaredSession(contract, _dialect(contract, dialect), options)
         prepared = prepare(session, contract, rules, options)
         statements = {

@@ -65,6 +65,7 @@ def prepare(session: Session, contract: Contract, rules: Iterable[Rule], options
     """Plans the run, reading only the catalog."""
     rules = list(rules)
     found = find_tables(session, contract, rules, options)
+    _require_private_schema(session, contract, found, options)
     known: Measured = {}
     probes: dict[MeasurementKey, Probe] = {}
     for key in dict.fromkeys(map(MeasurementKey.of, rules)):
@@ -99,6 +100,16 @@ def not_one_number(rows: list[Row]) -> str | None:
         kinds = {"NoneType": "null", "str": "text", "timedelta": "an interval", "datetime": "a timestamp"}
         return kinds.get(type(value).__name__, f"a {type(value).__name__}")
     return "NaN" if math.isnan(value) else None
+
+
+def _require_private_schema(session: Session, contract: Contract, found: Found, options: Options) -> None:
+    """Rules can read the run's schema. One that a server takes from the environment must be real, and so no secret."""
+    shown, schema = hide_server_variables(session.schema, contract, options.variables), session.schema.casefold()
+    if shown == session.schema or not found.scopes:
+        return
+    known = any(scope.table.entry.schema.casefold() == schema for scope in found.scopes.values())
+    if not known and all(entry.schema.casefold() != schema for entry in session.tables()):
+        raise StudioError(f"The database has no table in the schema {shown}, which {contract.name} names.")
 
 
 def _without_rows(key: MeasurementKey, found: Found, contract: Contract, options: Options) -> Measurement | None:

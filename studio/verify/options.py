@@ -30,6 +30,7 @@ class Options:
     # Other contracts, in which a relationship may find its parent.
     neighbours: tuple[Contract, ...] = field(default=(), repr=False)
     timezone: str | None = None  # for SQL rules and `where`, in place of the one that the database gives the role
+    reads_environment: bool = True  # whether a server's schema may; not where it would be printed
 
     def __post_init__(self) -> None:
         if self.timeout is not None and not 0 < self.timeout <= LONGEST_TIMEOUT:
@@ -44,12 +45,16 @@ class Options:
             job, schema=self.schema_for(contract, source), timeout=self.timeout, timezone=self.timezone
         )
 
+    def server_setting(self, written: str) -> str:
+        from_environment = self.reads_environment and "${" in written
+        return resolve_variables(written, with_environment(self.variables) if from_environment else self.variables)
+
     def schema_for(self, contract: Contract, source: Source) -> str | None:
         """The named schema, else the one that the contract's servers give, else the one that its import kept."""
         if named := self.schema or source.schema:
             return named
         written = _schemas_of_servers(contract, source)
-        stated = {each and resolve_variables(each, with_environment(self.variables)) for each in written}
+        stated = {each and self.server_setting(each) for each in written}
         if len(stated) > 1:
             listed = ", ".join(sorted(each or "the default" for each in written))
             raise StudioError(

@@ -1,6 +1,7 @@
 """Where a relationship points: in its own contract, another file, another contract of the run, or the database."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -66,6 +67,9 @@ def _in_contract(measure: m.Orphans, owner: Contract, table: Table, own: Contrac
     theirs, ours = ({str(s["schema"]) for s in each.servers if s.get("schema")} for each in (owner, own))
     redirected = any(owner.table(name) is table for name in options.tables)
     schemas = [*theirs] if len(theirs) == 1 and theirs != ours and not redirected else []
-    # A schema that the user names comes before the one that the other contract does.
-    order = (None, *schemas) if options.schema else (*schemas, None)
+    with suppress(StudioError):  # an unset variable is that relationship's error, later
+        schemas = list(map(options.server_setting, schemas))
+    # A schema that the user names comes before the one that the other contract does. A message quotes the last, so
+    # that is never a value of the environment.
+    order = (None, *schemas, None) if options.schema else (*schemas, None)
     return Target(tuple((schema, table.physical_name) for schema in order), columns)

@@ -82,6 +82,24 @@ def test_a_server_reads_the_environment_and_no_report_quotes_it(url, cli, monkey
         assert ran.exit_code and "${PIN}" in ran.output and SECRET not in ran.output
 
 
+def test_a_rule_cannot_read_the_environment_through_a_servers_schema(postgres, monkeypatch):
+    monkeypatch.setenv("PIN", SECRET)
+    postgres.run("CREATE TABLE t AS SELECT 1 AS id")
+    server = {**open_source(postgres.url).server_entry("${PIN}", Path()), "server": "here"}
+    table = {"name": "public.t", "quality": [sql_rule("q", "SELECT CAST('{schema}' AS int)")]}
+    with pytest.raises(studio.StudioError, match=r"no table in the schema \$\{PIN\}"):
+        studio.verify(document(table, servers=[server]), postgres.url)
+
+
+def test_a_parents_server_reads_the_environment(url, duck, monkeypatch):
+    monkeypatch.setenv("AREA", "sales")
+    duck.run(f"CREATE SCHEMA sales; CREATE TABLE sales.p AS SELECT {SECRET} AS id")
+    server = {"server": "here", "type": "duckdb", "database": url, "schema": "${AREA}"}
+    parent = document({"name": "p", "properties": [{"name": "id"}]}, servers=[server], id="parent")
+    child = document({"name": "t", "properties": [{"name": "id", "relationships": [{"to": "p.id"}]}]})
+    assert [r.outcome for r in studio.verify([child, parent], url).results if r.kind == "relationship"] == ["pass"]
+
+
 def test_samples_show_only_listed_columns_that_are_plainly_open(db):
     classes = {"a": "PHI", "b": "internal", "c": "Level 3", "d": "not public", "e": "Public", "f": "non-sensitive"}
     texts = ", ".join(f"'x' AS {name}" for name in (*classes, "plain", "unlisted"))

@@ -51,6 +51,7 @@ def from_server(entry: dict[str, Any], folder: Path) -> Source:
 
 class Files(Source):
     reads_by_contract = True
+    has_schemas = False
     dialect = DIALECT
 
     def __init__(self, path: Path, format_: str | None = None, encoding: str = "utf-8") -> None:

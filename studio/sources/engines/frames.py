@@ -20,6 +20,7 @@ class Frames(Source):
     """Frames by table name."""
 
     reads_by_contract = True
+    has_schemas = False
     dialect = DIALECT
     label = address = "frames"
 
