@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from studio.compare.comparison import Diff, compare_documents, compare_folders
-from studio.contract.discovery import find_contracts
+from studio.contract.discovery import LeftOut, find_contracts, linked_folders
 from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.errors import StudioError
@@ -25,6 +25,7 @@ def compare(
     schema: str | None = None,
     variables: Mapping[str, object] | None = None,
     job: "Job | None" = None,
+    left_out: LeftOut | None = None,
 ) -> Diff:
     """The changes between two contracts or folders, or between one and its state at the git ref `against`.
 
@@ -32,7 +33,7 @@ def compare(
     """
     if (new is None) == (against is None):
         raise StudioError("Name an old and a new contract, or one contract and a git ref to compare it against.")
-    diff = _against(old, against or "") if new is None else _between(old, new)
+    diff = _against(old, against or "", left_out) if new is None else _between(old, new, left_out)
     if db is None:
         return diff
     from studio.compare.on_data import try_on_data
@@ -45,16 +46,16 @@ def compare(
     return replace(diff, contracts=tuple(try_on_data(each, source, options, job) for each in diff.contracts))
 
 
-def _between(old: Comparable, new: Comparable) -> Diff:
+def _between(old: Comparable, new: Comparable, left_out: LeftOut | None) -> Diff:
     folders = [Path(side) for side in (old, new) if not isinstance(side, Document) and Path(side).is_dir()]
     if not folders:
         return compare_documents(_document(old), _document(new))
     if len(folders) == 1:
         raise StudioError(f"{folders[0]} is a folder. Compare it with another folder, or a file with a file.")
-    return _some(compare_folders(*map(_contracts_in, folders)), folders[1])
+    return _some(compare_folders(*(_contracts_in(folder, left_out) for folder in folders)), folders[1])
 
 
-def _against(given: Comparable, ref: str) -> Diff:
+def _against(given: Comparable, ref: str, left_out: LeftOut | None) -> Diff:
     from studio.compare.git import Repository
     from studio.compare.stored import contracts_at, earlier_version
 
@@ -68,16 +69,26 @@ def _against(given: Comparable, ref: str) -> Diff:
         return compare_documents(earlier_version(repository, commit, document), document)
     if deleted := None if path.exists() else repository.document(commit, path):
         return compare_documents(deleted, None)
-    now = _contracts_in(path) if path.exists() else {}
-    return _some(compare_folders(contracts_at(repository, commit, path), now), path)
+    now = _contracts_in(path, left_out) if path.exists() else {}
+    before = contracts_at(repository, commit, path)
+    # Git lists a link, not what it leads to, and a contract that seemed new would hide its changes.
+    for link in linked_folders(path) if now else ():
+        prefix = link.relative_to(path).as_posix()
+        if any(name.startswith(f"{prefix}/") for name in now):
+            before |= {f"{prefix}/{name}": each for name, each in contracts_at(repository, commit, link).items()}
+    for name in now.keys() - before.keys():
+        if (path / name).is_symlink() and (earlier := repository.document(commit, path / name)):
+            before[name] = earlier
+    return _some(compare_folders(before, now), path)
 
 
 def _document(given: Comparable) -> Document:
     return given if isinstance(given, Document) else Document.load(given)
 
 
-def _contracts_in(folder: Path) -> dict[str, Document]:
-    return {file.relative_to(folder).as_posix(): Document.load(file) for file in find_contracts([folder])}
+def _contracts_in(folder: Path, left_out: LeftOut | None) -> dict[str, Document]:
+    files = find_contracts([folder], left_out=left_out)
+    return {file.relative_to(folder).as_posix(): Document.load(file) for file in files}
 
 
 def _some(diff: Diff, path: Path) -> Diff:

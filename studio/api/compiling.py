@@ -5,16 +5,21 @@ from dataclasses import dataclass
 
 from studio.api.contracts import Loadable, load_all
 from studio.contract import Contract, Rule, read_contract
+from studio.contract.discovery import LeftOut
+from studio.contract.measures import Broken
 from studio.contract.variables import AllowedVariables
 from studio.errors import StudioError
+from studio.lint import lint_contract
 from studio.sources.dialect import Dialect
 from studio.sources.engines import dialect_named
 from studio.verify import Options
 from studio.verify.declared import DeclaredSession
 from studio.verify.measurement import MeasurementKey
 from studio.verify.measuring import prepare
-from studio.verify.options import selects
+from studio.verify.options import selects, unmatched
 from studio.verify.planner import Statement
+
+_MAY_HIDE_RULES = ("yaml", "not-a-contract", "unknown-key", "misplaced", "duplicate-key", "wrong-type")
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,20 @@ def compile_rules(
     only: str | None = None,
     where: str | None = None,
     variables: Mapping[str, str] | None = None,
+    left_out: LeftOut | None = None,
 ) -> Iterator[Compiled]:
     """Each rule that is about rows, in `dialect` or else that of its contract's first server."""
-    read = tuple(read_contract(document) for document in load_all(contracts))
+    read = tuple(read_contract(document) for document in load_all(contracts, left_out))
+    if only is not None and (slip := unmatched(only, read)):
+        raise StudioError(slip)
     for contract in read:
+        for problem in lint_contract(contract):
+            if problem.level == "error" and problem.code in _MAY_HIDE_RULES and problem.path[:1] != ("servers",):
+                yield Compiled(contract, Rule("", Broken("not valid", problem.message)), error=str(problem))
+        if not contract.tables:
+            if left_out:
+                left_out(f"{contract.document.path or contract.name} has no table.")
+            continue
         rules = [rule for rule in contract.rules if only is None or selects(only, contract, rule)]
         options = Options(
             schema=schema, where=where, variables=AllowedVariables(variables), neighbours=read, reads_environment=False

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from studio.contract.discovery import find_contracts
+from studio.contract.discovery import LeftOut, find_contracts
 from studio.document import Document
 from studio.errors import StudioError
 from studio.lint import Problem
@@ -18,14 +18,16 @@ def load(path: str | os.PathLike[str]) -> Document:
     return Document.load(path)
 
 
-def load_all(given: Loadable | Iterable[Loadable]) -> list[Document]:
+def load_all(given: Loadable | Iterable[Loadable], left_out: LeftOut | None = None) -> list[Document]:
     """Documents, files, and the contracts in folders."""
-    return [each if isinstance(each, Document) else load(each) for each in _found(given)]
+    return [each if isinstance(each, Document) else load(each) for each in _found(given, False, left_out)]
 
 
-def load_each(given: Loadable | Iterable[Loadable], *, proposals: bool = True) -> Iterator[Document | Problem]:
+def load_each(
+    given: Loadable | Iterable[Loadable], *, proposals: bool = True, left_out: LeftOut | None = None
+) -> Iterator[Document | Problem]:
     """One at a time. A file that cannot be read is a problem of that file, and hides nothing of the others."""
-    for each in _found(given, proposals=proposals):
+    for each in _found(given, proposals, left_out):
         try:
             yield each if isinstance(each, Document) else load(each)
         except StudioError as error:
@@ -46,19 +48,24 @@ def fix(contract: Loadable) -> Document:
     return fix_all(contract if isinstance(contract, Document) else load(contract)).document
 
 
-def _found(given: Loadable | Iterable[Loadable], *, proposals: bool = False) -> list[Document | Path]:
+def _found(given: Loadable | Iterable[Loadable], proposals: bool, left_out: LeftOut | None) -> list[Document | Path]:
     items: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else [given]
     paths = [item for item in items if not isinstance(item, Document)]
     for path in paths:
         _refuse_other_things(path)
     files: dict[str, Path] = {}
-    for file in find_contracts(paths, proposals=proposals):
+    notes: list[str] = []
+    for file in find_contracts(paths, proposals=proposals, left_out=notes.append):
         files.setdefault(os.path.realpath(file), file)
     found: list[Document | Path] = [*(item for item in items if isinstance(item, Document)), *files.values()]
     if not items:
         raise StudioError("No contract was given.")
     if not found:
-        raise StudioError(f"There are no contracts in {', '.join(map(str, paths))}. Start one with `studio draft`.")
+        advice = " ".join(notes) or "Start one with `studio draft`."
+        raise StudioError(f"There are no contracts in {', '.join(map(str, paths))}. {advice}")
+    if left_out:
+        for note in notes:
+            left_out(note)
     return found
 
 

@@ -1,11 +1,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from studio.api.contracts import Loadable, load_all, load_each
 from studio.contract import Contract, Rule, read_contract
-from studio.contract.quality import did_you_mean
 from studio.contract.variables import AllowedVariables, hide_server_variables
 from studio.document import Document
 from studio.errors import ConnectionFailed, StudioError
@@ -14,8 +14,9 @@ from studio.sources import Job
 from studio.sources.opening import choose_source, open_source, refuse_proposal
 from studio.sources.reuse import SharedSession
 from studio.verify import Measurement, Options, Report, Result, judge
-from studio.verify.options import names_of, selects, unmatched
+from studio.verify.options import selects, unmatched
 from studio.verify.run import verify_in
+from studio.verify.run_record import Run, Target
 
 if TYPE_CHECKING:
     from studio.verify.gate import Gate
@@ -41,21 +42,22 @@ def verify(
     """Check every rule against the database: `db`, else STUDIO_DB, else the contract's server."""
     if samples < 0:
         raise StudioError("The number of samples cannot be negative.")
-    loaded = list(load_each(contracts, proposals=False))
+    left_out: list[str] = []
+    loaded = list(load_each(contracts, proposals=False, left_out=left_out.append))
     unreadable = tuple(each for each in loaded if isinstance(each, Problem))
     if len(unreadable) == len(loaded):
         raise StudioError(unreadable[0].message)
     read = _read(each for each in loaded if isinstance(each, Document))
     options = Options(schema, where, tables or {}, metadata_only, timeout, AllowedVariables(variables), read, timezone)
-    if only is not None:
-        only = only if isinstance(only, str) else ",".join(only)
-        known = {name for each in read for rule in each.rules for name in names_of(each, rule)}
-        if (part := unmatched(only, known)) is not None:
-            note = f"No rule matches `{part}`.{did_you_mean(part.casefold(), known)}"
-            return Report((), unreadable + _errors_in(read), strict, note)
+    only = only if only is None or isinstance(only, str) else ",".join(only)
+    left_out += [f"{each.document.path or each.name} has no table." for each in read if not each.tables]
+    run = Run.of(options, only, tuple(left_out))
+    if only is not None and (slip := unmatched(only, read)):
+        return Report((), unreadable + _errors_in(read), strict, slip, run)
     selection = [(each, [rule for rule in each.rules if only is None or selects(only, each, rule)]) for each in read]
     wanted = [(each, rules) for each, rules in selection if rules or (only is None and each.tables)]
-    return Report(_results(wanted, db, server, options, samples, job), unreadable + _errors_in(read), strict)
+    results, targets = _results(wanted, db, server, options, samples, job)
+    return Report(results, unreadable + _errors_in(read), strict, run=replace(run, targets=targets))
 
 
 def gate(
@@ -75,7 +77,8 @@ def gate(
     """Verify all that the table depends on. The table itself is not read, so it need not exist yet."""
     from studio.verify.gate import Gate, dependency_tree
 
-    read = _read(load_all(contracts))
+    left_out: list[str] = []
+    read = _read(load_all(contracts, left_out.append))
     for contract in read:
         # A contract that cannot be read would look like a table that has none, and the gate would open.
         if error := contract.document.error:
@@ -83,8 +86,11 @@ def gate(
     tree = dependency_tree(table, read)
     options = Options(schema, None, tables or {}, False, timeout, AllowedVariables(variables), read, timezone)
     selection = tree.rules_to_verify()
-    results = _results(selection, db, server, options, 0, job)
-    return Gate(tree, Report(results, _errors_in(tree.relies_on(read)), strict))
+    run = Run.of(options, left_out=tuple(left_out))
+    results, targets = _results(selection, db, server, options, 0, job)
+    if tree.contract and all(target.contract is not tree.contract for target in targets):
+        targets += (Target(tree.contract),)
+    return Gate(tree, Report(results, _errors_in(tree.relies_on(read)), strict, run=replace(run, targets=targets)))
 
 
 def _read(documents: Iterable[Document]) -> tuple[Contract, ...]:
@@ -105,13 +111,13 @@ def _results(
     options: Options,
     samples: int,
     job: Job | None,
-) -> tuple[Result, ...]:
+) -> tuple[tuple[Result, ...], tuple[Target, ...]]:
     if db is not None and server is not None:
         raise StudioError("Give either a database or one of the contract's servers, not both.")
     db = open_source(db) if db is not None and selection else db
     results: list[Result] = []
     unreachable: dict[str, ConnectionFailed] = {}
-    reached = False
+    targets: list[Target] = []
     with SharedSession(job, options.timeout) as shared:
         for contract, rules in selection:
             address = contract.name
@@ -121,12 +127,13 @@ def _results(
                 if address in unreachable:
                     raise unreachable[address]
                 results += verify_in(shared, contract, rules, source, options, samples)
-                reached = True
+                targets.append(Target.of(contract, source, shared.latest, options))
             except ConnectionFailed as refusal:
                 # One contract's server being down does not hide the results of the others.
                 failure = type(refusal)(hide_server_variables(str(refusal), contract, options.variables))
                 unreachable[address] = failure
                 results += [judge(contract, rule, Measurement(error=str(failure))) for rule in rules]
-    if unreachable and not reached:
+                targets.append(Target(contract))
+    if unreachable and not any(target.database for target in targets):
         raise next(iter(unreachable.values()))
-    return tuple(results)
+    return tuple(results), tuple(targets)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from studio.cli.terminal import say
 from studio.errors import StudioError
 from studio.sources import Source, open_source
 
@@ -106,6 +107,10 @@ notify = click.option("--notify", metavar="URL", callback=_webhook, help="Post f
 report_output = click.option(
     "-o", "--output", type=PATH, metavar="FILE", callback=_replaceable, help="Write the report here."
 )
+
+
+def say_left_out(note: str) -> None:
+    say(f"Left out: {note}")
 
 
 def optional_source(given: str | None) -> Source | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from studio.contract.discovery import has_contract_name
 from studio.document import Document
 from studio.errors import StudioError
 
@@ -97,7 +98,11 @@ class Repository:
         name = self.name_of(path)
         listing = self.run("ls-tree", "-r", "-z", commit, "--", *([] if name == "." else [literal(name)]))
         entries = [os.fsdecode(line).split("\t", 1) for line in listing.split(b"\0") if line.startswith(b"100")]
-        wanted = {file: about.split()[2] for about, file in entries if file == name or is_yaml(file)}
+        wanted = {
+            file: about.split()[2]
+            for about, file in entries
+            if file == name or has_contract_name(file.rpartition("/")[2])
+        }
         return dict(zip(wanted, self._contents(list(wanted.values())), strict=True))
 
     def document(self, commit: str, path: Path) -> Document | None:
@@ -120,10 +125,6 @@ class Repository:
 def literal(name: str) -> str:
     """A path that git does not read as a pattern."""
     return f":(literal){name}"
-
-
-def is_yaml(name: str) -> bool:
-    return name.lower().endswith((".yaml", ".yml"))
 
 
 def stored_document(content: bytes, path: Path) -> Document:

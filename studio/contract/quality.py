@@ -77,9 +77,15 @@ def _title(entry: dict[str, Any]) -> str:
 
 def _measure(contract: Contract, table: Table, column: Column | None, entry: dict[str, Any]) -> m.Measure:
     kind = text_of(entry, "type")
+    if "quality" in entry:
+        raise _Unreadable("A rule cannot hold a `quality` list. Move its rules out beside this one.")
+    if kind in (None, "library") and "query" in entry and ("metric" in entry or "rule" in entry):
+        raise _Unreadable("This rule has both a metric and a `query`. Make it two rules.")
     if kind == "text":
-        text = text_of(entry, "description") or ""
-        return m.Unchecked("text rule", "A text rule is for people to read; it has nothing to run.", text)
+        text, measures = text_of(entry, "description") or "", "metric" in entry or "query" in entry
+        return m.Unchecked(
+            "text rule", "A text rule is for people to read; it has nothing to run.", text, meant_to_run=measures
+        )
     if kind == "custom":
         engine = text_of(entry, "engine") or "another engine"
         promise = json.dumps(entry.get("implementation"), sort_keys=True)
@@ -95,6 +101,8 @@ def _measure(contract: Contract, table: Table, column: Column | None, entry: dic
     metric = V3_0_METRICS.get(written, written)
     if metric not in METRICS:
         raise _Unreadable(f"`{written}` is not a metric.{did_you_mean(written, METRICS)}")
+    if not isinstance(entry.get("arguments") or {}, dict):
+        raise _Unreadable("`arguments` must be a mapping, such as `validValues: [a, b]`.")
     arguments = mapping_of(entry, "arguments")
     if "validValues" in entry:
         arguments = {"validValues": entry["validValues"], **arguments}

@@ -93,9 +93,12 @@ def _rules(
             yield from _nameless(table.physical_name, table.settings, (*table.path, "properties"), "column")
     yield from _nameless("", contract.settings, ("schema",), "table")
     yield from (noted(rule, contract.settings) for rule in service_level_rules(contract))
-    for index, _ in entries_of(contract.settings, "quality"):
-        misplaced = Broken("quality rule", "`quality` belongs under a table or a column, not at the top of the file.")
-        yield Rule("", misplaced, spelling=Spelling.QUALITY, path=("quality", index))
+    holders: list[tuple[KeyPath, dict[str, Any], str]] = [((), contract.settings, "at the top of the file")]
+    holders += [(("servers", i), server, "under a server") for i, server in entries_of(contract.settings, "servers")]
+    for path, holder, place in holders:
+        for index, _ in entries_of(holder, "quality"):
+            misplaced = Broken("quality rule", f"`quality` belongs under a table or a column, not {place}.")
+            yield Rule("", misplaced, spelling=Spelling.QUALITY, path=(*path, "quality", index))
 
 
 def _rules_under(contract: Contract, table: Table, top: Column) -> Iterator[Rule]:

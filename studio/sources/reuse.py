@@ -15,6 +15,11 @@ class SharedSession(ExitStack):
         self._job, self._timeout = job, timeout
         self._open: tuple[Hashable, Session] | None = None
 
+    @property
+    def latest(self) -> Session:
+        assert self._open
+        return self._open[1]
+
     def on(self, source: Source, schema: str | None, timezone: str | None = None) -> Session:
         place = source.address, schema or source.schema, timezone
         if self._open is None or self._open[0] != place or source.reads_by_contract or self._open[1].lost:

@@ -4,6 +4,7 @@ from studio.verify.judging import judge
 from studio.verify.measurement import Measurement, MeasurementKey, Mismatch
 from studio.verify.options import Options
 from studio.verify.results import Outcome, Report, Result, VerificationFailed
+from studio.verify.run_record import Run
 
 __all__ = [
     "Measurement",
@@ -13,6 +14,7 @@ __all__ = [
     "Outcome",
     "Report",
     "Result",
+    "Run",
     "VerificationFailed",
     "judge",
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from studio.contract import Contract, Rule, Table, wording
@@ -116,6 +116,9 @@ class Gate:
 
     @property
     def verdict(self) -> str:
+        return " ".join(filter(None, [self._decision(), self.report.run.caution if self.report.run else ""]))
+
+    def _decision(self) -> str:
         name, unchecked = self.tree.name, ", ".join(self.without_contract)
         if not self.tree.upstream and not self.report.invalid:
             state = "open, but" if self.ok else "blocked, since"
@@ -129,7 +132,11 @@ class Gate:
             files = ", ".join(dict.fromkeys(str(problem.file or "its contract") for problem in self.report.problems))
             return f"{name} is blocked until the errors in {files} are mended."
         if not blockers:
-            reason = f"there is no contract for {unchecked}." if self.exit_status == 1 else self.report.summary
+            reason = (
+                f"there is no contract for {unchecked}."
+                if self.exit_status == 1
+                else replace(self.report, run=None).summary
+            )
             return f"{name} is blocked: {reason}"
         owners = ", ".join(dict.fromkeys(result.owner for result in blockers if result.owner))
         tables = ", ".join(dict.fromkeys(result.table or result.contract.name for result in blockers))
@@ -163,7 +170,8 @@ class Gate:
             f"{result.outcome.label}  {wording.subject(result.rule)}  {result.id}: {result.message}"
             for result in self.errors + self.failures + self.report.warnings + self.report.not_run
         )
-        return "\n\n".join(filter(None, [tree, "\n".join(map(str, self.report.problems)), notable, self.verdict]))
+        problems, facts = "\n".join(map(str, self.report.problems)), "\n".join(self.report.facts)
+        return "\n\n".join(filter(None, [tree, problems, notable, facts, self.verdict]))
 
 
 def dependency_tree(name: str, contracts: Sequence[Contract]) -> Dependency:

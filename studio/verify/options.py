@@ -1,6 +1,6 @@
 """What a run covers, and where."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -9,6 +9,7 @@ from typing import Any
 
 from studio.contract import Contract, Rule
 from studio.contract.model import text_of
+from studio.contract.quality import did_you_mean
 from studio.contract.variables import AllowedVariables, resolve_variables, with_environment
 from studio.errors import StudioError
 from studio.sources import Job, Session, Source
@@ -81,15 +82,17 @@ def _schemas_of_servers(contract: Contract, source: Source) -> set[str | None]:
     return set(map(schema, servers)) - {None}
 
 
-def unmatched(only: str, names: Collection[str]) -> str | None:
-    """A part of the filter that selects no rule. Beside parts that do, a slip in it would pass unseen."""
+def unmatched(only: str, contracts: Iterable[Contract]) -> str | None:
+    """A message, if a part of the filter selects no rule. Beside parts that do, a slip in it would pass unseen."""
+    names = {name for contract in contracts for rule in contract.rules for name in names_of(contract, rule)}
 
     def matches(part: str) -> bool:
         wanted = part.strip().casefold()
         return any(wanted == name or fnmatchcase(name, wanted) for name in names)
 
     parts = [part.strip() for part in only.split(",") if part.strip()] or [only]
-    return None if matches(only) else next((part for part in parts if not matches(part)), None)
+    slip = None if matches(only) else next((part for part in parts if not matches(part)), None)
+    return None if slip is None else f"No rule matches `{slip}`.{did_you_mean(slip.casefold(), names)}"
 
 
 def selects(only: str, contract: Contract, rule: Rule) -> bool:

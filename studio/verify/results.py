@@ -12,6 +12,7 @@ from studio.contract import Contract, Rule, wording
 from studio.contract import measures as m
 from studio.lint import Problem
 from studio.verify.measurement import Measurement
+from studio.verify.run_record import Run
 
 
 class Outcome(StrEnum):
@@ -158,6 +159,7 @@ class Report:
     problems: tuple[Problem, ...] = ()
     strict: bool = False
     note: str = ""
+    run: Run | None = None
 
     def __repr__(self) -> str:
         return f"<Report {self.headline}>"
@@ -232,11 +234,24 @@ class Report:
             "The filter matches no row." if self.filter_matched_nothing else "",
             f"--strict needs every rule to run, and {unrun:,} cannot run here." if unrun else "",
         ]
-        return " ".join(filter(None, [counted, *reasons, self.note]))
+        return " ".join(filter(None, [counted, *reasons, self.note, self.run.caution if self.run else ""]))
 
     @property
     def headline(self) -> str:
         return f"{SIGNS[self.outcome]} {self.summary}"
+
+    @property
+    def listed(self) -> list[Result]:
+        """The results that reports for people show one by one. `facts` counts the rest."""
+        return [result for result in self.results if not result.measurement.excluded]
+
+    @property
+    def facts(self) -> list[str]:
+        """What was checked and what was not, a line for each."""
+        excluded = Counter(result.message for result in self.results if result.measurement.excluded)
+        skipped = (("Skipped", f"{wording.count(rules, 'rule')}. {reason}") for reason, rules in excluded.items())
+        facts = (*(self.run.facts() if self.run else ()), *skipped)
+        return [f"{label}: {' '.join(wording.printable(text).splitlines())}" for label, text in facts]
 
     def assert_ok(self) -> None:
         if not self.ok:
@@ -247,9 +262,10 @@ class Report:
             "outcome": self.outcome.value,
             "results": [result.to_json() for result in self.results],
             "problems": [problem.to_json() for problem in self.problems],
+            **({"run": self.run.to_json()} if self.run else {}),
         }
 
     def __str__(self) -> str:
-        notable = [result for result in self.results if result.outcome is not Outcome.PASS]
+        notable = [result for result in self.listed if result.outcome is not Outcome.PASS]
         notable.sort(key=lambda result: WORST_FIRST.index(result.outcome))
-        return "\n".join([*map(str, self.problems), *map(str, notable), self.summary])
+        return "\n".join([*map(str, self.problems), *map(str, notable), *self.facts, self.summary])

@@ -3,6 +3,7 @@
 import json
 from html import escape
 from http.client import HTTPException
+from textwrap import shorten
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
@@ -13,6 +14,7 @@ from studio.errors import StudioError
 from studio.verify.results import Outcome, Report, Result
 
 _MOST_LINES = 20
+_LONGEST_FACT = 1_000
 _TIMEOUT = 10
 
 
@@ -46,10 +48,11 @@ def post(url: str, text: str) -> None:
 
 def alert_text(report: Report) -> str:
     """What went wrong and who owns it, without any value from a row."""
-    notable = report.failures + report.errors + (report.warnings if report.strict else [])
+    notable = report.failures + report.errors + (report.warnings + report.not_run if report.strict else [])
     lines = [_line(result) for result in notable[:_MOST_LINES]]
     more = [f"… and {len(notable) - _MOST_LINES:,} more."] if len(notable) > _MOST_LINES else []
-    return "\n".join([f"Data contract check: {report.summary}", *lines, *more])
+    facts = [shorten(line, _LONGEST_FACT, placeholder=" …") for line in report.facts[:_MOST_LINES]]
+    return "\n".join([f"Data contract check: {report.summary}", *lines, *more, *facts])
 
 
 def _line(result: Result) -> str:

@@ -58,7 +58,7 @@ def test_a_variable_that_is_set_and_not_allowed_is_an_error(url, cli, monkeypatc
     allowed = [run("--var", "PIN"), run("--var", f"PIN={SECRET}")]
     monkeypatch.setenv("STUDIO_VAR_PIN", SECRET)
     for ran in (*allowed, run()):
-        assert ran.exit_code == 0 and "variable" not in ran.output
+        assert ran.exit_code == 0 and "The variable" not in ran.output
 
 
 def test_the_default_options_read_only_what_is_allowed(url, monkeypatch):

@@ -27,7 +27,8 @@ def command(old: Path, new: Path | None, db: str | None, check: bool, format_: s
     """
     from studio.api.comparing import compare
 
-    diff = run_job(lambda job: compare(old, new, db or os.environ.get("STUDIO_DB") or None, job=job, **settings))
+    db = db or os.environ.get("STUDIO_DB") or None
+    diff = run_job(lambda job: compare(old, new, db, job=job, left_out=options.say_left_out, **settings))
     if format_ == "markdown":
         from studio.formats.change_notes import diff_markdown
 

@@ -37,7 +37,7 @@ def command(
     problems: list[Problem] = []
     fixed: list[dict[str, str]] = []
     files, unfinished = 0, False
-    for document in load_each(paths):
+    for document in load_each(paths, left_out=options.say_left_out):
         files += 1
         if isinstance(document, Problem):
             problems.append(document)

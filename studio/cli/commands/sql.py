@@ -26,7 +26,7 @@ def command(path: Path, dialect: str | None, output: Path | None, force: bool, *
     from studio.contract.wording import count, describe, printable, subject
 
     refuse_to_replace(output, force)
-    compiled = list(compile_rules(path, dialect, **settings))
+    compiled = list(compile_rules(path, dialect, left_out=options.say_left_out, **settings))
     blocks = []
     for each in compiled:
         file = each.contract.document.path or path

@@ -10,8 +10,11 @@ _LEVELS = {Outcome.ERROR: "error", Outcome.FAIL: "error", Outcome.WARN: "warning
 
 def render(report: Report) -> str:
     lines = [annotation(p.level, p.message, p.file, line=p.line, col=p.column, title=p.code) for p in report.problems]
-    for result in report.results:
-        if level := _LEVELS.get(result.outcome):
+    if facts := report.facts:
+        # First, since GitHub shows only a step's first ten notices.
+        lines.append(annotation("notice", "\n".join([report.summary, *facts]), None, title="What was checked"))
+    for result in report.listed:
+        if level := "error" if report.strict and result.was_not_run else _LEVELS.get(result.outcome):
             rule, contract = result.rule, result.contract
             title = f"{result.outcome}: {wording.subject(rule)} {wording.describe(rule)}"
             message = result.message + (f" Owner: {result.owner}." if result.owner else "")

@@ -1,7 +1,5 @@
 """One page that needs no other file."""
 
-from datetime import UTC, datetime
-
 from studio.contract import wording
 from studio.formats.markup import Html, html, html_page, html_table, tag
 from studio.formats.reports.sections import MISMATCH_TITLES, dimension_table, mismatch_rows, sections
@@ -13,7 +11,7 @@ def render(report: Report) -> str:
     title = "Verification of " + (", ".join(names) if 0 < len(names) <= 4 else wording.count(len(names), "contract"))
     verdict = tag("span", report.outcome.label, css=report.outcome)
     body = [tag("h1", title), tag("p", verdict, " ", report.summary)]
-    body.append(tag("p", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC", css="muted"))
+    body += [tag("p", line, css="muted") for line in report.facts]
     if report.problems:
         body += [tag("h2", "Problems in the contract"), tag("ul", *(tag("li", each) for each in report.problems))]
     if report.results:

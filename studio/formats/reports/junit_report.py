@@ -2,17 +2,21 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from studio.contract import wording
 from studio.formats.reports.sections import place
-from studio.verify import Outcome, Report, Result
+from studio.verify import Outcome, Report, Result, Run
 
 _NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
 def render(report: Report) -> str:
-    root = Element("testsuites", name="studio verify")
+    run = report.run
+    root = Element("testsuites", name=f"studio verify {run.limits if run else ''}".rstrip())
+    targets = {id(target.contract): (target,) for target in run.targets} if run else {}
+    owners: dict[str, int] = {}
     suites: dict[str, list[Element]] = defaultdict(list)
     for problem in report.problems:
         case = Element(
@@ -25,15 +29,31 @@ def render(report: Report) -> str:
         SubElement(case, "error", message="Nothing was checked.")
         suites["The run"].append(case)
     for result in report.results:
-        suites[".".join(filter(None, (result.contract.name, result.table)))].append(_case(result, report.strict))
+        name = ".".join(filter(None, (result.contract.name, result.table)))
+        suites[name].append(_case(result, report.strict))
+        owners[name] = id(result.contract)
+    for each in run.left_out if run else ():
+        case = Element("testcase", classname="studio", name=each)
+        SubElement(case, "skipped", message="Left out.")
+        suites["The run"].append(case)
     for name, cases in suites.items():
-        SubElement(root, "testsuite", name=name).extend(cases)
+        suite = SubElement(root, "testsuite", name=name)
+        if run:
+            _describe(suite, replace(run, targets=targets.get(owners.get(name, 0), ()), left_out=()))
+        suite.extend(cases)
     for element in (root, *root):
         for total, tag in {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
             element.set(total, str(len(element.findall(f".//{tag}"))))
     indent(root)
     xml = _NOT_IN_XML.sub("\ufffd", wording.printable(tostring(root, encoding="unicode")))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{xml}\n'
+
+
+def _describe(suite: Element, run: Run) -> None:
+    suite.set("timestamp", f"{run.started:%Y-%m-%dT%H:%M:%S}")
+    properties = SubElement(suite, "properties")
+    for label, text in (*run.facts(), *([("Not a full check", run.limits)] if run.limits else [])):
+        SubElement(properties, "property", name=label, value=text)
 
 
 def _case(result: Result, strict: bool) -> Element:

@@ -8,6 +8,8 @@ from studio.verify import Outcome, Report
 
 def render(report: Report) -> str:
     blocks = [f"## {markdown(report.headline)}"]
+    if facts := report.facts:
+        blocks.append("\n".join(f"- {markdown(line)}" for line in facts))
     if report.problems:
         blocks += ["### Problems in the contract", "\n".join(f"- {markdown(each)}" for each in report.problems)]
     for outcome, heading, results in sections(report):

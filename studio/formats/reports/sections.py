@@ -16,7 +16,7 @@ MISMATCH_TITLES = ("Table", "Column", "Contract type", "Database type", "Reason"
 
 def sections(report: Report) -> list[tuple[Outcome, str, list[Result]]]:
     """Failures and errors apart, each under its heading."""
-    grouped = ((outcome, report.with_outcome(outcome)) for outcome in HEADINGS)
+    grouped = ((outcome, [each for each in report.listed if each.outcome is outcome]) for outcome in HEADINGS)
     return [(outcome, f"{HEADINGS[outcome]} ({len(results):,})", results) for outcome, results in grouped if results]
 
 

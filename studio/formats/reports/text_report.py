@@ -23,7 +23,8 @@ def render(report: Report, colour: bool = False) -> str:
         blocks.append([click.style("Schema", bold=True), *_table(MISMATCH_TITLES, mismatches, "  ")])
     if not report.checked_nothing:
         blocks.append(_table(*dimension_table(report)))
-    blocks.append([click.style(report.headline, _COLOURS.get(report.outcome), bold=True)])
+    blocks.append([click.style(line, dim=True) for line in report.facts])
+    blocks.append([click.style(_line(report.headline), _COLOURS.get(report.outcome), bold=True)])
     text = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
     return text if colour else click.unstyle(text)
 
