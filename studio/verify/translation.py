@@ -12,6 +12,7 @@ from sqlglot.optimizer.qualify_columns import qualify_columns
 from studio.errors import StudioError
 from studio.sources import TableInfo, match_name
 from studio.sources.dialect import Dialect, identifier
+from studio.verify.engine_differences import Differences
 
 _STAND_INS = {"integer": "int", "number": "decimal", "string": "text"}
 _BACKSLASH_ESCAPES = ("postgres", "redshift", "mysql", "bigquery", "databricks", "hive")  # in LIKE, by default
@@ -26,6 +27,9 @@ def translate(tree: exp.Expr, syntax: str, dialect: Dialect, tables: Mapping[int
         _keep_decimal_places(tree)
         _refuse_unknown_time_formats(tree, dialect)
     _annotate(tree, syntax, tables)
+    columns = {column.name: column for table in tables.values() for column in table.columns}
+    names = {table.alias_or_name.casefold() for table in tree.find_all(exp.Table)}
+    Differences(syntax, dialect, columns, names).settle(tree)
     for division in reversed(list(tree.find_all(exp.Div))):
         if division.args.get("typed") and not sqlglot.Dialect.get_or_raise(dialect.sqlglot_name).TYPED_DIVISION:
             _keep_integer_division(division, dialect)
