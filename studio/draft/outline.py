@@ -21,6 +21,7 @@ class Learned:
     classes: Mapping[str, str] = field(default_factory=dict)
     types: Mapping[Field, str] = field(default_factory=dict)  # logical, of JSON columns and the values in them
     untyped: frozenset[str] = frozenset()  # columns whose values do not keep to one type
+    misdeclared: frozenset[str] = frozenset()  # some values do not fit the declared type, if only in length
 
 
 def contract_outline(
@@ -58,7 +59,7 @@ def column_outline(table: str, column: ColumnInfo, name: str, learned: Learned) 
         name=name,
         physicalName=column.name if name != column.name else None,
         logicalType=inside.pop("logicalType", None),
-        physicalType=physical_type(column) if typed or column.type.is_json else None,
+        physicalType=physical_type(column) if column.name not in learned.misdeclared else None,
         description=column.comment,
         classification=classify_name(table, column.name, column.type.logical) or learned.classes.get(column.name),
         **inside,

@@ -164,7 +164,12 @@ class Survey:
         loose = {str(each.suggestion.rule.column) for each in _loose_types(profile.table)}
         if untyped := sorted(column for column in loose | json if m.Field(column) not in types):
             self.notes.append(f"{name}: no type is stated for {', '.join(untyped)}, whose values are of several.")
-        self.learned[name] = replace(self.learned[name], types=types, untyped=frozenset(untyped))
+        held = {each.rule for each in found}
+        failed = (each.suggestion.rule for each in _loose_types(profile.table) if each.suggestion.rule not in held)
+        misdeclared = frozenset(str(rule.column) for rule in failed)
+        self.learned[name] = replace(
+            self.learned[name], types=types, untyped=frozenset(untyped), misdeclared=misdeclared
+        )
         return [
             each
             for each in found
@@ -184,6 +189,9 @@ def _loose_types(table: TableInfo) -> Iterator[Candidate]:
         if loose and column.readable and not column.type.is_json:
             rule = Rule(table.name, m.ColumnType(m.Field(column.name), column.type.logical or "string"))
             yield propose(rule, "data", "high", f"Declared {column.type_name}.")
+            if column.type.is_text and column.type.parameters:
+                sized = Rule(table.name, m.ColumnType(m.Field(column.name), physical=column.type_name))
+                yield propose(sized, "data", "high", f"Declared {column.type_name}.")
 
 
 def _with_distinct_ids(suggestions: list[Suggestion]) -> Iterator[Suggestion]:

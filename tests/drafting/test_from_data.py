@@ -168,6 +168,7 @@ def test_loosely_typed_values_in_sqlite(tmp_path):
         connection.executemany("INSERT INTO t VALUES (?, ?, ?, ?, datetime('now', -? || ' hours'))", rows)
     found = drafted(str(tmp_path / "a.sqlite"))
     assert "logicalType" not in found.column("qty")
+    assert (found.column("name")["logicalType"], found.column("name").get("physicalType")) == ("string", None)
     assert any(rule.startswith("freshness") for rule in found.rules("at"))
 
 
