@@ -136,7 +136,7 @@ def _without_rows(key: MeasurementKey, found: Found, contract: Contract, options
     if absent and not (isinstance(measure, m.ColumnType) and measure.field == absent):
         return Measurement(skipped=f"The {'property' if absent.steps else 'column'} `{absent}` is missing.")
     if isinstance(measure, m.ColumnType):
-        typed = structure.column_type(measure, scope, contract.api_version)
+        typed = structure.column_type(measure, scope, contract.standard)
         if typed.mismatches or not has_predicate(measure, scope) or (options.metadata_only and not measure.field.steps):
             return typed
     if options.metadata_only:

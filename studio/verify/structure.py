@@ -5,7 +5,7 @@ import re
 from studio.contract import measures as m
 from studio.contract.type_names import fits_logical_type, fits_physical_type, parse_type
 from studio.contract.value_formats import TIME_TYPES
-from studio.contract.versions import odcs_version
+from studio.contract.versions import OdcsVersion
 from studio.contract.wording import count
 from studio.sources import TableInfo
 from studio.verify.measurement import Measurement, Mismatch
@@ -38,12 +38,12 @@ def absence(field: m.Field, scope: Scope) -> str | None:
     return None
 
 
-def column_type(promise: m.ColumnType, scope: Scope, api_version: str) -> Measurement:
+def column_type(promise: m.ColumnType, scope: Scope, standard: OdcsVersion) -> Measurement:
     """As far as the catalog can tell. What JSON holds is for the rows to show."""
     if reason := absence(promise.field, scope):
         return _mismatch(promise, "", reason)
     value, misfits = last_value(promise.field, scope), scope.column(promise.field).misfits
-    if fault := _fault(promise, value, scope, api_version):
+    if fault := _fault(promise, value, scope, standard):
         reason = f"The contract says {fault}; the database has {value.spelled_type}."
         return _mismatch(promise, value.spelled_type, reason, fault)
     if misfits and misfits.count and not promise.field.steps:
@@ -68,7 +68,7 @@ def _mismatch(promise: m.ColumnType, actual: str, reason: str, stated: str | Non
     return Measurement(1, mismatches=(Mismatch(str(promise.field), stated, actual, reason),))
 
 
-def _fault(promise: m.ColumnType, value: Value, scope: Scope, api_version: str) -> str | None:
+def _fault(promise: m.ColumnType, value: Value, scope: Scope, standard: OdcsVersion) -> str | None:
     """What the contract says that the type does not bear out."""
     engine, type_, physical, logical = scope.dialect.name, value.type, promise.physical, promise.logical
     written_for = promise.dialect or engine
@@ -82,7 +82,7 @@ def _fault(promise: m.ColumnType, value: Value, scope: Scope, api_version: str) 
         return physical
     # Text is a date when the contract says how it is written, and the rule on that format checks it.
     written_date = logical in TIME_TYPES and type_.is_text and promise.field in scope.date_formats
-    if logical and not written_date and not fits_logical_type(logical, type_, odcs_version(api_version), engine):
+    if logical and not written_date and not fits_logical_type(logical, type_, standard, engine):
         return logical
     if promise.timezone is not None and type_.logical in TIME_TYPES and promise.timezone != type_.name.endswith("tz"):
         return f"{logical or type_.logical} {'with' if promise.timezone else 'without'} a time zone"
