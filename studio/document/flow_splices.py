@@ -1,6 +1,5 @@
 """Adding, replacing and removing one entry between brackets or braces. Each function answers the whole new text."""
 
-import json
 import re
 from typing import Any
 
@@ -9,6 +8,7 @@ from studio.document.block_splices import quoted_like
 from studio.document.fragments import Style
 from studio.document.layout import Entry, Unspliceable, put
 from studio.document.lines import next_line
+from studio.document.numbers import json_text
 from studio.document.tree import Place, skip_gap
 
 _ENDS_LINE = re.compile(r"[ \t]*(,)?(?:[ \t]+#[^\r\n]*|[ \t]*)\r?\n")
@@ -29,7 +29,7 @@ def add(text: str, parent: Place, index: int, addition: dict[str, Any] | list[An
         return put(text, end, end, separator + new)
     newline, margin = neighbour.newline, neighbour.margin
     if style.quote_keys:
-        lines = json.dumps(addition, indent=2, ensure_ascii=False).split("\n")[1:-1]
+        lines = json_text(addition, ensure_ascii=False).split("\n")[1:-1]
         new = (newline + margin).join(line[2:] for line in lines)
     if index < parent.width:
         return put(text, neighbour.top, neighbour.top, f"{margin}{new},{newline}")

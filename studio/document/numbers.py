@@ -82,8 +82,8 @@ def with_decimals(data: Any, convert: Callable[[LongDecimal], object] = exact) -
     return convert(data) if isinstance(data, LongDecimal) else data
 
 
-def json_text(data: Any, *, ensure_ascii: bool = True) -> str:
-    """Indented JSON. `json` has no hook for how a number is written, so long ones pass through it as marked text."""
+def json_text(data: Any, *, indent: int | None = 2, ensure_ascii: bool = True) -> str:
+    """`json` has no hook for how a number is written, so long ones pass through it as marked text."""
     mark = os.urandom(16).hex()
-    text = json.dumps(with_decimals(data, lambda number: f"{mark}{number}"), indent=2, ensure_ascii=ensure_ascii)
+    text = json.dumps(with_decimals(data, lambda number: f"{mark}{number}"), indent=indent, ensure_ascii=ensure_ascii)
     return re.sub(f'"{mark}([^"]*)"', r"\1", text)

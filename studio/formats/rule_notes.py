@@ -13,6 +13,7 @@ from typing import Any
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
 from studio.contract.rule import OPERATOR_SIGNS
+from studio.document.numbers import json_text, read_number
 
 FORMAT = 1
 _ACTIVE = re.compile(r"\{(?=[{%#])|\$(?=\{)|/(?=\*)|(?<=\*)/")
@@ -36,14 +37,14 @@ def write_note(rule: Rule, sql: Any) -> str:
         note[rule.threshold.operator] = rule.threshold.written
     extras = {"unit": None if rule.unit == "rows" else rule.unit, "id": rule.id, "description": rule.description}
     note |= {key: value for key, value in extras.items() if value is not None}
-    text = json.dumps({**note, "digest": digest([note, sql])})
+    text = json_text({**note, "digest": digest([note, sql])}, indent=None)
     return _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def read_note(text: Any, sql: Any, table: str, column: Callable[[str], str]) -> Rule | None:
     """`column` gives a column's name as the file spells it."""
     try:
-        note = json.loads(text)
+        note = json.loads(text, parse_float=read_number)
         if note.pop("digest") != digest([note, sql]) or note["format"] != FORMAT:
             return None
         kind = _KINDS[note["kind"]]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from studio.contract import Contract, Rule, Table
 from studio.contract import measures as m
 from studio.contract.column_types import default_timezones
+from studio.document.numbers import measured_number
 from studio.errors import QueryFailed, StudioError
 from studio.sources.engines.duckdb import DIALECT
 from studio.sources.source import Row
@@ -126,8 +127,7 @@ class BatchMeasurer:
         if isinstance(measure, m.Age):
             seconds, warning = measured_age(measure, *answer[0])
             return Measurement(seconds, rows, warning=warning)
-        value = answer[0][0]
-        return Measurement(value if value is None or isinstance(value, int) else float(value), rows)
+        return Measurement(measured_number(answer[0][0]), rows)
 
 
 def _of_wrong_type(measure: m.Measure, reads: Sequence[m.Field], misfits: Misfits) -> set[int]:

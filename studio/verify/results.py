@@ -222,10 +222,11 @@ class Report:
     def summary(self) -> str:
         counts = Counter(result.outcome for result in self.results)
         parts = [
+            "Nothing was checked" if self.checked_nothing else "",
             f"{counts[Outcome.FAIL]:,} failed" if counts[Outcome.FAIL] else "",
             f"{counts[Outcome.ERROR]:,} could not run" if counts[Outcome.ERROR] else "",
             wording.count(counts[Outcome.WARN], "warning") if counts[Outcome.WARN] else "",
-            "Nothing was checked" if self.checked_nothing else f"{counts[Outcome.PASS]:,} passed",
+            "" if self.checked_nothing else f"{counts[Outcome.PASS]:,} passed",
             f"{counts[Outcome.SKIPPED]:,} skipped" if counts[Outcome.SKIPPED] else "",
         ]
         counted = ", ".join(filter(None, parts)) + ("; the contract is not valid." if self.invalid else ".")

@@ -79,7 +79,7 @@ class Run:
         for place, names in by_place.items():
             if place:
                 yield "Database", place
-            yield "Contracts" if place else "Not verified", ", ".join(names)
+            yield "Contracts" if place else "Not read", ", ".join(names)
         yield from (("Left out", each) for each in self.left_out)
 
     def to_json(self) -> dict[str, Any]:

@@ -91,3 +91,25 @@ def test_the_last_digit_survives_an_edit_and_counts_as_a_change():
     assert after.text == before.set(path, Decimal(TWO)).text == before.text.replace(ONE, TWO)
     assert studio.lint(after) == []
     assert [each.direction for each in studio.compare(before, after).changes] == ["looser"]
+
+
+def test_a_batch_is_judged_exactly():
+    total = "quality: [{type: sql, query: 'SELECT SUM(n) FROM {object}', mustBeLessThan: %s}]"
+    for limit, ok in ((ONE, False), (TWO, True)):
+        checker = studio.BatchChecker(column(f"physicalType: 'decimal(30,2)', {total % limit}"))
+        assert checker.check([f'{{"n": {ONE}}}']).report.ok is ok
+
+
+@pytest.mark.parametrize("target", ["soda", "dbt-source"])
+def test_every_digit_survives_an_export_and_its_import(tmp_path, target):
+    total = f"quality: [{{type: sql, query: 'SELECT SUM(n) FROM {{object}}', mustBe: {ONE}}}]"
+    exported = studio.export(column(f"logicalTypeOptions: {{minimum: {TWO}}}, {total}"), target).text
+    (tmp_path / "out.yml").write_text(exported)
+    (imported,) = studio.import_(tmp_path / "out.yml").documents
+    for text in (exported, imported.text):
+        assert ONE in text and TWO in text and "34568" not in text
+
+
+def test_a_sodacl_threshold_keeps_every_digit(tmp_path):
+    (tmp_path / "checks.yml").write_text(f"checks for t:\n  - sum(n) = {TWO}\n")
+    assert f"mustBe: {TWO}" in studio.import_(tmp_path / "checks.yml").documents[0].text

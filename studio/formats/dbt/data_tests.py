@@ -7,6 +7,7 @@ from typing import Any
 
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract.model import mapping_of
+from studio.document.numbers import read_number
 from studio.formats.account import NoForm
 from studio.formats.dbt import jinja
 from studio.formats.dbt.known_tests import KNOWN, Call, Relation
@@ -136,7 +137,7 @@ def _threshold(config: dict[str, Any], key: str) -> Threshold:
     sign, number, negated, low, high = found.groups()
     if not sign:
         return Threshold("mustBeBetween" if negated else "mustNotBeBetween", int(low), int(high))
-    threshold = Threshold(OPERATORS[_HOLDS_UNLESS[sign]], float(number) if "." in number else int(number))
+    threshold = Threshold(OPERATORS[_HOLDS_UNLESS[sign]], read_number(number) if "." in number else int(number))
     return ZERO if sign in (">", ">=") and threshold.holds(0) and not threshold.holds(1) else threshold
 
 

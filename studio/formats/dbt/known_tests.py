@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
 from studio.contract.model import is_number
+from studio.document.numbers import read_number
 from studio.formats.account import NoForm
 from studio.formats.importing.outline import COMPARES_NULL_KEYS, Options
 from studio.formats.importing.site import Breach, Site, column_name, condition, tidy, within
@@ -136,7 +137,7 @@ def _sql_value(written: Any) -> m.Scalar | None:
     if not isinstance(written, str):
         return written if isinstance(written, int | float) else None
     if _NUMBER.fullmatch(text := written.strip()):
-        return float(text) if "." in text else int(text)
+        return read_number(text) if "." in text else int(text)
     if re.fullmatch(r"'([^']|'')*'", text):
         return text[1:-1].replace("''", "'")
     return {"true": True, "false": False}.get(text.lower())

@@ -7,6 +7,7 @@ from sqlglot import exp
 from studio.contract import Rule, Threshold, wording
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
+from studio.document.numbers import exact, measured_number
 from studio.errors import StudioError
 from studio.formats.account import NoForm
 from studio.verify.contract_sql import parse_query
@@ -97,7 +98,7 @@ def with_tables(query: exp.Expr, rename: Callable[[exp.Table], None]) -> exp.Exp
 def comparison(threshold: Threshold, *, fails: bool = False) -> str:
     """What follows a number to say that it meets the threshold, or that it does not."""
     sign = _HOLDS[threshold.operator]
-    ends = (str(int(end) if end % 1 == 0 else end) for end in (threshold.limit, threshold.upper) if end is not None)
+    ends = (str(measured_number(exact(end))) for end in threshold.ends)
     return f"{_FAILS[sign] if fails else sign} {' and '.join(ends)}"
 
 

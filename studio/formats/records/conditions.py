@@ -11,6 +11,7 @@ from sqlglot import exp
 from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.value_formats import NUMBER_TYPES
+from studio.document.numbers import read_number
 from studio.formats.account import NoForm
 from studio.formats.exporting.warehouse import Warehouse
 from studio.formats.records.shape import Record, Value
@@ -89,7 +90,7 @@ def _operand(node: exp.Expr, values: dict[str, Value]) -> Value | m.Scalar:
         return values[node.name.casefold()]
     if node.is_number:
         number = node.to_py()
-        return number if isinstance(number, int) else float(number)
+        return number if isinstance(number, int) else read_number(number)
     if node.is_string or isinstance(node, exp.Boolean):
         constant: str | bool = node.this
         return constant

@@ -6,6 +6,7 @@ from typing import Any
 
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract.durations import SECONDS
+from studio.document.numbers import exact, measured_number, read_number
 from studio.formats.account import NoForm
 from studio.formats.importing.outline import Options
 from studio.formats.importing.site import OPERATORS, Site, column_name, condition, table_name, within
@@ -152,8 +153,7 @@ def _thresholds(text: str, negated: bool) -> tuple[list[Threshold], str]:
 
 def _amount(text: str) -> tuple[float, str]:
     if not re.search("[dhm]", text):
-        number = float(text.rstrip("% "))
-        return int(number) if number.is_integer() else number, "rows"
+        return measured_number(exact(read_number(text.rstrip("% ")))), "rows"
     # In `1h30` and `1d6`, the last number is of the next smaller unit.
     parts = [
         (int(n), letter or {"d": "h"}.get(text[-len(n) - 1], "m")) for n, letter in re.findall(r"(\d+)([dhm]?)", text)

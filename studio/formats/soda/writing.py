@@ -219,7 +219,8 @@ def _threshold(rule: Rule) -> dict[str, Any]:
 
 def _limits(threshold: Threshold) -> dict[str, Any]:
     if threshold.upper is None:
-        return {THRESHOLD_KEYS[threshold.operator]: threshold.written + 0}
+        limit = threshold.written
+        return {THRESHOLD_KEYS[threshold.operator]: int(limit) if isinstance(limit, bool) else limit}
     low, high = threshold.written
     if threshold.operator == "mustBeBetween":
         return {"must_be_between": {"greater_than_or_equal": low, "less_than_or_equal": high}}
