@@ -71,7 +71,7 @@ async def settled(pilot):
             start = time.process_time()
             await asyncio.sleep(0.002)
             longest = max(longest, time.process_time() - start)
-            if app.jobs.idle and not app.main.yaml.typing and not app.pending_change:
+            if app.jobs.idle and not app.main.yaml.typing and not app.main.pending:
                 break
     return longest
 

@@ -5,23 +5,21 @@ from pathlib import Path
 import click
 
 from studio.cli import studio
-from studio.tui.actions import by_group, load_actions
-from studio.tui.screen_keys import BY_SCREEN
+from studio.tui import keys
 
 _NOTE = "<!-- Written by `python -m docs.references`. -->"
 
 
-def keys():
-    load_actions()
+def key_page():
     parts = [
         f"# Keys\n\n{_NOTE}",
         "Plain keys work outside text fields. `:` or `^p` finds any action by name, also those without a key. "
         "Lists move with the arrows, `j` and `k`, page up and down, home and end, and the mouse.",
     ]
-    for group, actions in by_group().items():
+    for group, actions in keys.MAIN.items():
         rows = (f"| {_in_code(a.shown_keys)} | {a.title} | {a.help} |" for a in actions)
         parts.append(f"## {group}\n\n| Key | Action | |\n| --- | --- | --- |\n" + "\n".join(rows))
-    for title, own in BY_SCREEN.items():
+    for title, own in keys.BY_SCREEN.items():
         rows = (f"| {_in_code(each.shown_keys)} | {each.title} |" for each in own)
         parts.append(f"## {title}\n\n| Key | Action |\n| --- | --- |\n" + "\n".join(rows))
     return "\n\n".join(parts) + "\n"
@@ -42,7 +40,7 @@ def commands():
     return "\n\n".join(parts) + "\n"
 
 
-PAGES = {"keys.md": keys, "commands.md": commands}
+PAGES = {"keys.md": key_page, "commands.md": commands}
 
 if __name__ == "__main__":
     for page, write in PAGES.items():

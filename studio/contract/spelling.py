@@ -69,10 +69,6 @@ def holder_of(path: KeyPath) -> KeyPath:
     return path[:-2] if len(path) > 1 and path[-2] in RULE_GROUPS else path[:-1]
 
 
-def is_v3_0(contract: Contract) -> bool:
-    return contract.standard < V3_1
-
-
 def plain_name(name: str) -> str:
     """A name that references can hold."""
     if _REFERENCE_NAME.fullmatch(name):

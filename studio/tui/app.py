@@ -1,66 +1,75 @@
-"""The app: the workspace, what is selected in it, and the few calls that actions use to change the screen."""
+"""The app: it holds the workspace and the main screen, and runs actions."""
 
-from __future__ import annotations
-
+import asyncio
 import gc
 import os
-import sys
+import signal
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from textual import events
-from textual.app import App
-from textual.binding import Binding
+from textual.message import Message
 from textual.screen import Screen
-from textual.timer import Timer
 
-from studio.errors import NothingToDo, StudioError
 from studio.sources import Source
-from studio.tui.actions import ACTIONS, Handler, load_actions
-from studio.tui.jobs import FromWorker, Jobs
-from studio.tui.screens.main import MainScreen
-from studio.tui.startup import start
+from studio.tui import keys
+from studio.tui.main.screen import MainScreen
 from studio.tui.text import PALETTE
-from studio.tui.theming import DEFAULT_THEME, colours, load_themes
+from studio.tui.textual_internals import AppWithSafeTraceback
+from studio.tui.themes import DEFAULT_THEME, colours, load_themes
 from studio.tui.typeahead import Typeahead
-from studio.workspace import OpenContract, RuleRow, Workspace
-from studio.workspace.settings import read_settings
+from studio.tui.widgets.action_screen import ActionScreen, Perform
+from studio.verify import Options
+from studio.workspace.jobs import Step
+from studio.workspace.workspace import Workspace
 
 T = TypeVar("T")
-_REDRAW_PAUSE = 0.15
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGHUP", "SIGTERM") if hasattr(signal, name)]
+_SECONDS_TO_CANCEL = 0.5
 
 
-class StudioApp(App[None]):
+@dataclass
+class FromWorker(Message):
+    call: Step
+
+
+class StudioApp(AppWithSafeTraceback):
+    """`then` names a feature's function and its arguments, to run once the contracts are open."""
+
     TITLE = "Contract Studio"
     CSS_PATH = "studio.tcss"
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS = [Binding("ctrl+q", "run('quit')", priority=True)]
+    BINDINGS = keys.APP
 
     def __init__(
-        self, path: Path, db: Source | str | None = None, *, demo: bool = False, then: Handler | None = None
+        self,
+        path: Path,
+        db: Source | str | None = None,
+        *,
+        options: Options | None = None,
+        demo: bool = False,
+        then: tuple[Any, ...] = (),
     ) -> None:
         super().__init__()
-        self.path, self.demo, self.after_opening = path, demo, then
-        self.first_source = db or os.environ.get("STUDIO_DB")
-        self.workspace = Workspace(path if path.is_dir() else path.parent)
-        self.opened: OpenContract | None = None
-        self.table: str | None = None
-        self.jobs = Jobs(self)
+        self.demo, self.after_opening = demo, then
+        self.workspace = Workspace(
+            path, lambda work: self.run_worker(work, thread=True), lambda call: self.post_message(FromWorker(call))
+        )
+        self.workspace.first_source = db or os.environ.get("STUDIO_DB")
+        self.workspace.options = options or Options()
+        self.jobs, self.selection = self.workspace.jobs, self.workspace.selection
         self.typeahead = Typeahead(self, super().on_event)
-        self.pending_change: Timer | None = None
         self.animation_level = "none"
-        self.themes, self.startup_failures = load_themes()
-        try:
-            self.settings: dict[str, Any] = read_settings()
-        except StudioError as error:
-            self.settings = {}
-            self.startup_failures.append(str(error))
+        self.themes, self.theme_failures = load_themes()
         for theme in self.themes.values():
             self.register_theme(theme)
-        self.use_theme(str(self.settings.get("theme")))
-        load_actions()
-        self.main = MainScreen(self)
+        self.use_theme(self.workspace.settings.get("theme"))
+        self.main = MainScreen(self.workspace, self.size.width)
 
     def get_default_screen(self) -> Screen[Any]:
         return self.main
@@ -73,84 +82,68 @@ class StudioApp(App[None]):
         await (self.typeahead.take(event) if typed else super().on_event(event))
 
     def on_ready(self) -> None:
-        start(self)
+        # Only the main thread of a POSIX process can take signals.
+        with suppress(NotImplementedError, RuntimeError, ValueError):
+            for number in _ENDING_SIGNALS:
+                asyncio.get_running_loop().add_signal_handler(number, self._hang_up, number)
+        self.perform("startup.start")
 
     def on_unmount(self) -> None:
-        self.jobs.cancel_all(unseen_too=True)
+        self.workspace.close()
+        with suppress(NotImplementedError, RuntimeError, ValueError):
+            for number in _ENDING_SIGNALS:
+                asyncio.get_running_loop().remove_signal_handler(number)
         gc.unfreeze()
 
     def on_from_worker(self, message: FromWorker) -> None:
-        self.attempt(message.call)
+        self.main.attempt(message.call)
 
-    def action_run(self, name: str) -> None:
-        self.main.status.clear_message()
-        self.attempt(lambda: ACTIONS[name].run(self))
+    def on_perform(self, message: Perform) -> None:
+        self.perform(message.handler, *message.arguments)
 
-    def attempt(self, call: Callable[[], object]) -> None:
-        """The one place where the app catches expected failures."""
-        try:
-            call()
-        except StudioError as error:
-            self.complain(error)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "do" or parameters[0] == keys.QUIT or self.front.allows(str(parameters[0]))
 
-    def ask(self, screen: Screen[T | None], then: Callable[[T], object]) -> None:
-        """Open a dialog, and go on unless the user backs out."""
-        self.push_screen(screen, lambda answer: None if answer is None else self.attempt(lambda: then(answer)))
+    @property
+    def front(self) -> ActionScreen[Any]:
+        return self.screen if isinstance(self.screen, ActionScreen) else self.main
+
+    def action_do(self, handler: str, arguments: tuple[object, ...] = ()) -> None:
+        self.perform(handler, *arguments)
+
+    def perform(self, handler: str, *arguments: object) -> None:
+        """Run an `Action`'s handler. The screen in front shows its refusal."""
+        screen = self.front
+        if "." in handler:
+            run = partial(resolve_name(f"studio.tui.features.{handler}"), self, *arguments)
+        elif hasattr(screen, handler):
+            run = partial(getattr(screen, handler), *arguments)
+        else:
+            return  # the key's screen has been covered or closed meanwhile
+        screen.clear_message()
+        screen.attempt(run)
+
+    def ask(self, dialog: Screen[T | None], then: Callable[[T], object]) -> None:
+        self.main.ask(dialog, then)
 
     def say(self, message: str, role: str = "foreground") -> None:
-        self.main.status.show_message(message, role)
+        self.main.say(message, role)
 
-    def complain(self, error: StudioError | str) -> None:
-        if isinstance(error, NothingToDo):
-            self.say(str(error))
-        else:
-            self.say(f"✗ {error}", "error")
-
-    def show_status(self) -> None:
-        self.main.status.show()
-
-    def changed(self) -> None:
-        """Call after anything in the workspace changes; the panes read it again."""
-        if self.pending_change:
-            self.pending_change.stop()
-            self.pending_change = None
-        self.main.show()
-
-    def changed_soon(self) -> None:
-        """For a stream of changes, which would otherwise redraw faster than anyone can read."""
-        self.pending_change = self.pending_change or self.set_timer(_REDRAW_PAUSE, self._redraw)
-
-    def _redraw(self) -> None:
-        self.pending_change = None
-        self.changed()
-
-    def select(self, opened: OpenContract | None, table: str | None = None) -> None:
-        tables = opened.contract.tables if opened else ()
-        self.opened, self.table = opened, table or next((each.physical_name for each in tables), None)
-        self.changed()
-
-    def need_contract(self) -> OpenContract:
-        if self.opened is None:
-            raise StudioError("No contract is open. Choose a table in pane 1 and press enter to draft one.")
-        return self.opened
-
-    def need_row(self) -> RuleRow:
-        self.need_contract()
-        self.main.catch_up()
-        if (row := self.main.rules.current) is None:
-            raise StudioError("There is no rule here. Press a to add one.")
-        return row
+    def run_in_terminal(self) -> None:
+        self.run()
+        if self.return_code:
+            raise SystemExit(self.return_code)
 
     def use_theme(self, name: str) -> None:
         theme = self.themes.get(name) or self.themes[DEFAULT_THEME]
         PALETTE.update(colours(theme))
         self.theme = theme.name
 
-    def _fatal_error(self) -> None:
-        from rich.traceback import Traceback
-
-        # Textual's own report prints local variables, which may hold a password.
-        error = self._exception or sys.exception()
-        if error:
-            self._exit_renderables.append(Traceback.from_exception(type(error), error, error.__traceback__))
-        self._close_messages_no_wait()
+    def _hang_up(self, number: int) -> None:
+        self.workspace.close()
+        if number == signal.SIGTERM:
+            self.exit(return_code=128 + number)
+        else:
+            # With the terminal gone, Textual's orderly exit would wait for ever to write to it.
+            signal.signal(number, signal.SIG_DFL)
+            self.set_timer(_SECONDS_TO_CANCEL, lambda: signal.raise_signal(number))

@@ -4,8 +4,6 @@ Textual hands each key to the widget that has the focus when it arrives, so in `
 list, and run as actions, before `/` had opened the search box.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -13,7 +11,7 @@ from contextlib import suppress
 
 from textual import events
 from textual.app import App
-from textual.message_pump import MessagePump
+from textual.dom import DOMNode
 from textual.widgets import Input, TextArea
 
 # A widget that closes while a key is on its way never answers.
@@ -45,11 +43,9 @@ class Typeahead:
                 self._settling = asyncio.create_task(self._settle(focused or self._app.screen))
                 return
 
-    async def _settle(self, start: MessagePump) -> None:
+    async def _settle(self, start: DOMNode) -> None:
         """Follow the key up to the app, then whatever it posted, then any screen that it opened."""
-        chain = [start]
-        while chain[-1]._parent:
-            chain.append(chain[-1]._parent)
+        chain = start.ancestors_with_self
         for node in (*chain, *chain):
             await _caught_up(node)
         if self._app.screen_stack:
@@ -57,7 +53,7 @@ class Typeahead:
         self._app.call_later(self._go_on)
 
 
-async def _caught_up(node: MessagePump) -> None:
+async def _caught_up(node: DOMNode) -> None:
     reached = asyncio.Event()
     if node.call_later(reached.set):
         with suppress(TimeoutError):

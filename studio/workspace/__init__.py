@@ -1,7 +1,8 @@
-"""What is open: contracts with their undo history, the database, and kept measurements."""
+"""The app's state and policy: open contracts, the selection, databases, measurements, git and recovery."""
 
+from studio.workspace.changes import Change
 from studio.workspace.open_contract import OpenContract
 from studio.workspace.rule_rows import RuleRow
 from studio.workspace.workspace import Workspace
 
-__all__ = ["OpenContract", "RuleRow", "Workspace"]
+__all__ = ["Change", "OpenContract", "RuleRow", "Workspace"]

@@ -8,9 +8,10 @@ from studio.document import Document
 from studio.draft import Draft, Suggestion
 from studio.errors import EditRefused, NothingToDo
 from studio.lint import Problem
-from studio.workspace.dropped import Dropped
+from studio.workspace.changes import Announce, Change, ignore
+from studio.workspace.dropped_rules import Dropped
 from studio.workspace.revision import Revision
-from studio.workspace.rule_edits import RuleEdits, changing, dropping, keeping
+from studio.workspace.rule_edits import RuleEdits, change_rules, drop_rules, keep_rules
 
 # Beyond this many characters of text in all, the oldest steps can no longer be undone.
 _UNDO_BUDGET = 200_000_000
@@ -33,6 +34,7 @@ class OpenContract:
     suggestions: dict[Rule, Suggestion] = field(default_factory=dict)
     dropped: tuple[Dropped, ...] = ()
     server: str | None = None  # which of its servers the user chose
+    announce: Announce = ignore
     _last_good: Revision | None = None
     _last_problems: list[Problem] | None = None
     _undo: list[_Step] = field(default_factory=list)
@@ -76,6 +78,10 @@ class OpenContract:
         return self.problems if self.is_linted or self._last_problems is None else self._last_problems
 
     @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.known_problems if problem.level == "error"]
+
+    @property
     def contract(self) -> Contract:
         """While the YAML is broken, the last state that could be read."""
         if self.document.error is None or self._last_good is None:
@@ -97,7 +103,17 @@ class OpenContract:
         held = {rule for rule in contract.rules if rule.subject in subjects} if subjects else set()
         return [rule for rule in dropped if rule not in held and _has_a_place(contract, rule)]
 
-    def apply(self, document: Document, title: str, *, continues: bool = False) -> None:
+    def suggest(self, draft: Draft) -> None:
+        """Suggestions that are not in the text are listed unchecked."""
+        self.draft, self.suggestions = draft, {each.rule: each for each in draft.suggestions}
+        self.announce(Change.CONTENT)
+
+    def type(self, text: str) -> None:
+        self.apply(self.document.with_text(text), "typing", continues=True, change=Change.TYPING)
+
+    def apply(
+        self, document: Document, title: str, *, continues: bool = False, change: Change = Change.CONTENT
+    ) -> None:
         """Every edit ends here. With `continues`, a run of edits with one title is one step to undo."""
         if document.text == self.document.text:
             return
@@ -106,7 +122,7 @@ class OpenContract:
             del self._undo[: -max(_UNDO_BUDGET // (len(document.text) + 1), 1)]
         self._continuing = title if continues else None
         self._redo.clear()
-        self._show(document)
+        self._show(document, change)
 
     def end_run(self) -> None:
         self._continuing = None
@@ -123,16 +139,17 @@ class OpenContract:
             raise edits.refusals[0]
         self.apply(edits.document, edits.title, continues=continues)
         self.dropped = edits.dropped
+        self.announce(Change.CONTENT)
 
     def drop(self, *rules: Rule, continues: bool = False) -> None:
-        self.commit(dropping(self.editable, self.dropped, rules), continues=continues)
+        self.commit(drop_rules(self.editable, self.dropped, rules), continues=continues)
 
     def keep(self, *rules: Rule, continues: bool = False) -> None:
         """Add new rules or suggestions, or bring back dropped rules as they were written."""
-        self.commit(keeping(self.editable, self.dropped, rules), continues=continues)
+        self.commit(keep_rules(self.editable, self.dropped, rules), continues=continues)
 
     def change(self, old: Rule, new: Rule, *, continues: bool = False) -> None:
-        self.commit(changing(self.editable, self.dropped, [old], lambda _: new), continues=continues)
+        self.commit(change_rules(self.editable, self.dropped, [old], lambda _: new), continues=continues)
 
     def save(self, path: Path | None = None) -> None:
         saved = self.document.save(path)
@@ -140,22 +157,25 @@ class OpenContract:
             self._show(saved)
         self.saved_text = saved.text
         self.end_run()
+        self.announce(Change.CONTENT)
 
     def rebase(self, on_disk: str, text: str, title: str) -> None:
         """Take note of what the file now holds, and go on with a text that takes it into account."""
         self.document.on_disk[self.path.resolve()] = self.saved_text = on_disk
         self.apply(self.document.with_text(text), title)
+        self.announce(Change.CONTENT)
 
-    def _show(self, document: Document) -> None:
+    def _show(self, document: Document, change: Change = Change.CONTENT) -> None:
         self.revision = self.revision.followed_by(document)
+        self.announce(change)
 
     def _travel(self, source: list[_Step], target: list[_Step], verb: str) -> str:
         if not source:
             raise NothingToDo(f"There is nothing to {verb}.")
         step = source.pop()
         target.append(replace(step, text=self.document.text, dropped=self.dropped))
-        self._show(self.document.with_text(step.text))
         self.dropped = step.dropped
+        self._show(self.document.with_text(step.text))
         self.end_run()
         return step.title
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from studio.contract import Contract
 from studio.contract.editing import key_above
 from studio.contract.model import entries_of, mapping_of, text_of
-from studio.contract.spelling import is_v3_0
 from studio.document import Document, KeyPath
 from studio.document.values import ABSENT
 from studio.workspace.forms import with_value
@@ -20,7 +19,7 @@ class Ownership(NamedTuple):
 def has_team_name(contract: Contract) -> bool:
     """Before v3.1.0, `team` is the list of members itself, and the owning team is one of them."""
     team = contract.settings.get("team")
-    return not (isinstance(team, list) or (not team and is_v3_0(contract)))
+    return not (isinstance(team, list) or (not team and not contract.standard.has_named_team))
 
 
 def ownership_of(contract: Contract) -> Ownership:

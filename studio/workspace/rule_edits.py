@@ -10,7 +10,8 @@ from studio.contract import measures as m
 from studio.contract.editing import add_rule, change_rule, drop_rule
 from studio.document import Document
 from studio.errors import EditRefused
-from studio.workspace.dropped import Dropped, Part, parts_of
+from studio.workspace.dropped_rules import Dropped, Part, parts_of
+from studio.workspace.excerpts import joined, split
 
 # Called with how many rules are done. It may raise to stop the work.
 Progress = Callable[[int], object]
@@ -27,8 +28,8 @@ class RuleEdits:
     refusals: tuple[EditRefused, ...]
 
 
-def dropping(
-    contract: Contract, dropped: tuple[Dropped, ...], rules: Sequence[Rule], progress: Progress = int
+def drop_rules(
+    contract: Contract, dropped: tuple[Dropped, ...], rules: Sequence[Rule], progress: Progress | None = None
 ) -> RuleEdits:
     earlier: dict[Any, list[Part]] = defaultdict(list)
     for part in (part for each in dropped for part in each.parts):
@@ -46,8 +47,8 @@ def dropping(
     return replace(edits, dropped=(*dropped, *reversed(added)))
 
 
-def keeping(
-    contract: Contract, dropped: tuple[Dropped, ...], rules: Sequence[Rule], progress: Progress = int
+def keep_rules(
+    contract: Contract, dropped: tuple[Dropped, ...], rules: Sequence[Rule], progress: Progress | None = None
 ) -> RuleEdits:
     """Add new rules and suggestions, and bring dropped ones back as they were written."""
     out: dict[Rule, list[Dropped]] = defaultdict(list)
@@ -70,12 +71,12 @@ def keeping(
     return replace(edits, dropped=tuple(each for each in dropped if id(each.parts or each) not in back))
 
 
-def changing(
+def change_rules(
     contract: Contract,
     dropped: tuple[Dropped, ...],
     rules: Sequence[Rule],
     change: Callable[[Rule], Rule],
-    progress: Progress = int,
+    progress: Progress | None = None,
 ) -> RuleEdits:
     def edit(within: Contract, document: Document, _: Rule, placed: Rule) -> Document:
         return change_rule(within, placed, change(placed), document)
@@ -89,7 +90,7 @@ def _each(
     dropped: tuple[Dropped, ...],
     rules: Sequence[Rule],
     edit: Callable[[Contract, Document, Rule, Rule], Document],
-    progress: Progress,
+    progress: Progress | None,
     tied: Collection[Rule] = (),
 ) -> RuleEdits:
     """`edit` gets the contract or an excerpt of it, its text so far, the rule, and the rule as it is placed there."""
@@ -103,13 +104,12 @@ def _each(
                 done += 1
             except EditRefused as refusal:
                 refusals.append(refusal)
-            progress(done + len(refusals))
+            if progress:
+                progress(done + len(refusals))
         return document
 
     document, rest = contract.document, rules
     if len(rules) > _FEW:
-        from studio.workspace.excerpts import joined, split
-
         excerpts, rest = split(contract, rules, tied)
         texts = [edited(e.contract, e.contract.document, ((r, e.placed(r)) for r in e.rules)) for e in excerpts]
         document = joined(document, list(zip(excerpts, texts, strict=True)))

@@ -9,7 +9,7 @@ from studio.contract import measures as m
 from studio.draft import Suggestion
 from studio.draft.suggestion import not_covered, topic
 from studio.verify import Measurement, MeasurementKey, Result, judge
-from studio.workspace.kept import Kept
+from studio.workspace.measurement_cache import MeasurementCache
 from studio.workspace.open_contract import OpenContract
 
 _KIND_ORDER = ("type", "duplicates", "nulls", "missing", "relationship", "invalid", "format", "size", "bound")
@@ -21,7 +21,7 @@ class _Known:
     """What the rows of one table are looked up in."""
 
     contract: Contract
-    kept: Kept
+    cache: MeasurementCache
     suggestions: dict[Rule, Suggestion]
     by_measure: dict[m.Measure, Suggestion]
     dropped: set[Rule]
@@ -45,7 +45,7 @@ class RuleRow:
 
     @cached_property
     def seen(self) -> Measurement | None:
-        seen = self._known.kept.measurements.get(MeasurementKey.of(self.rule))
+        seen = self._known.cache.measurements.get(MeasurementKey.of(self.rule))
         if seen is None and not self.checked and self.suggestion and not self.suggestion.checked:
             return self.suggestion.seen
         return seen
@@ -57,7 +57,7 @@ class RuleRow:
 
     @cached_property
     def stale(self) -> bool:
-        return self._known.kept.is_stale(self.rule)
+        return self._known.cache.is_stale(self.rule)
 
     @cached_property
     def result(self) -> Result | None:
@@ -74,7 +74,7 @@ class RuleRow:
         return " ".join(filter(None, [*parts, "kept" if self.checked else "left out unchecked"])).casefold()
 
 
-def rule_rows(opened: OpenContract, table_name: str | None, kept: Kept) -> list[RuleRow]:
+def rule_rows(opened: OpenContract, table_name: str | None, cache: MeasurementCache) -> list[RuleRow]:
     """Rules on the whole contract show under every table."""
     contract = opened.contract
     table = contract.table(table_name) if table_name else None
@@ -91,7 +91,7 @@ def rule_rows(opened: OpenContract, table_name: str | None, kept: Kept) -> list[
         if each.rule not in dropped and not (each.checked and topic(each.rule) in refused)
     ]
 
-    known = _Known(contract, kept, suggestions, by_measure, dropped)
+    known = _Known(contract, cache, suggestions, by_measure, dropped)
     rows = [
         RuleRow(rule, checked, known)
         for checked, rules in ((True, contract.rules), (False, offered))

@@ -1,4 +1,4 @@
-"""The user's remembered choices."""
+"""The user's remembered choices, in settings.json."""
 
 import json
 from typing import Any
@@ -7,16 +7,29 @@ from studio.document.files import read_text, write_text
 from studio.errors import StudioError
 from studio.locations import config_folder
 
-_FILE = "settings.json"
+_FORMAT = 1
 
 
-def read_settings() -> dict[str, Any]:
-    path = config_folder() / _FILE
-    try:
-        return dict(json.loads(read_text(path).removeprefix("\ufeff"))) if path.exists() else {}
-    except (ValueError, TypeError):
-        raise StudioError(f"{path} is not a JSON object. Mend or delete it.") from None
+class Settings:
+    """`failure` says why the file could not be read. The defaults then apply."""
 
+    def __init__(self) -> None:
+        self._path = config_folder() / "settings.json"
+        self.failure: str | None = None
+        try:
+            self._values = self._read()
+        except StudioError as error:
+            self._values, self.failure = {}, str(error)
 
-def remember(name: str, value: Any) -> None:
-    write_text(config_folder() / _FILE, json.dumps({"format": 1, **read_settings(), name: value}, indent=2) + "\n")
+    def get(self, name: str) -> str:
+        return str(self._values.get(name, ""))
+
+    def remember(self, name: str, value: str) -> None:
+        self._values[name] = value
+        write_text(self._path, json.dumps({"format": _FORMAT, **self._read(), name: value}, indent=2) + "\n")
+
+    def _read(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(read_text(self._path).removeprefix("\ufeff"))) if self._path.exists() else {}
+        except (ValueError, TypeError):
+            raise StudioError(f"{self._path} is not a JSON object. Mend or delete it.") from None

@@ -1,36 +1,81 @@
-"""A folder of contracts and the databases that they are checked on."""
+"""A folder of contracts, the databases that they are checked on, and what may run there unasked."""
+
+from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from studio.contract import Contract
+from studio.contract import measures as m
 from studio.contract.discovery import find_contracts
 from studio.contract.proposal_mark import is_proposal
+from studio.document import KeyPath
 from studio.draft import Draft
+from studio.draft.scan_cost import reason_to_ask
 from studio.errors import StudioError
-from studio.sources import Source, TableEntry, source_of_server
-from studio.verify import Options, Result
+from studio.sources import Job, Source, TableEntry, match_name, source_of_server
+from studio.verify import MeasurementKey, Options, Report, Result
 from studio.verify.run import judge_all
-from studio.workspace.kept import Kept
+from studio.verify.run_record import Run
+from studio.workspace.changes import Announce, Change
+from studio.workspace.git_tracker import GitTracker
+from studio.workspace.jobs import Jobs, Step
+from studio.workspace.measurement_cache import MeasurementCache
+from studio.workspace.names import Catalog, table_named_at, wants_columns
 from studio.workspace.open_contract import OpenContract
+from studio.workspace.recovery import Recovery, Unsaved
 from studio.workspace.revision import Revision
+from studio.workspace.selection import Selection
+from studio.workspace.settings import Settings
+
+if TYPE_CHECKING:
+    from studio.compare.comparison import Comparison
+    from studio.workspace.git_state import GitState
 
 
-@dataclass
 class Workspace:
-    folder: Path
-    contracts: list[OpenContract] = field(default_factory=list)
-    options: Options = field(default_factory=Options)
-    # The database in the tree. When the user named it, it stands in for every contract's servers.
-    source: Source | None = None
-    source_overrides_servers: bool = False
-    tables: list[TableEntry] = field(default_factory=list)
-    default_schema: str | None = None
-    _approved: dict[str, Source] = field(default_factory=dict)
-    _results: dict[OpenContract, tuple[Contract, Kept, int, list[Result]]] = field(default_factory=dict)
-    _kept: dict[Hashable, Kept] = field(default_factory=lambda: defaultdict(Kept))
+    """It announces each change to its listeners. `spawn` and `post` are those of `Jobs`."""
+
+    def __init__(self, path: Path, spawn: Callable[[Step], object], post: Callable[[Step], object]) -> None:
+        self.path, self.folder = path, path if path.is_dir() else path.parent
+        self.listeners: list[Announce] = []
+        self.contracts: list[OpenContract] = []
+        self.options = Options()
+        self.settings = Settings()
+        self.jobs = Jobs(spawn, post, self.announce)
+        self.selection = Selection(self.cache_for, self.announce)
+        self.git = GitTracker(self.jobs, self.announce)
+        self.recovery = Recovery()
+        self.first_source: Source | str | None = None  # named when the app was started
+        # The database in the tree. When the user named it, it stands in for every contract's servers.
+        self.source: Source | None = None
+        self.source_overrides_servers = False
+        self.tables: list[TableEntry] = []
+        self.default_schema: str | None = None
+        self._approved: dict[str, Source] = {}
+        self._listings: dict[str, list[TableEntry]] = {}  # by address
+        self._results: dict[OpenContract, tuple[Contract, MeasurementCache, int, list[Result]]] = {}
+        self._caches: dict[Hashable, MeasurementCache] = defaultdict(lambda: MeasurementCache(self.announce))
+
+    def announce(self, change: Change) -> None:
+        if change in (Change.CONTENT, Change.TYPING, Change.MEASUREMENTS):
+            self.selection.outdate()
+        for listener in self.listeners:
+            listener(change)
+
+    def add(self, *contracts: OpenContract) -> None:
+        for opened in contracts:
+            opened.announce = self.announce
+        self.contracts += contracts
+        self.announce(Change.CONTENT)
+
+    def set_options(self, options: Options) -> None:
+        self.options = options
+        self.announce(Change.CONTENT)
 
     @property
     def unsaved(self) -> list[OpenContract]:
@@ -45,7 +90,7 @@ class Workspace:
             number += 1
             free = wanted.with_name(wanted.name.replace(".", f"_{number}.", 1))
             opened.revision = Revision(replace(draft.document, path=free))
-        self.contracts.append(opened)
+        self.add(opened)
         return opened
 
     def connected(
@@ -54,6 +99,9 @@ class Workspace:
         self.source, self.tables, self.default_schema = source, tables, schema
         self.source_overrides_servers = named_by_user
         self._approved[stands_for or source.address] = source
+        self._listings[source.address] = tables
+        self.selection.marked_tables.clear()
+        self.announce(Change.CONTENT)
 
     def source_for(self, opened: OpenContract) -> Source | None:
         """The database for a contract, if the user has named it or agreed to it."""
@@ -75,32 +123,93 @@ class Workspace:
         except StudioError:
             return None
 
+    def reason_to_ask(self, opened: OpenContract, table: str) -> str | None:
+        """Why no query on the table may run unasked, or None if one may."""
+        if (source := self.source_for(opened)) is None:
+            return "No database is connected"
+        counted = self.cache_for(opened).measurements.get(MeasurementKey(table, m.RowCount()))
+        rows = counted.rows if counted and not self.options.where else None
+        return reason_to_ask(
+            source, self._listings.get(source.address, []), self.options.tables.get(table, table), rows
+        )
+
     def run_options(self) -> Options:
         return replace(self.options, neighbours=tuple(opened.contract for opened in self.contracts))
 
-    def kept_for(self, opened: OpenContract) -> Kept:
+    def cache_for(self, opened: OpenContract) -> MeasurementCache:
         source, options = self.source_for(opened), self.options
         place = (source.address, self.schema_of(opened, source)) if source else None
-        return self._kept[place, options.where, tuple(options.tables.items()), options.metadata_only]
+        return self._caches[
+            place, options.where, tuple(options.tables.items()), options.metadata_only, options.timezone
+        ]
 
     def results(self, opened: OpenContract) -> list[Result]:
         """Today's rules, judged on the kept measurements."""
-        contract, kept = opened.contract, self.kept_for(opened)
-        known, change = self._results.get(opened), kept.last_change(contract)
-        if known is None or known[0] is not contract or known[1:3] != (kept, change):
-            earlier = known[3] if known and known[1:3] == (kept, change) else []
-            results = judge_all(contract, contract.rules, kept.measurements, earlier) if change else []
-            known = self._results[opened] = contract, kept, change, results
+        contract, cache = opened.contract, self.cache_for(opened)
+        known, change = self._results.get(opened), cache.last_change(contract)
+        if known is None or known[0] is not contract or known[1:3] != (cache, change):
+            earlier = known[3] if known and known[1:3] == (cache, change) else []
+            results = judge_all(contract, contract.rules, cache.measurements, earlier) if change else []
+            known = self._results[opened] = contract, cache, change, results
         return known[3]
 
+    def report(self, results: Iterable[Result], contracts: Iterable[OpenContract]) -> Report:
+        """With the errors in those contracts, and how the run was narrowed."""
+        problems = tuple(problem for opened in contracts for problem in opened.errors)
+        return Report(tuple(results), problems, run=Run.of(self.options))
 
-def read_contracts(path: Path) -> tuple[list[OpenContract], list[str]]:
-    """The contracts of a file or a folder, parsed, and a message for each file that could not be opened."""
-    contracts, failures = [], []
-    for file in find_contracts([path]):
+    def comparison(self, opened: OpenContract, state: GitState) -> Comparison:
+        """The contract's changes, with what was measured. A filtered run says nothing of the table."""
+        return self.git.on_data(state, None if self.options.where or self.options.tables else self.cache_for(opened))
+
+    def lint_in_background(self, opened: OpenContract) -> None:
+        revision = opened.revision
+
+        def linted(_: object) -> None:
+            if opened.revision is revision:
+                self.announce(Change.DETAILS)
+
+        self.jobs.start("lint", None, lambda _: revision.problems, linted)
+
+    def with_catalog(self, opened: OpenContract, data: Any, path: KeyPath, then: Callable[[Catalog], object]) -> None:
+        """Names to offer at a place. Only a database that the user has agreed to is asked, and it may not answer."""
+        if (source := self.source_for(opened)) is None:
+            then(Catalog())
+            return
+        schema = self.schema_of(opened, source) or self.default_schema
+        tables = [entry for entry in self.tables if entry.schema == schema]
+        if (table := table_named_at(data, path) if wants_columns(path) else None) is None:
+            then(Catalog(tables))
+            return
+
+        def describe(job: Job) -> Catalog:
+            with source.session(job, schema=schema) as session:
+                found = session.describe(session.schema, [table])
+            return Catalog(tables, found.get(match_name(table, found) or table))
+
+        self.jobs.start("names", None, describe, then, lambda _: then(Catalog(tables)))
+
+    def unsaved_texts(self) -> list[Unsaved]:
+        # A link stays a link, since it is the link's folder that gets opened.
+        return [
+            Unsaved(each.path.parent.resolve() / each.path.name, each.document.text, each.saved_text)
+            for each in self.unsaved
+        ]
+
+    def close(self, *, discard: bool = False) -> None:
+        """Stop all jobs, and leave the unsaved texts for the next start unless the user has discarded them."""
+        with suppress(StudioError):
+            self.recovery.keep([] if discard else self.unsaved_texts(), last_time=True)
+        self.jobs.cancel_all(unseen_too=True)
+
+
+def read_contracts(path: Path) -> tuple[list[OpenContract], list[str], list[str]]:
+    """The contracts of a file or a folder, with a message for each file that failed to open, and each left out."""
+    contracts, failures, left_out = [], [], list[str]()
+    for file in find_contracts([path], left_out=left_out.append):
         try:
             contracts.append(OpenContract.of_file(file))
             _ = contracts[-1].contract
         except StudioError as error:
             failures.append(str(error))
-    return contracts, failures
+    return contracts, failures, left_out

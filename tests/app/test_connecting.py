@@ -62,7 +62,7 @@ async def test_a_wrong_password_is_asked_for_again_and_never_saved(guarded, tmp_
         await app.press("enter")
         assert "closed" in app.screen
         await app.press("enter")
-        assert app.app.opened.contract.tables[0].name == "closed"
+        assert app.app.selection.opened.contract.tables[0].name == "closed"
         await app.go_to_rule("type")
         await app.press("a", "ctrl+s", "v")
         assert "Ask its owner for SELECT" in app.words

@@ -13,7 +13,7 @@ async def test_failing_rows_are_paged_masked_and_exported(demo):
         await app.press("y", "enter")
         with (demo / "orders_retailer_id_failing.csv").open(encoding="utf-8-sig") as file:
             rows = list(csv.DictReader(file))
-        assert len(rows) == app.app.main.rules.current.seen.value
+        assert len(rows) == app.app.selection.row.seen.value
         assert {row["email"] for row in rows} <= {"•••", ""}
         assert all(int(row["retailer_id"]) >= 900 for row in rows)
         await app.press("h")
@@ -30,15 +30,15 @@ async def test_a_gap_in_coverage_starts_a_rule_and_a_query_becomes_one(demo):
         await app.press("o", "down", "down", "down", "right")
         assert "Nothing checks the uniqueness of country" in app.words
         await app.press("enter", "ctrl+s")
-        assert app.app.opened.document.get(("schema", 0, "properties", 2, "unique")) is True
+        assert app.app.selection.opened.document.get(("schema", 0, "properties", 2, "unique")) is True
         await app.press("x")
         await app.paste("country = 'FR'")
         await app.press("ctrl+r")
         assert "= 5" in app.screen
         await app.press("ctrl+t")
-        kept = app.app.opened.document.get(("schema", 0, "quality", 0))
+        kept = app.app.selection.opened.document.get(("schema", 0, "quality", 0))
         assert (kept["query"], kept["mustBeLessOrEqualTo"]) == ("SELECT COUNT(*) FROM {object} WHERE country = 'FR'", 5)
-        assert app.app.main.rules.current.result.outcome == "pass"
+        assert app.app.selection.row.result.outcome == "pass"
 
 
 async def test_the_gate_shows_the_tree_and_a_filter_stays_in_view(demo):
@@ -46,7 +46,7 @@ async def test_the_gate_shows_the_tree_and_a_filter_stays_in_view(demo):
         await app.press("g")
         assert "factory_inventory is blocked by products. Tell product-catalog." in app.words
         await app.press("down", "down", "enter", "w")
-        assert app.app.table == "products"
+        assert app.app.selection.table == "products"
         await app.paste("product_id < 100")
         await app.press("enter")
         assert "Verifying where product_id < 100" in app.screen

@@ -1,7 +1,4 @@
-import pytest
-
 from studio.locations import config_folder
-from studio.tui.actions import ACTIONS, load_actions
 from studio.tui.text import PALETTE
 from tests.support.app import SMALL, running
 from tests.support.contracts import contract
@@ -18,9 +15,9 @@ async def test_the_panes_follow_each_other(demo):
         await app.press("escape", "3")
         main.yaml.editor.move_cursor((app.text.splitlines().index("    unit: h"), 0))
         await app.settle()
-        assert main.rules.current.rule.measure.kind == "freshness"
+        assert app.app.selection.row.rule.measure.kind == "freshness"
         await app.press("escape", "R", "4", "down")
-        assert (app.app.table, main.rules.current.rule.id) == ("products", "expires_after_made")
+        assert (app.app.selection.table, app.app.selection.row.rule.id) == ("products", "expires_after_made")
         assert "expires_after_made" in app.text.splitlines()[main.yaml.line - 1]
         assert "Owner: product-catalog" in app.words
 
@@ -29,7 +26,7 @@ async def test_keys_that_arrive_in_one_burst_go_where_they_were_meant(demo):
     async with running(demo / "orders.odcs.yaml", size=SMALL) as app:
         await app.send(*"/email nulls", "enter", "enter", *"2%", "tab", "tab", *"Rare", "enter", "3", "end", *" #x")
         await app.settle()
-        rule = app.app.opened.document.get(("schema", 0, "properties", 4, "quality", 0))
+        rule = app.app.selection.opened.document.get(("schema", 0, "properties", 4, "quality", 0))
         assert (rule["mustBeLessOrEqualTo"], rule["description"]) == (2, "Rare")
         assert "id: email_nulls #x" in app.text
 
@@ -43,10 +40,10 @@ async def test_a_moved_threshold_is_judged_without_the_database(demo):
         await app.press("enter")
         await app.type("0.1%")
         await app.press("enter")
-        assert app.app.main.rules.current.result.outcome == "fail"
+        assert app.app.selection.row.result.outcome == "fail"
         await app.press("+", "+", "+")
         assert "nulls ≤ 1%" in app.screen
-        assert app.app.main.rules.current.result.outcome == "pass"
+        assert app.app.selection.row.result.outcome == "pass"
         assert "Over the limit on 12 of the last 90 days" in app.words
 
 
@@ -57,7 +54,7 @@ async def test_a_result_goes_stale_when_its_rule_is_retyped(demo):
         assert "≥ 10" in app.screen
         assert "~ stale" in app.screen
         await app.press("v")
-        assert app.app.main.rules.current.result.outcome == "fail"
+        assert app.app.selection.row.result.outcome == "fail"
 
 
 async def test_unsaved_work_is_asked_about_before_quitting(demo):
@@ -125,10 +122,3 @@ async def test_no_color_leaves_signs_and_the_cursor(demo, monkeypatch):
         assert all(red == green == blue for red, green, blue in colours)
         assert "▌[x]" in app.screen
         assert "✗ fail" in app.screen
-
-
-@pytest.mark.parametrize("part", ["keys", "titles"])
-def test_each_key_and_title_means_one_thing(part):
-    load_actions()
-    names = [name for each in ACTIONS.values() for name in (each.keys if part == "keys" else [each.title])]
-    assert sorted(names) == sorted(set(names))

@@ -7,7 +7,6 @@ import pytest
 from textual.events import Paste
 
 from studio.errors import EditRefused
-from studio.tui.actions import ACTIONS
 from tests.support.app import running
 
 SEEDS = range(*map(int, os.environ.get("STUDIO_STRESS_SEEDS", "2").split(",")))
@@ -51,7 +50,7 @@ async def test_nothing_crashes_and_undo_leads_back_to_the_first_bytes(demo, seed
     chance = random.Random(seed)
     async with running(demo, str(demo / "dairy.duckdb"), size=chance.choice(SIZES[:2]), demo=True) as app:
         first = {opened: opened.document.text for opened in app.app.workspace.contracts}
-        keys = [key for action in ACTIONS.values() for key in action.keys if key not in LEFT_OUT]
+        keys = [key for action in app.app.main.ACTIONS for key in action.keys.split() if key not in LEFT_OUT]
         for _ in range(150):
             kind = chance.choices(
                 ["action", "move", "escape", "type", "paste", "click", "resize", "wait"], [30, 25, 12, 10, 4, 8, 2, 6]

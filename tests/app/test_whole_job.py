@@ -39,7 +39,7 @@ async def test_from_an_empty_folder_to_a_saved_file(dairy, size, tmp_path):
         await app.press("ctrl+s")
         assert "+apiVersion: v3.1.0" in app.screen
         await app.press("enter")
-        rules = app.app.opened.contract.rules
+        rules = app.app.selection.opened.contract.rules
 
     saved = studio.load(tmp_path / "orders.odcs.yaml")
     assert read_contract(saved).rules == rules
@@ -47,5 +47,5 @@ async def test_from_an_empty_folder_to_a_saved_file(dairy, size, tmp_path):
     quantity = next(column for column in saved.data["schema"][0]["properties"] if column["name"] == "quantity")
     assert "required" not in quantity
     async with running(tmp_path, size=size) as app:
-        assert app.app.opened.contract.rules == rules
+        assert app.app.selection.opened.contract.rules == rules
         assert "valid ODCS v3.1.0" in app.screen

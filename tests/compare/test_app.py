@@ -75,7 +75,7 @@ async def test_the_demos_proposal_is_negotiated_to_a_commit(project, queries):
         await app.press("b")
         assert "+version" not in app.words
         await app.press("escape")
-        assert not app.app.opened.unsaved
+        assert not app.app.selection.opened.unsaved
         await app.press("s", "enter", "E", "ctrl+s", "C")
         await app.type("terms/finance")
         await app.press("enter")

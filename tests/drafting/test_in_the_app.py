@@ -28,7 +28,7 @@ def gate(duck, monkeypatch):
 
 
 async def until_open(app):
-    while app.app.opened is None:
+    while app.app.selection.opened is None:
         await app.pilot.pause()
     await app.pilot.pause()
 
@@ -40,14 +40,14 @@ async def test_suggestions_arrive_around_an_edit_and_undo_loses_nothing(duck, ga
         from_catalog = app.text
         assert "primaryKey: true" in from_catalog and "validValues" not in from_catalog
         rows = app.app.main.rules.rows
-        rows.move_to(rows.find(lambda row: "size never null" in row.words))
+        app.app.selection.move_to(rows.find(lambda row: "size never null" in row.words))
         await app.send(" ")
         while app.text == from_catalog:
             await app.pilot.pause()
         edited = app.text
         gate.set()
         await app.settle()
-        size, reach = app.app.opened.document.data["schema"][0]["properties"][1:3]
+        size, reach = app.app.selection.opened.document.data["schema"][0]["properties"][1:3]
         assert "required" not in size and size["quality"][0]["arguments"] == {"validValues": ["M", "S"]}
         assert reach["classification"] == "personal"
         assert "1 finding" in app.words
@@ -75,14 +75,14 @@ async def test_asking_first_then_evidence_a_near_miss_and_many_rules(duck, gate,
         await app.press("enter")
         assert "reads every row of sales (about 300 rows)" in app.words
         await app.press("r")
-        assert app.app.opened.document.data["schema"] == studio.draft(duck.url).data["schema"]
+        assert app.app.selection.opened.document.data["schema"] == studio.draft(duck.url).data["schema"]
         await app.go_to_rule("size one of")
         assert "top values M 50% ▇▇▇▇" in app.words
         await app.go_to_rule("reach format")
         assert "its values are hidden" in app.words and "example.org" not in app.screen
         await app.go_to_rule("amount finding")
         assert "1 of 300 values is negative." in app.words
-        opened, listed = app.app.opened, [row.rule for row in app.app.main.rules.rows.rows]
+        opened, listed = app.app.selection.opened, [row.rule for row in app.app.main.rules.rows.rows]
         assert len(undecided(opened.contract, opened.suggestions.values())) == 1
         await app.press("down", "space")
         assert "With some exceptions, is not negative." in app.text
@@ -104,7 +104,7 @@ async def test_drift_offers_each_edit_and_a_rename_can_be_refused(parcels, tmp_p
         await app.press("D")
         assert "[x] → renamed parcels.mass probably weight now" in app.words
         await app.press("space", "end", "space", "enter")
-        names = [each["name"] for each in app.app.opened.document.data["schema"][0]["properties"]]
+        names = [each["name"] for each in app.app.selection.opened.document.data["schema"][0]["properties"]]
         assert names == ["id", "weight", "code", "seen_at", "route"]
         assert "kilograms" not in app.text
         assert any("id unique" in row.words and not row.checked for row in app.app.main.rules.rows.rows)

@@ -213,8 +213,9 @@ async def test_every_public_contract_opens_in_the_app_and_saves_to_the_same_byte
         for file in files:
             (copy := tmp_path / file.name).write_bytes(file.read_bytes())
             opened = OpenContract.of_file(copy)
-            app.app.workspace.contracts[:] = [opened]
-            app.app.select(opened)
+            app.app.workspace.contracts.clear()
+            app.app.workspace.add(opened)
+            app.app.selection.select(opened)
             assert app.app.main.yaml.editor.take_typing() == opened.document.text
             copy.unlink()
             opened.save()

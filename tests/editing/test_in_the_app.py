@@ -37,7 +37,7 @@ def shop(duck):
 
 
 def errors(app):
-    return [problem.message for problem in lint(app.app.opened.document) if problem.level == "error"]
+    return [problem.message for problem in lint(app.app.selection.opened.document) if problem.level == "error"]
 
 
 async def answer(app, *texts):
@@ -78,7 +78,7 @@ async def test_forms_add_change_and_remove_parts_with_the_schemas_help(orders, s
         await app.press("escape", "A")
         await answer(app, "team", "007")
         await app.press("escape")
-        data = app.app.opened.document.data
+        data = app.app.selection.opened.document.data
         assert data["servers"] == [
             {
                 "server": "prod",
@@ -114,7 +114,7 @@ async def test_the_rule_form_previews_and_waits_on_a_large_table(orders, shop, m
         await app.press("enter")
         assert "# Receipts go here.\n          - metric: nullValues\n            mustBeLessOrEqualTo: 25\n" in app.text
 
-        monkeypatch.setattr("studio.tui.preview.is_cheap", lambda *_: False)
+        monkeypatch.setattr("studio.workspace.Workspace.reason_to_ask", lambda *_: "This table is large")
         await app.press("a", "enter")
         await answer(app, "No row where")
         await app.press("tab", "tab")
@@ -141,7 +141,7 @@ async def test_many_rules_change_at_once_and_an_old_version_is_upgraded(tmp_path
         await app.press("home", "m", "m", "space")
         assert "required" not in app.text and "Dropped 2 rules" in app.words
         await app.press("space", "escape")
-        assert (app.text, app.app.main.rules.marked) == (start.text, set())
+        assert (app.text, app.app.selection.marked_rules) == (start.text, set())
 
         await app.go_to_rule("matches")
         await app.press("+")
@@ -198,7 +198,7 @@ async def test_a_broken_file_says_why_and_is_mended_without_touching_other_bytes
         await app.press("3")
         await app.send("down", "end", "'")
         await app.settle()
-        assert (app.text, app.app.opened.document.error) == (text.replace("b\n", "b'\n"), None)
+        assert (app.text, app.app.selection.opened.document.error) == (text.replace("b\n", "b'\n"), None)
 
 
 @pytest.mark.parametrize("version", ["v3.0.2", "v3.1.0"])
@@ -216,7 +216,7 @@ async def test_a_missing_owner_is_pointed_out_and_named_from_the_review(tmp_path
         await app.press("ctrl+s")
         assert "No owner" not in app.words
         await app.press("enter")
-        saved = app.app.opened
+        saved = app.app.selection.opened
         assert (saved.unsaved, saved.contract.owner, errors(app)) == (False, "sales", [])
         assert list(saved.document.data)[-3:] == ["description", "team", "schema"]
         assert "no owner" not in app.words

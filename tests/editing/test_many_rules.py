@@ -42,9 +42,9 @@ def edited(text):
     start = read_contract(Document(text))
     rules = [rule for rule in start.rules if rule.spelling is not Spelling.DECLARATION]
     assert len(split(start, rules)[0]) == 3
-    warned = rule_edits.changing(start, (), rules, lambda rule: replace(rule, severity="warning"))
-    out = rule_edits.dropping(start, (), rules)
-    back = rule_edits.keeping(read_contract(out.document), out.dropped, [each.rule for each in out.dropped])
+    warned = rule_edits.change_rules(start, (), rules, lambda rule: replace(rule, severity="warning"))
+    out = rule_edits.drop_rules(start, (), rules)
+    back = rule_edits.keep_rules(read_contract(out.document), out.dropped, [each.rule for each in out.dropped])
     return [(each.document.text, each.done) for each in (warned, out, back)]
 
 

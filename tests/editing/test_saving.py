@@ -16,6 +16,7 @@ from studio.document import Document
 from studio.document.merging import merge
 from studio.errors import ChangedOnDisk, StudioError
 from studio.locations import data_folder
+from studio.tui.features.save.disk_changes import FileWatch
 from studio.workspace.recovery import Recovery, Unsaved, find_orphans
 from tests.support.app import running
 from tests.support.contracts import contract
@@ -86,17 +87,19 @@ async def test_the_app_reloads_or_merges_or_asks(saved):
 
     async with running(saved.path) as app:
         change_on_disk("domain: a", "domain: sales")
-        await app.app.main.yaml.safeguard.look()
-        assert "domain: sales" in app.text and not app.app.opened.unsaved
+        await FileWatch(app.app).look()
+        assert "domain: sales" in app.text and not app.app.selection.opened.unsaved
 
         await app.press("space")
         change_on_disk("name: orders\nschema", "name: Orders\nschema")
-        await app.app.main.yaml.safeguard.look()
+        await FileWatch(app.app).look()
         assert "Orders" not in app.text
         await app.press("s", "enter")
         assert "name: Orders" in saved.path.read_text() and "required" not in saved.path.read_text()
 
-        app.app.opened.apply(app.app.opened.document.set(("domain",), "mine").set(("status",), "draft"), "edit")
+        app.app.selection.opened.apply(
+            app.app.selection.opened.document.set(("domain",), "mine").set(("status",), "draft"), "edit"
+        )
         change_on_disk("domain: sales", "domain: theirs")
         await app.press("s")
         assert "Changed on disk" in app.words

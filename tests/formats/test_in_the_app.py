@@ -27,7 +27,7 @@ async def test_import_then_export_with_a_preview(tmp_path):
         assert "in_house is not a test that Contract Studio knows" in app.words
         await app.press("enter")
         assert "required: true" in app.text
-        assert app.app.opened.unsaved
+        assert app.app.selection.opened.unsaved
 
         await app.press("E", "enter")
         assert "enforced: true" in app.screen

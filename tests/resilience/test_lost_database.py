@@ -38,7 +38,7 @@ def server(postgres_programs):
             CREATE ROLE guarded LOGIN SUPERUSER PASSWORD '{SECRET}';
             CREATE TABLE events AS
                 SELECT i AS id, now() - i * interval '1 hour' AS seen_at FROM generate_series(1, 500) i;
-            CREATE TABLE report (id int); CREATE TABLE undrafted AS SELECT * FROM events""")
+            CREATE TABLE report (id int); CREATE TABLE undrafted AS SELECT * FROM events; ANALYZE""")
         yield own
 
 
@@ -47,7 +47,7 @@ async def test_edits_survive_and_the_next_run_reconnects(server, tmp_path, work)
     contract(CONTRACT).save(tmp_path / "events.odcs.yaml")
     waiting = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'contract-studio' AND wait_event_type = 'Lock'"
     async with running(tmp_path, server.url(user=f"guarded:{SECRET}")) as app:
-        opened = app.app.opened
+        opened = app.app.selection.opened
         await app.press("space", "down")
         edited = opened.document.text
         with closing(psycopg2.connect(server.url())) as holder:
@@ -64,7 +64,7 @@ async def test_edits_survive_and_the_next_run_reconnects(server, tmp_path, work)
         server.start()
         while len(app.app.screen_stack) > 1:
             await app.press("escape")
-        app.app.select(opened, "events")
+        app.app.selection.select(opened, "events")
         app.app.main.focus_pane("rules")
         await app.press("r")
         assert {r.outcome for r in app.app.workspace.results(opened) if r.table == "events"} == {"pass"}

@@ -29,18 +29,18 @@ async def test_a_topic_is_drafted_from_and_verified_in_the_app(kafka, tmp_path, 
         assert "Sampled 60 messages, and left out 1" in app.words
         await app.press("d", "r")
         assert "✓ pass" in app.words
-        (server,) = app.app.opened.contract.servers
+        (server,) = app.app.selection.opened.contract.servers
         assert (server["type"], server["host"]) == ("kafka", kafka.brokers)
 
-        assert studio.BatchChecker(app.app.opened.document).check(given).valid == given
+        assert studio.BatchChecker(app.app.selection.opened.document).check(given).valid == given
 
         kafka.send(topic, [event(100, user_id={"id": 1}, **more)])
         await app.press("Q")
         await app.press("enter", "r")
-        assert [result.id for result in app.app.workspace.results(app.app.opened) if result.outcome == "fail"] == [
-            f"{topic}.user_id.type"
-        ]
-        app.app.opened.contract.servers[0]["host"] = "127.0.0.1:1"
+        assert [
+            result.id for result in app.app.workspace.results(app.app.selection.opened) if result.outcome == "fail"
+        ] == [f"{topic}.user_id.type"]
+        app.app.selection.opened.contract.servers[0]["host"] = "127.0.0.1:1"
         await app.press("Q")
         assert "names the host 127.0.0.1:1" in app.words
         assert "a properties file" in app.words

@@ -19,7 +19,7 @@ class Driver:
     def busy(self):
         app = self.app
         return app.is_running and (
-            not app.typeahead.idle or not app.jobs.idle or app.main.yaml.typing or app.pending_change
+            not app.typeahead.idle or not app.jobs.idle or app.main.yaml.typing or app.main.pending
         )
 
     async def settle(self):
@@ -73,7 +73,7 @@ class Driver:
 
     @property
     def text(self):
-        return self.app.opened.document.text
+        return self.app.selection.opened.document.text
 
 
 @asynccontextmanager

@@ -20,9 +20,9 @@ def command(folder: Path | None, db: str | None) -> None:
     say(f"Setting up the demo in {folder}")
     source = prepare_demo(folder, open_source(db) if db else None)
     if is_interactive():
-        from studio.tui import run_app
+        from studio.tui.app import StudioApp
 
-        run_app(folder, source, demo=True)
+        StudioApp(folder, source, demo=True).run_in_terminal()
     else:
         _print_tour(folder, source)
 

@@ -1,19 +1,21 @@
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from studio.cli import options
 from studio.cli.terminal import emit, is_interactive, run_job, say
+from studio.compare.comparison import readable_contract
+from studio.compare.evidence import Evidence, gather, local_source
+from studio.compare.finding_proposals import Side, named_proposals, nearby_proposals
+from studio.compare.negotiation import Negotiation
 from studio.contract import Contract
+from studio.contract.proposal_mark import is_proposal
+from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.errors import ConnectionFailed, StudioError
+from studio.formats.negotiation_notes import negotiation_markdown
 from studio.sources import Job, source_of_server
-
-if TYPE_CHECKING:
-    from studio.compare.finding_proposals import Side
-    from studio.tui.app import StudioApp
+from studio.verify import Options
 
 
 @click.command("negotiate")
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 @options.db
 @click.option("--server", metavar="NAME", help="For the summary: one of the contract's servers.")
 @options.schema
+@options.variables
 @click.option("--time-column", metavar="NAME", help="For the summary: the column that gives a row its day.")
 @click.option("--run-sql", is_flag=True, help="For the summary: run the proposals' SQL, which you have read.")
 @click.option("--summary", is_flag=True, help="Print the Markdown summary, as without a terminal.")
@@ -31,6 +34,7 @@ def command(
     db: str | None,
     server: str | None,
     schema: str | None,
+    variables: dict[str, str],
     time_column: str | None,
     run_sql: bool,
     summary: bool,
@@ -39,9 +43,6 @@ def command(
 
     A PROPOSAL is a file, a folder, a git ref or REF:FILE. Default: those in `proposals` beside the contract.
     """
-    from studio.compare.comparison import readable_contract
-    from studio.compare.finding_proposals import named_proposals, nearby_proposals
-    from studio.contract.proposal_mark import is_proposal
 
     document = Document.load(path)
     if is_proposal(document):
@@ -50,39 +51,31 @@ def command(
     sides = named_proposals(contract, proposals) if proposals else nearby_proposals(contract)
     if not sides:
         raise StudioError(f"There is no proposal for {contract.name} near it. Name a file or a git ref.")
+    settings = Options(schema, variables=AllowedVariables(variables))
     if is_interactive() and not (summary or server or time_column or run_sql):
-        _open_screen(path, db, schema, sides, named=bool(proposals))
+        _open_screen(path, db, settings, sides, named=bool(proposals))
     else:
-        emit(run_job(lambda job: _summary(contract, sides, db, server, schema, time_column, run_sql, job)))
+        emit(run_job(lambda job: _summary(contract, sides, db, server, settings, time_column, run_sql, job)))
 
 
-def _open_screen(path: Path, db: str | None, schema: str | None, sides: "list[Side]", named: bool) -> None:
-    from dataclasses import replace
+def _open_screen(path: Path, db: str | None, settings: Options, sides: list[Side], named: bool) -> None:
+    from studio.tui.app import StudioApp
 
-    from studio.tui import run_app
-    from studio.tui.actions.negotiating import open_named, open_negotiation
-
-    def negotiate(app: "StudioApp") -> None:
-        app.workspace.options = replace(app.workspace.options, schema=schema)
-        (open_named if named else open_negotiation)(app, app.need_contract(), sides)
-
-    run_app(path, db, then=negotiate)
+    StudioApp(
+        path, db, options=settings, then=("negotiation.actions.negotiate_at_start", sides, named)
+    ).run_in_terminal()
 
 
 def _summary(
     contract: Contract,
-    sides: "list[Side]",
+    sides: list[Side],
     db: str | None,
     server: str | None,
-    schema: str | None,
+    settings: Options,
     time_column: str | None,
     run_sql: bool,
     job: Job,
 ) -> str:
-    from studio.compare.evidence import Evidence, gather, local_source
-    from studio.compare.negotiation import Negotiation
-    from studio.formats.negotiation_notes import negotiation_markdown
-    from studio.verify import Options
 
     negotiation, evidence = Negotiation(contract, sides), Evidence(contract)
     for line in negotiation.lines:
@@ -93,8 +86,8 @@ def _summary(
                 say(
                     f"Not run: {line.consumer}'s SQL for “{negotiation.name(line.term)}”. Read it, then pass --run-sql."
                 )
-    named = source_of_server(contract, server, os.environ) if server and not db else options.optional_source(db)
-    source = named or local_source(contract, os.environ)
+    named = source_of_server(contract, server, settings.variables) if server and not db else options.optional_source(db)
+    source = named or local_source(contract, settings.variables)
     rules = [rule for line in negotiation.lines for rule in negotiation.rules_to_measure(line.term)]
     columns = {
         t.physical_name: c.physical_name for t in contract.tables if time_column and (c := t.column(time_column))
@@ -105,7 +98,7 @@ def _summary(
         say("No database was read. To see what the data did, pass --db, or --server for one that the contract names.")
     elif rules:
         try:
-            for more in gather(contract, rules, source, Options(schema), columns, job):
+            for more in gather(contract, rules, source, settings, columns, job):
                 evidence = evidence.joined(more)
         except ConnectionFailed as error:
             if named:

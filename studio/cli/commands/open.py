@@ -4,18 +4,21 @@ import click
 
 from studio.cli import options
 from studio.cli.terminal import is_interactive
+from studio.contract.variables import AllowedVariables
 from studio.errors import StudioError
+from studio.verify import Options
 
 
 @click.command("open")
 @click.argument("path", type=options.PATH, default=".")
 @options.db
-def command(path: Path, db: str | None) -> None:
+@options.variables
+def command(path: Path, db: str | None, variables: dict[str, str]) -> None:
     """Open the app on a contract or a folder. This is the default."""
     if not path.exists():
         raise StudioError(f"`{path}` is not a file, a folder or a command. See `studio --help`.")
     if not is_interactive():
         raise StudioError("The app needs a terminal. For scripts, see `studio --help`.")
-    from studio.tui import run_app
+    from studio.tui.app import StudioApp
 
-    run_app(path, db)
+    StudioApp(path, db, options=Options(variables=AllowedVariables(variables))).run_in_terminal()

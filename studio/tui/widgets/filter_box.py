@@ -1,12 +1,13 @@
-from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Input
+
+from studio.tui import keys
 
 
 class FilterBox(Input):
     """A line above a list, hidden until it is asked for."""
 
-    BINDINGS = [Binding("escape", "close"), Binding("enter,down", "leave")]
+    BINDINGS = keys.FILTER_BOX
 
     def __init__(self, placeholder: str, filtered: Widget) -> None:
         super().__init__(placeholder=placeholder, compact=True, classes="filter")

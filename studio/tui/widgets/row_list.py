@@ -1,18 +1,19 @@
 """A list with columns that draws only its visible lines, so that 5,000 rows cost no more than 20."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
 from rich.console import Console
 from rich.text import Text
 from textual import events
-from textual.binding import Binding
 from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from studio.tui import keys
 from studio.tui.text import paint, prose, style
 
 T = TypeVar("T")
@@ -28,26 +29,20 @@ class ListColumn(NamedTuple):
 
 class RowList(ScrollView, Generic[T], can_focus=True):
     DEFAULT_CSS = "RowList { height: 1fr; overflow-x: hidden; overflow-y: auto; background: transparent; }"
-    BINDINGS = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("pageup", "page(-1)"),
-        Binding("pagedown", "page(1)"),
-        Binding("home", "move(-1_000_000_000)"),
-        Binding("end", "move(1_000_000_000)"),
-        Binding("enter", "choose"),
-    ]
+    BINDINGS = keys.LIST
 
+    @dataclass
     class Moved(Message):
         """The user moved the cursor."""
+
+        index: int
 
     class Chosen(Message):
         """Enter, or a double click."""
 
+    @dataclass
     class Clicked(Message):
-        def __init__(self, x: int) -> None:
-            super().__init__()
-            self.x = x
+        x: int
 
     def __init__(
         self, columns: Sequence[ListColumn], cells: Callable[[T], Sequence[Text]], classes: str | None = None
@@ -85,7 +80,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
 
     def action_move(self, step: int) -> None:
         self.move_to(self.cursor + step)
-        self.post_message(self.Moved())
+        self.post_message(self.Moved(self.cursor))
 
     def action_page(self, direction: int) -> None:
         self.action_move(direction * max(self.size.height - 2, 1))

@@ -1,0 +1,1 @@
+"""What the user can do: one file or folder a feature, with its actions, dialogs and tabs."""

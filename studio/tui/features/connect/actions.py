@@ -1,0 +1,109 @@
+"""Choosing a database, and never reaching one that the user has not agreed to."""
+
+from collections.abc import Callable
+
+from studio.errors import PasswordNeeded, StudioError
+from studio.sources import Job, Source, TableEntry, open_source, source_of_server
+from studio.sources.opening import refuse_proposal, saved_for
+from studio.sources.saved import save_connection
+from studio.tui.app import StudioApp
+from studio.tui.features.connect.dialog import ConnectDialog
+from studio.tui.widgets.dialog import Choice, Picker, Question
+from studio.workspace import OpenContract
+
+Then = Callable[[Source], object]
+
+
+def ask_for_database(
+    app: StudioApp, then: Then | None = None, address: str = "", failure: StudioError | None = None
+) -> None:
+
+    dialog = ConnectDialog(address, failure, isinstance(failure, PasswordNeeded))
+    app.ask(dialog, lambda chosen: connect(app, chosen.source, then, save_as=chosen.save_as))
+
+
+def connect(
+    app: StudioApp,
+    given: Source | str,
+    then: Then | None = None,
+    *,
+    named_by_user: bool = True,
+    save_as: str = "",
+    stands_for: str = "",
+    failed: Callable[[StudioError], object] | None = None,
+) -> None:
+    addresses = []
+
+    def list_tables(job: Job) -> tuple[Source, list[TableEntry], str]:
+        source = open_source(given)
+        addresses.append(source.address)
+        with source.session(job) as session:
+            return source, session.tables(), session.schema
+
+    def connected(found: tuple[Source, list[TableEntry], str]) -> None:
+        app.workspace.connected(*found, named_by_user=named_by_user, stands_for=stands_for)
+        if save_as:
+            save_connection(save_as, found[0])
+        if then:
+            then(found[0])
+
+    def ask_again(error: StudioError) -> None:
+        # Once part of a password has been read as a host, the address may not be shown.
+        address = addresses[0] if addresses and addresses[0] in str(error) else ""
+        ask_for_database(app, then, address, error)
+
+    app.jobs.start("connect", "Connecting", list_tables, connected, failed or ask_again)
+
+
+def with_source(app: StudioApp, opened: OpenContract, then: Then) -> None:
+    """Go on with the contract's database, after asking for whatever is not settled yet."""
+    refuse_proposal(opened.contract.document)
+    if source := app.workspace.source_for(opened):
+        then(source)
+    elif not opened.contract.servers:
+        ask_for_database(app, then)
+    elif len(opened.contract.servers) > 1 and opened.server is None:
+        choose_server(app, opened, then)
+    else:
+        _connect_to_server(app, opened, then)
+
+
+def choose_server(app: StudioApp, opened: OpenContract, then: Then | None = None) -> None:
+    def chosen(name: str) -> None:
+        opened.server = name
+        _connect_to_server(app, opened, then)
+
+    choices = [
+        Choice(
+            str(s.get("server")), str(s.get("server")), f"{s.get('type')} {s.get('host') or s.get('database') or ''}"
+        )
+        for s in opened.contract.servers
+    ]
+    app.ask(Picker(f"Servers of {opened.contract.name}", choices), chosen)
+
+
+def _connect_to_server(app: StudioApp, opened: OpenContract, then: Then | None) -> None:
+    named = [server for server in opened.contract.servers if opened.server in (None, str(server.get("server")))]
+    if named and named[0].get("type") == "kafka":
+        app.perform("connect.kafka_sample.sample_topic")
+        return
+    try:
+        source = source_of_server(opened.contract, opened.server, app.workspace.options.variables)
+    except StudioError as error:
+        ask_for_database(app, then, failure=error)
+        return
+
+    def answered(key: str) -> None:
+        if key == "y":
+            connect(app, source, then, named_by_user=False)
+        else:
+            ask_for_database(app, then)
+
+    if known := saved_for(source, app.workspace.folder):
+        # The user has named this database before, with the login that the contract lacks.
+        connect(app, known, then, named_by_user=False, stands_for=source.address)
+    elif source.host is None:
+        answered("y")
+    else:
+        message = f"{opened.path.name} names the host `{source.host}`:\n\n{source.address}\n\nConnect to it?"
+        app.ask(Question("A host from a file", message, ("y", "connect"), ("c", "choose another database")), answered)

@@ -1,0 +1,1 @@
+"""Drafting contracts, and updating them from the database."""

@@ -1,0 +1,1 @@
+"""Answering proposals as a producer, and writing one as a consumer."""

@@ -1,0 +1,77 @@
+"""The consumer's turn: ask for other terms with reasons, answer the producer's offers, and save a proposal."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from rich.text import Text
+
+from studio.compare.proposal import Position
+from studio.compare.proposal_files import proposal_document
+from studio.compare.reasons import is_named_by_description
+from studio.compare.terms import State
+from studio.contract import Rule
+from studio.contract import measures as m
+from studio.contract.wording import count
+from studio.document import Document
+from studio.errors import StudioError
+from studio.tui import keys
+from studio.tui.features.negotiation.dialogs import TermForm
+from studio.tui.features.negotiation.terms_screen import TermsScreen
+from studio.tui.text import paint
+from studio.tui.widgets.dialog import Prompt
+
+
+class ConsumerScreen(TermsScreen):
+    ACTIONS, BINDINGS = keys.PROPOSING, keys.screen_bindings(keys.PROPOSING)
+
+    def on_mount(self) -> None:
+        self.rows.empty = "This contract has no rules yet. Press `a` to ask for one."
+
+    def heading(self) -> list[Text]:
+        contract = self.negotiation.contract
+        asked = count(sum(line.state not in (State.UNASKED, State.MET) for line in self.negotiation.lines), "request")
+        team, name = paint(self.negotiation.proposer, "bold accent"), f"{contract.name} {contract.version or ''}"
+        return [Text.assemble(team, paint(" proposes terms for ", "muted"), paint(name, "bold")), paint(asked)]
+
+    def add(self) -> None:
+        negotiation, here = self.negotiation, self.rows.line and self.rows.line.term.example
+        contract = negotiation.contract
+        table = contract.table((here and here.table) or self.studio.selection.table or "")
+        if table is None:
+            raise StudioError("This contract has no table to ask something of.")
+        field = next((each for each in (*(here.subject if here else ()), *table.fields) if each in table.fields), None)
+
+        def put(typed: Rule) -> None:
+            negotiation.trust(typed)
+            named = is_named_by_description(typed)
+            line = negotiation.add(
+                Position(typed) if named else Position(replace(typed, description=None), typed.description)
+            )
+            self.go_to(line.term)
+
+        start = Rule(table.physical_name, m.Nulls(field) if field else m.RowCount())
+        self.ask(TermForm(contract, table, start, put, new=True), lambda _: self.changed())
+
+    def save(self) -> None:
+        if not (self.negotiation.touched or any(line.ask for line in self.negotiation.lines)):
+            raise StudioError("Nothing is asked yet. Press enter on a term to change it.")
+
+        def ask_where(document: Document) -> None:
+            def write(name: str) -> Path:
+                path = Path(name.strip()).expanduser()
+                if path != document.path and path.exists():
+                    raise StudioError(f"{path} already exists. Choose another name.")
+                document.save(None if path == document.path else path)
+                return path
+
+            message = "An ordinary ODCS file that holds only your requests. The contract itself is not changed."
+            self.ask(Prompt("Save the proposal", message, write, str(document.path)), saved)
+
+        def saved(path: Path) -> None:
+            self.studio.say(
+                f"✓ Saved {path}. Send it to {self.negotiation.producer}, or press `C` to commit it.", "success"
+            )
+            self.call_after_refresh(self.leave)
+
+        negotiation = self.negotiation.snapshot()
+        self.studio.jobs.start("settle", None, lambda _: proposal_document(negotiation), ask_where, self.complain)

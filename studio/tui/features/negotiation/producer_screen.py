@@ -1,0 +1,200 @@
+"""The producer's turn: settle terms, save them into the contract, and send the rest back."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from rich.text import Text
+
+from studio.compare.comparison import Comparison, compare_contracts
+from studio.compare.negotiation import Negotiation
+from studio.compare.on_data import held_against
+from studio.compare.proposal_files import counter_documents
+from studio.compare.settling import settle
+from studio.compare.terms import State
+from studio.contract import Contract, read_contract
+from studio.contract.wording import count
+from studio.document import Document
+from studio.document.files import write_text
+from studio.errors import StudioError
+from studio.formats.negotiation_notes import negotiation_markdown
+from studio.sources import Job
+from studio.tui import keys
+from studio.tui.app import StudioApp
+from studio.tui.features.negotiation.terms_screen import TermsScreen
+from studio.tui.features.save.actions import review_and_save
+from studio.tui.features.save.commit import commit_saved
+from studio.tui.features.save.disk_changes import settle_with_disk
+from studio.tui.text import paint
+from studio.tui.widgets.dialog import Prompt, Question
+from studio.workspace import OpenContract
+
+
+class ProducerScreen(TermsScreen):
+    ACTIONS, BINDINGS = keys.ANSWERING, keys.screen_bindings(keys.ANSWERING)
+
+    def __init__(self, studio: StudioApp, opened: OpenContract, negotiation: Negotiation) -> None:
+        super().__init__(studio, opened, negotiation)
+        self.rows.empty = "The proposal asks for nothing. Press `esc` to go back."
+        self._outlook: Comparison | None = None
+        self._looking = self._outlook_is_behind = False
+        self._contract_saved = self._saved = False
+
+    @property
+    def holds_work(self) -> bool:
+        return self.negotiation.touched and not self._saved
+
+    def heading(self) -> list[Text]:
+        contract, roomy = self.negotiation.contract, self.studio.size.width >= 120
+        state = self.studio.workspace.git.latest(self.opened)
+        branch = f" ({state.branch})" if roomy and state and state.branch else ""
+        ours = Text.assemble(
+            paint("Producer: " * roomy, "muted"), paint(f"{contract.name} {contract.version or ''}{branch}", "bold")
+        )
+        theirs = Text.assemble(
+            paint("Consumer: " * roomy, "muted"), paint(", ".join(self.negotiation.proposals), "bold accent")
+        )
+        theirs.truncate(40 if roomy else 16, overflow="ellipsis")
+        parts = [ours, theirs, paint(self.negotiation.tally)]
+        outlook = self._outlook and held_against(self._outlook, self.live.evidence.measured)
+        if outlook and outlook.changes and outlook.next_version:
+            parts.append(paint(f"next version {outlook.next_version}" + f" ({outlook.bump})" * roomy, "warning"))
+        # The consumers' names are in the list too.
+        fits = sum(part.cell_len + 3 for part in parts) <= self.studio.size.width + 1
+        return parts if fits else [part for part in parts if part is not theirs]
+
+    def changed(self) -> None:
+        super().changed()
+        self._outlook_is_behind = True
+        self._look_ahead()
+
+    def _look_ahead(self) -> None:
+        """The version that saving would call for. One worker at a time, however fast the keys come."""
+        if self._looking or not self._outlook_is_behind:
+            return
+        self._looking, self._outlook_is_behind = True, False
+        negotiation, git = self.negotiation.snapshot(), self.studio.workspace.git
+
+        def work(_: Job) -> Comparison:
+            return git.find(self.opened, settle(negotiation)).comparison
+
+        def ended(outlook: Comparison | StudioError) -> None:
+            self._looking, self._outlook = False, None if isinstance(outlook, StudioError) else outlook
+            if isinstance(outlook, StudioError) and not self._outlook_is_behind:
+                self.complain(outlook)
+            self._look_ahead()
+            self.show()
+
+        self.studio.jobs.start("outlook", None, work, ended, ended)
+
+    def leave(self) -> None:
+        for group in ("outlook", "summary", "settle"):
+            self.studio.jobs.cancel(group)
+        super().leave()
+
+    def offer(self) -> None:
+        self.negotiation.reopen(self.line)
+        self.changed()
+        if self.line.term.offer:
+            self.say("This stays open. It goes back as an offer, and not into the contract.", "muted")
+
+    def save(self) -> None:
+        settle_with_disk(self.studio, self.opened, lambda: self.attempt(self._settle))
+
+    def _settle(self) -> None:
+        """On the contract as it is now, which may have taken in someone else's changes meanwhile."""
+        negotiation, contract = self.negotiation.snapshot(), self.opened.editable
+        git, measured = self.studio.workspace.git, self.live.evidence.measured
+
+        def work(_: Job) -> tuple[Contract, Contract, list[Document]]:
+            settled = contract if self._contract_saved else settle(negotiation, contract)
+            if settled is not contract:
+                # The heading has promised this version. The review can take it back.
+                outlook = held_against(git.find(self.opened, settled).comparison, measured)
+                if outlook.too_low and outlook.next_version:
+                    settled = read_contract(settled.document.set(("version",), outlook.next_version), settled)
+            return contract, settled, counter_documents(negotiation)
+
+        self.studio.jobs.start(
+            "settle", None, work, lambda made: self.attempt(lambda: self._review(*made)), self.complain
+        )
+
+    def write_summary(self, then: Callable[[], object] | None = None) -> None:
+        negotiation, evidence = self.negotiation.snapshot(), self.live.evidence
+        saved = self.opened.contract if self._saved else None
+
+        def work(_: Job) -> str:
+            comparison = compare_contracts(negotiation.contract, saved or settle(negotiation))
+            return negotiation_markdown(negotiation, evidence, comparison)
+
+        self.studio.jobs.start("summary", None, work, lambda text: self._ask_where(text, then), self.complain)
+
+    def _ask_where(self, text: str, then: Callable[[], object] | None) -> None:
+        def write(name: str) -> Path:
+            path = Path(name.strip()).expanduser()
+            if path.exists():
+                raise StudioError(f"{path} already exists. Choose another name.")
+            write_text(path, text)
+            self.app.copy_to_clipboard(text)
+            return path
+
+        def written(path: Path | None) -> None:
+            if path:
+                self.say(f"✓ Wrote {path}", "success")
+            if then:
+                then()
+
+        message = "Markdown for the pull request. It also goes to the clipboard, if your terminal allows that."
+        default = self.opened.path.with_name(f"{self.opened.path.name.split('.')[0]}.negotiation.md")
+        self.app.push_screen(Prompt("Summary", message, write, str(default)), written)
+
+    def _review(self, before: Contract, settled: Contract, counters: list[Document]) -> None:
+        opened, on_disk = self.opened, self.opened.saved_text
+        if not self.is_active:
+            return
+        if opened.document.text != before.document.text:
+            self._settle()
+            return
+        if settled is before and not opened.unsaved:
+            self._send_back(counters)
+            return
+
+        def backed_out() -> None:
+            if opened.saved_text != on_disk:
+                # Undoing would also take out what was merged from the disk. The terms stay, as unsaved edits.
+                self.call_after_refresh(self.leave)
+                return
+            # The review may have added a version bump of its own.
+            while opened.document.text != before.document.text and opened.undo() != "negotiation":
+                pass
+
+        workspace = self.studio.workspace
+        if workspace.source_for(opened) and not workspace.options.where:
+            workspace.cache_for(opened).update(self.live.evidence.measured)
+        opened.apply(settled.document, "negotiation")
+        review_and_save(self.studio, opened, lambda: self.attempt(lambda: self._send_back(counters)), backed_out)
+
+    def _send_back(self, counters: list[Document]) -> None:
+        self._contract_saved = True
+        for counter in counters:
+            counter.save()
+        self._saved = True
+        waiting = sum(line.state is State.OPEN for line in self.negotiation.lines)
+        news = [f"✓ {self.opened.path.name} is saved."]
+        if counters:
+            what = f"{count(waiting, 'open term')} and your answers" if waiting else "Nothing is open. Your answers"
+            files = "\n".join(f"  {counter.path}" for counter in counters)
+            news.append(f"{what} to what was not granted in full are in this file, to send back or commit:\n{files}")
+        self._what_next("\n\n".join(news))
+
+    def _what_next(self, news: str) -> None:
+        def chosen(key: str | None) -> None:
+            if key == "E":
+                self.write_summary(then=lambda: self._what_next(news))
+                return
+            self.call_after_refresh(self.leave)
+            if key == "C":
+                commit_saved(self.studio, self.opened, settled_with=list(self.negotiation.proposals))
+
+        self.app.push_screen(
+            Question("Negotiated", news, ("C", "commit"), ("E", "summary for the pull request")), chosen
+        )

@@ -1,0 +1,1 @@
+"""Keeping, dropping, adding and changing rules."""

@@ -1,0 +1,134 @@
+"""Keeping, dropping and changing many rules at once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from studio.contract import Rule, Spelling
+from studio.contract.thresholds import nudge, read_threshold
+from studio.contract.wording import count
+from studio.errors import StudioError
+from studio.sources import Job
+from studio.tui.app import StudioApp
+from studio.tui.widgets.dialog import Choice, Picker, Prompt
+from studio.workspace.rule_edits import Progress, RuleEdits, change_rules, drop_rules, keep_rules
+
+# Up to this many rules are edited within the key, so that the next key finds them done.
+_AT_ONCE = 10
+
+
+def many(app: StudioApp) -> None:
+    app.selection.need_row()
+    selection, kept, out = app.selection, count(len(_kept(app)), "rule"), count(len(_left_out(app)), "rule")
+    steps: list[tuple[bool, str, Callable[[], object]]] = [
+        (True, f"Drop {kept}", partial(drop_chosen, app)),
+        (False, f"Keep {out}", partial(keep_chosen, app)),
+        (True, f"Set the threshold of {kept}", partial(_ask_for_threshold, app)),
+        (True, "Raise their thresholds", partial(change_chosen, app, lambda rule: nudge(rule, True))),
+        (True, "Lower their thresholds", partial(change_chosen, app, lambda rule: nudge(rule, False))),
+        (True, "Make them only warn", partial(change_chosen, app, partial(_with_severity, warns=True))),
+        (True, "Make them fail the run", partial(change_chosen, app, partial(_with_severity, warns=False))),
+    ]
+    possible = {True: bool(_kept(app)), False: bool(_left_out(app))}
+    choices = [Choice(step, title) for of_kept, title, step in steps if possible[of_kept]]
+    if not choices:
+        raise StudioError("There are only column types here, which are no rules to change.")
+    which = (
+        "The marked rules"
+        if selection.marked_rules
+        else "The filtered rules"
+        if selection.filter
+        else f"All of {app.selection.table}"
+    )
+    app.ask(Picker(which, choices), lambda step: step())
+
+
+def drop_chosen(app: StudioApp) -> None:
+    opened, rules = app.selection.need_contract(), _kept(app)
+    _run(app, "Dropped", rules, partial(drop_rules, opened.editable, opened.dropped, rules))
+
+
+def keep_chosen(app: StudioApp) -> None:
+    opened, rules = app.selection.need_contract(), _left_out(app)
+    _run(app, "Kept", rules, partial(keep_rules, opened.editable, opened.dropped, rules))
+
+
+def change_chosen(app: StudioApp, change: Callable[[Rule], Rule]) -> None:
+    opened, rules, selection = app.selection.need_contract(), _kept(app), app.selection
+    results: list[Rule] = []
+
+    def changed(rule: Rule) -> Rule:
+        results.append(change(rule))
+        return results[-1]
+
+    def keep_marks() -> None:
+        if selection.marked_rules:
+            selection.mark_rules([*selection.marked_rules, *results])
+
+    _run(app, "Changed", rules, partial(change_rules, opened.editable, opened.dropped, rules, changed), keep_marks)
+
+
+def _run(
+    app: StudioApp,
+    verb: str,
+    rules: Sequence[Rule],
+    edit: Callable[[Progress | None], RuleEdits],
+    then: Callable[[], object] | None = None,
+) -> None:
+    opened = app.selection.need_contract()
+    revision = opened.revision
+    if not rules:
+        raise StudioError("None of these rules is kept. Press space to keep them.")
+
+    def work(job: Job) -> RuleEdits:
+        def progress(done: int) -> None:
+            job.check()
+            if done % 100 == 0:
+                job.progress("Editing rules", done, len(rules))
+
+        return edit(progress)
+
+    def finish(edits: RuleEdits) -> None:
+        if opened.revision is not revision or (app.screen is not app.main and len(rules) > _AT_ONCE):
+            raise StudioError("The contract was in use meanwhile, so these rules were left as they were.")
+        opened.commit(edits)
+        if then:
+            then()
+        left = f" Left {count(len(edits.refusals), 'rule')} alone: {edits.refusals[0]}" if edits.refusals else ""
+        app.say(f"{verb} {count(edits.done, 'rule')}. Press `u` to undo.{left}", "warning" if left else "foreground")
+
+    if len(rules) <= _AT_ONCE:
+        finish(edit(None))
+    else:
+        app.jobs.start("many", "Editing rules", work, finish)
+
+
+def _ask_for_threshold(app: StudioApp) -> None:
+    rules = _kept(app)
+
+    def checked(text: str) -> str:
+        refusals = []
+        for rule in rules:
+            try:
+                read_threshold(text, rule)
+                return text
+            except StudioError as refusal:
+                refusals.append(refusal)
+        raise refusals[0]
+
+    prompt = Prompt("Threshold", f"For {count(len(rules), 'rule')}, such as `0`, `<= 10`, `< 1%` or `24h`.", checked)
+    app.ask(prompt, lambda text: change_chosen(app, partial(read_threshold, text)))
+
+
+def _with_severity(rule: Rule, warns: bool) -> Rule:
+    return rule if rule.only_warns == warns else replace(rule, severity="warning" if warns else None)
+
+
+def _kept(app: StudioApp) -> list[Rule]:
+    return [
+        row.rule for row in app.selection.chosen_rows if row.checked and row.rule.spelling is not Spelling.DECLARATION
+    ]
+
+
+def _left_out(app: StudioApp) -> list[Rule]:
+    return [row.rule for row in app.selection.chosen_rows if not row.checked]

@@ -1,0 +1,94 @@
+"""Choosing many of a table's rules at once, to keep or to drop."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from studio.contract import Rule, Spelling
+from studio.contract import measures as m
+from studio.contract.wording import count
+from studio.draft.suggestion import topic
+from studio.errors import StudioError
+from studio.tui.app import StudioApp
+from studio.tui.widgets.dialog import Choice, Picker
+from studio.workspace import RuleRow
+from studio.workspace.rule_edits import RuleEdits, drop_rules, keep_rules
+from studio.workspace.rule_rows import rule_rows
+
+_KINDS = {
+    "nulls": "nulls",
+    "missing": "nulls",
+    "duplicates": "uniqueness",
+    "invalid": "lists and patterns",
+    "format": "formats",
+    "size": "lengths",
+    "bound": "bounds",
+    "relationship": "relationships",
+    "rowCount": "row count",
+    "sql": "SQL",
+}
+_WAYS = {"confidence": "of {} confidence", "source": "from the {}", "kind": "of the kind {}", "column": "on column {}"}
+_FIRST = ("low", "medium", "high")
+
+
+class RuleGroup(NamedTuple):
+    keep: bool
+    rules: list[Rule]
+
+
+class RuleGroups(Picker[RuleGroup]):
+    def __init__(self, table: str, rows: Sequence[RuleRow]) -> None:
+        super().__init__(f"Keep or drop rules of {table}", list(_choices(rows)))
+
+
+def _choices(rows: Sequence[RuleRow]) -> Iterator[Choice[RuleGroup]]:
+    groups: dict[tuple[str, str], list[RuleRow]] = defaultdict(list)
+    for row in rows:
+        if row.rule.spelling is not Spelling.DECLARATION and not isinstance(row.rule.measure, m.ColumnType):
+            for group in _groups_of(row):
+                groups[group].append(row)
+    in_order = sorted(groups, key=lambda g: ([*_WAYS].index(g[0]), _FIRST.index(g[1]) if g[0] == "confidence" else 0))
+    decided = {topic(row.rule) for row in rows if row.checked and row.suggestion and not row.suggestion.checked}
+    for way, name in in_order:
+        members = groups[way, name]
+        # Of a strict rule and its tolerance, only the first is kept.
+        offered = {
+            topic(row.rule): row.rule for row in reversed(members) if not row.checked and topic(row.rule) not in decided
+        }
+        kept = [row.rule for row in members if row.checked]
+        for keep, rules in ((False, kept), (True, list(reversed(offered.values())))):
+            if rules:
+                title = f"{'Keep' if keep else 'Drop'} the {count(len(rules), 'rule')} {_WAYS[way].format(name)}"
+                yield Choice(RuleGroup(keep, rules), title)
+
+
+def _groups_of(row: RuleRow) -> Iterator[tuple[str, str]]:
+    if suggestion := row.suggestion:
+        yield from (
+            ("confidence", suggestion.confidence),
+            ("source", suggestion.source.replace("relation", "relations")),
+        )
+    yield "kind", _KINDS.get(row.rule.measure.kind, row.rule.measure.kind)
+    yield from (("column", name) for name in dict.fromkeys(field.column for field in row.rule.subject))
+
+
+def keep_or_drop(app: StudioApp) -> None:
+    opened = app.selection.need_contract()
+    contract, dropped = opened.editable, opened.dropped
+
+    def chosen(group: RuleGroup) -> None:
+        def done(edits: RuleEdits) -> None:
+            if opened.document.text != contract.document.text:
+                raise StudioError("The contract changed meanwhile, so nothing was done. Press K again.")
+            opened.commit(edits)
+            app.say(f"{'Kept' if group.keep else 'Dropped'} {count(edits.done, 'rule')}. `u` undoes it.")
+
+        edit = keep_rules if group.keep else drop_rules
+        app.jobs.start(
+            "many rules", "Editing", lambda job: edit(contract, dropped, group.rules, lambda _: job.check()), done
+        )
+
+    app.ask(
+        RuleGroups(app.selection.table or "", rule_rows(opened, app.selection.table, app.workspace.cache_for(opened))),
+        chosen,
+    )

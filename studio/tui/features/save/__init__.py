@@ -1,0 +1,1 @@
+"""Saving, committing, quitting and crash recovery."""

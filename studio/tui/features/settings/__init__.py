@@ -1,0 +1,1 @@
+"""Editing the parts of a contract that are not rules."""

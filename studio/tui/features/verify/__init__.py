@@ -1,0 +1,1 @@
+"""Running rules, and looking into their results."""

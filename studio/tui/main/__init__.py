@@ -1,0 +1,1 @@
+"""The main screen: four panes and the bars around them."""

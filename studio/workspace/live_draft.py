@@ -1,0 +1,43 @@
+"""A draft that is open while its suggestions are still being found."""
+
+from dataclasses import dataclass, replace
+
+from studio.document import Document
+from studio.draft import Draft
+from studio.workspace.changes import Change
+from studio.workspace.open_contract import OpenContract
+from studio.workspace.revision import Revision
+
+
+@dataclass
+class LiveDraft:
+    opened: OpenContract
+    written: Draft  # the last draft whose suggestions are in the text
+    latest: Draft
+    _ours: Revision | None  # the text as we left it, until someone edits it
+
+    @classmethod
+    def of(cls, opened: OpenContract, draft: Draft) -> "LiveDraft":
+        return cls(opened, draft, draft, opened.revision)
+
+    def offer(self, draft: Draft) -> None:
+        self.latest = draft
+        self.opened.suggest(draft)
+
+    def replace_if_untouched(self) -> bool:
+        """Until the first edit there is nothing to undo, and the fuller draft simply takes the place of the last."""
+        opened = self.opened
+        if opened.revision is not self._ours:
+            return False
+        fuller = replace(opened.document, text=self.latest.document.text)
+        if fuller == self.latest.document and opened.saved_text is None:
+            fuller = self.latest.document  # which a worker has already read
+        opened.revision = self._ours = Revision(fuller)
+        self.written = self.latest
+        opened.announce(Change.CONTENT)
+        return True
+
+    def write(self, merged: Document, draft: Draft) -> None:
+        """After an edit, suggestions are a step of their own, so that undo never takes away more than was asked."""
+        self.opened.apply(merged, "suggested rules", continues=True)
+        self.written = draft

@@ -1,0 +1,76 @@
+"""Measurements kept from earlier runs, so that a moved threshold is judged without a query."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from studio.contract import Contract, Rule
+from studio.contract import measures as m
+from studio.verify import Measurement, MeasurementKey, Result, judge
+from studio.verify.results import Rows
+from studio.workspace.changes import Announce, Change
+
+if TYPE_CHECKING:
+    from studio.verify.history import History
+
+
+class RowsRequest(NamedTuple):
+    """Which of a rule's failing rows to show."""
+
+    rule: Rule
+    values: bool = False  # the commonest offending values, in place of rows
+    page: int = 0
+    reveal: bool = False
+
+
+class MeasurementCache:
+    """For one source, schema and filter."""
+
+    def __init__(self, announce: Announce) -> None:
+        self._announce = announce
+        self._failing_rows: tuple[RowsRequest, Rows] | None = None
+        self.measurements: dict[MeasurementKey, Measurement] = {}
+        self.histories: dict[str, History] = {}  # by table
+        self.changes = 0
+        self._changed_at: dict[str, int] = {}
+        self._verified: set[Hashable] = set()
+
+    def update(self, measured: Mapping[MeasurementKey, Measurement]) -> None:
+        self.measurements.update(measured)
+        self._verified.update(slot(*key) for key in measured)
+        self.changes += 1
+        self._changed_at |= dict.fromkeys((key.table for key in measured), self.changes)
+        self._announce(Change.MEASUREMENTS)
+
+    def add_history(self, found: History) -> None:
+        earlier = self.histories.get(found.table)
+        self.histories[found.table] = earlier.joined(found) if earlier else found
+        self._announce(Change.DETAILS)
+
+    def set_failing_rows(self, request: RowsRequest, rows: Rows) -> None:
+        self._failing_rows = request, rows
+        self._announce(Change.DETAILS)
+
+    def failing_rows(self, rule: Rule) -> tuple[RowsRequest, Rows] | None:
+        """The rows that were last read, if they are of this rule's measure."""
+        last = self._failing_rows
+        return last if last and MeasurementKey.of(last[0].rule) == MeasurementKey.of(rule) else None
+
+    def last_change(self, contract: Contract) -> int:
+        """Grows when one of the contract's tables is measured, and is 0 until then."""
+        return max(self._changed_at.get(name, 0) for name in ("", *(table.physical_name for table in contract.tables)))
+
+    def result(self, contract: Contract, rule: Rule) -> Result | None:
+        seen = self.measurements.get(MeasurementKey.of(rule))
+        return judge(contract, rule, seen) if seen else None
+
+    def is_stale(self, rule: Rule) -> bool:
+        """An earlier form of the rule was measured, and this one was not."""
+        return MeasurementKey.of(rule) not in self.measurements and slot(rule.table, rule.measure) in self._verified
+
+
+def slot(table: str, measure: m.Measure) -> Hashable:
+    """What stays the same when a rule's bound, list, pattern or query is edited."""
+    side = measure.comparison[0] if isinstance(measure, m.Bound | m.Size) else None
+    return table, measure.reads, measure.kind, side

@@ -1,0 +1,85 @@
+"""Measuring rules in the background, into the workspace's caches."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from studio.contract import Contract, Rule
+from studio.errors import StudioError
+from studio.sources import Job, Source
+from studio.sources.reuse import SharedSession
+from studio.verify import Measurement, MeasurementKey, Outcome, Result
+from studio.verify.run import judge_all, measure_in
+from studio.workspace.measurement_cache import MeasurementCache
+from studio.workspace.open_contract import OpenContract
+from studio.workspace.workspace import Workspace
+
+_MOST_HISTORIES = 10
+
+
+class RunRequest(NamedTuple):
+    opened: OpenContract
+    rules: Sequence[Rule]
+    source: Source
+
+
+def start_runs(
+    workspace: Workspace,
+    group: str,
+    title: str | None,
+    runs: Sequence[RunRequest],
+    done: Callable[[list[list[Result]]], object],
+    failed: Callable[[StudioError], object] | None = None,
+) -> None:
+    """Measurements reach the caches as they arrive. `done` gets the results of each run."""
+    options, jobs = workspace.run_options(), workspace.jobs
+    # The user may go on editing, so the worker gets the state of this moment.
+    states = [(run.opened.contract, run.opened.revision, workspace.cache_for(run.opened)) for run in runs]
+
+    def work(job: Job) -> list[list[Result]]:
+        found = []
+        with SharedSession(job, options.timeout) as shared:
+            for run, (contract, revision, cache) in zip(runs, states, strict=True):
+                _ = revision.problems  # results are shown with whether the contract is valid
+                measured: dict[MeasurementKey, Measurement] = {}
+                for batch in measure_in(shared, contract, run.rules, run.source, options):
+                    measured |= batch
+                    jobs.send(job, partial(cache.update, batch))
+                found.append(judge_all(contract, run.rules, measured))
+        return found
+
+    jobs.start(group, title, work, done, failed)
+
+
+def measure_stale_rule(workspace: Workspace) -> None:
+    """After an edit gave a verified rule a new measure, take that one."""
+    row, opened = workspace.selection.row, workspace.selection.need_contract()
+    source = workspace.source_for(opened)
+    if row and row.stale and row.checked and source and not workspace.reason_to_ask(opened, row.rule.table):
+        start_runs(workspace, "stale rule", "Verifying", [RunRequest(opened, [row.rule], source)], lambda _: None)
+
+
+def read_histories(workspace: Workspace, runs: Sequence[RunRequest], found: Sequence[list[Result]]) -> None:
+    """For rules that broke or have a percentage to move, on tables that are known to be small enough to scan again."""
+    options = workspace.run_options()
+    wanted: list[tuple[Contract, list[Rule], Source, MeasurementCache]] = []
+    for (opened, _, source), results in zip(runs, found, strict=True):
+        by_table: dict[str, list[Rule]] = defaultdict(list)
+        for result in results:
+            telling = result.outcome in (Outcome.FAIL, Outcome.WARN) or result.rule.unit == "percent"
+            if telling and result.measurement.bad_rows:
+                by_table[result.rule.table].append(result.rule)
+        for name, rules in by_table.items():
+            if len(wanted) < _MOST_HISTORIES and not workspace.reason_to_ask(opened, name):
+                wanted.append((opened.contract, rules, source, workspace.cache_for(opened)))
+
+    def work(job: Job) -> None:
+        from studio.verify.history import history
+
+        for contract, rules, source, cache in wanted:
+            workspace.jobs.send(job, partial(cache.add_history, history(contract, rules, source, options, job)))
+
+    if wanted:
+        # The results stand without a history, so its failure is not reported over them.
+        workspace.jobs.start("history", None, work, lambda _: None, lambda _: None)
