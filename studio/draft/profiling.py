@@ -228,7 +228,8 @@ def _count_days(session: Session, scope: Scope, profile: TableProfile, time: Col
     def build(values: list[exp.Expr]) -> exp.Expr:
         # Written out, the two ends are not worked out again for every row.
         clock = {"date": "", "timestamp": " 00:00:00", "timestamptz": " 00:00:00+00:00"}[type_.name]
-        start, end = (dialect.literal(f"{today - timedelta(ago)}{clock}", type_) for ago in (HISTORY_DAYS, -1))
+        # A day to spare at each end, since the session's days need not start at midnight in UTC.
+        start, end = (dialect.literal(f"{today - timedelta(ago)}{clock}", type_) for ago in (HISTORY_DAYS + 1, -2))
         at = dialect.comparable(moment, type_)
         return scope.select(day.copy(), *values).where(at >= start, at < end).group_by(day.copy(), copy=False)
 
@@ -236,7 +237,8 @@ def _count_days(session: Session, scope: Scope, profile: TableProfile, time: Col
     if not (dates and counts and firsts and lasts):
         return
     days = [Day(rows, float(first), float(last)) for rows, first, last in zip(counts, firsts, lasts, strict=True)]
-    profile.days = {(today - _date(when)).days: each for when, each in zip(dates, days, strict=True)}
+    ages = ((today - _date(when)).days for when in dates)
+    profile.days = {ago: each for ago, each in zip(ages, days, strict=True) if 0 <= ago <= HISTORY_DAYS}
     answers: Iterator[Sequence[Any]] = (answer or () for answer in rest)
     for column in sparse:
         for each, filled in zip(days, next(answers), strict=False):

@@ -45,6 +45,7 @@ class Dialect:
     FROM_NOW: str | None = None
     LOCAL_DAY = "CAST(_a AT TIME ZONE _b AS DATE)"
     UTC_TIME = "CAST(_a AT TIME ZONE 'UTC' AS TIME)"  # of a time with a zone
+    UTC_TEXT: str | None = None  # of a timestamp with a zone, where its plain text is in the session's zone
     ISO_INSTANT = "CAST(_a AS TIMESTAMP WITH TIME ZONE)"  # of ISO text with a zone
     REMAINDER = "_a % _b"  # of exact numbers
 
@@ -125,11 +126,15 @@ class Dialect:
 
     def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         """A value's characters, for lengths, patterns and showing."""
-        return operand(self.fill(self.TEXT, value))
+        return operand(self.fill(self.TEXT, self._without_session_zone(value, type_)))
 
     def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         """For equality, lists, grouping and joins: compares by its characters, whatever the type and collation."""
-        return operand(self.fill(self.EXACT_TEXT, value))
+        return operand(self.fill(self.EXACT_TEXT, self._without_session_zone(value, type_)))
+
+    def _without_session_zone(self, value: exp.Expr, type_: SqlType | None) -> exp.Expr:
+        zoned = type_ is not None and type_.name == "timestamptz"
+        return self.fill(self.UTC_TEXT, value) if zoned and self.UTC_TEXT else value
 
     def exact_literal(self, text: str) -> exp.Expr:
         """Text in the form that compares with `exact_text`."""

@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 
 from sqlglot import exp, tokenize
 
-from studio.errors import ConnectionFailed, PasswordNeeded, QueryFailed
+from studio.errors import ConnectionFailed, PasswordNeeded, QueryFailed, StudioError
 from studio.sources.address import Address
 from studio.sources.job import Job
-from studio.sources.source import Row, Session, Settings, Source
+from studio.sources.source import Row, Session, Settings, Source, TableChanged
 from studio.sources.watchdog import Unresponsive, Watchdog, briefly
 
 APPLICATION = "contract-studio"
@@ -65,6 +65,8 @@ class PooledSession(Session):
         super().__init__(job)
         self.settings, self.timeout = settings, settings.seconds
         self._turns = threading.Semaphore(self.parallelism)
+        self._changed: TableChanged | None = None
+        self._has_read = False
         self._watchdog = Watchdog(job, self.timeout)
         self._idle: list[Any] = [self._open_in_time()]
 
@@ -90,6 +92,7 @@ class PooledSession(Session):
         """Make the driver give up on a server that no longer answers, if there is a way."""
 
     def execute(self, sql: str, limit: int | None) -> list[Row]:
+        self._has_read = True
         return self.on_connection(lambda connection: self.run(connection, sql, limit), sql)
 
     def on_connection(self, work: Callable[[Any], T], sql: str = "") -> T:
@@ -104,6 +107,18 @@ class PooledSession(Session):
             # Some drivers end a stopped statement quietly, with part of its rows.
             self.job.check()
             return answer
+
+    def roll_back(self, connection: Any) -> None:
+        """End the transaction, on an engine that `has_snapshot`. The next statement begins another."""
+
+    def end_snapshot(self, to_retry: bool = False) -> None:
+        self._changed = None
+        if self.has_snapshot and self._has_read:
+            self._has_read = False
+            try:
+                self.on_connection(self.roll_back)
+            except StudioError:
+                self.lost = self.lost or ConnectionLost()
 
     def interrupt(self) -> None:
         self._watchdog.interrupt()
@@ -134,8 +149,8 @@ class PooledSession(Session):
     @contextmanager
     def _connection(self) -> Iterator[Any]:
         with self._turns:
-            if self.lost:
-                raise self.lost
+            if failure := self.lost or self._changed:
+                raise failure
             try:
                 connection = self._idle.pop()
             except IndexError:
@@ -146,6 +161,10 @@ class PooledSession(Session):
                 with suppress(OSError):
                     self.sever(connection)
                 self.lost, connection = silence, None
+                raise
+            except TableChanged as change:
+                # The server may have ended the transaction, and the rest must not run in another.
+                self._changed = change
                 raise
             except ConnectionLost as loss:
                 briefly(partial(self.release, connection))
@@ -160,6 +179,16 @@ class PooledSession(Session):
             return self._open_in_time()
         except ConnectionFailed as error:
             raise QueryFailed(str(error), own_fault=False) from None
+
+    def watched(self, work: Callable[[], T]) -> T:
+        """Call the driver for something other than a statement, which is left behind if it cannot be stopped."""
+        return self.guarded(lambda: self._watched(work))
+
+    def _watched(self, work: Callable[[], T]) -> T:
+        try:
+            return self._watchdog.call(work, self.timeout)
+        except self.errors as error:
+            raise self.failure(error, "") from None
 
     def _open_in_time(self) -> Any:
         return self._watchdog.call(self.open, 3 * CONNECT_TIMEOUT)

@@ -156,6 +156,7 @@ class Session(ABC):
     parallelism = 1  # how many statements are worth running side by side
     outage: QueryFailed | None = None  # the first lock, timeout or lost connection that failed a statement
     lost: QueryFailed | None = None  # why it can read no more: a new connection would see another state
+    INFINITY_AS_TEXT: str | None = None  # of a date or timestamp `_a`, where the driver would give a finite one
     lock_limit = LOCK_TIMEOUT
     in_one_state = False  # within `consistently`
     may_restart = False

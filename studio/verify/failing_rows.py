@@ -75,7 +75,14 @@ class _Reader:
         ]
         query = select_bad_rows(self.rule.measure, self.scope, names)
         query = query.order_by(*map(self.scope.dialect.column, order)).limit(size)
-        return self._masked(names, self._run(query.offset(offset) if offset else query), reveal)
+        template, dialect = self.session.INFINITY_AS_TEXT, self.scope.dialect
+        dated = [name for name in names if template and readable[name].type.logical in ("date", "timestamp")]
+        query = query.select(*(dialect.fill(template, dialect.column(name)) for name in dated))
+        rows = []
+        for row in self._run(query.offset(offset) if offset else query):
+            infinite = dict(zip(dated, row[len(names) :], strict=True))
+            rows.append(tuple(infinite.get(name) or value for name, value in zip(names, row, strict=False)))
+        return self._masked(names, rows, reveal)
 
     def commonest(self, reveal: bool) -> Rows:
         names, dialect = self._subject(), self.scope.dialect

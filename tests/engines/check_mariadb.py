@@ -1,20 +1,24 @@
 """Run by `.ci/checks/mariadb`."""
 
+import random
+import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
+import pymysql
 import pytest
 
 import studio
 from studio.errors import Cancelled, ConnectionFailed, PasswordNeeded, QueryFailed
 from studio.sources import ForeignKey, Job, open_source
+from studio.sources.engines.mysql import MySqlSession
 from studio.sources.soda_file import open_soda_file
 from tests.engines import rows
 from tests.engines.conformance import Conformance
-from tests.support.contracts import contract
+from tests.support.contracts import contract, outcomes
 from tests.support.mariadb import MariaDbServer
-from tests.support.postgres import free_port
+from tests.support.postgres import free_port, stopped
 
 PASSWORD = "s3cr/t@ü#"
 
@@ -148,6 +152,7 @@ def test_times_in_text_compare_as_instants(database):
 def test_a_session_only_reads_and_sees_one_snapshot(server, database):
     url = database("CREATE TABLE t (a int)", "CREATE TABLE plain (a int) ENGINE = MyISAM")
     with open_source(url).session() as session:
+        session.rows("SELECT COUNT(*) FROM t")
         server.run("INSERT INTO t VALUES (1)", database=session.schema)
         for statement in ("INSERT INTO t VALUES (2)", "INSERT INTO plain VALUES (2)"):
             with pytest.raises(QueryFailed, match="READ ONLY"):
@@ -181,12 +186,96 @@ def test_a_locked_table_is_an_error_and_no_hang(server, database):
     assert not failure.value.own_fault
 
 
-def test_a_lost_connection_is_reported_and_replaced(server):
+def test_a_lost_connection_is_not_replaced_by_one_that_sees_another_state(server):
     with open_source(server.url("conformance")).session() as session:
         server.run(f"KILL {session.rows('SELECT CONNECTION_ID()')[0][0]}")
-        with pytest.raises(QueryFailed, match="was lost"):
-            session.rows("SELECT 1")
-        assert session.rows("SELECT COUNT(*) FROM depots") == [(2,)]
+        for _ in range(2):
+            with pytest.raises(QueryFailed, match="was lost"):
+                session.rows("SELECT 1")
+
+
+REQUIRED = "schema: [{name: t, properties: [{name: a, required: true}], quality: [%s]}]"
+COUNT_OTHER = "{id: other, type: sql, query: 'SELECT COUNT(*) FROM other', mustBe: 2}"
+
+
+@pytest.mark.parametrize("name", ["t", "other"])
+def test_a_swap_during_a_run_gives_a_committed_state(server, database, monkeypatch, name):
+    """The new table is loaded after the run began, and takes the name if the run lets it."""
+    url = database(*(f"CREATE TABLE {each} (a int) SELECT NULL AS a UNION SELECT 1" for each in ("t", "other")))
+    schema, execute = url.rpartition("/")[2], MySqlSession.execute
+    server.run("CREATE TABLE new LIKE t", "CREATE TABLE first (a int)", database=schema)
+    swap = ["INSERT INTO new SELECT * FROM t", "SET lock_wait_timeout = 1"]
+
+    def watched(session, sql, limit):
+        if "COUNT(" in sql and swap:
+            execute(session, "SELECT * FROM first", None)
+            with suppress(pymysql.OperationalError):
+                server.run(*swap, f"RENAME TABLE {name} TO old, new TO {name}", database=schema)
+            swap.clear()
+        return execute(session, sql, limit)
+
+    monkeypatch.setattr(MySqlSession, "execute", watched)
+    assert outcomes(studio.verify(contract(REQUIRED % COUNT_OTHER), url)) == {"t.a.required": "fail", "other": "pass"}
+
+
+def test_no_verdict_that_no_committed_state_had(server, database):
+    url = database(*(f"CREATE TABLE {each} (a int) SELECT NULL AS a UNION SELECT 1" for each in ("t", "other")))
+    chance, done = random.Random(1), threading.Event()
+
+    def load():
+        while not done.is_set():
+            name = chance.choice(["t", "other"])
+            swap = ["CREATE TABLE new LIKE t", "INSERT INTO new VALUES (NULL), (1)"]
+            swap += [f"RENAME TABLE {name} TO old, new TO {name}", "DROP TABLE old"]
+            rebuild = [f"ALTER TABLE {name} MODIFY a int, ALGORITHM = COPY"]
+            server.run(*chance.choice([swap, rebuild]), database=url.rpartition("/")[2])
+
+    with ThreadPoolExecutor(1) as pool:
+        loading = pool.submit(load)
+        try:
+            seen = [outcomes(studio.verify(contract(REQUIRED % COUNT_OTHER), url)) for _ in range(60)]
+        finally:
+            done.set()
+        loading.result()
+    assert [each for each in seen if each != {"t.a.required": "fail", "other": "pass"}] == []
+
+
+def test_a_finished_contract_frees_its_tables_and_a_locked_one_spares_the_others(server, database):
+    url = database("CREATE TABLE t (a int) SELECT 1 AS a", "CREATE TABLE other (a int) SELECT 1 AS a")
+    with open_source(url).session() as session:
+        session.consistently(lambda: session.describe(session.schema, ["t"]) and session.rows("SELECT * FROM t"))
+        server.run("SET lock_wait_timeout = 1", "ALTER TABLE t COMMENT 'free'", database=session.schema)
+    with closing(server.connect(session.schema)) as other:
+        other.cursor().execute("LOCK TABLES other WRITE")
+        found = outcomes(studio.verify(contract(REQUIRED % COUNT_OTHER), url, timeout=3))
+    assert found == {"t.a.required": "pass", "other": "error"}
+
+
+def test_the_servers_zone_and_limits_stand_unless_the_user_asks(server):
+    server.run(
+        "CREATE USER limited@'127.0.0.1' WITH MAX_STATEMENT_TIME 2", "GRANT SELECT ON *.* TO limited@'127.0.0.1'"
+    )
+
+    def settings(**asked):
+        with open_source(server.url("conformance", "limited")).session(**asked) as session:
+            return session.timezone, *session.rows("SELECT @@time_zone, @@max_statement_time")[0]
+
+    assert settings() == ("+09:00", "+09:00", 2)
+    assert settings(timezone="UTC", timeout=10) == ("UTC", "+00:00", 15)
+
+
+def test_an_error_quotes_no_row(database):
+    url = database("CREATE TABLE t (a text) SELECT 'Zelda (Quux' AS a")
+    rule = """{type: sql, query: "SELECT COUNT(*) FROM t WHERE %s", mustBe: 0}"""
+    for test in ("EXTRACTVALUE('<a/>', a) = 1", "a REGEXP a", "CAST(LENGTH(a) AS UNSIGNED) * 9223372036854775807 > 0"):
+        (error,) = studio.verify(contract(REQUIRED % (rule % test)), url).errors
+        assert "quux" not in error.message.lower()
+
+
+def test_the_timeout_holds_when_the_server_is_silent(server):
+    silence = pytest.raises(QueryFailed, match="stopped answering")
+    with open_source(server.url("conformance")).session(timeout=1) as session, stopped(server.process.pid), silence:
+        session.rows("SELECT 1")
 
 
 def test_sql_may_not_call_a_stored_function(database):

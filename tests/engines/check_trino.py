@@ -165,3 +165,19 @@ def test_failures_name_their_cause_and_no_password(server):
         assert "hunter2" not in str(failure.value)
     with pytest.raises(QueryFailed, match="nowhere"):
         studio.draft(server.url("nowhere/a"))
+
+
+def test_an_error_quotes_no_row_and_rules_run_in_the_zone_asked_for(server):
+    server.run("CREATE TABLE memory.conformance.people AS SELECT 'Zelda Quux' AS name")
+    rules = """
+    schema:
+      - name: people
+        quality:
+          - {id: hour, type: sql, query: "SELECT HOUR(FROM_UNIXTIME(0))", mustBe: 9}
+          - {type: sql, query: "SELECT COUNT(FAIL(name)) FROM people", mustBe: 0}
+          - {type: sql, query: "SELECT COUNT(CAST(name AS integer)) FROM people", mustBe: 0}
+          - {type: sql, query: "SELECT COUNT(AT_TIMEZONE(NOW(), name)) FROM people", mustBe: 0}
+    """
+    report = studio.verify(contract(rules), server.url("memory/conformance"), timezone="Asia/Tokyo")
+    assert len(report.errors) == 3 and not report.failures
+    assert not any("Quux" in each.message for each in report.errors)

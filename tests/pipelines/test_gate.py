@@ -68,9 +68,9 @@ def test_a_table_of_the_same_name_in_another_schema_is_upstream(duck):
     assert [failure.id for failure in studio.gate("main.a", [built, raw], duck.url).failures] == ["a.id.required"]
 
 
-def test_the_contracts_of_one_run_see_one_snapshot(postgres):
+def test_each_contract_of_a_run_sees_one_snapshot(postgres):
     postgres.run("CREATE TABLE a AS SELECT 1 AS id; CREATE TABLE b AS SELECT 1 AS id")
     writing = Job(lambda *_: postgres.run("INSERT INTO b VALUES (NULL)"))
-    contracts = [table("a", required=True), table("b", required=True)]
-    assert studio.verify(contracts, postgres.url, job=writing).ok
-    assert not studio.verify(contracts, postgres.url).ok
+    assert studio.verify(table("b", required=True), postgres.url, job=writing).ok
+    postgres.run("DELETE FROM b WHERE id IS NULL")
+    assert not studio.verify([table("a", required=True), table("b", required=True)], postgres.url, job=writing).ok

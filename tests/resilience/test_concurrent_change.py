@@ -10,7 +10,7 @@ import pytest
 
 import studio
 from studio.contract import read_contract
-from studio.sources import open_source
+from studio.sources import Job, open_source
 from studio.sources.engines.postgres.session import PostgresSession
 from studio.verify import Options
 from studio.verify.failing_rows import failing_rows
@@ -231,3 +231,13 @@ def test_no_verdict_that_no_committed_state_had(postgres, seed):
         finally:
             done.set()
         assert loading.result() >= max(states)
+
+
+def test_a_parquet_file_that_is_replaced_during_a_run_is_an_error(duck, tmp_path):
+    def write(value):
+        duck.run(f"COPY (SELECT {value} AS id) TO '{tmp_path}/t.parquet'")
+
+    write("NULL::int")
+    job = Job(lambda doing, *_: doing == "Verifying" and write(1))
+    contract = document({"name": "t", "properties": [{"name": "id", "required": True}]})
+    assert "changed while it was read" in studio.verify(contract, tmp_path / "t.parquet", job=job).errors[0].message

@@ -6,9 +6,8 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -163,6 +162,7 @@ class BigQuerySession(PooledSession):
             _google("auth.exceptions").GoogleAuthError,
             OSError,
         )
+        self.timezone = settings.timezone or "UTC"
         self._described: dict[tuple[str, str], Any] = {}
         super().__init__(job, settings)
 
@@ -181,6 +181,8 @@ class BigQuerySession(PooledSession):
         config.job_timeout_ms = math.ceil(self.timeout + 5) * 1000
         if self.schema != NO_SCHEMA:
             config.default_dataset = f"{self._project}.{self.schema}"
+        if zone := self.settings.timezone:
+            config.connection_properties = [_google("cloud.bigquery").ConnectionProperty("time_zone", zone)]
         if self._most_bytes:
             config.maximum_bytes_billed = int(self._most_bytes)
         connection.job = None
@@ -204,15 +206,13 @@ class BigQuerySession(PooledSession):
         return QueryFailed(sentence(message), own_fault=False)
 
     def tables(self) -> list[TableEntry]:
-        with self._asking():
-            datasets = [dataset.dataset_id for dataset in self._client.list_datasets(self._project)]
-            with ThreadPoolExecutor(_REQUESTS) as pool:
-                return [entry for listing in pool.map(self._listing, sorted(datasets)) for entry in listing]
+        datasets = self.watched(lambda: [each.dataset_id for each in self._client.list_datasets(self._project)])
+        with ThreadPoolExecutor(_REQUESTS) as pool:
+            return [entry for listing in pool.map(self._listing, sorted(datasets)) for entry in listing]
 
     def describe(self, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
         wanted = {name.lower() for name in names}
-        with self._asking():
-            entries = [entry for entry in self._listing(schema) if entry.name.lower() in wanted]
+        entries = [entry for entry in self._listing(schema) if entry.name.lower() in wanted]
         return {
             entry.name: TableInfo(
                 replace(entry, estimated_rows=table.num_rows or None, comment=table.description),
@@ -240,29 +240,25 @@ class BigQuerySession(PooledSession):
         return found
 
     def _listing(self, dataset: str) -> list[TableEntry]:
-        self.job.check()
-        try:
-            listed = [] if dataset == NO_SCHEMA else list(self._client.list_tables(f"{self._project}.{dataset}"))
-        except _google("api_core.exceptions").NotFound:
-            return []
+        def list_tables() -> list[Any]:
+            try:
+                return list(self._client.list_tables(f"{self._project}.{dataset}"))
+            except _google("api_core.exceptions").NotFound:
+                return []
+
+        listed = [] if dataset == NO_SCHEMA else self.watched(list_tables)
         return [TableEntry(dataset, table.table_id, _KINDS.get(table.table_type, "table")) for table in listed]
 
     def _get(self, dataset: str, names: Sequence[str]) -> list[Any]:
         def get(name: str) -> Any:
-            self.job.check()
             if (dataset, name) not in self._described:
-                self._described[dataset, name] = self._client.get_table(f"{self._project}.{dataset}.{name}")
+                self._described[dataset, name] = self.watched(
+                    lambda: self._client.get_table(f"{self._project}.{dataset}.{name}")
+                )
             return self._described[dataset, name]
 
-        with self._asking(), ThreadPoolExecutor(_REQUESTS) as pool:
+        with ThreadPoolExecutor(_REQUESTS) as pool:
             return list(pool.map(get, names))
-
-    @contextmanager
-    def _asking(self) -> Iterator[None]:
-        try:
-            yield
-        except self.errors as error:
-            raise self.failure(error, "") from None
 
 
 def _column(field: Any) -> ColumnInfo:

@@ -6,8 +6,8 @@ import os
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -24,7 +24,7 @@ from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEnt
 from studio.sources.dialect import Dialect, identifier
 from studio.sources.job import Job
 from studio.sources.patterns import RE2
-from studio.sources.redaction import without_values
+from studio.sources.redaction import without_quoted, without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ class DuckDbDialect(Dialect):
     # Each FILTER clause copies every column of the scan, so their cost grows with the square of the rules.
     COUNT_WHERE = "COUNT(CASE WHEN _a THEN 1 END)"
     IS_NAN = "ISNAN(_a)"
+    UTC_TEXT = "CAST(_a AT TIME ZONE 'UTC' AS TEXT) || '+00'"
     NAN_IS_LARGEST = True
     FROM_NOW = "(CURRENT_TIMESTAMP + _a * INTERVAL '1' SECOND)"
     HAS_POSTGRES_FUNCTIONS = True
@@ -179,6 +180,7 @@ class DuckDbSession(Session):
     """One statement at a time, since each already uses every core."""
 
     dialect = DIALECT
+    INFINITY_AS_TEXT = "CASE WHEN ISINF(_a) THEN CAST(_a AS TEXT) END"
 
     def __init__(self, connection: DuckDBPyConnection, job: Job, settings: Settings) -> None:
         super().__init__(job)
@@ -187,7 +189,8 @@ class DuckDbSession(Session):
         connection.execute("SET SESSION TimeZone = 'UTC'; SET enable_progress_bar = false")
         # Otherwise an unknown table name is looked for among the caller's Python variables.
         connection.execute("SET python_enable_replacements = false")
-        self.schema = settings.schema or "main"
+        self.schema, self.timezone, self._is_loading = settings.schema or "main", settings.timezone or "UTC", False
+        self._use_zone(self.timezone)
         schemas = "SELECT database_name, schema_name FROM duckdb_schemas() WHERE database_name = current_database()"
         for database, name in connection.execute(schemas).fetchall():
             if name.lower() == database.lower():
@@ -206,14 +209,33 @@ class DuckDbSession(Session):
                 return result.fetchall() if limit is None else result.fetchmany(limit)
             except duckdb.InterruptException:
                 raise TimedOut(self._timeout) from None
-            except (duckdb.DataError, duckdb.InvalidInputException, duckdb.NotSupportedError) as error:
-                raise QueryFailed(without_values(_without_pattern(_reason(error), sql), sql)) from None
             except duckdb.PermissionException:
                 raise QueryFailed("This reads another file, and only the source's own may be read.") from None
+            except (duckdb.ProgrammingError, duckdb.OperationalError) as error:
+                about_rows = isinstance(error, duckdb.InvalidInputException | duckdb.InvalidTypeException)
+                raise QueryFailed(self._redacted(error, sql) if about_rows else _reason(error)) from None
             except duckdb.Error as error:
-                raise QueryFailed(_reason(error)) from None
+                raise QueryFailed(self._redacted(error, sql)) from None
             finally:
                 timer.cancel()
+
+    def _redacted(self, error: Exception, sql: str) -> str:
+        return (without_quoted if self._is_loading else without_values)(_reason(error), sql)
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """For our own statements that fill a table. A file's times mean the same whatever zone the rules run in."""
+        self._is_loading = True
+        self._use_zone("UTC")
+        try:
+            yield
+        finally:
+            self._is_loading = False
+            self._use_zone(self.timezone)
+
+    def _use_zone(self, zone: str) -> None:
+        if self.timezone != "UTC":
+            self.rows(f"SET SESSION TimeZone = {_text(zone)}")
 
     def interrupt(self) -> None:
         import duckdb
@@ -320,12 +342,6 @@ def _among(schema: str, names: Sequence[str]) -> str:
 
 def _labels(enum_type: str) -> tuple[str, ...]:
     return tuple(label.name for label in exp.DataType.build(enum_type, dialect="duckdb").expressions)
-
-
-def _without_pattern(reason: str, sql: str) -> str:
-    """RE2 ends its complaint with the pattern, unquoted, which may have come from a row."""
-    found = re.fullmatch(r"((?:missing|invalid|unexpected|bad|no argument)[^:]*): (.*)\.", reason)
-    return f"{found[1]} in a pattern." if found and found[2] not in sql else reason
 
 
 def _reason(error: Exception) -> str:

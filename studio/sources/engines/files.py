@@ -22,7 +22,7 @@ from studio.sources.files.staging import StagedColumn, Staging
 from studio.sources.files.targets import stated_target
 from studio.sources.files.typed_files import avro_query, parquet_query
 from studio.sources.job import Job
-from studio.sources.source import Session, Settings, Source
+from studio.sources.source import Row, Session, Settings, Source
 
 _ENCODINGS = {"utf8": "utf-8", "utf16": "utf-16", "latin1": "latin-1", "iso88591": "latin-1"}
 _CAUSES = {
@@ -73,9 +73,17 @@ class Files(Source):
 class FilesSession(LoadingSession):
     def __init__(self, tables: list[FileTable], encoding: str, job: Job, settings: Settings) -> None:
         self._files, self._encoding = {table.name: table for table in tables}, encoding
+        self._read_in_place: dict[Path, tuple[int, ...] | None] = {}
         paths = [path for table in tables for path in table.paths]
         readable = {*map(str, paths), *map(literal_path, paths)}
         super().__init__([TableEntry(SCHEMA, table.name) for table in tables], readable, job, settings)
+
+    def execute(self, sql: str, limit: int | None) -> list[Row]:
+        """Each statement reads a Parquet file anew, so two could see different contents."""
+        rows = super().execute(sql, limit)
+        if changed := next((path for path, seen in self._read_in_place.items() if _version(path) != seen), None):
+            raise QueryFailed(f"{changed.name} changed while it was read. Run again.", own_fault=False)
+        return rows
 
     def tables(self) -> list[TableEntry]:
         return [replace(entry, stored_bytes=_size(self._files[entry.name])) for entry in super().tables()]
@@ -98,12 +106,21 @@ class FilesSession(LoadingSession):
             if files.format == "json":
                 return load_json(Staging(self.rows, table, self.scratch), files.paths, self._encoding, expected, expect)
             if files.format == "parquet":
+                self._read_in_place |= {path: _version(path) for path in files.paths}
                 self.rows(f"CREATE VIEW {SCHEMA}.{name(table)} AS {parquet_query(self.rows, files, expected)}")
             else:
                 self.rows(f"CREATE TABLE {SCHEMA}.{name(table)} AS {avro_query(files.paths, self.scratch)}")
         except QueryFailed as failure:
             raise (_unreadable(files, failure) if failure.own_fault else failure) from None
         return None
+
+
+def _version(path: Path) -> tuple[int, ...] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
 
 
 def _size(files: FileTable) -> int | None:

@@ -6,7 +6,9 @@ import configparser
 import math
 import os
 import re
-from collections.abc import Sequence
+import socket
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
@@ -15,12 +17,13 @@ from typing import Any
 from sqlglot import TokenType, exp, tokenize
 
 from studio.contract.type_names import SqlType, parse_type
-from studio.errors import QueryFailed
+from studio.errors import QueryFailed, StudioError
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints, gather_tables
 from studio.sources.dialect import Dialect
 from studio.sources.engines import driver
+from studio.sources.engines.mysql_locks import TableLocks
 from studio.sources.job import Job
 from studio.sources.patterns import PCRE, translate
 from studio.sources.pooled import (
@@ -33,8 +36,9 @@ from studio.sources.pooled import (
     refused,
 )
 from studio.sources.redaction import without_values
-from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TimedOut
+from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TableChanged, TimedOut
 from studio.sources.spellings import boolean_text, json_path, qualified_call, uncorrelate_lookups
+from studio.sources.statements import parse_statement
 from studio.sources.zones import ZonelessDialect
 
 _SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
@@ -42,12 +46,21 @@ _FILES = ("ssl_ca", "ssl_cert", "ssl_key", "unix_socket")
 OPTIONS = (*_SWITCHES, *_FILES, "charset")
 _SETTINGS = (
     # Modes change how quotes and backslashes are read, so none of the server's own is kept.
-    "sql_mode = 'NO_UNSIGNED_SUBTRACTION', time_zone = '+00:00', div_precision_increment = 16, "
-    # Texts that agree up to this length may be grouped as equal.
-    "max_sort_length = 65536, sort_buffer_size = 16777216, tmp_table_size = 268435456, max_heap_table_size = 268435456"
+    "sql_mode = 'NO_UNSIGNED_SUBTRACTION', div_precision_increment = 16, "
+    # Texts that agree up to this length may be grouped as equal, and sorting them needs the room.
+    "max_sort_length = 65536, sort_buffer_size = GREATEST(@@sort_buffer_size, 16777216), "
+    # Raised only from the size that they have when nobody has set one.
+    "tmp_table_size = IF(@@tmp_table_size = 16777216, 268435456, @@tmp_table_size), "
+    "max_heap_table_size = IF(@@max_heap_table_size = 16777216, 268435456, @@max_heap_table_size), "
+    "lock_wait_timeout = LEAST(@@lock_wait_timeout, {:.0f})"
 )
 # The subquery cache answers for `lyon` what it found for `Lyon`.
-_MARIADB_SETTINGS = "max_statement_time = {}, default_regex_flags = '', optimizer_switch = 'subquery_cache=off'"
+_MARIADB_SETTINGS = ", default_regex_flags = '', optimizer_switch = 'subquery_cache=off'"
+_ZONE = "IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone)"
+_IN_UTC = "TIMESTAMPADD(MICROSECOND, UNIX_TIMESTAMP(_a) * 1000000, CAST('1970-01-01' AS DATETIME(6)))"
+# Errors about the query or the login. Any other may quote a row.
+_DENIED = (1044, 1142, 1143)
+_ABOUT_THE_QUERY = (*_DENIED, 1046, 1049, 1052, 1054, 1064, 1111, 1140, 1146, 1235, 1267, 1271, 1305, 1356, 1582, 1792)
 _ITEMS = "JSON_TABLE(_a, '$[*]' COLUMNS(_b JSON PATH '$')) AS items"
 
 
@@ -94,16 +107,24 @@ class MySqlDialect(ZonelessDialect):
     TABLE_FUNCTIONS = frozenset({"json_table", "j_s_o_n_table"})
     GROUPS_REPEATED_VALUES = True
 
+    def __init__(self, session_is_utc: bool = True) -> None:
+        self._session_is_utc = session_is_utc
+
+    def comparable(self, value: exp.Expr, type_: SqlType) -> exp.Expr:
+        # A TIMESTAMP reads as a clock time in the session's zone.
+        shifted = type_.name == "timestamptz" and not self._session_is_utc
+        return self.fill(_IN_UTC, value) if shifted else super().comparable(value, type_)
+
     def render(self, query: exp.Expr, pretty: bool = False, copy: bool = True) -> str:
         query = query.copy() if copy else query
         uncorrelate_lookups(query, _short_key)
         return super().render(query, pretty, copy=False)
 
     def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
-        return super().text(boolean_text(value, type_))
+        return super().text(boolean_text(self.comparable(value, type_) if type_ else value, type_))
 
     def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
-        return super().exact_text(boolean_text(value, type_))
+        return super().exact_text(boolean_text(self.comparable(value, type_) if type_ else value, type_))
 
     def number(self, number: Decimal, type_: SqlType) -> exp.Expr:
         # MySQL's REAL has eight bytes, and its FLOAT four.
@@ -219,30 +240,48 @@ class MySql(ServerSource):
 class MySqlSession(PooledSession):
     """One connection, since two cannot share a snapshot."""
 
-    dialect: Dialect
+    dialect: Dialect = DIALECT
+    has_snapshot = True
 
     def __init__(self, source: MySql, job: Job, settings: Settings) -> None:
         self._source = source
         self.schema = settings.schema or NO_SCHEMA
         self.errors = (driver("pymysql", "PyMySQL", "mysql").Error,)
+        self._locks = TableLocks(self._send)
+        self._described: list[tuple[str, Sequence[str], list[tuple[str, ColumnInfo]]]] = []
+        self._row_limit: int | None = -1
         super().__init__(job, settings)
 
     def open(self) -> Any:
         connection = self._source.open_connection()
-        self.dialect = MARIADB if "MariaDB" in connection.server_version else DIALECT
-        # The server's limit ends a statement that has lost its client. Ours comes first: theirs can end one quietly.
-        limit = min(math.ceil(self.timeout) + 5, 2_000_000)
-        own = _MARIADB_SETTINGS.format(limit) if self.dialect is MARIADB else f"max_execution_time = {limit * 1000}"
         try:
             with connection.cursor() as cursor:
-                cursor.execute(f"SET SESSION {_SETTINGS}, lock_wait_timeout = {LOCK_TIMEOUT:.0f}, {own}")
+                self._set_up(cursor, "MariaDB" in connection.server_version)
                 self._use_schema(connection)
                 cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-                cursor.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
         except self.errors as error:
             connection.close()
-            raise self._source.cannot_connect(error.args[-1]) from None
+            advice = ". The server knows zones by name only once its zone tables are loaded" * (error.args[0] == 1298)
+            raise self._source.cannot_connect(f"{error.args[-1]}{advice}") from None
         return connection
+
+    def _set_up(self, cursor: Any, is_mariadb: bool) -> None:
+        variable, per_second = ("max_statement_time", 1) if is_mariadb else ("max_execution_time", 1000)
+        cursor.execute(f"SELECT @@{variable}, {_ZONE}")
+        given, zone = cursor.fetchone()
+        # The server's limit ends a statement that has lost its client. Ours comes first: theirs can end one quietly.
+        limit = min(math.ceil(self.timeout) + 5, 2_000_000) * per_second
+        own = _MARIADB_SETTINGS * is_mariadb
+        if self.settings.timeout or not 0 < given < limit:
+            own += f", {variable} = {limit}"
+        else:
+            self.timeout = float(given) / per_second
+            self.grace = 1.0
+        if asked := self.settings.timezone:
+            own += f", time_zone = {self.listed(['+00:00' if asked == 'UTC' else asked])}"
+        self.timezone = asked or ("UTC" if zone == "+00:00" else zone)
+        self.dialect = (MariaDbDialect if is_mariadb else MySqlDialect)(self.timezone == "UTC")
+        cursor.execute(f"SET SESSION {_SETTINGS.format(max(min(self.timeout // 2, LOCK_TIMEOUT), 1))}{own}")
 
     def _use_schema(self, connection: Any) -> None:
         try:
@@ -257,25 +296,67 @@ class MySqlSession(PooledSession):
         with self._source.open_connection() as other, other.cursor() as cursor:
             cursor.execute(f"KILL QUERY {connection.thread_id():d}")
 
+    def sever(self, connection: Any) -> None:
+        if line := connection._sock:
+            line.shutdown(socket.SHUT_RDWR)
+
     def run(self, connection: Any, sql: str, limit: int | None) -> list[Row]:
-        if limit is not None:
+        if limit != self._row_limit:
             # The driver reads every row that the server sends.
-            sql_limit = f"SET SESSION sql_select_limit = {limit:d}"
-        else:
-            sql_limit = "SET SESSION sql_select_limit = 18446744073709551615"
-        super().run(connection, sql_limit, None)
+            super().run(connection, f"SET SESSION sql_select_limit = {2**64 - 1 if limit is None else limit:d}", None)
+            self._row_limit = limit
         return super().run(connection, sql, limit)
 
+    def execute(self, sql: str, limit: int | None) -> list[Row]:
+        if any(table in sql for table in self._locks.busy):
+            raise Locked
+        self._locks.rows_were_read |= "information_schema." not in sql
+        return super().execute(sql, limit)
+
+    def roll_back(self, connection: Any) -> None:
+        connection.rollback()
+
+    def end_snapshot(self, to_retry: bool = False) -> None:
+        super().end_snapshot()
+        self._locks, self._described = TableLocks(self._send), []
+
+    def _send(self, sql: str) -> list[Row]:
+        return self.guarded(lambda: PooledSession.execute(self, sql, None))
+
+    def _hold(self, entries: Iterable[TableEntry]) -> None:
+        if self.in_one_state and self._locks.hold(map(self._named, entries)):
+            self.guarded(self._check_described)
+
+    def _check_described(self) -> None:
+        if any(self._columns(schema, names) != columns for schema, names, columns in self._described):
+            raise TableChanged
+
+    def _named(self, entry: TableEntry) -> str:
+        return self.dialect.render(self.dialect.table(entry))
+
+    def refusals(self, statements: Sequence[str]) -> dict[str, str]:
+        """Also locks the tables that the statements name, since they come here before any row is read."""
+        tables: list[exp.Table] = []
+        for sql in statements if self.in_one_state else ():
+            with suppress(StudioError):
+                tables += parse_statement(sql, "mysql").find_all(exp.Table)
+        self._hold(TableEntry(table.db or self.schema, table.name) for table in tables if table.name)
+        return super().refusals(statements)
+
     def failure(self, error: Any, sql: str) -> QueryFailed:
-        code = error.args[0]
+        code, message = error.args[0], str(error.args[-1])
         if code in (0, 1053, 1927, 2006, 2013, 4031):
             return ConnectionLost()
         if code in (1969, 3024):
             return TimedOut(self.timeout)
-        # These are complaints about data, and quote it.
-        if code in (1292, 1300, 1366, 1367, 1411, 1690, 1977, 3141, 3854):
-            return refused(without_values(error.args[-1], sql))
-        return Locked() if code == 1205 else refused(error.args[-1], permission=code in (1044, 1142, 1143))
+        # A table that is newer than the snapshot, or a deadlock with a session that changes two of ours.
+        if code in (1412, 1213):
+            return TableChanged()
+        if code == 1205:
+            return Locked()
+        return refused(
+            message if code in _ABOUT_THE_QUERY else without_values(message, sql), permission=code in _DENIED
+        )
 
     def stored_functions(self) -> set[str]:
         own = "routine_schema = DATABASE() AND routine_type = 'FUNCTION'"
@@ -285,14 +366,25 @@ class MySqlSession(PooledSession):
         return self._entries("table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')")
 
     def describe(self, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
+        entries = self._entries(self._among(schema, names))
+        # A table is absent from the listing for a moment while it is swapped.
+        listed = {entry.name.lower() for entry in entries}
+        absent = [TableEntry(schema, name) for name in names if self.in_one_state and name.lower() not in listed]
+        entries += [entry for entry in absent if self._locks.is_there(self._named(entry))]
+        self._hold(entries)
+        columns = self._columns(schema, names)
+        self._described.append((schema, names, columns))
+        return gather_tables(entries, columns)
+
+    def _columns(self, schema: str, names: Sequence[str]) -> list[tuple[str, ColumnInfo]]:
         among = self._among(schema, names)
         # MariaDB's JSON is LONGTEXT with this check.
-        checks = set(self._checks(schema, names)) if self.dialect is MARIADB else set()
+        checks = set(self._checks(schema, names)) if isinstance(self.dialect, MariaDbDialect) else set()
         columns = []
         for table, name, declared, nullable, comment, privileges in self.rows(
             "SELECT table_name, column_name, CONVERT(column_type USING utf8mb4), is_nullable, "
             "CONVERT(column_comment USING utf8mb4), privileges "
-            f"FROM information_schema.columns WHERE {among} ORDER BY ordinal_position"
+            f"FROM information_schema.columns WHERE {among} ORDER BY table_name, ordinal_position"
         ):
             declared = re.sub(r" /\*.*\*/$", "", declared)
             if declared == "longtext" and (table, f"json_valid(`{name.replace('`', '``')}`)") in checks:
@@ -305,7 +397,7 @@ class MySqlSession(PooledSession):
             )
             facts = (nullable == "YES", comment or None, labels, "select" in privileges)
             columns.append((table, ColumnInfo(name, declared, type_, *facts)))
-        return gather_tables(self._entries(among), columns)
+        return columns
 
     def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
         among = self._among(schema, names)
@@ -321,7 +413,7 @@ class MySqlSession(PooledSession):
         return gather_constraints(schema, names, (KeyColumn(*row) for row in keys), checks)
 
     def _checks(self, schema: str, names: Sequence[str]) -> list[tuple[str, str]]:
-        if self.dialect is MARIADB:
+        if isinstance(self.dialect, MariaDbDialect):
             among = self._among(schema, names, "constraint_schema")
             query = f"SELECT table_name, check_clause FROM information_schema.check_constraints WHERE {among}"
             return [(table, clause) for table, clause in self.rows(query)]

@@ -31,8 +31,9 @@ from studio.sources.pooled import (
     refused,
 )
 from studio.sources.redaction import without_values
-from studio.sources.source import LOCK_TIMEOUT, Session, Settings, Source, TimedOut
+from studio.sources.source import Row, Session, Settings, Source, TimedOut
 from studio.sources.spellings import JSON_KIND_BY_FIRST_CHARACTER, qualified_call
+from studio.sources.watchdog import briefly
 
 OPTIONS = ("warehouse", "role", "authenticator", "token", "private_key_file", "private_key_file_pwd")
 _PRESENT = "FILTER(TRANSFORM(_a, _b -> _c), item -> item IS NOT NULL)"
@@ -47,7 +48,11 @@ class SnowflakeDialect(Dialect):
     # COUNT_IF is null where no row counts.
     COUNT_WHERE = "COUNT(CASE WHEN _a THEN 1 END)"
     NAN_IS_LARGEST = True
-    IN_ZONE = "CAST(CONVERT_TIMEZONE(_b, 'UTC', CAST(_a AS TIMESTAMP_NTZ)) AS TIMESTAMP_TZ)"
+    # A plain cast would take the time to be in the session's zone.
+    IN_ZONE = (
+        "CAST(TO_CHAR(CONVERT_TIMEZONE(_b, 'UTC', CAST(_a AS TIMESTAMP_NTZ)), 'YYYY-MM-DD HH24:MI:SS.FF6') "
+        "|| '+00:00' AS TIMESTAMP_TZ)"
+    )
     SECONDS_SINCE = "DATE_PART(EPOCH_SECOND, CURRENT_TIMESTAMP()) - DATE_PART(EPOCH_SECOND, _a)"
     LOCAL_DAY = "CAST(CONVERT_TIMEZONE('UTC', _b, CAST(CONVERT_TIMEZONE('UTC', _a) AS TIMESTAMP_NTZ)) AS DATE)"
 
@@ -121,7 +126,7 @@ class Snowflake(ServerSource):
         warehouse = {key: value for key, value in self.place.options.items() if key == "warehouse"}
         return {"server": self.label, "type": "snowflake", **place, **warehouse}
 
-    def open_connection(self, schema: str, timeout: float) -> Any:
+    def open_connection(self, schema: str, settings: Settings) -> Any:
         connector, place = _connector(), self.place
         if not self._account or not place.database:
             raise self.cannot_connect("it needs an account and a database")
@@ -134,14 +139,16 @@ class Snowflake(ServerSource):
         if login.keys().isdisjoint(("password", "private_key_file", "authenticator")):
             raise self.login_refused(had_password=False)
         parameters = {
-            "TIMEZONE": "UTC",
             "QUERY_TAG": APPLICATION,
-            "STATEMENT_TIMEOUT_IN_SECONDS": min(math.ceil(timeout), 604_800),
-            "LOCK_TIMEOUT": int(LOCK_TIMEOUT),
             "ABORT_DETACHED_QUERY": True,
             "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
             "TIMESTAMP_TYPE_MAPPING": "TIMESTAMP_NTZ",
         }
+        # These replace what an administrator set for the user, so they are sent only on request.
+        if settings.timeout:
+            parameters["STATEMENT_TIMEOUT_IN_SECONDS"] = math.ceil(settings.timeout)
+        if settings.timezone:
+            parameters["TIMEZONE"] = settings.timezone
         try:
             return connector.connect(
                 account=self._account,
@@ -170,7 +177,7 @@ class SnowflakeSession(PooledSession):
 
     def __init__(self, source: Snowflake, job: Job, settings: Settings) -> None:
         self.errors = (_connector().Error,)
-        self._login = source.open_connection(settings.schema or "PUBLIC", settings.seconds)
+        self._login = source.open_connection(settings.schema or "PUBLIC", settings)
         super().__init__(job, settings)
         try:
             database, current = self.rows("SELECT CURRENT_DATABASE(), CURRENT_SCHEMA()")[0]
@@ -180,7 +187,14 @@ class SnowflakeSession(PooledSession):
             self.close()
             raise
         self._database = database
+        self.timezone = settings.timezone or self._own_zone()
         self.schema = current or settings.schema or "PUBLIC"
+
+    def _own_zone(self) -> str:
+        with suppress(QueryFailed):
+            for _, zone, *_ in self.watched(lambda: self.run(self._login, "SHOW PARAMETERS LIKE 'TIMEZONE'", None)):
+                return str(zone)
+        return "the account's zone"
 
     def open(self) -> Any:
         return self._login
@@ -190,8 +204,7 @@ class SnowflakeSession(PooledSession):
 
     def close(self) -> None:
         super().close()
-        with suppress(*self.errors):
-            self._login.close()
+        briefly(self._login.close)
 
     def stop(self, connection: Any) -> None:
         super().run(connection, f"SELECT SYSTEM$CANCEL_ALL_QUERIES({connection.session_id:d})", None)
@@ -203,9 +216,10 @@ class SnowflakeSession(PooledSession):
             return QueryFailed("No warehouse is chosen. Add `warehouse` to the server or the URL.", own_fault=False)
         if (error.sqlstate or "").startswith("08"):
             return ConnectionLost()
-        if (error.sqlstate or "").startswith("22"):
-            return refused(without_values(str(error.raw_msg), sql))
-        return refused(error.raw_msg or error, permission=error.errno == 3001)
+        reason = str(error.raw_msg or error)
+        # Errors in rows are numbered from 100000.
+        before_rows = 0 < error.errno < 100_000 and not (error.sqlstate or "").startswith("22")
+        return refused(reason if before_rows else without_values(reason, sql), permission=error.errno == 3001)
 
     def stored_functions(self) -> set[str]:
         return {row[1] for row in self.rows("SHOW USER FUNCTIONS")}
@@ -244,13 +258,11 @@ class SnowflakeSession(PooledSession):
         return gather_constraints(schema, names, parts)
 
     def _show(self, what: str) -> list[dict[str, Any]]:
-        self.job.check()
-        try:
+        def show() -> tuple[list[Row], list[str]]:
             with closing(self._login.cursor()) as cursor:
-                rows = fetch(cursor, f"SHOW {what}")
-                headings = [column[0] for column in cursor.description]
-        except self.errors as error:
-            raise self.failure(error, "") from None
+                return fetch(cursor, f"SHOW {what}"), [column[0] for column in cursor.description]
+
+        rows, headings = self.watched(show)
         return sorted((dict(zip(headings, row, strict=False)) for row in rows), key=lambda row: row["key_sequence"])
 
     def _entries(self, condition: str) -> list[TableEntry]:

@@ -23,6 +23,7 @@ from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gat
 from studio.sources.engines.sqlite_dialect import DIALECT
 from studio.sources.job import Job
 from studio.sources.pooled import PooledSession, refused
+from studio.sources.redaction import without_values
 from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source
 
 _TOKEN = re.compile(r"""(?:'[^']*')+|(?:"[^"]*")+|`[^`]*`|\[[^\]]*\]|--.*|/\*(?s:.*?)\*/|\w+|[()]""")
@@ -76,8 +77,10 @@ class Sqlite(Source):
 class SqliteSession(PooledSession):
     dialect = DIALECT
     errors = (sqlite3.Error,)
+    has_snapshot = True
 
     def __init__(self, path: Path, job: Job, settings: Settings) -> None:
+        settings.refuse_timezone("SQLite")
         self._path = path
         self._contract: Contract | None = None
         self.schema = (settings.schema or "main").lower()
@@ -106,13 +109,17 @@ class SqliteSession(PooledSession):
     def run(self, connection: sqlite3.Connection, sql: str, limit: int | None) -> list[Row]:
         return super().run(connection, _QUOTED.sub(_in_backticks, sql), limit)
 
+    def roll_back(self, connection: sqlite3.Connection) -> None:
+        connection.rollback()
+        connection.execute("BEGIN")
+
     def stop(self, connection: sqlite3.Connection) -> None:
         connection.interrupt()
 
     def failure(self, error: Any, sql: str) -> QueryFailed:
         if "user-defined function" in str(error):
             return refused("a pattern could not be matched: a value is too long for it, or is not UTF-8 text")
-        return Locked() if "is locked" in str(error) else refused(error)
+        return Locked() if "is locked" in str(error) else refused(without_values(str(error), sql))
 
     def expect(self, contract: Contract) -> None:
         self._contract = contract

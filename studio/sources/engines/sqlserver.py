@@ -31,7 +31,7 @@ from studio.sources.pooled import (
     refused,
 )
 from studio.sources.redaction import without_values
-from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source
+from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TableChanged
 from studio.sources.spellings import boolean_text, qualified_call
 from studio.sources.zones import ZonelessDialect
 
@@ -72,6 +72,11 @@ _FOREIGN_KEYS = f"""
 _CHECKS = """
     SELECT o.name, k.definition FROM sys.objects o JOIN sys.check_constraints k ON k.parent_object_id = o.object_id
     WHERE k.is_disabled = 0 AND {}"""
+
+
+# Errors about the query or the login. Any other may quote a row.
+_DENIED = (229, 230)
+_ABOUT_THE_QUERY = (*_DENIED, 102, 156, 195, 207, 208, 209, 4104, 4121, 8120)
 
 
 class SqlServerDialect(ZonelessDialect):
@@ -226,8 +231,11 @@ class SqlServerSession(PooledSession):
     """SQL Server has no read-only transaction, so ours is never committed."""
 
     dialect = DIALECT
+    has_snapshot = True
+    timezone = "the server's zone"
 
     def __init__(self, source: SqlServer, job: Job, settings: Settings) -> None:
+        settings.refuse_timezone("SQL Server")
         self._source = source
         self.schema = settings.schema or ""
         self.errors = (_mssql().Error,)
@@ -256,6 +264,9 @@ class SqlServerSession(PooledSession):
     def stop(self, connection: _Link) -> None:
         connection.cursor.cancel()
 
+    def roll_back(self, connection: _Link) -> None:
+        connection.connection.rollback()
+
     def release(self, connection: _Link) -> None:
         with closing(connection.connection):
             connection.connection.rollback()
@@ -263,15 +274,15 @@ class SqlServerSession(PooledSession):
     def failure(self, error: Any, sql: str) -> QueryFailed:
         if (error.sqlstate or "").startswith("08"):
             return ConnectionLost()
-        if (error.sqlstate or "").startswith("22"):
-            return refused(without_values(_reason(error), sql))
+        # A table that is newer than the snapshot, or a deadlock.
+        if error.native_error in (3961, 1205):
+            return TableChanged()
         if "'REGEXP_" in str(error).upper():
             return QueryFailed("Patterns and formats need SQL Server 2025 or Azure SQL. This server cannot match them.")
-        return (
-            Locked()
-            if error.native_error == 1222
-            else refused(_reason(error), permission=error.native_error in (229, 230))
-        )
+        if (code := error.native_error) == 1222:
+            return Locked()
+        reason = _reason(error) if code in _ABOUT_THE_QUERY else without_values(_reason(error), sql)
+        return refused(reason, permission=code in _DENIED)
 
     def tables(self) -> list[TableEntry]:
         return [TableEntry(*row) for row in self.rows(_TABLES.format("1 = 1"))]

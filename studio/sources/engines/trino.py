@@ -152,7 +152,7 @@ class Trino(ServerSource):
         catalog, _, name = schema.lower().rpartition(".")
         return catalog or self.place.database.lower(), name
 
-    def open_connection(self, schema: str, timeout: float) -> Any:
+    def open_connection(self, schema: str, settings: Settings) -> Any:
         trino, place = driver("trino", "trino", "trino"), self.place
         if not place.host or self._scheme not in ("http", "https"):
             raise self.cannot_connect("it needs a host, and `http_scheme` is http or https")
@@ -173,8 +173,11 @@ class Trino(ServerSource):
             auth=trino.auth.JWTAuthentication(self._token) if self._token else auth,
             verify={"true": True, "false": False}.get(verify.lower(), verify),
             request_timeout=(CONNECT_TIMEOUT, 60),
-            timezone="UTC",
-            session_properties={"query_max_run_time": f"{math.ceil(timeout) + 5}s"},
+            timezone=settings.timezone or "UTC",
+            # This would replace the cluster's own limit, so it is sent only when the user asks for one.
+            session_properties={"query_max_run_time": f"{math.ceil(settings.timeout) + 5}s"}
+            if settings.timeout
+            else {},
         )
 
 
@@ -215,12 +218,13 @@ class TrinoSession(PooledSession):
     def __init__(self, source: Trino, job: Job, settings: Settings) -> None:
         self._source = source
         self.schema = (settings.schema or "default").lower()
+        self.timezone = settings.timezone or "UTC"
         self._exceptions = driver("trino", "trino", "trino").exceptions
         self.errors = (self._exceptions.Error, self._exceptions.HttpError, OSError)
         super().__init__(job, settings)
 
     def open(self) -> _Link:
-        link = _Link(self._source.open_connection(self.schema, self.timeout))
+        link = _Link(self._source.open_connection(self.schema, self.settings))
         try:
             link.begin()
         except self.errors as error:
@@ -276,9 +280,9 @@ class TrinoSession(PooledSession):
             "ADMINISTRATIVELY_KILLED",
         ):
             return QueryFailed(sentence(reason), own_fault=False)
-        if error.error_name.startswith(("INVALID_CAST", "INVALID_FUNCTION_ARG", "NUMERIC_VALUE", "JSON_")):
-            return refused(without_values(reason, sql))
-        return refused(reason, permission=error.error_name == "PERMISSION_DENIED")
+        denied = error.error_name == "PERMISSION_DENIED"
+        # An error that points into the query came before any row was read.
+        return refused(reason if denied or reason != error.message else without_values(reason, sql), permission=denied)
 
     def tables(self) -> list[TableEntry]:
         own = self._source.place.database.lower()

@@ -89,7 +89,8 @@ class LoadingSession(DuckDbSession):
         entry = replace(self._entries[origin], name=table)
         promised = self.contract.table(table) if self.contract else None
         try:
-            columns = self.load(origin, table, promised)
+            with self.loading():
+                columns = self.load(origin, table, promised)
         except StudioError:
             self.connection.execute(f"DROP TABLE IF EXISTS {SCHEMA}.{name(table)}")
             self.connection.execute(f"DROP TABLE IF EXISTS {PRIVATE_SCHEMA}.{name(table)}")

@@ -32,6 +32,7 @@ class PostgresDialect(Dialect):
     MATCHES = "_a ~ _b"
     # Patterns need the collation too: others refuse them, or change what a word is.
     TEXT = Dialect.EXACT_TEXT
+    UTC_TEXT = "CAST(_a AT TIME ZONE 'UTC' AS TEXT) || '+00'"
     NAN_IS_LARGEST = True
     FROM_NOW = "(CURRENT_TIMESTAMP + _a * INTERVAL '1' SECOND)"
     HAS_POSTGRES_FUNCTIONS = True
@@ -77,7 +78,7 @@ class PostgresDialect(Dialect):
 
     def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         # A cast would add `/32` to a single address.
-        return super().text(self.fill("ABBREV(_a)", value) if type_ and type_.name == "inet" else value)
+        return super().text(self.fill("ABBREV(_a)", value) if type_ and type_.name == "inet" else value, type_)
 
     def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         return self.text(value, type_)

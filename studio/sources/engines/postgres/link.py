@@ -94,7 +94,8 @@ class Link:
         if code in ("55P03", "40P01"):
             return Locked()
         # Only an error that points into the query, or names what is denied, is known not to come from a row.
-        if not error.diag.statement_position and code != errorcodes.INSUFFICIENT_PRIVILEGE:
+        points_into_query = error.diag.statement_position and not error.diag.context
+        if not points_into_query and code != errorcodes.INSUFFICIENT_PRIVILEGE:
             message = without_values(message, sql)
         if code == errorcodes.INSUFFICIENT_PRIVILEGE:
             return Denied(str(refused(message, permission=True)))
