@@ -10,9 +10,14 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import studio.document.edits as edits
 from studio.document.files import read_text, write_text
+from studio.document.fragments import block
+from studio.document.layout import Entry, Unspliceable
 from studio.document.lines import Position, line_starts
+from studio.document.moving import copy, move
 from studio.document.parse import BOM, Parse, parse
+from studio.document.reparse import reparse
 from studio.document.syntax_errors import YamlError
 from studio.document.tree import BLOCK, MERGE, KeyPath, Place
 from studio.document.values import ABSENT, describes, dotted, plain, value_at
@@ -29,7 +34,7 @@ class DuplicateKey(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Document:
-    """Edits answer a new document, and re-read only the entries that they touch, so they are cheap to chain."""
+    """Edits return a new document, and re-read only the entries that they touch, so they are cheap to chain."""
 
     text: str
     path: Path | None = None
@@ -46,8 +51,6 @@ class Document:
 
     @classmethod
     def from_data(cls, data: Any, path: Path | None = None) -> Document:
-        from studio.document.fragments import block
-
         return cls(block(plain(data)), path)
 
     def __repr__(self) -> str:
@@ -57,7 +60,6 @@ class Document:
     def parsed(self) -> Parse:
         if self.similar is None:
             return parse(self.text.removeprefix(BOM))
-        from studio.document.reparse import reparse
 
         return reparse(self.similar, self.text.removeprefix(BOM))
 
@@ -104,8 +106,6 @@ class Document:
 
     def entry_text(self, path: KeyPath) -> str | None:
         """The lines of an entry, with the comments that describe it. Between brackets, only its value."""
-        from studio.document.layout import Entry
-
         place, exact = self._nearest(path)
         if not (place and exact and place.parent and place.parent.node.style == BLOCK):
             return self.written(path)
@@ -131,17 +131,14 @@ class Document:
 
         A mapping or list that replaces another changes only the entries that differ.
         """
-        from studio.document.edits import set_value
 
         # `table = document.get(path); table["name"] = …; document.set(path, table)` has changed the data in place.
         document = self if self._data_is_intact(path) else Document(self.text, self.path, self.on_disk)
-        return document._edited(set_value, path, plain(value), after, before)
+        return document._edited(edits.set_value, path, plain(value), after, before)
 
     def insert(self, path: KeyPath, value: Any) -> Document:
         """Put an item into a list, at the index that ends the path. A missing list is created."""
-        from studio.document.edits import insert
-
-        return self._edited(insert, path, plain(value))
+        return self._edited(edits.insert, path, plain(value))
 
     def append(self, path: KeyPath, value: Any) -> Document:
         items = self.get(path)
@@ -149,33 +146,23 @@ class Document:
 
     def remove(self, path: KeyPath) -> Document:
         """Take out an entry, with the comments that describe it."""
-        from studio.document.edits import remove
-
-        return self._edited(remove, path)
+        return self._edited(edits.remove, path)
 
     def remove_shadowed(self, path: KeyPath) -> Document:
         """Take out all but the last copy of a repeated key."""
-        from studio.document.edits import without_shadowed
-
-        return self._edited(without_shadowed, path)
+        return self._edited(edits.without_shadowed, path)
 
     def rename(self, path: KeyPath, new_key: str) -> Document:
-        from studio.document.edits import rename
-
-        return self._edited(rename, path, new_key)
+        return self._edited(edits.rename, path, new_key)
 
     def move(self, path: KeyPath, new_path: KeyPath, *, after: str | None = None) -> Document:
         """Move an entry, with its text and comments. `new_path` is where it is found afterwards."""
-        from studio.document.moving import move
-
         return self._edited(move, path, tuple(new_path), after)
 
     def copy_from(
         self, origin: Document, old_path: KeyPath, path: KeyPath, *, after: str | None = None, before: str | None = None
     ) -> Document:
         """Add an entry of another document, with its text and comments."""
-        from studio.document.moving import copy
-
         return self._edited(copy, path, origin.parsed, old_path, after, before)
 
     def save(self, path: str | os.PathLike[str] | None = None) -> Document:
@@ -215,8 +202,6 @@ class Document:
         return bool(place and exact and describes(place.node, value))
 
     def _edited(self, edit: Callable[..., Parse], path: KeyPath, *arguments: Any) -> Document:
-        from studio.document.layout import Unspliceable
-
         if isinstance(path, str):
             raise EditRefused(f"A path is a tuple of keys and indexes, such as {(path,)!r}.")
         if self.error:

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from studio.document import edits
+from studio.document.edits import insert, need, remove, set_value
 from studio.document.layout import Entry, Unspliceable, entry_of, put
 from studio.document.lines import line_start
 from studio.document.parse import Parse
@@ -20,24 +20,24 @@ _PLACEHOLDER = {"moved": None}
 
 
 def move(parsed: Parse, path: KeyPath, new_path: KeyPath, after: str | None) -> Parse:
-    edits.need(parsed, path, "move")
+    need(parsed, path, "move")
     if path == new_path and after is None:
         return parsed
     parsed = written_out(parsed, path)
     while (freed := handed_over(parsed, locate(parsed, path), True)) is not parsed:
         parsed = freed
-    return copy(edits.remove(parsed, path), new_path, parsed, path, after, None)
+    return copy(remove(parsed, path), new_path, parsed, path, after, None)
 
 
 def copy(
     parsed: Parse, path: KeyPath, origin: Parse, old_path: KeyPath, after: str | None, before: str | None
 ) -> Parse:
     """Add an entry as it is written in another text."""
-    edits.need(origin, old_path, "copy")
+    need(origin, old_path, "copy")
     if path and isinstance(path[-1], int):
-        held = edits.insert(parsed, path, _PLACEHOLDER)
+        held = insert(parsed, path, _PLACEHOLDER)
     elif path and value_at(parsed.data, path, ABSENT) is ABSENT:
-        held = edits.set_value(parsed, path, _PLACEHOLDER, after, before)
+        held = set_value(parsed, path, _PLACEHOLDER, after, before)
     else:
         raise EditRefused(f"Cannot move {dotted(old_path)}: {dotted(path)} is there already.")
     value = value_at(origin.data, old_path)
@@ -48,7 +48,7 @@ def copy(
         intended, place = changed(held.data, path, value), locate(held, path)
         copied = checked(held, intended, lambda text, _: _transplanted(source, entry_of(text, place)))
     except Unspliceable:
-        return edits.set_value(edits.set_value(held, path, None), path, value)
+        return set_value(set_value(held, path, None), path, value)
     place = locate(copied, path)
     with suppress(Unspliceable):
         if source.parent.node.style == BLOCK and place.parent and place.parent.node.style == BLOCK:

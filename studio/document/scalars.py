@@ -1,21 +1,13 @@
 """One scalar as text. ruamel.yaml decides what needs quotes or escapes, and writes them."""
 
 import io
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
-
-from ruamel.yaml import YAML
-from ruamel.yaml.emitter import Emitter, ScalarAnalysis
-from ruamel.yaml.nodes import ScalarNode
-from ruamel.yaml.resolver import VersionedResolver
 
 from studio.document.numbers import LongDecimal
 from studio.document.parse import plain_value
 
-# The older version is the stricter about quotes, and many tools still read by it.
-_RULES = YAML()
 _RULES.version = (1, 1)
-_RESOLVERS = [VersionedResolver(version) for version in ((1, 1), (1, 2))]
 
 
 @lru_cache(maxsize=16_384)
@@ -36,7 +28,7 @@ def written_text(text: str, quote: str = "'", always: bool = False, in_flow: boo
 
 
 def written_number(number: float) -> str:
-    return str(number if isinstance(number, LongDecimal) else _RULES.representer.represent_float(number).value)
+    return str(number if isinstance(number, LongDecimal) else _dumper().representer.represent_float(number).value)
 
 
 def fits_a_block(text: str) -> bool:
@@ -47,14 +39,31 @@ def fits_a_block(text: str) -> bool:
 
 
 def _reads_as_text(text: str) -> bool:
-    tags = (resolver.resolve(ScalarNode, text, (True, False)) for resolver in _RESOLVERS)
+    tags = (resolver.resolve(_ruamel().nodes.ScalarNode, text, (True, False)) for resolver in _resolvers())
     return all(str(tag).endswith(":str") for tag in tags) and isinstance(plain_value(text), str)
 
 
-def _analysis(text: str) -> ScalarAnalysis:
-    analysis: ScalarAnalysis = _emitter().analyze_scalar(text)
-    return analysis
+def _analysis(text: str) -> Any:
+    return _emitter().analyze_scalar(text)
 
 
 def _emitter() -> Any:
-    return Emitter(io.StringIO(), allow_unicode=True, dumper=_RULES)
+    return _ruamel().emitter.Emitter(io.StringIO(), allow_unicode=True, dumper=_dumper())
+
+
+@cache
+def _dumper() -> Any:
+    dumper = _ruamel().YAML()
+    dumper.version = (1, 1)  # the stricter about quotes, and many tools still read by it
+    return dumper
+
+
+@cache
+def _resolvers() -> list[Any]:
+    return [_ruamel().resolver.VersionedResolver(version) for version in ((1, 1), (1, 2))]
+
+
+def _ruamel() -> Any:
+    import ruamel.yaml  # slow to load, and most commands write no YAML
+
+    return ruamel.yaml

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from studio.sources import Job
-from studio.workspace import OpenContract
 from studio.workspace.changes import Announce, Change
 from studio.workspace.jobs import Jobs
 from studio.workspace.measurement_cache import MeasurementCache
+from studio.workspace.open_contract import OpenContract
 
 if TYPE_CHECKING:
     from studio.compare.comparison import Comparison
