@@ -7,6 +7,7 @@ from studio.api.contracts import Loadable, load_all
 from studio.contract import Contract, Rule, read_contract
 from studio.contract.discovery import LeftOut
 from studio.contract.measures import Broken
+from studio.contract.resolution import resolved_contract
 from studio.contract.variables import AllowedVariables
 from studio.errors import StudioError
 from studio.lint import lint_contract
@@ -44,7 +45,10 @@ def compile_rules(
     left_out: LeftOut | None = None,
 ) -> Iterator[Compiled]:
     """Each rule that is about rows, in `dialect` or else that of its contract's first server."""
-    read = tuple(read_contract(document) for document in load_all(contracts, left_out))
+    read = tuple(
+        resolved_contract(read_contract(document), AllowedVariables(variables))
+        for document in load_all(contracts, left_out)
+    )
     if only is not None and (slip := unmatched(only, read)):
         raise StudioError(slip)
     for contract in read:

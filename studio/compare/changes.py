@@ -149,7 +149,7 @@ def _table_changes(
             elif first.settings == second.settings:
                 continue
             yield from _renamed(first, second, table, name)
-            if first.settings.get("semanticType") != second.settings.get("semanticType") == "measure":
+            if second.is_computed and not first.is_computed:
                 yield Change(table, name, Bump.MAJOR, Direction.LOOSER, "now a measure, which the table need not hold")
             yield from (Change(table, name, *classed) for classed in type_changes(old, first, new, second))
             yield from (_patch(table, name, w) for w in differences(first.settings, second.settings, COLUMN_KEYS))

@@ -125,6 +125,8 @@ def _aspects(was: Rule, now: Rule) -> Iterator[tuple[Bump, Direction, str]]:
 
 def _measure_changed(old: Rule, new: Rule, direction: Direction) -> tuple[Bump, Direction, str]:
     was, now = old.measure, new.measure
+    if isinstance(now, m.Dimensions | m.UnresolvedAge):
+        return Bump.MAJOR, Direction.NEUTRAL, "changed"
     if isinstance(was, m.Unchecked) and isinstance(now, m.Unchecked) and new.spelling is Spelling.OPTION:
         # No query shows a vector's model or an unknown format, but the values are of another kind.
         return Bump.MAJOR, Direction.NEUTRAL, "option changed"

@@ -89,9 +89,9 @@ def _enum(field: m.Field, entries: Any) -> m.Measure:
     return m.Broken("enum", "`enum` must be a list of values.")
 
 
-def _format(field: m.Field, name: str, logical_type: str) -> m.Measure:
+def format_measure(field: m.Field, name: str, logical_type: str) -> m.Measure:
     """On text the standard allows any name, so one that is unknown is an error only if it looks like a slip."""
-    if (fault := format_fault(name, logical_type)) is None:
+    if "${" in name or (fault := format_fault(name, logical_type)) is None:
         return m.Format(field, name, logical_type)
     # A digit makes it another format, as in `uuid4`, not a slip.
     close = None if name[-1:].isdigit() else get_close_matches(name.lower(), TEXT_FORMATS, n=1, cutoff=0.8)
@@ -125,15 +125,18 @@ def _option(column: Column, key: str, value: Any) -> m.Measure | None:
             return m.Invalid(field, pattern=value)
     elif key == "format":
         if isinstance(value, str):
-            return _format(field, value, column.logical_type or "string")
+            return format_measure(field, value, column.logical_type or "string")
     elif key == "uniqueItems":
         if value is True:
             return m.UniqueItems(field)
     elif key == "required":
         if isinstance(value, list) and all(isinstance(name, str) for name in value):
             return m.RequiredKeys(field, tuple(sorted(value)))
-    elif key == "dimensions" or key in _DESCRIBES_VECTORS:
-        return m.Unchecked(key, "Vector options are not checked.", str(value))
+    elif key == "dimensions":
+        if is_number(value) and value >= 1 and value % 1 == 0:
+            return m.Dimensions(field, int(value))
+    elif key in _DESCRIBES_VECTORS:
+        return m.Unchecked(key, "Of a vector's options, only `dimensions` is checked.", str(value))
     else:
         close = get_close_matches(str(key), [*BOUND_OPTIONS, *SIZE_OPTIONS, *_OTHER_OPTIONS], n=1, cutoff=0.7)
         return m.Broken(key, f"`{key}` is not a type option." + (f" Did you mean `{close[0]}`?" if close else ""))

@@ -7,6 +7,8 @@ Scalar = str | int | float | bool
 Comparison = Literal[">=", ">", "<=", "<"]
 ITEMS = None
 MAP_KEYS, MAP_VALUES = "{key}", "{value}"
+# How many seconds the clock that wrote a value may be ahead of the one that reads it.
+CLOCK_SKEW = 300
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,14 @@ class Size(ValueMeasure):
 
 
 @dataclass(frozen=True)
+class Dimensions(ValueMeasure):
+    """Vectors of any other length."""
+
+    kind = "dimensions"
+    count: int
+
+
+@dataclass(frozen=True)
 class Format(ValueMeasure):
     """A named format of text (`email`) or of numbers (`u8`), or the date pattern of a text column."""
 
@@ -158,6 +168,12 @@ class Orphans(KeyMeasure):
     parent_columns: tuple[str, ...]
     parent_schema: str | None = None
     parent_file: str | None = None
+    parent_steps: tuple[tuple[str | None, ...], ...] = ()  # for each parent column, if any key is inside one
+
+    @property
+    def parent_fields(self) -> tuple[Field, ...]:
+        steps = self.parent_steps or ((),) * len(self.parent_columns)
+        return tuple(map(Field, self.parent_columns, steps))
 
 
 @dataclass(frozen=True)
@@ -197,6 +213,7 @@ class Query(Measure):
     sql: str
     field: Field | None = None
     dialect: str | None = None
+    spells: Measure | None = None  # the built-in measure whose shape it has
 
     @property
     def reads(self) -> tuple[Field, ...]:
@@ -238,6 +255,15 @@ class Unchecked(Measure):
     reason: str
     promise: str = ""
     meant_to_run: bool = False  # by another engine, or in a format that we lack; not so prose
+
+
+@dataclass(frozen=True)
+class UnresolvedAge(Unchecked):
+    """A service level whose length holds a variable. A run reads it again, with the value."""
+
+    age: Age | None = None
+    value: str = ""
+    unit: str | None = None
 
 
 @dataclass(frozen=True)

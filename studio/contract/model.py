@@ -56,6 +56,12 @@ class Column:
         stated = (each.settings.get("classification") for each in self.walk())
         return any(not _OPEN_CLASSES.fullmatch(re.sub("[ _-]", "", str(c)).lower()) for c in stated if c is not None)
 
+    @property
+    def is_computed(self) -> bool:
+        """Whether it is worked out from other columns when it is read, so that the table need not have it."""
+        role = self.settings.get("semanticType")
+        return role == "measure" or (role == "dimension" and bool(self.settings.get("transformLogic")))
+
     def walk(self) -> Iterator[Column]:
         yield self
         for child in (*self.children, *self.entries):

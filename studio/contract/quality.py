@@ -9,7 +9,7 @@ from studio.contract import measures as m
 from studio.contract.column_rules import scalar_list
 from studio.contract.model import Column, Contract, Table, is_number, mapping_of, text_of
 from studio.contract.rule import OPERATOR_SIGNS, ZERO, Rule, Spelling, Threshold
-from studio.contract.sql_spelling import read_sql
+from studio.contract.sql_spelling import query_to_run, read_sql
 from studio.contract.value_formats import format_with_pattern
 
 METRICS = ("nullValues", "missingValues", "invalidValues", "duplicateValues", "rowCount")
@@ -63,6 +63,7 @@ def quality_rules(contract: Contract, table: Table, column: Column | None) -> It
             under=under,
             spelling=Spelling.QUALITY,
             path=(*path, index),
+            query=query_to_run(text_of(entry, "query") or "", measure, contract),
         )
 
 

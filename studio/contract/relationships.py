@@ -68,12 +68,12 @@ def _orphans(contract: Contract, table: Table, column: Column | None, entry: dic
     targets = _references(entry, "to", contract)
     if len(targets) != len(fields):
         raise ValueError(f"This relationship pairs {len(fields)} column(s) with {len(targets)}.")
-    if any(len(target.names) > 1 for target in targets):
-        raise ValueError("The parent of a relationship must be a column, not a nested property.")
     file, schema, name, _ = targets[0]
     parent = None if file or schema else contract.table(name)
-    columns = tuple(field_named(parent, target.names).column for target in targets)
-    return m.Orphans(fields, parent.physical_name if parent else name, columns, schema, file)
+    keys = [field_named(parent, target.names) for target in targets]
+    steps = tuple(key.steps for key in keys) if any(key.steps for key in keys) else ()
+    columns = tuple(key.column for key in keys)
+    return m.Orphans(fields, parent.physical_name if parent else name, columns, schema, file, steps)
 
 
 def field_named(table: Table | None, names: tuple[str, ...]) -> m.Field:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from studio.contract.measures import Field, Measure
+from studio.contract.measures import Field, Measure, Query
 from studio.document import KeyPath
 from studio.document.numbers import exact
 
@@ -90,6 +90,8 @@ class Rule:
     # None and () for a rule that is not in any text yet.
     spelling: Spelling | None = field(default=None, compare=False)
     path: KeyPath = field(default=(), compare=False)
+    # The SQL that it is written as, when that spells a built-in measure.
+    query: Query | None = field(default=None, compare=False)
 
     def __hash__(self) -> int:
         return self._hash
@@ -102,6 +104,11 @@ class Rule:
     def _hash(self) -> int:
         # Sets of all of a contract's rules are built on every key.
         return hash((self.table, self.measure, self.threshold, self.unit))
+
+    @property
+    def measured(self) -> Measure:
+        """What runs. `measure` gives the rule's form and words."""
+        return self.query if self.query and self.query.spells == self.measure else self.measure
 
     @property
     def subject(self) -> tuple[Field, ...]:

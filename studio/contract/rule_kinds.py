@@ -204,7 +204,7 @@ def kind_of(measure: m.Measure) -> tuple[str, str] | None:
             return f"{'length' if of == 'characters' else of}{comparison}", str(limit)
         case m.RequiredKeys(_, keys):
             return "requiredKeys", _listed(keys)
-        case m.Orphans((_,), parent, (column,), schema, None):
+        case m.Orphans((_,), parent, (column,), schema, None, ()):
             return "relationship", ".".join(filter(None, (schema, parent, column)))
         case m.Query(sql):
             return ("condition", shape[0]) if (shape := condition_of(sql)) else ("sql", sql)

@@ -67,13 +67,20 @@ def _rules(contract: Contract, entry: dict[str, Any]) -> Iterator[Rule]:
         table = ""
         try:
             table, field, timezone = _element(contract, element.strip())
-            amount, unit = read_duration(entry.get("value"), text_of(entry, "unit"))
+            yield age_rule(table, measure(field, timezone), entry.get("value"), text_of(entry, "unit"))
         except ValueError as problem:
             yield Rule(table, m.Broken(name, str(problem)))
-            continue
-        # The standard does not say whether retention is a floor or a ceiling.
-        severity = "warning" if measure is m.Retention else None
-        yield Rule(table, measure(field, timezone), Threshold("mustBeLessOrEqualTo", amount), unit, severity)
+
+
+def age_rule(table: str, age: m.Age, value: Any, unit: str | None) -> Rule:
+    """Raises ValueError unless the value and the unit are a length of time, or hold a variable."""
+    if "${" in (length := " ".join(filter(None, [str(value), unit]))):
+        reason = "Its length is a variable, which only a run fills in."
+        return Rule(table, m.UnresolvedAge(age.kind, reason, f"{length} {age.field}", True, age, str(value), unit))
+    amount, unit = read_duration(value, unit)
+    # The standard does not say whether retention is a floor or a ceiling.
+    severity = "warning" if isinstance(age, m.Retention) else None
+    return Rule(table, age, Threshold("mustBeLessOrEqualTo", amount), unit, severity)
 
 
 def _element(contract: Contract, element: str) -> tuple[str, m.Field, str]:

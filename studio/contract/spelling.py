@@ -96,7 +96,7 @@ def quality_body(contract: Contract, rule: Rule) -> dict[str, Any]:
     modern = _library_body(contract, rule)
     if body := modern if contract.standard.has_metrics else _v3_0_body(rule):
         return body
-    if query := write_sql(rule):
+    if query := write_sql(rule, contract):
         return {"type": "sql", "query": query}
     if modern:
         raise NeedsUpgrade(f"ODCS {contract.api_version} has no way to write `{describe(rule)}`.", str(V3_1))
@@ -211,6 +211,8 @@ def _options(contract: Contract, column: Column, measure: m.Measure) -> dict[str
             return {"pattern": pattern}
         case m.Format(_, name, logical_type) if logical == logical_type:
             return {"format": name}
+        case m.Dimensions(_, length) if logical == "vector":
+            return {"dimensions": length}
         case m.UniqueItems() if logical == "array":
             return {"uniqueItems": True}
         case m.RequiredKeys(_, keys) if logical == "object":
@@ -234,11 +236,12 @@ def _relationship(
     named = [(parent.column(name) if parent else None, name) for name in measure.parent_columns]
     prefix = [*filter(None, [measure.parent_schema]), parent.name if parent else measure.parent]
     targets = [[*prefix, column.name if column else name] for column, name in named]
+    targets = [[*names, *filter(None, key.steps)] for names, key in zip(targets, measure.parent_fields, strict=True)]
     origins = [[table.name, column.name] for column in columns] if len(columns) > 1 else []
     if not all(_REFERENCE_NAME.fullmatch(name) for names in targets + origins for name in names):
         return None
     if measure.parent_file:
-        to = [f"{measure.parent_file}#/schema/{names[-2]}/properties/{names[-1]}" for names in targets]
+        to = [f"{measure.parent_file}#/schema/{'/properties/'.join(names[len(prefix) - 1 :])}" for names in targets]
     else:
         to = [".".join(names) for names in targets]
     if not origins:

@@ -106,7 +106,10 @@ def promise(measure: m.Measure) -> str:
             return "items are unique"
         case m.RequiredKeys(_, keys):
             return f"has {', '.join(keys)}"
-        case m.Orphans(_, parent, columns):
+        case m.Dimensions(_, length):
+            return count(length, "dimension")
+        case m.Orphans(_, parent):
+            columns = [str(key) for key in measure.parent_fields]
             return f"exists in {parent}.{columns[0] if len(columns) == 1 else '(' + ', '.join(columns) + ')'}"
         case m.ColumnType(_, logical, physical):
             return f"type {physical or logical}" if physical or logical else "column exists"

@@ -93,7 +93,8 @@ def _good_value(measure: m.Measure) -> str:
             return "a list without repeats"
         case m.RequiredKeys(_, keys):
             return f"an object with {_listed(keys, 'and')}"
-        case m.Orphans(_, parent, columns):
+        case m.Orphans(_, parent):
+            columns = tuple(map(str, measure.parent_fields))
             return f"found in {parent} ({', '.join(columns)})"
     return wording.promise(measure)
 

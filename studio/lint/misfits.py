@@ -25,11 +25,11 @@ def types_that_do_not_fit(contract: Contract) -> Iterator[Problem]:
             if logical == "boolean" and column.options:
                 message = "A boolean column has no `logicalTypeOptions`."
                 yield Problem.at(document, (*column.path, "logicalTypeOptions"), "option-type", message)
-            if logical and physical and _at_odds(logical, physical):
+            if logical and physical and "${" not in physical and _at_odds(logical, physical):
                 message = f"The column is {a(logical)}, and its `physicalType` {shown(physical)} is not."
                 yield Problem.at_value(document, (*column.path, "logicalType"), "type-mismatch", message, "warning")
             zone = column.options.get("defaultTimezone")
-            if isinstance(zone, str) and not _is_time_zone(zone):
+            if isinstance(zone, str) and "${" not in zone and not _is_time_zone(zone):
                 message = f"{shown(zone)} is not a time zone. Use a name such as `Europe/Paris`."
                 yield Problem.at_value(
                     document, (*column.path, "logicalTypeOptions", "defaultTimezone"), "wrong-value", message

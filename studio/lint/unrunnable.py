@@ -35,7 +35,11 @@ def broken_patterns(contract: Contract) -> Iterator[Problem]:
         measure = rule.measure
         if isinstance(measure, m.Invalid) and measure.pattern and (fault := _pattern_fault(measure.pattern)):
             yield at_rule(contract, rule, "broken-pattern", fault, "arguments", "pattern")
-        elif isinstance(measure, m.Format) and (fault := format_fault(measure.name, measure.logical_type)):
+        elif (
+            isinstance(measure, m.Format)
+            and not has_variables(measure.name)
+            and (fault := format_fault(measure.name, measure.logical_type))
+        ):
             yield at_rule(contract, rule, "unknown-format", fault, level="warning")
 
 

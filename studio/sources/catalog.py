@@ -57,6 +57,7 @@ class ColumnInfo:
     readable: bool = True
     misfits: Misfits | None = None
     exact: str | None = None  # for doubles that round some values: a hidden column with those values in full
+    collation: str | None = None  # as SQL names it, where keys need that to match; `citext` for that type
 
 
 @dataclass(frozen=True)

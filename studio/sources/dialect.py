@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlglot
 from sqlglot import exp
@@ -11,7 +11,7 @@ from sqlglot import exp
 from studio.contract.date_patterns import date_regex
 from studio.contract.type_names import SqlType
 from studio.errors import StudioError
-from studio.sources.catalog import TableEntry
+from studio.sources.catalog import ColumnInfo, TableEntry
 from studio.sources.own_sql import keeping_calls
 from studio.sources.patterns import Flavour, searches
 
@@ -19,6 +19,11 @@ _SLOTS = ("_a", "_b", "_c")
 _OPERATORS = (exp.Binary, exp.Not, exp.Neg, exp.In, exp.Between, exp.AtTimeZone)
 _CLOCK = r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?"
 _ZONE = "(Z|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)"
+
+
+class Key(NamedTuple):
+    value: exp.Expr
+    column: ColumnInfo
 
 
 class Dialect:
@@ -38,11 +43,13 @@ class Dialect:
     COUNT_WHERE = "COUNT(*) FILTER (WHERE _a)"
     IS_NAN = "_a = 'NaN'"
     NAN_IS_LARGEST = False
+    HAS_DECIMALS = True
     ENFORCES_LENGTH = True  # a column that the catalog gives as `varchar(5)` holds nothing longer
     IN_ZONE = "CAST(_a AS TIMESTAMP) AT TIME ZONE _b"
     SECONDS_SINCE = "EXTRACT(EPOCH FROM CURRENT_TIMESTAMP) - EXTRACT(EPOCH FROM _a)"
     # The instant `_a` seconds from now. With it, a column is compared with the clock without converting each value.
     FROM_NOW: str | None = None
+    WIDEST_TIMESTAMP = "_a"  # of one without a zone: in a form that compares with the years 1 and 9999
     LOCAL_DAY = "CAST(_a AT TIME ZONE _b AS DATE)"
     UTC_TIME = "CAST(_a AT TIME ZONE 'UTC' AS TIME)"  # of a time with a zone
     UTC_TEXT: str | None = None  # of a timestamp with a zone, where its plain text is in the session's zone
@@ -54,6 +61,7 @@ class Dialect:
     ANY_ITEM: str | None = None  # `_c` is true of some item
     ANY_ITEM_JOINED: str | None = None  # the same, if ANY_ITEM does not let `_c` hold a subquery
     REPEATS: str | None = None  # two items have the same non-null `_c`
+    VECTOR_SIZE: str | None = None  # of a `vector` whose type does not fix it
     # Maps. `_b` is a key.
     MAP_VALUE: str | None = None
     MAP_SIZE: str | None = None
@@ -82,8 +90,8 @@ class Dialect:
     # Bare names that are the engine's own, and not of a table in the run's schema.
     SYSTEM_TABLES = "dual"
 
-    # `EXTRACT(EPOCH FROM …)` of an interval, and `ARRAY_LENGTH(…, 1)`.
-    HAS_POSTGRES_FUNCTIONS = False
+    # Those that it has of the functions in `contract/sql_spelling.py`.
+    SPELLING_FUNCTIONS = frozenset({"LENGTH", "MOD", "MOD of floats"})
 
     MOST_AGGREGATES = 1000
     # Whether grouping equal texts by GROUPING SETS, then testing each once, beats testing a pattern on each row.
@@ -135,6 +143,10 @@ class Dialect:
     def _without_session_zone(self, value: exp.Expr, type_: SqlType | None) -> exp.Expr:
         zoned = type_ is not None and type_.name == "timestamptz"
         return self.fill(self.UTC_TEXT, value) if zoned and self.UTC_TEXT else value
+
+    def text_keys(self, parent: Key, child: Key) -> tuple[exp.Expr, exp.Expr]:
+        """Two text keys, in forms that are equal when a foreign key would take them to be."""
+        return parent.value, child.value
 
     def exact_literal(self, text: str) -> exp.Expr:
         """Text in the form that compares with `exact_text`."""

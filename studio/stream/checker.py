@@ -9,6 +9,7 @@ from typing import Any
 
 from studio.contract import Contract, Rule, Spelling, Table, read_contract, wording
 from studio.contract import measures as m
+from studio.contract.resolution import resolved_contract
 from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.errors import StudioError
@@ -42,6 +43,7 @@ class BatchChecker:
         self.contract = contract if isinstance(contract, Contract) else _read(contract)
         errors = [str(problem) for problem in lint_contract(self.contract) if problem.level == "error"]
         _refuse(f"{self.contract.name} is not a valid contract", errors)
+        self.contract = resolved_contract(self.contract, AllowedVariables(variables))
         self.table = _choose_table(self.contract, table)
         self._rules = [rule for rule in self.contract.rules if rule.table in (self.table.physical_name, "")]
         self._measurer = BatchMeasurer(self.contract, self.table, self._rules, AllowedVariables(variables))
@@ -55,14 +57,14 @@ class BatchChecker:
     def unchecked(self) -> list[Result]:
         """The rules that no batch will be judged by, with the reasons."""
         settled = self._measurer.plan.settled
-        return [result for result in self.check([]).report.results if result.rule.measure in settled]
+        return [result for result in self.check([]).report.results if result.rule.measured in settled]
 
     @property
     def of_whole_table(self) -> list[Result]:
         """As skipped, the rules that a batch breaks just by being small: a floor on the rows, or on yesterday's."""
         plan = self._measurer.plan
         skipped = Measurement(skipped="It is about the whole table, and a batch is only a part.")
-        totals = (rule for rule in self._rules if rule.measure in plan.of_whole_table - plan.settled.keys())
+        totals = (rule for rule in self._rules if rule.measured in plan.of_whole_table - plan.settled.keys())
         return [judge(self.contract, rule, skipped) for rule in totals if not rule.threshold.holds(0)]
 
     def check(self, records: Iterable[Any]) -> Batch:
@@ -105,7 +107,7 @@ class BatchChecker:
             rule.measure: found.repeats[rule.measure] for rule, _ in self._rejecting if rule.measure in found.repeats
         }
         if any(keys.values()):
-            out = {row for rule, _ in self._rejecting if rule.measure not in keys for row in bad.get(rule.measure, ())}
+            out = {row for rule, _ in self._rejecting if rule.measure not in keys for row in bad.get(rule.measured, ())}
             bad |= zip(keys, _surplus(list(keys.values()), out), strict=True)
         broken: dict[int, list[Breach]] = defaultdict(list)
         for rule, breach in self._rejecting:
@@ -115,7 +117,7 @@ class BatchChecker:
                 for row, complaint in wrong.items():
                     broken[row].append(worded[complaint])
             else:
-                for row in bad.get(rule.measure, ()):
+                for row in bad.get(rule.measured, ()):
                     broken[row].append(breach)
         return broken
 

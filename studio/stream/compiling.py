@@ -13,7 +13,7 @@ from studio.stream.statements import MOST_PREDICATES, BatchTable, Sql, Statement
 from studio.verify import Measurement
 from studio.verify.bad_rows import whole_keys
 from studio.verify.contract_sql import counting, named_tables, parse_query
-from studio.verify.predicates import breaks, has_predicate, key_values
+from studio.verify.predicates import breaks, has_predicate, key_values, runnable
 from studio.verify.probes import probe
 from studio.verify.scope import Scope
 
@@ -69,7 +69,7 @@ def failed(measure: m.Measure, error: StudioError, variables: Mapping[str, str])
 
 def _place(measure: m.Measure, plan: Plan, table: BatchTable, scope: Scope) -> exp.Expr | None:
     """Adds the measure to the plan, or returns its predicate when one record alone decides it."""
-    match measure:
+    match runnable(measure, scope):
         case m.ColumnType():
             pass
         case m.RowCount():
@@ -83,13 +83,13 @@ def _place(measure: m.Measure, plan: Plan, table: BatchTable, scope: Scope) -> e
             plan.nulls[held.column], plan.reads[measure] = measure, measure.reads
         case m.Orphans(_, parent):
             plan.settled[measure] = _needs(parent)
-        case m.Duplicates(fields) if not has_predicate(measure, scope):
-            plan.repeats[measure] = table.prepare_repeats(key_values(fields, scope), whole_keys(measure, scope))
+        case m.Duplicates(fields) as key if not has_predicate(measure, scope):
+            plan.repeats[measure] = table.prepare_repeats(key_values(fields, scope), whole_keys(key, scope))
         case m.Age():
             age = scope.select(*probe(measure, scope).aggregates)
             plan.on_batch[measure] = table.prepare_query(table.render(age), timed=False)
-        case m.Query():
-            return _place_query(measure, plan, table, scope)
+        case m.Query() as query:
+            return _place_query(query, plan, table, scope)
         case _:
             return breaks(measure, scope)
     return None

@@ -19,6 +19,7 @@ from studio.stream.value_types import exact_numbers, value_type
 from studio.verify import Measurement
 from studio.verify.measuring import not_one_number
 from studio.verify.moments import measured_age
+from studio.verify.predicates import runnable
 from studio.verify.scope import Scope
 
 
@@ -44,7 +45,8 @@ class BatchMeasurer:
         scope = Scope(
             DIALECT, self._table.info, variables=variables, date_formats=formats, timezones=default_timezones(table)
         )
-        self.plan = compile_measures((rule.measure for rule in rules), self._table, scope)
+        self.plan = compile_measures((rule.measured for rule in rules), self._table, scope)
+        self._scope = scope
         self._whole = self.plan.batch_columns
         self._queried = self.plan.row_columns | self._whole
         self.needs_every_digit = any(nested.needs_every_digit for type_ in self._types for nested in type_.walk())
@@ -122,10 +124,10 @@ class BatchMeasurer:
             answer = self._table.run(statement, literals, rows, limit=2)
         except QueryFailed as failure:
             return failed(measure, failure, self._variables)
-        if isinstance(measure, m.Query) and (fault := not_one_number(answer)):
+        if isinstance(runnable(measure, self._scope), m.Query) and (fault := not_one_number(answer)):
             return Measurement(error=f"The query must return one number or boolean; it returned {fault}.")
-        if isinstance(measure, m.Age):
-            seconds, warning = measured_age(measure, *answer[0])
+        if isinstance(age := measure.spells if isinstance(measure, m.Query) else measure, m.Age):
+            seconds, warning = measured_age(age, answer[0])
             return Measurement(seconds, rows, warning=warning)
         return Measurement(measured_number(answer[0][0]), rows)
 

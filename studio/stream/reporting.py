@@ -48,7 +48,7 @@ def batch_report(
 
 
 def _measurement(rule: Rule, found: Findings) -> Measurement:
-    measure, rows = rule.measure, found.rows
+    measure, rows = rule.measured, found.rows
     if isinstance(measure, m.RowCount):
         return Measurement(rows, rows)
     if isinstance(measure, m.ColumnType):

@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
+from studio.contract.resolution import resolved_contract, resolved_rule
 from studio.errors import StudioError
 from studio.sources import Job, Session, Source
 from studio.verify.bad_rows import has_bad_rows, select_bad_rows
@@ -73,7 +74,7 @@ class _Reader:
         order = [
             name for name, type_ in types.items() if type_.logical not in (None, *_NO_ORDER) and type_.name != "xml"
         ]
-        query = select_bad_rows(self.rule.measure, self.scope, names)
+        query = select_bad_rows(self.rule.measured, self.scope, names)
         query = query.order_by(*map(self.scope.dialect.column, order)).limit(size)
         template, dialect = self.session.INFINITY_AS_TEXT, self.scope.dialect
         dated = [name for name in names if template and readable[name].type.logical in ("date", "timestamp")]
@@ -94,7 +95,7 @@ class _Reader:
         if not names:
             raise StudioError("This rule is on the whole table, so it has no values of its own to count.")
         values = [dialect.exact_text(dialect.column(name)) for name in names]
-        bad = select_bad_rows(self.rule.measure, self.scope, names).subquery("bad_rows")
+        bad = select_bad_rows(self.rule.measured, self.scope, names).subquery("bad_rows")
         times = exp.Count(this=exp.Star())
         query = exp.select(*values, times).from_(bad).group_by(*values).order_by(times.desc(), *values)
         return self._masked(names, self._run(query.limit(_MOST_VALUES)), reveal, after=("rows",))
@@ -141,6 +142,7 @@ class _Reader:
 def failing_rows(
     contract: Contract, rule: Rule, source: Source, options: Options, job: Job | None = None
 ) -> Iterator[FailingRows]:
+    contract, rule = resolved_contract(contract, options.variables), resolved_rule(rule, options.variables)
     with options.session(contract, source, job) as session:
         yield FailingRows(session, contract, rule, options)
 

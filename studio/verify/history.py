@@ -9,6 +9,7 @@ from typing import NamedTuple
 from studio.contract import Contract, Rule, wording
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
+from studio.contract.resolution import resolved_contract, resolved_rule
 from studio.errors import StudioError
 from studio.sources import Job, Session, Source, TableInfo
 from studio.verify.daily import DAYS, Series, days_of, measure_days
@@ -46,7 +47,7 @@ class History:
 
     def values(self, rule: Rule) -> Series | None:
         """Each day's value in the rule's unit, or None when the rule has no history. Sends no query."""
-        measured = self.series.get(rule.measure)
+        measured = self.series.get(_by_day(rule))
         if measured is None or all(value is None for value in measured):
             return None
         if isinstance(rule.measure, m.Freshness):
@@ -67,9 +68,9 @@ class History:
         """How often the rule failed, or why that is not known."""
         if self.column is None:
             return f"{self.table} has no date or timestamp column, so it has no history."
-        if error := self.errors.get(rule.measure):
+        if error := self.errors.get(_by_day(rule)):
             return f"No history: {error}"
-        if rule.measure not in self.series:
+        if _by_day(rule) not in self.series:
             return "This rule has no value for a single day."
         if self.values(rule) is None:
             return f"No row's `{self.column}` is in the last {DAYS} days."
@@ -91,6 +92,11 @@ def holds_by_day(rule: Rule) -> bool:
     """A limit of 100 bad rows in the table says nothing of one day. A percentage, zero and an age do."""
     unit = counted_in(rule)
     return isinstance(rule.measure, m.Freshness) or unit == "percent" or (unit is not None and rule.tolerates_nothing)
+
+
+def _by_day(rule: Rule) -> m.Measure:
+    """SQL for an age reads today's clock, so a past day's age is that of the rule that it spells."""
+    return rule.measure if isinstance(rule.measure, m.Age) else rule.measured
 
 
 def history(
@@ -116,7 +122,8 @@ def read_history(
     known: Mapping[MeasurementKey, Measurement] | None = None,
 ) -> History:
     """`known` holds fresh measurements of the whole table: where that has no bad row, no day needs counting."""
-    name = rules[0].table
+    name, contract = rules[0].table, resolved_contract(contract, options.variables)
+    written, rules = rules, [resolved_rule(rule, options.variables) for rule in rules]
     if (scope := find_scopes(session, contract, rules, options).get(name)) is None:
         raise StudioError(f"The database has no table `{name}`.")
     choices = time_columns(contract, name, scope.table)
@@ -132,7 +139,7 @@ def read_history(
     timezone = stated.timezone if stated else "UTC"
     session.job.progress(f"Rebuilding the history of {name}")
     days = days_of(session, timezone)
-    wanted = {rule.measure: None for rule in rules if counted_in(rule) or isinstance(rule.measure, m.Freshness)}
+    wanted = {_by_day(rule): None for rule in rules if counted_in(rule) or isinstance(rule.measure, m.Freshness)}
     clean = {each for each in wanted if (seen := (known or {}).get(MeasurementKey(name, each))) and seen.bad_rows == 0}
     series, errors = measure_days(
         session, scope, column, timezone, days, [each for each in wanted if each not in clean]
@@ -141,6 +148,11 @@ def read_history(
         series |= dict.fromkeys(clean, tuple(None if total is None else 0 for total in rows))
     else:
         errors |= dict.fromkeys(clean, errors[m.RowCount()])
+    for rule, resolved in zip(written, rules, strict=True):
+        if (key := _by_day(resolved)) in series and not isinstance(rule.measure, m.UnresolvedAge):
+            series[_by_day(rule)] = series[key]
+        elif key in errors:
+            errors[_by_day(rule)] = errors[key]
     return History(name, column, choices, timezone, days, series, errors)
 
 

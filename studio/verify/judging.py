@@ -18,6 +18,9 @@ _MOST_DIGITS = 100
 
 
 def judge(contract: Contract, rule: Rule, seen: Measurement) -> Result:
+    if known := seen.resolved:
+        rule = replace(rule, measure=known.measure, threshold=known.threshold, unit=known.unit, severity=known.severity)
+
     def result(outcome: Outcome, message: str, value: float | None = None) -> Result:
         return Result(contract, rule, seen, outcome, value, lambda: message)
 

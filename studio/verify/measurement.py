@@ -16,7 +16,7 @@ class MeasurementKey(NamedTuple):
 
     @classmethod
     def of(cls, rule: Rule) -> "MeasurementKey":
-        return cls(rule.table, rule.measure)
+        return cls(rule.table, rule.measured)
 
 
 class Mismatch(NamedTuple):
@@ -40,4 +40,5 @@ class Measurement:
     table_warning: str | None = None  # given once for the table, however many measurements carry it
     filtered: bool = False  # `rows` are those that meet the run's filter
     excluded: bool = False  # skipped because of an option, so reports give one line for all such rules
+    resolved: Rule | None = None  # what to judge by, for a service level whose length is a variable
     taken_at: float = field(default_factory=time.time, compare=False)

@@ -9,6 +9,7 @@ from decimal import Decimal
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
+from studio.contract.resolution import resolved_contract, resolved_rule
 from studio.contract.variables import hide_server_variables, hide_variables, variable_texts
 from studio.document.numbers import measured_number
 from studio.errors import QueryFailed, StudioError
@@ -16,7 +17,7 @@ from studio.sources import Session
 from studio.sources.source import Row
 from studio.verify import structure
 from studio.verify.finding import Found, find_scopes, find_tables
-from studio.verify.measurement import Measurement, MeasurementKey
+from studio.verify.measurement import Measurement, MeasurementKey, Mismatch
 from studio.verify.moments import measured_age
 from studio.verify.options import Options
 from studio.verify.planner import Statement, plan, worth_grouping
@@ -40,6 +41,36 @@ class Prepared:
 
 def measure_rules(session: Session, contract: Contract, rules: Iterable[Rule], options: Options) -> Iterator[Measured]:
     """Batches of measurements as they arrive. Every rule gets one, and equal measures are taken once."""
+    rules, variables = list(rules), options.variables
+    if (resolved := resolved_contract(contract, variables)) is contract:
+        yield from _measure(session, contract, rules, options)
+        return
+    pairs = [(rule, resolved_rule(rule, variables)) for rule in rules]
+    for batch in _measure(session, resolved, [known for _, known in pairs], options):
+        yield {
+            MeasurementKey.of(rule): seen if known is rule else _as_written(seen, rule, known, variables)
+            for rule, known in pairs
+            if (seen := batch.get(MeasurementKey.of(known)))
+        }
+
+
+def _as_written(seen: Measurement, rule: Rule, resolved: Rule, variables: Mapping[str, str]) -> Measurement:
+    """With each variable's token in place of its value."""
+
+    def hidden(text: str) -> str:
+        return hide_variables(text, repr(rule.measure), variables)
+
+    return replace(
+        seen,
+        sql=seen.sql and hidden(seen.sql),
+        error=seen.error and hidden(seen.error),
+        skipped=seen.skipped and hidden(seen.skipped),
+        mismatches=tuple(Mismatch(*map(hidden, each)) for each in seen.mismatches),
+        resolved=resolved if isinstance(rule.measure, m.UnresolvedAge) else None,
+    )
+
+
+def _measure(session: Session, contract: Contract, rules: list[Rule], options: Options) -> Iterator[Measured]:
     prepared = prepare(session, contract, rules, options)
     yield prepared.known
     tables = {each: table for table, planned in prepared.statements.items() for one in planned for each in one.probes}
@@ -131,8 +162,9 @@ def _without_rows(key: MeasurementKey, found: Found, contract: Contract, options
     # An absence is reported once: by the type rule of the outermost column that the contract declares.
     declared = [part for field in measure.reads for part in _outermost_first(field) if table and part in table.fields]
     absent = next((part for part in declared if structure.absence(part, scope)), None)
-    if absent and table and table.fields[absent].settings.get("semanticType") == "measure":
-        return Measurement(skipped=f"`{absent}` is a measure, worked out from other columns.")
+    if absent and table and table.fields[absent].is_computed:
+        role = table.fields[absent].settings["semanticType"]
+        return Measurement(skipped=f"`{absent}` is a {role}, worked out from other columns.")
     if absent and not (isinstance(measure, m.ColumnType) and measure.field == absent):
         return Measurement(skipped=f"The {'property' if absent.steps else 'column'} `{absent}` is missing.")
     if isinstance(measure, m.ColumnType):
@@ -182,8 +214,8 @@ def _measurement(taken: Probe, answer: Answer) -> Measurement:
         return Measurement(sql=sql, error=f"The query must return one number or boolean; it returned {fault}.")
     value = measured_number(answer[0][0])
     warning = None
-    if isinstance(measure, m.Age):
-        value, warning = measured_age(measure, value, int(answer[0][1]))
+    if isinstance(age := measure.spells if isinstance(measure, m.Query) else measure, m.Age):
+        value, warning = measured_age(age, answer[0])
     if taken.unit:
         value = int(value or 0)
     hidden = answer.warning if isinstance(answer, Partial) else None

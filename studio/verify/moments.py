@@ -7,14 +7,13 @@ from sqlglot import exp
 
 from studio.contract import measures as m
 from studio.contract.type_names import SqlType
+from studio.document.numbers import measured_number
 from studio.errors import StudioError
-from studio.sources.source import zone_named
+from studio.sources.source import Row, zone_named
 from studio.verify.scope import Scope
 from studio.verify.values import Value, when
 
 INSTANT, TIME = SqlType("timestamptz"), SqlType("time")
-# How many seconds the clock that wrote a value may be ahead of the one that reads it.
-CLOCK_SKEW = 300
 _ISO_FORMAT = r"(?i:date|date-?time|time|timestamp|iso8601)|[yYu]{4}-MM-[dD]{2}(\[?('?T'?| )HH:mm.*)?|HH:mm.*"
 
 
@@ -46,9 +45,8 @@ def age(measure: m.Age, value: Value, scope: Scope) -> tuple[exp.Expr, exp.Expr]
     """Two aggregates: the seconds since the newest or the oldest value, and how many values have no such age."""
     dialect, zone = value.dialect, measure.timezone
     moment, type_ = comparable(value, scope, zone)
-    if type_.name == "timestamp" and dialect.HAS_POSTGRES_FUNCTIONS:
-        # DuckDB's nanoseconds cannot be compared with the ends of the calendar.
-        moment = exp.cast(moment, "timestamp", copy=False)
+    if type_.name == "timestamp":
+        moment = dialect.fill(dialect.WIDEST_TIMESTAMP, moment)
 
     def seconds(since: exp.Expr) -> exp.Expr:
         return dialect.seconds_since(dialect.instant(since, type_, zone))
@@ -63,18 +61,23 @@ def age(measure: m.Age, value: Value, scope: Scope) -> tuple[exp.Expr, exp.Expr]
     if isinstance(measure, m.Retention):
         oldest = exp.Min(this=when(moment.between(first, last), moment.copy()))
         return seconds(oldest), dialect.count_where(moment < first)
-    if now := dialect.from_now(CLOCK_SKEW, type_, zone):
+    if now := dialect.from_now(m.CLOCK_SKEW, type_, zone):
         now = dialect.once(now)
         newest = exp.Max(this=when(moment.between(first, now), moment.copy()))
         return seconds(newest), dialect.count_where(moment > now)
     # Some engines fail on bringing the end of the calendar to another zone.
     old = when(moment.between(first, last), seconds(moment.copy()))
-    ahead = exp.or_(moment > last, old < -CLOCK_SKEW)
-    return exp.Min(this=when(old >= -CLOCK_SKEW, old)), dialect.count_where(ahead)
+    ahead = exp.or_(moment > last, old < -m.CLOCK_SKEW)
+    return exp.Min(this=when(old >= -m.CLOCK_SKEW, old)), dialect.count_where(ahead)
 
 
-def measured_age(measure: m.Age, seconds: float | None, without_age: int) -> tuple[float | None, str | None]:
-    """From what `age` gives: the age to judge, and a warning."""
+def measured_age(measure: m.Measure, row: Row) -> tuple[float | None, str | None]:
+    """From what `age` gives, or SQL that spells an age: the seconds to judge, and a warning."""
+    seconds = measured_number(row[0])
+    if len(row) == 1:
+        ahead = isinstance(measure, m.Freshness) and seconds < -m.CLOCK_SKEW
+        return seconds, "This SQL does not leave out values in the future, so they hide the age." if ahead else None
+    without_age = int(row[1])
     are = "1 value is" if without_age == 1 else f"{without_age:,} values are"
     if isinstance(measure, m.Freshness):
         warning = f"{are} in the future, and so left out of the age."

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from studio.contract import Contract, Table
 from studio.contract import measures as m
 from studio.contract.reading import read_outline
+from studio.contract.relationships import field_named
 from studio.document import Document
 from studio.errors import StudioError
 from studio.verify.options import Options
@@ -19,7 +20,7 @@ Files = Mapping[str, Contract | str]  # those that references name: each one's c
 class Target:
     # To try in order: a schema, or None for the run's own, and a table's physical name.
     places: tuple[tuple[str | None, str], ...]
-    columns: tuple[str, ...]
+    columns: tuple[m.Field, ...]
 
 
 def parent_files(measures: Iterable[m.Orphans], contract: Contract, options: Options) -> Files:
@@ -35,7 +36,13 @@ def parent_files(measures: Iterable[m.Orphans], contract: Contract, options: Opt
 
 def parent_target(measure: m.Orphans, contract: Contract, files: Files, options: Options) -> Target | str:
     """Or why there is none."""
-    as_written = Target(((measure.parent_schema, measure.parent),), measure.parent_columns)
+    if (name := measure.parent_schema) and any(
+        (table := each.table(name)) and table.column(measure.parent) for each in options.neighbours
+    ):
+        # In `accounts.address.street`, the first name is not a schema after all.
+        inner = tuple((key.column, *key.steps) for key in measure.parent_fields)
+        measure = m.Orphans(measure.fields, name, (measure.parent,) * len(inner), None, measure.parent_file, inner)
+    as_written = Target(((measure.parent_schema, measure.parent),), measure.parent_fields)
     if measure.parent_schema or (not measure.parent_file and contract.table(measure.parent)):
         return as_written
     if isinstance(named := files.get(measure.parent_file or ""), str):
@@ -63,7 +70,7 @@ def _contract_in(file: str, contract: Contract, options: Options) -> Contract | 
 
 
 def _in_contract(measure: m.Orphans, owner: Contract, table: Table, own: Contract, options: Options) -> Target:
-    columns = tuple(column.physical_name if (column := table.column(name)) else name for name in measure.parent_columns)
+    columns = tuple(field_named(table, (key.column, *filter(None, key.steps))) for key in measure.parent_fields)
     theirs, ours = ({str(s["schema"]) for s in each.servers if s.get("schema")} for each in (owner, own))
     redirected = any(owner.table(name) is table for name in options.tables)
     schemas = [*theirs] if len(theirs) == 1 and theirs != ours and not redirected else []

@@ -13,8 +13,8 @@ from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.variables import resolve_measure
 from studio.errors import StudioError
-from studio.sources.dialect import identifier
-from studio.sources.statements import read_unbound
+from studio.sources.dialect import Key, identifier, operand
+from studio.sources.statements import dialect_of, read_unbound
 from studio.verify.contract_sql import Counting, counting, whole_table_query
 from studio.verify.scope import Parent, Scope
 from studio.verify.sql_shapes import counted_rows
@@ -33,11 +33,12 @@ from studio.verify.values import (
     when,
 )
 
-__all__ = ["breaks", "counted_in", "has_predicate", "key_values", "present"]
+__all__ = ["breaks", "counted_in", "has_predicate", "key_values", "present", "runnable"]
 
 
 def breaks(measure: m.Measure, scope: Scope) -> exp.Expr:
     """Raises StudioError when the measure has no predicate, or cannot apply to its column."""
+    measure = runnable(measure, scope)
     if isinstance(measure, m.Query) and (counted := _counting(measure, scope)):
         return counted.condition
     if isinstance(measure, m.Orphans):
@@ -61,7 +62,7 @@ def breaks(measure: m.Measure, scope: Scope) -> exp.Expr:
 def has_predicate(measure: m.Measure, scope: Scope) -> bool:
     """Whether the measure counts rows that can be told one at a time. `breaks` may still refuse a column's type."""
     try:
-        match measure:
+        match measure := runnable(measure, scope):
             case m.Query():
                 return _counting(measure, scope) is not None
             case m.ColumnType(field):
@@ -74,6 +75,30 @@ def has_predicate(measure: m.Measure, scope: Scope) -> bool:
     except StudioError:
         return False
     return isinstance(measure, m.ValueMeasure | m.Orphans)
+
+
+def runnable(measure: m.Measure, scope: Scope) -> m.Measure:
+    """SQL that spells a built-in measure runs as written. Where the engine has no such SQL, that measure runs."""
+    if not isinstance(measure, m.Query) or (spelled := measure.spells) is None or measure.field is None:
+        return measure
+    type_, needed = scope.column(measure.field).type, None
+    match spelled:
+        case m.Age():
+            fits, needed = type_.logical in ("date", "timestamp"), "EPOCH"
+        case m.Size(_, "items"):
+            fits, needed = type_.name == "array", "ARRAY_LENGTH"
+        case m.Size():
+            fits, needed = type_.is_text or type_.name == "bytea", "LENGTH"
+        case m.MultipleOf() if type_.name in ("real", "double"):
+            # Not every engine can cast every float, and SQLite has no decimals to cast one to.
+            fits, needed = "CAST" not in measure.sql, "MOD of floats"
+        case m.MultipleOf(_, step):
+            fits, needed = type_.name != "money" and (not step % 1 or scope.dialect.HAS_DECIMALS), "MOD"
+        case _:
+            fits = type_.name != "money"
+    engines = (scope.dialect, dialect_of(measure.dialect) or scope.dialect)
+    has_function = needed is None or all(needed in each.SPELLING_FUNCTIONS for each in engines)
+    return measure if fits and has_function and not type_.is_json and not measure.field.steps else spelled
 
 
 def counted_in(rule: Rule) -> str | None:
@@ -131,12 +156,14 @@ def _repeats_within_row(fields: tuple[m.Field, ...], scope: Scope) -> exp.Expr:
 def _orphan(measure: m.Orphans, scope: Scope) -> exp.Expr:
     dialect, parent = scope.dialect, _parent(measure, scope)
     alias = "parent" if scope.table.name.lower() != "parent" else "parent_row"
+    parents = Scope(dialect, parent.table)
+
+    def holds(field: m.Field, key: Value) -> exp.Expr:
+        column = column_value(field, parents, alias=alias)
+        return anywhere(column, field.steps, lambda theirs: _same_key(theirs, key, parents, scope))
 
     def unmatched(keys: Sequence[Value]) -> exp.Expr:
-        same = []
-        for name, key in zip(parent.columns, keys, strict=True):
-            column = Scope(dialect, parent.table).column(m.Field(name))
-            same.append(_same_key(Value(dialect, dialect.column(column.name, alias), column.type, m.Field(name)), key))
+        same = [holds(field, key) for field, key in zip(parent.columns, keys, strict=True)]
         source = dialect.table(parent.table.entry).as_(identifier(alias))
         match = exp.Select(expressions=[exp.Literal.number(1)]).from_(source, copy=False).where(*same, copy=False)
         return all_of(*(key.is_present for key in keys), exp.Not(this=exp.Exists(this=match)))
@@ -149,15 +176,19 @@ def _orphan(measure: m.Orphans, scope: Scope) -> exp.Expr:
 
 def _parent(measure: m.Orphans, scope: Scope) -> Parent:
     known = scope.others.get((measure.parent_schema, measure.parent))
-    parent = scope.parents.get(measure) or (known and Parent(known, measure.parent_columns))
+    parent = scope.parents.get(measure) or (known and Parent(known, measure.parent_fields))
     if not isinstance(parent, Parent):
         raise StudioError(parent or f"The database has no table `{measure.parent}` for this relationship to point to.")
     return parent
 
 
-def _same_key(theirs: Value, ours: Value) -> exp.Expr:
-    """Text compares exactly, and with any other type as that type's text."""
+def _same_key(theirs: Value, ours: Value, parents: Scope, scope: Scope) -> exp.Expr:
+    """Text columns compare as in a foreign key. Other text compares exactly, and with any type as that type's text."""
     types = (theirs.type, ours.type)
+    if all(each.is_text for each in types) and not (theirs.field.steps or ours.field.steps):
+        keys = Key(theirs.sql, parents.column(theirs.field)), Key(ours.sql, scope.column(ours.field))
+        parent_key, key = scope.dialect.text_keys(*keys)
+        return exp.EQ(this=operand(parent_key), expression=operand(key))
     unlike = theirs.type.name != ours.type.name and "string" in (theirs.type.logical, ours.type.logical)
     if unlike or any(each.is_text or each.is_json or each.name == "enum" for each in types):
         return exp.EQ(this=theirs.exact_text, expression=ours.exact_text)

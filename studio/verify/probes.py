@@ -10,7 +10,7 @@ from studio.errors import StudioError
 from studio.verify import contract_sql
 from studio.verify.bad_rows import whole_keys
 from studio.verify.moments import age
-from studio.verify.predicates import breaks, has_predicate, key_values
+from studio.verify.predicates import breaks, has_predicate, key_values, runnable
 from studio.verify.scope import Scope
 from studio.verify.sql_shapes import is_simple
 from studio.verify.values import equal, single_value, when
@@ -52,11 +52,13 @@ class Probe:
     @property
     def is_written(self) -> bool:
         """Whether it holds SQL from the contract."""
-        return isinstance(self.measure, m.Query)
+        return isinstance(runnable(self.measure, self.scope), m.Query)
 
 
 def probe(measure: m.Measure, scope: Scope) -> Probe:
     """Raises StudioError when the measure cannot be taken on this table."""
+    if (spelled := runnable(measure, scope)) is not measure:
+        return replace(probe(spelled, scope), measure=measure)
     match measure:
         case m.RowCount():
             return Probe(measure, scope, count_all())

@@ -17,7 +17,7 @@ class Parent:
     """Where a relationship points, by the names that the database has."""
 
     table: TableInfo
-    columns: tuple[str, ...]
+    columns: tuple[Field, ...]
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ def value_breaks(measure: m.Measure, value: Value, scope: Scope) -> exp.Expr:
             return _as_number(value, "`multipleOf`", lambda number: _not_a_multiple(number, Decimal(str(step))))
         case m.Size():
             return _wrong_size(measure, value)
+        case m.Dimensions():
+            return _wrong_dimensions(measure, value)
         case m.Format():
             return _wrong_format(measure, value, scope)
         case m.UniqueItems():
@@ -206,6 +208,14 @@ def _wrong_size(size: m.Size, value: Value) -> exp.Expr:
         raise value.unfit("A limit on properties")
     wrong = _BREAKS[size.comparison](this=operand(counted), expression=exp.Literal.number(size.limit))
     return any_of(_is_other_json(value, kind), wrong) if value.type.is_json else wrong
+
+
+def _wrong_dimensions(vector: m.Dimensions, value: Value) -> exp.Expr:
+    if value.type.name != "vector":
+        return any_of(*(_wrong_size(m.Size(vector.field, "items", sign, vector.count), value) for sign in (">=", "<=")))
+    if value.type.parameters:
+        return never() if value.type.parameters[-1] == vector.count else value.is_present
+    return value.dialect.fill(value.dialect.VECTOR_SIZE, value.sql).neq(vector.count)
 
 
 def _wrong_format(format_: m.Format, value: Value, scope: Scope) -> exp.Expr:

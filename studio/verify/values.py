@@ -139,9 +139,9 @@ class Value:
         return self.expression, self.type
 
 
-def column_value(field: Field, scope: Scope, qualified: bool = False) -> Value:
+def column_value(field: Field, scope: Scope, qualified: bool = False, alias: str | None = None) -> Value:
     column = scope.column(field)
-    name = scope.dialect.column(column.name, scope.table.name if qualified else None)
+    name = scope.dialect.column(column.name, scope.table.name if qualified else alias)
     value = _value(scope.dialect, name, column.type, Field(column.name), column.type_name)
     return replace(value, exact=scope.dialect.column(column.exact)) if column.exact else value
 

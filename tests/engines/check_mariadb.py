@@ -47,6 +47,8 @@ def database(server):
 
 
 class TestMariaDb(Conformance):
+    orphan_towns = ()
+
     quote = "`"
 
     @pytest.fixture(scope="class")
@@ -318,3 +320,36 @@ def test_connection_failures_name_their_cause(server):
     }.items():
         with pytest.raises(ConnectionFailed, match=cause), open_source(url).session():
             pass
+
+
+@pytest.mark.parametrize(
+    ("parent", "child", "orphans"),
+    [
+        ("varchar(9) COLLATE utf8mb4_general_ci", "varchar(9) COLLATE utf8mb4_general_ci", 1),
+        ("varchar(9) COLLATE utf8mb4_general_ci", "text COLLATE utf8mb4_unicode_ci", 1),
+        ("text COLLATE latin1_swedish_ci", "varchar(9) COLLATE utf8mb4_bin", 1),
+        ("varchar(9) COLLATE utf8mb4_nopad_bin", "varchar(9) COLLATE utf8mb4_general_ci", 3),
+    ],
+)
+def test_keys_match_by_the_parents_collation(database, parent, child, orphans):
+    url = database(
+        f"CREATE TABLE p (k {parent})",
+        f"CREATE TABLE c (k {child})",
+        "INSERT INTO p VALUES ('ann'), (NULL)",
+        "INSERT INTO c VALUES ('ann'), ('ANN'), ('ann '), ('bob'), (NULL)",
+    )
+    report = studio.verify(contract("schema: [{name: c, properties: [{name: k, relationships: [{to: p.k}]}]}]"), url)
+    assert report.results[-1].value == orphans, report.results[-1].message
+
+
+@pytest.mark.parametrize("type_", ["datetime", "date", "timestamp NULL"])
+def test_a_value_in_the_future_hides_no_dead_feed(database, type_):
+    last = "2037-01-01" if type_.startswith("timestamp") else "9999-12-31 23:59:59"
+    values = f"('2020-01-01'), ('{last}'), (NOW() + INTERVAL 3 DAY), ('0000-00-00'), (NULL)"
+    url = database(f"CREATE TABLE t (at {type_})", f"INSERT INTO t VALUES {values}")
+    column = "{name: at, logicalTypeOptions: {defaultTimezone: America/Denver}}"
+    levels = ", ".join(f"{{property: {name}, value: 1, unit: d, element: t.at}}" for name in ("latency", "retention"))
+    report = studio.verify(contract(f"schema: [{{name: t, properties: [{column}]}}]\nslaProperties: [{levels}]"), url)
+    newest, oldest = report.results[-2:]
+    assert newest.outcome == "fail" and "2 values are in the future" in newest.message
+    assert oldest.value == pytest.approx(newest.value) and "1 value is before" in oldest.message

@@ -137,6 +137,8 @@ def measured(report):
 class Conformance:
     """An engine's tests extend this, with a `place` fixture that holds the rows."""
 
+    # Keys match by the parent's collation.
+    orphan_towns = ("Geneve", "Lyon ", "lyon")
     # A statement that runs for hours.
     endless = "SELECT MAX(a.id + b.id + c.id + d.id + e.id + f.id) FROM " + ", ".join(f"events {n}" for n in "abcdef")
 
@@ -157,7 +159,8 @@ class Conformance:
 
     @pytest.mark.parametrize("name", CASES)
     def test_value(self, results, name):
-        assert results[name].value == CASES[name].expected, f"{results[name].message}\n{results[name].measurement.sql}"
+        expected = len(self.orphan_towns) if name == "relationship on text" else CASES[name].expected
+        assert results[name].value == expected, f"{results[name].message}\n{results[name].measurement.sql}"
 
     def test_types_written_for_another_engine(self, place):
         stated = {"id": "integer", "code": "text", "price": "numeric(8,2)", "ratio": "float8", "ok": "bool"}
@@ -241,8 +244,8 @@ class Conformance:
                 page = bad.page(2, offset=int(rule.measure.kind == "relationship"))
                 ids[rule.measure.kind] = sorted(row[page.columns.index("id")] for row in page.rows)
                 commonest[rule.measure.kind] = sorted(value for value, _ in bad.commonest().rows)
-        assert (ids["duplicates"], ids["bound"], len(ids["relationship"])) == ([6], [5], 2)
-        assert commonest == {"duplicates": ["6"], "bound": ["-5"], "relationship": ["Geneve", "Lyon ", "lyon"]}
+        assert (ids["duplicates"], ids["bound"], len(ids["relationship"])) == ([6], [5], len(self.orphan_towns[1:]))
+        assert commonest == {"duplicates": ["6"], "bound": ["-5"], "relationship": list(self.orphan_towns)}
 
     def test_cancel_stops_the_statement(self, place):
         job, started = Job(), threading.Event()

@@ -22,6 +22,8 @@ class TestPostgres(Conformance):
 
 
 class TestDuckDb(Conformance):
+    orphan_towns = ("Geneve", "Lyon ")
+
     @pytest.fixture(scope="class")
     @classmethod
     def place(cls, folder):
@@ -29,6 +31,8 @@ class TestDuckDb(Conformance):
 
 
 class TestSqlite(Conformance):
+    orphan_towns = ("Geneve", "Lyon ")
+
     @pytest.fixture(scope="class")
     @classmethod
     def place(cls, folder):

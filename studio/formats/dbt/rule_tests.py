@@ -60,7 +60,7 @@ def _built_in(rule: Rule, scope: Scope, relations: Relations) -> DataTest | None
                 return None
             arguments = {"values": list(values), **({} if isinstance(values[0], str) else {"quote": False})}
             return DataTest("accepted_values", arguments, {"fail_calc": COUNTS_ROWS, **limits} if limits else {})
-        case m.Orphans() as link:
+        case m.Orphans(parent_steps=()) as link:
             parent, (key,) = parent_of(link, scope)
             to, name = relations(_other_schema(parent.schema, scope), parent.name), sql_name(key, scope.dialect.name)
             call = re.fullmatch(r"\{\{ ((?:ref|source)\([^{}]*\)) \}\}", to)

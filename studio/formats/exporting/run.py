@@ -7,6 +7,7 @@ from pathlib import Path
 from studio.contract import Contract
 from studio.contract.discovery import FileKind, recognise
 from studio.contract.quality import did_you_mean
+from studio.contract.resolution import resolved_contract
 from studio.document.files import read_text
 from studio.errors import StudioError
 from studio.formats.exporting.targets import TARGETS, Exported, Settings
@@ -22,6 +23,8 @@ def export_contract(contract: Contract, to: str, settings: Settings) -> Exported
     if (kind := recognise(document.data)) is not FileKind.CONTRACT:
         advice = "" if kind in (FileKind.UNKNOWN, FileKind.SODA_DATA_SOURCE) else " Run `studio import` on it first."
         raise StudioError(f"{name}:{document.position(()).line}: This is {kind}.{advice}")
+    if to not in ("markdown", "html"):
+        contract = resolved_contract(contract, settings.variables)
     if settings.table is not None:
         if (table := contract.table(settings.table)) is None:
             hint = did_you_mean(settings.table, (each.name for each in contract.tables))

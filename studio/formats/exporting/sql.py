@@ -48,7 +48,7 @@ def row_condition(rule: Rule, scope: Scope) -> str | None:
     if counted_in(rule) is None:
         return None
     try:
-        predicate = breaks(rule.measure, scope).copy()
+        predicate = breaks(rule.measured, scope).copy()
     except StudioError:
         # Either it needs a whole query, or making that fails for the same reason.
         return None
@@ -76,7 +76,7 @@ def value_query(rule: Rule, scope: Scope) -> exp.Expr:
     rows = scope.select(exp.Count(this=exp.Star()))
     if isinstance(measure, m.RowCount):
         return rows
-    taken = probe(measure, scope)
+    taken = probe(rule.measured, scope)
     bad = scope.select(taken.expression) if taken.shares_scan else taken.expression
     if rule.unit != "percent":
         return bad

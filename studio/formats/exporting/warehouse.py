@@ -135,7 +135,10 @@ def parent_of(link: m.Orphans, scope: Scope) -> tuple[TableEntry, list[str]]:
     """The table and columns that a relationship points to, as the database names them."""
     if not isinstance(parent := scope.parents[link], Parent):
         raise StudioError(parent)
-    return parent.table.entry, [found.name if (found := parent.table.column(key)) else key for key in parent.columns]
+    if any(key.steps for key in parent.columns):
+        raise StudioError("Its parent is inside a column, which this format cannot point to.")
+    names = (key.column for key in parent.columns)
+    return parent.table.entry, [found.name if (found := parent.table.column(name)) else name for name in names]
 
 
 def _lasting(scope: Scope) -> Scope:

@@ -172,6 +172,8 @@ def _demand(value: Value, rule: Rule, measure: m.ValueMeasure) -> None:
             check_pattern(pattern or "")
             demands = [Listed(_listed(values, value), allowed=True)] if values is not None else []
             demands += [replace(measure, values=None)] if pattern is not None else []
+        case m.Dimensions(field, length):
+            demands = [m.Size(field, "items", ">=", length), m.Size(field, "items", "<=", length)]
         case m.Missing(_, values):
             demands = [Listed(_listed(values, value), allowed=False)]
         case m.Bound(_, sign, written):

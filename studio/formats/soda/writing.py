@@ -169,7 +169,7 @@ def _column_check(rule: Rule, warehouse: Warehouse, scope: Scope) -> Check | Non
             return "invalid", {"valid_min" if sign == ">=" else "valid_max": limit}
         case m.Size(_, "characters", sign, limit) if type_.is_text and scope.dialect.name in sql.EXACT_ENGINES:
             return "invalid", {"valid_min_length" if sign == ">=" else "valid_max_length": limit}
-        case m.Orphans() as link:
+        case m.Orphans(parent_steps=()) as link:
             parent, (name,) = parent_of(link, scope)
             dataset = _path(warehouse, parent.schema, parent.name)
             return "invalid", {"valid_reference_data": {"dataset": dataset, "column": name}}

@@ -56,6 +56,7 @@ class BigQueryDialect(Dialect):
     IS_NAN = "IS_NAN(_a)"
     IN_ZONE = "TIMESTAMP(CAST(_a AS DATETIME), _b)"
     SECONDS_SINCE = "TIMESTAMP_DIFF(CURRENT_TIMESTAMP(), _a, SECOND)"
+    SPELLING_FUNCTIONS = frozenset({"LENGTH"})
     LOCAL_DAY = "DATE(_a, _b)"
     # MOD takes no FLOAT64, which a literal with a point is.
     REMAINDER = "MOD(CAST(_a AS BIGNUMERIC), CAST(CAST(_b AS STRING) AS BIGNUMERIC))"

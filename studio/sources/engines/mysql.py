@@ -21,7 +21,7 @@ from studio.errors import QueryFailed, StudioError
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints, gather_tables
-from studio.sources.dialect import Dialect
+from studio.sources.dialect import Dialect, Key
 from studio.sources.engines import driver
 from studio.sources.engines.mysql_locks import TableLocks
 from studio.sources.job import Job
@@ -125,6 +125,16 @@ class MySqlDialect(ZonelessDialect):
 
     def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         return super().exact_text(boolean_text(self.comparable(value, type_) if type_ else value, type_))
+
+    def text_keys(self, parent: Key, child: Key) -> tuple[exp.Expr, exp.Expr]:
+        collation = parent.column.collation
+        is_long = any(key.column.type_name.endswith("text") for key in (parent, child))
+        if collation is None or (collation == child.column.collation and not is_long):
+            return parent.value, child.value
+        # Columns of two collations cannot be compared, and the server builds no lookup table on long text.
+        text = "_a" if "_0900_" in collation or "_nopad_" in collation else "RTRIM(_a)"
+        weight = f"SHA2(WEIGHT_STRING(CONVERT({text} USING {collation.partition('_')[0]}) COLLATE {collation}), 256)"
+        return self.fill(weight, parent.value), self.fill(weight, child.value)
 
     def number(self, number: Decimal, type_: SqlType) -> exp.Expr:
         # MySQL's REAL has eight bytes, and its FLOAT four.
@@ -381,9 +391,9 @@ class MySqlSession(PooledSession):
         # MariaDB's JSON is LONGTEXT with this check.
         checks = set(self._checks(schema, names)) if isinstance(self.dialect, MariaDbDialect) else set()
         columns = []
-        for table, name, declared, nullable, comment, privileges in self.rows(
+        for table, name, declared, nullable, comment, privileges, collation in self.rows(
             "SELECT table_name, column_name, CONVERT(column_type USING utf8mb4), is_nullable, "
-            "CONVERT(column_comment USING utf8mb4), privileges "
+            "CONVERT(column_comment USING utf8mb4), privileges, collation_name "
             f"FROM information_schema.columns WHERE {among} ORDER BY table_name, ordinal_position"
         ):
             declared = re.sub(r" /\*.*\*/$", "", declared)
@@ -396,7 +406,7 @@ class MySqlSession(PooledSession):
                 else ()
             )
             facts = (nullable == "YES", comment or None, labels, "select" in privileges)
-            columns.append((table, ColumnInfo(name, declared, type_, *facts)))
+            columns.append((table, ColumnInfo(name, declared, type_, *facts, collation=collation)))
         return columns
 
     def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:

@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from studio.contract.type_names import SqlType
 from studio.errors import StudioError
+from studio.sources.dialect import Key
 from studio.sources.patterns import PCRE
 from studio.sources.spellings import boolean_text, json_path, uncorrelate_lookups
 from studio.sources.zones import ZonelessDialect
@@ -48,6 +49,7 @@ class SqliteDialect(ZonelessDialect):
     MATCHES = "_a REGEXP _b"
     EXACT_TEXT = "CAST(_a AS TEXT) COLLATE BINARY"
     SECONDS_SINCE = "(JULIANDAY('now') - JULIANDAY(_a)) * 86400"
+    HAS_DECIMALS = False
     FROM_NOW = f"STRFTIME({_STAMP}, 'now', _a || ' seconds')"
     ADD_MINUTES = f"STRFTIME({_STAMP}, _a, (_b) || ' minutes')"
     ISO_INSTANT = IN_UTC = _TIMESTAMP
@@ -101,6 +103,10 @@ class SqliteDialect(ZonelessDialect):
 
     def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         return super().exact_text(boolean_text(value, type_))
+
+    def text_keys(self, parent: Key, child: Key) -> tuple[exp.Expr, exp.Expr]:
+        # A cast keeps a column's collation and `||` drops it, so the parent's decides.
+        return self.text(parent.value), self.fill("(_a || '')", child.value)
 
     def is_nan(self, value: exp.Expr, type_: SqlType) -> exp.Expr | None:
         """Text in a column of numbers, which sorts after them all."""

@@ -18,6 +18,7 @@ from studio.errors import QueryFailed
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints, gather_tables
+from studio.sources.dialect import Key
 from studio.sources.engines import driver
 from studio.sources.job import Job
 from studio.sources.patterns import RE2
@@ -55,7 +56,7 @@ _TABLES = f"""
     FROM sys.objects o WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 AND {{}} ORDER BY 1, 2"""
 _COLUMNS = f"""
     SELECT o.name, c.name, COALESCE(TYPE_NAME(c.system_type_id), TYPE_NAME(c.user_type_id)),
-           c.max_length, c.precision, c.scale, c.is_nullable, {_COMMENT.format("c.column_id")}
+           c.max_length, c.precision, c.scale, c.is_nullable, {_COMMENT.format("c.column_id")}, c.collation_name
     FROM sys.objects o JOIN sys.columns c ON c.object_id = o.object_id
     WHERE o.type IN ('U', 'V') AND {{}} ORDER BY c.column_id"""
 _KEYS = f"""
@@ -93,6 +94,7 @@ class SqlServerDialect(ZonelessDialect):
     EXACT_TEXT = f"IIF(RIGHT(_a, 1) = ' ', _a + NCHAR({_END}), _a) COLLATE Latin1_General_100_BIN2"
     COUNT_WHERE = "COUNT_BIG(CASE WHEN _a THEN 1 END)"
     SECONDS_SINCE = "DATEDIFF_BIG(SECOND, _a, SYSUTCDATETIME())"
+    SPELLING_FUNCTIONS = frozenset()
     ADD_MINUTES = "DATEADD(MINUTE, _b, _a)"
     ISO_INSTANT = "TRY_CAST(_a AS DATETIMEOFFSET)"
     IN_UTC = "CAST(SWITCHOFFSET(_a, 0) AS DATETIME2)"
@@ -130,6 +132,12 @@ class SqlServerDialect(ZonelessDialect):
 
     def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         return super().exact_text(self.text(value, type_))
+
+    def text_keys(self, parent: Key, child: Key) -> tuple[exp.Expr, exp.Expr]:
+        collation = parent.column.collation
+        if collation in (None, child.column.collation):
+            return parent.value, child.value
+        return parent.value, exp.Collate(this=child.value, expression=exp.Var(this=collation))
 
     def exact_literal(self, text: str) -> exp.Expr:
         literal = exp.National(this=text)
@@ -304,7 +312,7 @@ class SqlServerSession(PooledSession):
 
 
 def _column(
-    name: str, kind: str, size: int, digits: int, scale: int, nullable: bool, comment: str | None
+    name: str, kind: str, size: int, digits: int, scale: int, nullable: bool, comment: str | None, collation: str | None
 ) -> ColumnInfo:
     if kind.endswith(("char", "binary")):
         # The catalog counts bytes, and a national character takes two.
@@ -316,7 +324,7 @@ def _column(
         kind += f"({digits},{scale})"
     elif kind in ("datetime2", "datetimeoffset", "time"):
         kind += f"({scale})"
-    return ColumnInfo(name, kind, parse_type(kind, "sqlserver"), bool(nullable), comment)
+    return ColumnInfo(name, kind, parse_type(kind, "sqlserver"), bool(nullable), comment, collation=collation)
 
 
 def _reason(error: Any) -> str:

@@ -43,7 +43,9 @@ _COLUMNS = f"""
     SELECT {_ENTRY}, has_schema_privilege(n.oid, 'USAGE'), (
         SELECT json_agg(json_build_array(
             attname, atttypid::bigint, format_type(atttypid, atttypmod), attnotnull, description,
-            has_column_privilege(c.oid, attnum, 'SELECT')) ORDER BY attnum)
+            has_column_privilege(c.oid, attnum, 'SELECT'), CASE WHEN attcollation >= {FIRST_USER_TYPE} THEN (
+                SELECT format('%s.%I', collnamespace::regnamespace, collname) FROM pg_collation
+                WHERE oid = attcollation AND NOT collisdeterministic) END) ORDER BY attnum)
         FROM pg_attribute
         LEFT JOIN pg_description ON objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = attnum
         WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
@@ -108,12 +110,13 @@ def _entry(schema: str, name: str, kind: str, rows: float | None, comment: str |
 
 
 def _column(column: list[Any], in_reach: bool, types: dict[int, Row]) -> ColumnInfo:
-    name, oid, declared, not_null, comment, readable = column
+    name, oid, declared, not_null, comment, readable, collation = column
     type_ = _type(oid, declared, types)
     while oid in types and types[oid][0] == "d":
         not_null, oid = not_null or types[oid][2], types[oid][4][0][1]
     labels = tuple(types[oid][3]) if oid in types else ()
-    return ColumnInfo(name, declared, type_, not not_null, comment, labels, readable and in_reach)
+    collation = "citext" if oid in types and types[oid][1] == "citext" else collation
+    return ColumnInfo(name, declared, type_, not not_null, comment, labels, readable and in_reach, collation=collation)
 
 
 def _type(oid: int, written: str, types: dict[int, Row]) -> SqlType:

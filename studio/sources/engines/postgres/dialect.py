@@ -10,7 +10,7 @@ from sqlglot import exp
 from studio.contract.type_names import SqlType
 from studio.contract.value_formats import TEXT_FORMATS
 from studio.sources.catalog import TableEntry
-from studio.sources.dialect import Dialect, operand
+from studio.sources.dialect import Dialect, Key, operand
 from studio.sources.engines.postgres.grammar import parse_postgres
 from studio.sources.patterns import POSTGRES
 
@@ -35,11 +35,12 @@ class PostgresDialect(Dialect):
     UTC_TEXT = "CAST(_a AT TIME ZONE 'UTC' AS TEXT) || '+00'"
     NAN_IS_LARGEST = True
     FROM_NOW = "(CURRENT_TIMESTAMP + _a * INTERVAL '1' SECOND)"
-    HAS_POSTGRES_FUNCTIONS = True
+    SPELLING_FUNCTIONS = frozenset({"LENGTH", "MOD", "EPOCH", "ARRAY_LENGTH"})
 
     ITEM_COUNT = "CARDINALITY(_a)"
     ANY_ITEM = "EXISTS(SELECT 1 FROM (SELECT UNNEST(_a) AS _b) AS items WHERE _c)"
     REPEATS = "(SELECT COUNT(_c) > COUNT(DISTINCT _c) FROM (SELECT UNNEST(_a) AS _b) AS items)"
+    VECTOR_SIZE = "CARDINALITY(CAST(_a AS REAL[]))"
     MAP_VALUE = "_a -> _b"
     MAP_SIZE = "CARDINALITY(AKEYS(_a))"
     MAP_KEYS = "AKEYS(_a)"
@@ -82,6 +83,20 @@ class PostgresDialect(Dialect):
 
     def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         return self.text(value, type_)
+
+    def text_keys(self, parent: Key, child: Key) -> tuple[exp.Expr, exp.Expr]:
+        collation = parent.column.collation
+        # citext's own `=` is not found unless its schema is on the search path.
+        folded = 'LOWER(CAST(_a AS TEXT) COLLATE "default")' if collation == "citext" else "CAST(_a AS TEXT)"
+
+        def key(value: exp.Expr) -> exp.Expr:
+            text = self.fill(folded, value)
+            text = self.fill("RTRIM(_a)", text) if parent.column.type.name == "char" else text
+            return exp.Collate(
+                this=text, expression=exp.Var(this='"C"' if collation in (None, "citext") else collation)
+            )
+
+        return key(parent.value), key(child.value)
 
     def matches(self, text: exp.Expr, pattern: str) -> exp.Expr:
         return self.fill(_IS_UUID, text) if pattern == TEXT_FORMATS["uuid"] else super().matches(text, pattern)
