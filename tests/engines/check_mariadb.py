@@ -352,4 +352,5 @@ def test_a_value_in_the_future_hides_no_dead_feed(database, type_):
     report = studio.verify(contract(f"schema: [{{name: t, properties: [{column}]}}]\nslaProperties: [{levels}]"), url)
     newest, oldest = report.results[-2:]
     assert newest.outcome == "fail" and "2 values are in the future" in newest.message
-    assert oldest.value == pytest.approx(newest.value) and "1 value is before" in oldest.message
+    # A zero TIMESTAMP is the start of 1970, and any other zero date has no age.
+    assert oldest.value > 20_000 if type_.startswith("timestamp") else "1 value is before" in oldest.message
