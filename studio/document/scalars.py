@@ -7,8 +7,6 @@ from typing import Any
 from studio.document.numbers import LongDecimal
 from studio.document.parse import plain_value
 
-_RULES.version = (1, 1)
-
 
 @lru_cache(maxsize=16_384)
 def written_text(text: str, quote: str = "'", always: bool = False, in_flow: bool = False) -> str:
