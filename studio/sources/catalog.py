@@ -64,6 +64,7 @@ class ColumnInfo:
 class TableInfo:
     entry: TableEntry
     columns: tuple[ColumnInfo, ...]
+    passed_over: str | None = None  # on rows of a file that were not taken for data, and may have been
 
     @property
     def name(self) -> str:

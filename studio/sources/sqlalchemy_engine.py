@@ -5,14 +5,12 @@ of its connections is asked where it is. Rules then run on connections of our ow
 cancelled and closed without harm to the caller's pool.
 """
 
-import os
-import tempfile
-import weakref
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from studio.errors import ConnectionFailed
+from studio.scratch import Scratch
 from studio.sources.engines import engine as engine_named
 from studio.sources.engines.sqlite import Sqlite
 from studio.sources.source import Source
@@ -73,15 +71,8 @@ class _SqliteCopy(Sqlite):
     """No second connection can reach a database in memory, so it is read from a private file."""
 
     def __init__(self, content: bytes) -> None:
-        descriptor, name = tempfile.mkstemp(prefix="studio-", suffix=".sqlite")
-        # Copies of this source share the token, and the file goes with the last of them.
-        self._token = _Token()
-        weakref.finalize(self._token, os.unlink, name)
-        with open(descriptor, "wb") as stream:
-            stream.write(content)
-        super().__init__(Path(name))
+        # Copies of this source share the folder, and it goes with the last of them.
+        self._scratch = Scratch()
+        (path := self._scratch.path / "memory.sqlite").write_bytes(content)
+        super().__init__(path)
         self.label = "memory"
-
-
-class _Token:
-    pass

@@ -50,7 +50,9 @@ def _fitted(type_: ValueType, values: list[Any], rows: Sequence[int], misfits: M
 
     def unfit(index: int) -> None:
         kind: type = type(values[index])
-        misfits[type_.field].setdefault(rows[index], _complaint(type_.expected, type_.storage, kind))
+        misfits[type_.declared_by or type_.field].setdefault(
+            rows[index], _complaint(type_.expected, type_.storage, kind)
+        )
 
     if not type_.parse:
         with suppress(*_UNFIT):

@@ -37,7 +37,7 @@ class Ends:
         if place is None:
             return LinesInput(cast(BufferedIOBase, sys.stdin.buffer), "standard input", self.stop)
         if isinstance(place, Path):
-            with explained(f"read {place}"):
+            with explained(f"read {place}"), self.stop.blocking_on(str(place)):
                 return LinesInput(self.opened.enter_context(place.open("rb")), str(place), self.stop)
         from studio.stream.kafka_input import GroupInput
 
@@ -51,12 +51,12 @@ class Ends:
 
     def output(self, place: Place) -> Output:
         if place is None:
-            return PipeOutput(sys.stdout.buffer, "standard output")
+            return PipeOutput(sys.stdout.buffer, "standard output", self.stop)
         if isinstance(place, Path):
-            with explained(f"write to {place}"):
+            # Opening a named pipe waits for its reader.
+            with explained(f"write to {place}"), self.stop.blocking_on(str(place)):
                 if place.exists() and not place.is_file():
-                    # With no buffer, closing cannot fail on what a write has already failed on.
-                    return PipeOutput(self.opened.enter_context(place.open("ab", buffering=0)), str(place))
+                    return PipeOutput(self.opened.enter_context(place.open("ab")), str(place), self.stop)
             return FileOutput(place, self.stop, self.say)
         from studio.stream.kafka_output import TopicOutput
 

@@ -110,13 +110,13 @@ def as_lines(messages: Sequence[Message]) -> bytes:
 class PipeOutput:
     """Standard output, a named pipe or a device: whatever is opened once, and cannot be read back."""
 
-    def __init__(self, file: BinaryIO, name: str) -> None:
-        self._file, self.name = file, name
+    def __init__(self, file: BinaryIO, name: str, stop: Stop) -> None:
+        # Past any buffer, whose flush at exit would block again on what a write gave up on.
+        self._file, self.name, self._stop = getattr(file, "raw", file), name, stop
 
     def send(self, messages: Sequence[Message]) -> None:
-        with explained(f"write to {self.name}"):
+        with explained(f"write to {self.name}"), self._stop.blocking_on(self.name):
             _write_all(self._file, as_lines(messages))
-            self._file.flush()
 
     def wait(self) -> None:
         """A pipe acknowledges by taking the bytes. The shell may have made it a file, though."""
@@ -130,7 +130,7 @@ class FileOutput:
     def __init__(self, path: Path, stop: Stop, say: Say) -> None:
         self.name, self._path, self._stop, self._say = str(path), path, stop, say
         self._unwritten = bytearray()
-        with explained(f"write to {path}"), locked(path):
+        with explained(f"write to {path}"), locked(path, stop):
             pass
 
     def send(self, messages: Sequence[Message]) -> None:
@@ -153,7 +153,7 @@ class FileOutput:
                     time.sleep(_PAUSE)
 
     def _append(self, lines: bytearray) -> None:
-        with locked(self._path) as file:
+        with locked(self._path, self._stop) as file:
             size = os.fstat(file.fileno()).st_size
             if size:
                 # A process that was killed may have left half a line, which must not swallow the next.
@@ -171,18 +171,21 @@ class FileOutput:
 def _write_all(file: BinaryIO, lines: bytes | bytearray) -> None:
     rest = memoryview(lines)
     while rest:
-        rest = rest[file.write(rest) :]
+        if (written := file.write(rest)) is None:  # a full pipe that its reader made non-blocking
+            select.select([], [file], [])
+        rest = rest[written or 0 :]
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[FileIO]:
+def locked(path: Path, stop: Stop) -> Iterator[FileIO]:
     """The file, to append to, with other writers kept out. Windows has no such lock."""
     while True:
         with FileIO(path, "a+") as file:
             if sys.platform != "win32":
                 import fcntl
 
-                fcntl.flock(file, fcntl.LOCK_EX)
+                with stop.blocking_on(str(path)):
+                    fcntl.flock(file, fcntl.LOCK_EX)
             # Whoever held the lock may have put another file in its place.
             if path.exists() and os.path.samestat(os.fstat(file.fileno()), path.stat()):
                 yield file

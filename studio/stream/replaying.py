@@ -50,7 +50,7 @@ class Replay:
             raise StudioError(f"{path} is not a plain file, so it cannot keep the records that stay.")
         with explained(f"replay {path}"), path.open("rb") as file:
             # Under the lock, no line is half written.
-            with locked(path) if self.clean else nullcontext():
+            with locked(path, stop) if self.clean else nullcontext():
                 end = os.fstat(file.fileno()).st_size
             batches = LinesInput(file, str(path), stop, end).batches(Bounds())
             kept = (self._send_on(batch, from_file, Quarantined.for_file) for batch in batches)
@@ -58,7 +58,7 @@ class Replay:
                 for _ in kept:
                     pass
                 return
-            with _rewriting(path.resolve(), file) as rewritten:
+            with _rewriting(path.resolve(), file, stop) as rewritten:
                 rewritten.writelines(map(as_lines, kept))
 
     def _send_on(
@@ -107,13 +107,13 @@ class Replay:
 
 
 @contextmanager
-def _rewriting(path: Path, old: IO[bytes]) -> Iterator[IO[bytes]]:
+def _rewriting(path: Path, old: IO[bytes], stop: Stop) -> Iterator[IO[bytes]]:
     """A new file to take the place of `old`, with whatever has not been read from it, or has been added since."""
     descriptor, scratch = tempfile.mkstemp(".tmp", f".{path.name}.", path.parent)
     try:
         with open(descriptor, "wb") as new:
             yield new
-            with locked(path) as current:
+            with locked(path, stop) as current:
                 if not os.path.samestat(os.fstat(current.fileno()), os.fstat(old.fileno())):
                     raise StudioError(f"Another program replaced {path} during the replay, so it is left as it is.")
                 shutil.copyfileobj(old, new)

@@ -1,6 +1,5 @@
 """A topic's newest messages, as a source that can be drafted from and verified."""
 
-import tempfile
 import time
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from studio.errors import ConnectionFailed
+from studio.scratch import Scratch
 from studio.sources import Job, Session, Source
 from studio.sources.engines.files import DIALECT, FilesSession
 from studio.sources.files.locating import locate
@@ -50,14 +50,14 @@ class TopicSample(Source):
 class _SampleSession(FilesSession):
     def __init__(self, sample: TopicSample, job: Job, settings: Settings) -> None:
         with explained("keep the sample"):
-            self._folder = tempfile.TemporaryDirectory(prefix="studio-sample-")
-            path = Path(self._folder.name, "sample.jsonl")
+            self._folder = Scratch()
+            path = self._folder.path / "sample.jsonl"
             path.write_bytes(sample.lines)
         super().__init__([replace(table, name=sample.topic) for table in locate(path, None)], "utf-8", job, settings)
 
     def close(self) -> None:
         super().close()
-        self._folder.cleanup()
+        self._folder.remove()
 
 
 @dataclass(frozen=True)

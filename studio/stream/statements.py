@@ -17,7 +17,7 @@ from sqlglot import exp
 from studio.contract.type_names import parse_type
 from studio.errors import StudioError
 from studio.sources import ColumnInfo, Job, TableEntry, TableInfo
-from studio.sources.engines.duckdb import DIALECT, EXACT_STORAGE, DuckDbSession, exact_column
+from studio.sources.engines.duckdb import DIALECT, EXACT_STORAGE, NO_DOWNLOADS, DuckDbSession, exact_column, seal
 from studio.sources.files.sql_text import name
 from studio.sources.source import Row, Settings
 from studio.stream.value_types import ValueType
@@ -50,9 +50,8 @@ def literal(json: bytes) -> str:
 class BatchTable:
     def __init__(self, table: str, types: Sequence[ValueType]) -> None:
         # A batch is small, and more processes are the way to use more cores.
-        connection = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
-        # It never spills, which would leave records in the working folder.
-        connection.execute("SET temp_directory = ''; SET enable_external_access = false")
+        connection = duckdb.connect(config={**NO_DOWNLOADS, "threads": 1})
+        seal(connection, spill=None)
         self._session = DuckDbSession(connection, Job(), Settings(timeout=TIMEOUT_SECONDS))
         self._storage = {type_.field.column: type_.storage for type_ in types}
         # The columns in which None is the only null. In the others, NaN is one too.

@@ -45,6 +45,7 @@ class ValueType:
     children: tuple["ValueType", ...] = ()
     needs_every_digit: bool = False
     date_format: str | None = None
+    declared_by: Field | None = None  # for the items of an `int[]`, which have no rule of their own: the array
     may_round: bool = False  # a double stands in for a number of any size
 
     @cached_property
@@ -78,7 +79,8 @@ def value_type(column: Column, contract: Contract) -> ValueType:
     entries = (each for each in column.entries if each.name != "key" or each.logical_type == "string")
     children = tuple(value_type(child, contract) for child in (*column.children, *entries))
     if type_.logical == "array" and type_.item and not children:
-        children = (_of_type(ResolvedType(type_.item, type_.item), column.field.child(ITEMS)),)
+        items = _of_type(ResolvedType(type_.item, type_.item), column.field.child(ITEMS))
+        children = (replace(items, declared_by=column.field),)
     if type_.logical == "array" and not resolved.stored.is_json:
         item = next((child.storage for child in children if child.field.steps[-1] is ITEMS), "JSON")
         found = replace(found, storage=f"{item}[]")

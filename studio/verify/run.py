@@ -74,14 +74,14 @@ def judge_all(
     `earlier` holds results on the same measurements, which stand for the rules that an edit left alone.
     """
     asked, known = set(map(id, rules)), {id(result.rule): result for result in earlier}
-    results = []
+    results, unshown = [], list[Result]()
     for rule in with_structure(contract, rules):
         if old := known.get(id(rule)):
             results.append(Result(contract, rule, old.measurement, old.outcome, old.value, old.explain))
         elif seen := measured.get(MeasurementKey.of(rule)):
             result = judge(contract, rule, seen)
-            results += [result] if id(rule) in asked or result.outcome is not Outcome.PASS else []
-    return [*table_results(contract, results), *results]
+            (results if id(rule) in asked or result.outcome is not Outcome.PASS else unshown).append(result)
+    return [*table_results(contract, results + [each for each in unshown if each.measurement.table_warning]), *results]
 
 
 def verify_rules(

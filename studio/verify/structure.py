@@ -23,7 +23,8 @@ def extra_columns(shape: m.TableShape, table: TableInfo) -> Measurement:
     extra = [column for column in table.columns if column.name not in promised] if shape.columns else []
     listed = ", ".join(column.name for column in extra[:20]) + (", …" if len(extra) > 20 else "")
     reason = f"The contract lacks {count(len(extra), 'column')} of the table: {listed}."
-    return Measurement(len(extra), mismatches=tuple(Mismatch(c.name, "", c.type_name, reason) for c in extra))
+    mismatches = tuple(Mismatch(column.name, "", column.type_name, reason) for column in extra)
+    return Measurement(len(extra), mismatches=mismatches, table_warning=table.passed_over)
 
 
 def absence(field: m.Field, scope: Scope) -> str | None:

@@ -14,12 +14,14 @@ from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from sqlglot import exp
 
 from studio.contract.column_types import EXACT_NUMBER, FLOAT_DIGITS, FLOAT_WHOLE, decimal_size, integer_range
 from studio.contract.type_names import SqlType, parse_type
 from studio.errors import ConnectionFailed, QueryFailed
+from studio.scratch import Scratch
 from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
 from studio.sources.dialect import Dialect, identifier
 from studio.sources.job import Job
@@ -30,9 +32,12 @@ from studio.sources.source import Row, Session, Settings, Source, TimedOut
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-SEALED: dict[str, Any] = {"autoinstall_known_extensions": False, "enable_external_access": False}
+NO_DOWNLOADS: dict[str, Any] = {"autoinstall_known_extensions": False}
+# Connections to one file share their settings, and so the folder that they spill to.
+_SPILLS: WeakValueDictionary[Path, Scratch] = WeakValueDictionary()
+_OPENING = threading.Lock()
 EXACT_STORAGE = "DECIMAL({}, {})".format(*EXACT_NUMBER.parameters)
-# DuckDB reads such a table name as a file. SEALED stops that too, but with a less helpful message.
+# DuckDB reads such a table name as a file. `seal` stops that too, but with a less helpful message.
 _FILE_NAME = r"://|\.(csv|tsv|txt|parquet|json|jsonl|ndjson|xlsx|avro|db|ddb|duckdb|sqlite|gz|zst)$"
 # A type is known before the query runs, so a value that could be long is never even made.
 _IF_SHORT = r"""CASE WHEN NOT regexp_matches(typeof(COLUMNS(*)), '\[|^(VARCHAR|BLOB|JSON|STRUCT|MAP|UNION|VARIANT)')
@@ -163,14 +168,18 @@ class DuckDb(Source):
         if not self.path.is_file():
             raise ConnectionFailed(f"There is no file {self.path}. Check the path.")
         try:
-            connection = duckdb.connect(self.path, read_only=True, config=SEALED)
+            connection = duckdb.connect(self.path, read_only=True, config=NO_DOWNLOADS)
         except duckdb.Error as error:
             if "lock" in str(error).lower():
                 raise ConnectionFailed(f"Another program is writing to {self.path}. Try again when it ends.") from None
             if "different configuration" in str(error):
                 raise ConnectionFailed(f"This program has {self.path} open. Close that connection first.") from None
             raise ConnectionFailed(f"Cannot open {self.path}: {_reason(error)}") from None
-        return DuckDbSession(connection, job, settings)
+        with _OPENING:
+            spill = _SPILLS.get(real := self.path.resolve()) or _SPILLS.setdefault(real, Scratch())
+            if connection.execute("SELECT current_setting('enable_external_access')").fetchall()[0][0]:
+                seal(connection, spill.path)
+        return DuckDbSession(connection, job, settings, spill)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
         relative = Path(os.path.relpath(self.path, folder)).as_posix()
@@ -183,8 +192,11 @@ class DuckDbSession(Session):
     dialect = DIALECT
     INFINITY_AS_TEXT = "CASE WHEN ISINF(_a) THEN CAST(_a AS TEXT) END"
 
-    def __init__(self, connection: DuckDBPyConnection, job: Job, settings: Settings) -> None:
+    def __init__(
+        self, connection: DuckDBPyConnection, job: Job, settings: Settings, spill: Scratch | None = None
+    ) -> None:
         super().__init__(job)
+        self._spill = spill
         self.connection, self._timeout = connection, settings.seconds
         self._lock = threading.Lock()
         connection.execute("SET SESSION TimeZone = 'UTC'; SET enable_progress_bar = false")
@@ -261,6 +273,7 @@ class DuckDbSession(Session):
 
     def close(self) -> None:
         self.connection.close()
+        self._spill = None
 
     def tables(self) -> list[TableEntry]:
         return [entry for entries in self._listing.values() for entry in entries]
@@ -320,6 +333,11 @@ class DuckDbSession(Session):
             )
             for name, kinds in found.items()
         }
+
+
+def seal(connection: DuckDBPyConnection, spill: Path | None) -> None:
+    """From now on it opens no other file. Left to itself, it would spill rows beside the user's own files."""
+    connection.execute(f"SET temp_directory = {_text(str(spill or ''))}; SET enable_external_access = false")
 
 
 def exact_column(index: int) -> str:

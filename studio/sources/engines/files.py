@@ -25,6 +25,7 @@ from studio.sources.job import Job
 from studio.sources.source import Row, Session, Settings, Source
 
 _ENCODINGS = {"utf8": "utf-8", "utf16": "utf-16", "latin1": "latin-1", "iso88591": "latin-1"}
+_MOST_NAMED = 5
 _CAUSES = {
     "magic bytes|too small to be a Parquet": "is cut short, or is not a Parquet file. Write it again.",
     "Invalid unicode|not utf-8|invalid UTF-8|byte order mark": "is not plain UTF-8 text. Save it as UTF-8.",
@@ -64,7 +65,7 @@ class Files(Source):
         return FilesSession(locate(self.path, self.format), self.encoding, job, settings)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
-        formats = {table.format for table in locate(self.path, self.format)}
+        formats = {table.format for table in locate(self.path, self.format) if table.format}
         relative = Path(os.path.relpath(self.path, folder)).as_posix()
         entry = {"server": self.label, "type": "local", "path": relative, "format": min(formats)}
         return entry if len(formats) == 1 else None
@@ -90,6 +91,8 @@ class FilesSession(LoadingSession):
 
     def load(self, origin: str, table: str, promised: Table | None) -> tuple[ColumnInfo, ...] | None:
         files = self._files[origin]
+        if fault := files.fault or self._left_out(files, table):
+            raise StudioError(fault)
         expected = [column.physical_name for column in promised.columns] if promised else []
 
         def expect(column_name: str, index: int) -> StagedColumn:
@@ -101,10 +104,13 @@ class FilesSession(LoadingSession):
             return StagedColumn(column_name, index, stated_target(resolved), stated)
 
         try:
-            if files.format == "csv":
-                return load_csv(Staging(self.rows, table, self.scratch), files.paths, self._encoding, expected, expect)
-            if files.format == "json":
-                return load_json(Staging(self.rows, table, self.scratch), files.paths, self._encoding, expected, expect)
+            if files.format in ("csv", "json"):
+                staging = Staging(self.rows, table, self.scratch)
+                columns = (load_csv if files.format == "csv" else load_json)(
+                    staging, files.paths, self._encoding, expected, expect
+                )
+                self.passed_over[table] = " ".join(staging.passed_over[:_MOST_NAMED]) or None
+                return columns
             if files.format == "parquet":
                 self._read_in_place |= {path: _version(path) for path in files.paths}
                 self.rows(f"CREATE VIEW {SCHEMA}.{name(table)} AS {parquet_query(self.rows, files, expected)}")
@@ -112,6 +118,14 @@ class FilesSession(LoadingSession):
                 self.rows(f"CREATE TABLE {SCHEMA}.{name(table)} AS {avro_query(files.paths, self.scratch)}")
         except QueryFailed as failure:
             raise (_unreadable(files, failure) if failure.own_fault else failure) from None
+        return None
+
+    def _left_out(self, files: FileTable, table: str) -> str | None:
+        """Where a whole folder stands for the table, data in it that the contract has no other table for."""
+        if self.contract and (table != files.name or files.name == files.root.name):
+            for other, path in files.neighbours:
+                if not self.contract.table(other):
+                    return f"{path} would be left out of {table}. Move it, or name the table's files by a glob."
         return None
 
 

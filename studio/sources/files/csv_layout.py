@@ -40,6 +40,7 @@ class Layout:
     longest_line: int = 2**19  # DuckDB sniffs a block of 16 times this
     spaced: bool = False  # a space follows each delimiter
     quoted: bool = True
+    full_rows_above: int = 0  # those above the header that are as wide as it, and so may be data
 
     @property
     def regular(self) -> bool:
@@ -63,7 +64,7 @@ class Layout:
                         f"Line {rows.line_num:,} of {self.path.name} has more cells than the header. "
                         "Put quotes around a value that holds the delimiter."
                     )
-                if row or width == 1:
+                if width == 1 or len(row) > 1 or "".join(row).strip():
                     write(row[:width] + [""] * (width - len(row)))
         return Layout(target, names=self.names, longest_line=LONGEST_LINE)
 
@@ -169,4 +170,9 @@ def _with_header(layout: Layout, wanted: set[str]) -> Layout:
     names, below = rows[header], next(filter(any, rows[header + 1 :]), ())
     if not known(names, wanted) and is_data(names, below):
         raise NoHeader(f"{layout.path.name} has no header: row {header + 1} holds values. Add a row of column names.")
-    return replace(layout, rows_above=header + 1, names=names)
+    full = [row for row in rows[:header] if len(row) == len(names) and sum(map(bool, row)) * 2 > len(names)]
+    if len(names) > 1 and any(is_data(row, below) for row in full):
+        raise NoHeader(
+            f"{layout.path.name} has values above its header, which is row {header + 1}. Move it to the top."
+        )
+    return replace(layout, rows_above=header + 1, names=names, full_rows_above=len(full))

@@ -4,15 +4,17 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from studio.contract.wording import count
 from studio.errors import QueryFailed, StudioError
 from studio.sources.catalog import ColumnInfo
 from studio.sources.files import conventions, spellings
 from studio.sources.files.csv_layout import Layout, find_layout
 from studio.sources.files.sql_text import Run
-from studio.sources.files.staging import StagedColumn, Staging, require_same_columns
+from studio.sources.files.staging import PRIVATE_SCHEMA, StagedColumn, Staging, require_same_columns
 from studio.sources.files.targets import inferred_targets
 from studio.sources.files.unpacking import require_whole
 
+_EMPTY_ROWS = f"{PRIVATE_SCHEMA}.empty_rows"
 Expect = Callable[[str, int], StagedColumn]  # from a file's column name and its index to what the contract says
 
 
@@ -107,12 +109,14 @@ def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColum
         # In a file of one column, an empty line is how a null is written.
         first_cell, *others = (f"c{index}" for index in range(len(layout.names)))
         filled = " OR ".join(f"{cell} IS NOT NULL" for cell in others)
-        wanted = (
-            f"CASE WHEN {filled} THEN true ELSE {spellings.trimmed(first_cell)} IS NOT NULL END" if others else "true"
-        )
-        insert = f"INSERT INTO {relation} SELECT {values} FROM (SELECT *{readings} FROM"
+        # A sequence counts the empty rows in passing. A failed insert leaves its count behind.
+        empty = f"CASE WHEN {filled} THEN false ELSE {spellings.trimmed(first_cell)} IS NULL END" if others else "false"
+        wanted = f"CASE WHEN {empty} THEN nextval('{_EMPTY_ROWS}') < 0 ELSE true END"
+        insert = f"CREATE OR REPLACE SEQUENCE {_EMPTY_ROWS}; INSERT INTO {relation} SELECT {values}"
+        insert += f" FROM (SELECT *{readings} FROM"
         if not (layout.regular and _succeeds(run, f"{insert} {layout.reader()} WHERE {wanted})")):
             run(f"{insert} {layout.regular_copy(staging.scratch / 'copy').reader()} WHERE {wanted})")
+        _note_passed_over(staging, layout, run(f"SELECT nextval('{_EMPTY_ROWS}') - 1")[0][0])
         # A failed insert uses up rowids, so they are asked for and not counted.
         first, last = run(f"SELECT min(rowid), max(rowid) FROM {relation} WHERE rowid >= {end}")[0]
         if first is not None:
@@ -122,6 +126,19 @@ def _insert(staging: Staging, layouts: list[Layout], converted: list[StagedColum
     stray = run(f"SELECT min(rowid) FROM {relation} WHERE stray")[0][0]
     if stray is not None:
         raise StudioError(f"There is a value under no heading in {staging.place(stray)}. Name its column.")
+
+
+def _note_passed_over(staging: Staging, layout: Layout, empty_rows: int) -> None:
+    """A spreadsheet writes an empty row as `,,`, and a database writes a row of nulls so."""
+    if empty_rows:
+        staging.passed_over.append(
+            f"Passed over {count(empty_rows, 'empty row')} in {layout.path.name}, with delimiters and no value. "
+            "As a row of nulls, it would break `required`."
+        )
+    if layout.full_rows_above:
+        staging.passed_over.append(
+            f"Passed over {count(layout.full_rows_above, 'full row')} above the header of {layout.path.name}."
+        )
 
 
 def _succeeds(run: Run, sql: str) -> bool:
@@ -141,8 +158,8 @@ def _spread_unread(staging: Staging, lean: list[StagedColumn]) -> None:
         return
     counts = ", ".join(f"count({text})" for text in texts.values())
     found = staging.run(f"SELECT {counts} FROM {staging.relation} WHERE unread IS NOT NULL")[0]
-    for column, count in zip(lean, found, strict=True):
-        column.has_text = count > 0
+    for column, unread in zip(lean, found, strict=True):
+        column.has_text = unread > 0
     add_columns(staging, {column.raw: ("VARCHAR", text) for column, text in texts.items() if column.has_text})
 
 

@@ -100,8 +100,12 @@ def _whole_utf8(path: Path, encoding: str, scratch: Path) -> Path:
 
 def _keys(staging: Staging, records: str) -> list[str]:
     """In the order that they first appear."""
-    shapes = f"SELECT json_keys(record) AS keys, min(rowid) AS place FROM {records} GROUP BY 1"
-    spread = f"SELECT unnest(keys) AS key, [place, generate_subscripts(keys, 1)] AS place FROM ({shapes})"
+    shapes = f"{PRIVATE_SCHEMA}.shapes"
+    found = f"SELECT json_keys(record) AS keys, min(rowid) AS place FROM {records} GROUP BY 1"
+    staging.run(f"CREATE OR REPLACE TABLE {shapes} AS {found}")
+    if (twice := staging.run(f"SELECT min(place) FROM {shapes} WHERE list_unique(keys) < len(keys)")[0][0]) is not None:
+        raise StudioError(f"A key stands twice in {staging.place(twice)}, and readers differ on which value counts.")
+    spread = f"SELECT unnest(keys) AS key, [place, generate_subscripts(keys, 1)] AS place FROM {shapes}"
     keys = [
         row[0]
         for row in staging.run(f"SELECT key FROM ({spread}) GROUP BY 1 ORDER BY min(place) LIMIT {MOST_KEYS + 1}")

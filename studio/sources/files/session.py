@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import re
-import tempfile
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from studio.contract import Contract, Table
 from studio.contract.type_names import parse_type
 from studio.errors import QueryFailed, StudioError
+from studio.scratch import Scratch
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo, match_name
-from studio.sources.engines.duckdb import DuckDbSession
-from studio.sources.files.sql_text import name, text, texts
+from studio.sources.engines.duckdb import NO_DOWNLOADS, DuckDbSession, seal
+from studio.sources.files.sql_text import name, texts
 from studio.sources.files.staging import PRIVATE_SCHEMA
 from studio.sources.job import Job
 from studio.sources.source import Settings
@@ -27,18 +26,19 @@ class LoadingSession(DuckDbSession):
         import duckdb
 
         # Data that outgrows memory spills here, and not into the user's folder.
-        self._scratch = tempfile.TemporaryDirectory(prefix="studio-")
-        self.scratch = Path(self._scratch.name)
-        connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+        self._scratch = Scratch()
+        self.scratch = self._scratch.path
+        connection = duckdb.connect(config=NO_DOWNLOADS)
         connection.execute(
-            f"SET temp_directory = {text(self.scratch)}; SET allowed_directories = {texts([self.scratch])};"
-            f"SET allowed_paths = {texts(readable)}; SET enable_external_access = false;"
+            f"SET allowed_directories = {texts([self.scratch])}; SET allowed_paths = {texts(readable)};"
             f"CREATE SCHEMA {PRIVATE_SCHEMA}"
         )
+        seal(connection, self.scratch)
         super().__init__(connection, job, replace(settings, schema=None))
         self._entries = {entry.name: entry for entry in entries}
         self._loaded: dict[str, TableInfo] = {}
         self.contract: Contract | None = None
+        self.passed_over: dict[str, str | None] = {}  # by table, as TableInfo has it
 
     @abstractmethod
     def load(self, origin: str, table: str, promised: Table | None) -> tuple[ColumnInfo, ...] | None:
@@ -82,7 +82,7 @@ class LoadingSession(DuckDbSession):
 
     def close(self) -> None:
         super().close()
-        self._scratch.cleanup()
+        self._scratch.remove()
 
     def _load(self, origin: str, table: str) -> None:
         self.job.progress(f"Reading {origin}")
@@ -95,7 +95,8 @@ class LoadingSession(DuckDbSession):
             self.connection.execute(f"DROP TABLE IF EXISTS {SCHEMA}.{name(table)}")
             self.connection.execute(f"DROP TABLE IF EXISTS {PRIVATE_SCHEMA}.{name(table)}")
             raise
-        self._loaded[table] = TableInfo(entry, self._catalogued(table) if columns is None else columns)
+        columns = self._catalogued(table) if columns is None else columns
+        self._loaded[table] = TableInfo(entry, columns, passed_over=self.passed_over.get(table))
 
     def _catalogued(self, table: str) -> tuple[ColumnInfo, ...]:
         described = self.rows(f"DESCRIBE {SCHEMA}.{name(table)}")

@@ -45,6 +45,7 @@ class Staging:
     columns: list[StagedColumn] = field(default_factory=list)
     # Each file with its first rowid.
     files: list[tuple[int, Path]] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)  # a sentence for each kind of row that may have been data
 
     @property
     def relation(self) -> str:
