@@ -56,7 +56,7 @@ def compile_rules(
             if problem.level == "error" and problem.code in _MAY_HIDE_RULES and problem.path[:1] != ("servers",):
                 yield Compiled(contract, Rule("", Broken("not valid", problem.message)), error=str(problem))
         if not contract.tables:
-            if left_out:
+            if left_out and not contract.document.error:
                 left_out(f"{contract.document.path or contract.name} has no table.")
             continue
         rules = [rule for rule in contract.rules if only is None or selects(only, contract, rule)]

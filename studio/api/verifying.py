@@ -50,7 +50,9 @@ def verify(
     read = _read(each for each in loaded if isinstance(each, Document))
     options = Options(schema, where, tables or {}, metadata_only, timeout, AllowedVariables(variables), read, timezone)
     only = only if only is None or isinstance(only, str) else ",".join(only)
-    left_out += [f"{each.document.path or each.name} has no table." for each in read if not each.tables]
+    left_out += [
+        f"{each.document.path or each.name} has no table." for each in read if not (each.tables or each.document.error)
+    ]
     run = Run.of(options, only, tuple(left_out))
     if only is not None and (slip := unmatched(only, read)):
         return Report((), unreadable + _errors_in(read), strict, slip, run)

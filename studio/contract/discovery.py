@@ -168,6 +168,8 @@ def _near_misses(path: Path) -> dict[Path, str]:
         files = (Path(file) for depth in ("*", "*/*") for file in sorted(glob(f"{escape(str(path))}/{depth}")))
         contracts = (file for file in files if has_contract_name(file.name) and _reads_as_contract(file))
         return dict.fromkeys(contracts, f"is in {path.name}, which is searched only when named.")
+    if has_contract_name(path.name) and path.is_file() and not path.stat().st_size:
+        return {path: "is empty."}  # as a failed `>` leaves a contract
     if not _NEAR_NAME.search(path.name) or not _reads_as_contract(path):
         return {}
     if has_contract_name(path.name):

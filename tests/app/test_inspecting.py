@@ -56,6 +56,15 @@ async def test_the_gate_shows_the_tree_and_a_filter_stays_in_view(demo):
         assert "1 failed" in app.screen
 
 
+async def test_a_gate_on_filtered_rows_says_so(demo):
+    async with running(demo) as app:
+        await app.press("w")
+        await app.paste("product_id < 100")
+        await app.press("enter")
+        await app.press("g")
+        assert "Not a full check: --where product_id < 100." in app.words
+
+
 async def test_the_ci_check_is_written_once_at_the_repositorys_root(demo):
     (demo.parent / ".git").mkdir()
     async with running(demo, size=SMALL) as app:

@@ -70,11 +70,12 @@ def test_what_may_not_be_read_is_an_error(verify, tmp_path, locked, mode):
         ("target/sales/bad.yaml", BAD, "is in target"),
         (".bad.yaml", BAD, "is hidden"),
         ("bad.yaml.txt", BAD, "is not named"),
+        ("bad.yaml", "", "is empty"),
         ("bad.odcs", BAD, "is not named"),
         ("bad.json", document({"name": "u"}).text, "is not named"),
         ("bad.yaml", BAD.replace("kind: Data", "knd: Data").replace("apiVersion", "api"), "lacks `kind"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_contract_that_the_search_does_not_take_is_named(verify, cli, name, text, reason):
     write(f"contracts/{name}", text)
@@ -85,7 +86,7 @@ def test_a_contract_that_the_search_does_not_take_is_named(verify, cli, name, te
     others = [["gate", "t"], ["lint"], ["sql", "--dialect", "duckdb"], ["diff", "contracts"]]
     for ran in (verify(), *(cli(*each, "contracts") for each in others)):
         assert f"Left out: {note}" in ran.output
-    assert "Left out" not in verify(f"contracts/{name}").output
+    assert note not in verify(f"contracts/{name}").output
 
 
 def test_a_proposal_and_a_contract_without_tables_are_named(verify):

@@ -48,7 +48,7 @@ class FailingRowsTab(PageTab):
         first, total = request.page * PAGE_SIZE, row.seen.bad_rows if row.seen else None
         span = f"rows {first + 1:,} to {first + len(rows.rows):,}" + (f" of {total:,}" if total else "")
         self.subtitle = ("the commonest values" if request.values else span) + (
-            ", personal columns masked" * rows.masked
+            ", classified and unlisted columns masked" * rows.masked
         )
         own = {field.column for field in row.rule.subject}
         cells = [

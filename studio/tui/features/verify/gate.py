@@ -11,7 +11,7 @@ from studio.tui.features.verify.actions import verify
 from studio.tui.text import OUTCOME_ROLES, outcome_label, paint, prose
 from studio.tui.widgets.dialog import Dialog
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.verify import Outcome, Report
+from studio.verify import Outcome, Report, Run
 from studio.verify.gate import Dependency, Gate, tree_of
 from studio.verify.results import WORST_FIRST
 from studio.verify.run import judge_all
@@ -31,7 +31,8 @@ class GateDialog(Dialog[Dependency]):
         self._lines, self._blockers = lines, Static(classes="hints")
 
     def body(self) -> ComposeResult:
-        yield Static(paint(self._gate.verdict, "bold success" if self._gate.ok else "bold error"))
+        role = "error" if not self._gate.ok else "warning" if self._gate.checked_nothing else "success"
+        yield Static(paint(self._gate.verdict, f"bold {role}"))
         yield self.rows
         yield self._blockers
 
@@ -83,6 +84,7 @@ def gate(app: StudioApp) -> None:
         results = [r for o, c, rules in wanted for r in judge_all(c, rules, workspace.cache_for(o).measurements)]
         relied_on = tree.relies_on([opened.contract for opened in workspace.contracts])
         problems = [each for contract in relied_on for each in owners[id(contract)].problems if each.level == "error"]
-        app.ask(GateDialog(Gate(tree, Report(tuple(results), tuple(problems)))), open_table)
+        report = Report(tuple(results), tuple(problems), run=Run.of(workspace.options))
+        app.ask(GateDialog(Gate(tree, report)), open_table)
 
     verify(app, [(opened, rules) for opened, _, rules in wanted], then=show)
