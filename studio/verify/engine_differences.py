@@ -7,6 +7,7 @@ from typing import Literal, NoReturn
 
 from sqlglot import exp
 
+from studio.contract.type_names import SqlType
 from studio.errors import StudioError
 from studio.sources import ColumnInfo
 from studio.sources.dialect import Dialect, operand
@@ -45,6 +46,8 @@ _FLOATS = (exp.DType.FLOAT, exp.DType.DOUBLE)
 _FIXED_TEXTS = (exp.DType.CHAR, exp.DType.NCHAR, exp.DType.BPCHAR)
 _SIZED_TEXTS = (*_FIXED_TEXTS, exp.DType.VARCHAR, exp.DType.NVARCHAR)
 _BARE_TSQL_TEXT = 30
+_TIMESTAMP = SqlType("timestamp")
+_READ_TIMES = (exp.Min, exp.Max, exp.Add, exp.Sub, exp.Cast)
 
 
 class Differences:
@@ -84,6 +87,12 @@ class Differences:
                 return exp.Anonymous(this="MOD", expressions=[node.left, node.right])
             case exp.Like() if self._dialect.sqlglot_name == "sqlite" and self._syntax not in ("mysql", "tsql"):
                 self._like_in_exact_case(node)
+            case exp.Column() if self._dialect.sqlglot_name == "sqlite":
+                return self._stored_time(node)
+            case exp.LT() | exp.LTE() | exp.GT() | exp.GTE() | exp.EQ() | exp.NEQ() | exp.Between() | exp.In():
+                if self._dialect.sqlglot_name == "sqlite" and any(map(_is_timestamp, node.iter_expressions())):
+                    for side in [each for each in node.iter_expressions() if not isinstance(each, exp.Query)]:
+                        side.replace(self._dialect.comparable(side, _TIMESTAMP))
         return None
 
     def _round(self, call: exp.Round, of_float: bool) -> exp.Expr | None:
@@ -190,6 +199,13 @@ class Differences:
         glob = exp.Paren(this=exp.Glob(this=like.this, expression=exp.Literal.string(pattern)))
         whole.replace(exp.Not(this=glob) if like.args.get("negate") else glob)
 
+    def _stored_time(self, value: exp.Column) -> exp.Expr | None:
+        """SQLite holds a time as text in any of several forms, or as a number."""
+        column = self._column(value)
+        if column and column.type.logical == "timestamp" and isinstance(value.parent, _READ_TIMES):
+            return self._dialect.comparable(value, column.type)
+        return None
+
     def _is_float(self, value: exp.Expr) -> bool:
         """sqlglot takes many exact results for floats, so this goes by what they are made of."""
         if isinstance(value, exp.Cast):
@@ -213,6 +229,10 @@ class Differences:
 
 def _has_type(value: exp.Expr) -> bool:
     return value.type is not None and not value.is_type("unknown")
+
+
+def _is_timestamp(value: exp.Expr) -> bool:
+    return value.is_type("timestamp", "timestamptz")
 
 
 def _is_integer(value: exp.Expr) -> bool:

@@ -77,10 +77,13 @@ def test_nulls_under_five_percent_are_still_a_percentage():
     assert soda["columns"][3]["checks"] == [{"missing": {"threshold": {"metric": "percent", "must_be_less_than": 5}}}]
 
 
-def test_a_source_has_freshness_and_a_model_follows_its_materialization():
+def test_a_source_has_freshness_and_a_model_follows_its_materialization(postgres):
     config = model(contract(ORDERS), "dbt-source")["config"]
     assert config["loaded_at_field"] == "CAST(day AS timestamp)"
-    assert config["freshness"] == {"error_after": {"count": 90, "period": "minute"}}
+    assert config["freshness"]["error_after"] == {"count": 90, "period": "minute"}
+    past = f"SELECT COUNT(*) FROM t WHERE {config['freshness']['filter']}"
+    postgres.run("CREATE TABLE t (day date); INSERT INTO t VALUES ('2020-01-01'), ('9999-12-31')")
+    assert postgres.run(past) == [(1,)]
     assert "on_schema_change" not in model(contract(ORDERS))["config"]
     assert model(contract(ORDERS), materialized="incremental")["config"]["on_schema_change"] == "append_new_columns"
     assert "constraints" not in str(model(contract(ORDERS), materialized="view"))

@@ -275,3 +275,43 @@ def test_functions_of_sqlite_and_duckdb(duck, tmp_path):
         connection.executescript(table)
         own = ["SELECT SUM(max(id, f)) FROM t", "SELECT strftime('%s', '2024-01-01', '+1 day') + 0"]
         assert not differences(tmp_path / "a.db", shared + own, lambda sql: connection.execute(sql).fetchall())
+
+
+def test_casts_and_operators_of_sqlite(tmp_path):
+    values = [
+        "CAST('7' AS NUMERIC) / 2",
+        "CAST('7.5' AS BOOLEAN)",
+        "typeof(CAST(id AS VARCHAR(1))) = 'text'",
+        "id IS NOT 2",
+        "day GLOB '2*' AND day NOT LIKE '3%'",
+        "'[5]' ->> 0",
+        "total(id) / 2",
+        "length(group_concat(day, ''))",
+        "0x10 + id",
+        "id NOT IN (2) IS NULL",
+    ]
+    with closing(sqlite3.connect(tmp_path / "a.db")) as connection:
+        connection.executescript("CREATE TABLE t (id int, day text); INSERT INTO t VALUES (1, '2024-01-02')")
+        queries = [f"SELECT {value} FROM t" for value in values]
+        assert differences(tmp_path / "a.db", queries, lambda sql: connection.execute(sql).fetchall()) == {}
+
+
+def test_casts_and_operators_of_duckdb(duck):
+    values = [
+        "7 // 2 + 7 / 2 + 2 ** 3 + 2 ^ 2",
+        "CAST(1.23456 AS NUMERIC)",
+        "CAST(0.1 AS FLOAT) = 0.1::DOUBLE",
+        "[1, 2, 3][-1] + len([x FOR x IN [1, 2] IF x > 1])",
+        "{'a': 1}.a + (MAP {'k': 2})['k']",
+        "'abc'[2:3] = 'bc' AND 'abc' ^@ 'a' AND 'abc' ~ 'a.*' AND NOT 'abc' ~ 'b'",
+        "('{\"a\": [4]}'::JSON -> 'a' ->> 0)::int",
+        "date_diff('day', day, DATE '2024-02-01') + date_part('isodow', day)",
+        "day + INTERVAL (id) DAY + INTERVAL '1 month 2 days' > DATE '2024-02-04'",
+        "strftime(day, '%-d') = '2'",
+        "'a'.upper() = 'A'",
+        "median(id) + quantile_cont(id, 0.5) + arg_max(id, day)",
+        "id NOT IN (2) IS NULL",
+        "xor(id, 3) + (id << 2) + @(-id)",
+    ]
+    duck.run("CREATE TABLE t AS SELECT 1 AS id, DATE '2024-01-02' AS day")
+    assert differences(duck.url, [f"SELECT {value} FROM t" for value in values], duck.run) == {}

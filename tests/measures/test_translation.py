@@ -86,3 +86,19 @@ def test_an_average_of_integers_to_and_from_sql_server(duck):
     assert [seen[f"q{number}"].value for number in range(3)] == [3, -1, -1]
     (written,) = compile_rules(contract(["SELECT AVG(DISTINCT id) FROM t"], "postgres"), dialect="sqlserver")
     assert "AVG(DISTINCT [id] * 1.0)" in written.sql or "AVG(DISTINCT id * 1.0)" in written.sql
+
+
+def test_translated_sql_compares_sqlite_times_as_times(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "t.db")) as connection:
+        connection.executescript("""
+            CREATE TABLE t (id int, a DATETIME, b DATETIME);
+            INSERT INTO t VALUES (1, '2024-01-01T09:00:00Z', '2024-01-01 10:00:00'),
+                (2, 1704106800, '2024-01-01T12:00:00+02:00'), (4, '2024-01-01T09:30', '2024-01-01')""")
+    expected = {
+        "SELECT SUM(id) FROM t WHERE a < b": 1,
+        "SELECT SUM(id) FROM t WHERE b = '2024-01-01 10:00'": 3,
+        "SELECT SUM(id) FROM t WHERE a BETWEEN '2024-01-01 09:30' AND b + INTERVAL '10 hours'": 6,
+        "SELECT MAX(a) > TIMESTAMP '2024-01-01 10:30' FROM t": 1,
+    }
+    seen = by_id(studio.verify(contract(expected, "postgres"), tmp_path / "t.db"))
+    assert {query: seen[f"q{number}"].value for number, query in enumerate(expected)} == expected

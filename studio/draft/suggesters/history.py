@@ -59,6 +59,10 @@ def freshness(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
     if stopped:
         reason = f"The newest value is {wording.duration(age)} old; before that, rows arrived {arrivals}."
         yield propose(rule, "history", "medium", reason, checked=False, finding=True)
+    elif time.high > m.CLOCK_SKEW:
+        ahead = wording.duration(time.high)
+        reason = f"Rows arrive {arrivals}, but the newest is {ahead} in the future. It may need a `defaultTimezone`."
+        yield propose(rule, "history", "medium", reason, checked=False, finding=True)
     else:
         reason = (
             f"On {len(profile.days)} recent days, rows arrived {arrivals}. The newest is {wording.duration(age)} old."

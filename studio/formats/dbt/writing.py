@@ -167,7 +167,8 @@ class _Writer:
 
     def _freshness(self, wanted: Wanted, table: Table, rules: list[Rule]) -> list[Rule]:
         """dbt has one column and two limits. Returns the other rules."""
-        rest, limits, chosen = [], {}, None
+        rest, chosen = [], None
+        limits: dict[str, Any] = {}
         for rule in rules:
             key, after = "warn_after" if rule.only_warns else "error_after", _after(rule)
             column = sql.plain_column(rule)
@@ -176,6 +177,10 @@ class _Writer:
                 continue
             limits[key], chosen = after, column
             self.account.carried(rule, "freshness")
+            if past := sql.not_in_future(m.Freshness(m.Field(column)), self.warehouse.scope(table.physical_name)):
+                limits["filter"] = jinja.escape(past)
+            else:
+                self.account.note(rule.path, "freshness", "dbt takes a value in the future for the newest.")
         if chosen:
             name = sql_name(wanted.columns[chosen]["name"], self.warehouse.engine)
             is_date = self.warehouse.scope(table.physical_name).column(m.Field(chosen)).type.logical == "date"

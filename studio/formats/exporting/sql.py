@@ -14,6 +14,7 @@ from studio.verify.contract_sql import parse_query
 from studio.verify.predicates import breaks, counted_in
 from studio.verify.probes import probe
 from studio.verify.scope import Scope
+from studio.verify.values import single_value
 
 _HOLDS = {"mustBe": "=", "mustNotBe": "!=", "mustBeGreaterThan": ">", "mustBeGreaterOrEqualTo": ">="}
 _HOLDS |= {"mustBeLessThan": "<", "mustBeLessOrEqualTo": "<=", "mustBeBetween": "between"}
@@ -83,6 +84,14 @@ def value_query(rule: Rule, scope: Scope) -> exp.Expr:
     return exp.select(
         scope.dialect.fill("COALESCE(100.0 * _a / NULLIF(_b, 0), 0)", exp.Subquery(this=bad), rows.subquery())
     )
+
+
+def not_in_future(freshness: m.Freshness, scope: Scope) -> str | None:
+    """A filter that keeps another tool from taking a future value for the newest. None if there is no short one."""
+    value = single_value(freshness.field, scope)
+    dated = value.type.logical in ("date", "timestamp")
+    now = scope.dialect.from_now(m.CLOCK_SKEW, value.type, freshness.timezone) if dated else None
+    return scope.dialect.render(scope.dialect.comparable(value.sql, value.type) <= now) if now else None
 
 
 def with_tables(query: exp.Expr, rename: Callable[[exp.Table], None]) -> exp.Expr:

@@ -45,6 +45,13 @@ def condition(sql: str) -> Breach:
     return Breach(lambda: tidy(sql))
 
 
+# The filter that an export gives a freshness check, which our own freshness has built in.
+_NOT_IN_FUTURE = re.compile(
+    rf'"([^"]+)" <= (?:CAST)?\(+CURRENT_TIMESTAMP \+ {m.CLOCK_SKEW} \* INTERVAL \'1\'? SECOND\'?\)'
+    r"(?: AT TIME ZONE 'UTC'\))?(?: AS DATE\))?"
+)
+
+
 @dataclass(frozen=True)
 class Site:
     """Where a check stands, and the filter that it has."""
@@ -199,7 +206,7 @@ class Site:
         # No clock reads exactly the limit, so "under" is "at most", which a service level can hold.
         if threshold.operator == "mustBeLessThan":
             threshold = replace(threshold, operator="mustBeLessOrEqualTo")
-        if self.where:
+        if self.where and not ((past := _NOT_IN_FUTURE.fullmatch(self.where)) and past[1] == self.field.column):
             age = f"EXTRACT(EPOCH FROM CURRENT_TIMESTAMP - MAX({self.value})) / {SECONDS[unit]}"
             return self.aggregate(age, threshold, unit)
         return [Rule(self.table.name, m.Freshness(self.field), threshold, unit)]

@@ -187,8 +187,9 @@ def _table_check(rule: Rule, scope: Scope) -> Check | None:
             if scope.dialect.name in sql.EXACT_ENGINES:
                 return "duplicate", {"columns": key, "filter": present(key, scope.dialect.name)}
         case m.Freshness(field, "UTC") if rule.unit in _PERIODS and rule.threshold.operator == "mustBeLessOrEqualTo":
-            if not field.steps:
-                return "freshness", {"column": scope.column(field).name, "threshold": {"unit": _PERIODS[rule.unit]}}
+            if not field.steps and (past := sql.not_in_future(rule.measure, scope)):
+                column = scope.column(field).name
+                return "freshness", {"column": column, "filter": past, "threshold": {"unit": _PERIODS[rule.unit]}}
     return None
 
 

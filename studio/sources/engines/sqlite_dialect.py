@@ -79,6 +79,14 @@ class SqliteDialect(ZonelessDialect):
     TABLE_FUNCTIONS = frozenset({"json_each", "json_tree"})
     GROUPS_REPEATED_VALUES = False
 
+    def parse(self, sql: str) -> list[exp.Expr | None]:
+        trees = super().parse(sql)
+        # sqlglot would write these as REAL and INTEGER, but to SQLite both are NUMERIC.
+        for cast in [each for tree in trees if tree for each in tree.find_all(exp.Cast)]:
+            if cast.to.is_type("decimal", "boolean"):
+                cast.set("to", exp.DataType(this=exp.DType.USERDEFINED, kind="NUMERIC"))
+        return trees
+
     def render(self, query: exp.Expr, pretty: bool = False, copy: bool = True) -> str:
         """Date arithmetic and casts from other dialects would otherwise run as arithmetic on the year."""
         query = query.copy() if copy else query
