@@ -144,7 +144,7 @@ def test_gate_draft_history_and_failing_rows(postgres):
 
 def test_samples_are_of_the_state_that_was_counted(postgres, monkeypatch):
     postgres.run(PLAIN)
-    once_before(monkeypatch, 'ORDER BY "', lambda: postgres.run("DELETE FROM t"))
+    once_before(monkeypatch, "COUNT(*)", lambda: postgres.run("DELETE FROM t"))
     assert len(studio.verify(contract(), postgres.url, samples=5).failures[0].samples.rows) == 1
     assert postgres.run("TABLE t") == []
 

@@ -47,13 +47,11 @@ OPTIONS = (*_SWITCHES, *_FILES, "charset")
 _SETTINGS = (
     # Modes change how quotes and backslashes are read, so none of the server's own is kept.
     "sql_mode = 'NO_UNSIGNED_SUBTRACTION', div_precision_increment = 16, "
-    # Texts that agree up to this length may be grouped as equal, and sorting them needs the room.
-    "max_sort_length = 65536, sort_buffer_size = GREATEST(@@sort_buffer_size, 16777216), "
-    # Raised only from the size that they have when nobody has set one.
-    "tmp_table_size = IF(@@tmp_table_size = 16777216, 268435456, @@tmp_table_size), "
-    "max_heap_table_size = IF(@@max_heap_table_size = 16777216, 268435456, @@max_heap_table_size), "
-    "lock_wait_timeout = LEAST(@@lock_wait_timeout, {:.0f})"
+    # Texts that agree up to this length may be grouped as equal.
+    "max_sort_length = 65536"
 )
+_MEGABYTE = 2**20
+_UNSET_TABLE_SIZE = 16 * _MEGABYTE
 # The subquery cache answers for `lyon` what it found for `Lyon`.
 _MARIADB_SETTINGS = ", default_regex_flags = '', optimizer_switch = 'subquery_cache=off'"
 _ZONE = "IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone)"
@@ -277,11 +275,17 @@ class MySqlSession(PooledSession):
 
     def _set_up(self, cursor: Any, is_mariadb: bool) -> None:
         variable, per_second = ("max_statement_time", 1) if is_mariadb else ("max_execution_time", 1000)
-        cursor.execute(f"SELECT @@{variable}, {_ZONE}")
-        given, zone = cursor.fetchone()
+        names = (variable, "lock_wait_timeout", "sort_buffer_size", "tmp_table_size", "max_heap_table_size")
+        cursor.execute(f"SELECT {_ZONE}, @@{', @@'.join(names)}")
+        zone, given, lock_wait, sort_buffer, *table_sizes = cursor.fetchone()
+        own = _MARIADB_SETTINGS * is_mariadb
+        own += f", lock_wait_timeout = {max(min(lock_wait, self.timeout // 2, LOCK_TIMEOUT), 1):.0f}"
+        # Long sort keys need the room.
+        own += f", sort_buffer_size = {max(sort_buffer, 16 * _MEGABYTE)}"
+        if set(table_sizes) == {_UNSET_TABLE_SIZE}:
+            own += f", tmp_table_size = {256 * _MEGABYTE}, max_heap_table_size = {256 * _MEGABYTE}"
         # The server's limit ends a statement that has lost its client. Ours comes first: theirs can end one quietly.
         limit = min(math.ceil(self.timeout) + 5, 2_000_000) * per_second
-        own = _MARIADB_SETTINGS * is_mariadb
         if self.settings.timeout or not 0 < given < limit:
             own += f", {variable} = {limit}"
         else:
@@ -291,7 +295,7 @@ class MySqlSession(PooledSession):
             own += f", time_zone = {self.listed(['+00:00' if asked == 'UTC' else asked])}"
         self.timezone = asked or ("UTC" if zone == "+00:00" else zone)
         self.dialect = (MariaDbDialect if is_mariadb else MySqlDialect)(self.timezone == "UTC")
-        cursor.execute(f"SET SESSION {_SETTINGS.format(max(min(self.timeout // 2, LOCK_TIMEOUT), 1))}{own}")
+        cursor.execute(f"SET SESSION {_SETTINGS}{own}")
 
     def _use_schema(self, connection: Any) -> None:
         try:
