@@ -72,7 +72,10 @@ def test_sql_server_logs_in_by_keywords_and_never_commits(monkeypatch):
     sent = []
     answers = {
         "SCHEMA_NAME()": [("dbo", 1)],
-        "sys.columns": [("t", "a", "nvarchar", 80, 0, 0, True, None), ("t", "b", "varchar", -1, 0, 0, False, "Note")],
+        "sys.columns": [
+            ("t", "a", "nvarchar", 80, 0, 0, True, None, None),
+            ("t", "b", "varchar", -1, 0, 0, False, "Note", "Latin1_General_CI_AS"),
+        ],
         "sys.partitions": [("dbo", "t", "table", 3, None)],
         "IIF": [("open \ufdd0",)],
     }

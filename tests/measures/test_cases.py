@@ -202,7 +202,7 @@ def test_an_exact_name_comes_first_and_an_ambiguous_one_matches_nothing(postgres
     assert studio.verify(document(folded), postgres.url).ok
 
 
-def test_text_is_exact_whatever_the_collation(db):
+def test_text_is_exact_whatever_the_collation_except_in_a_relationship(db):
     loose = "NOCASE"
     if db.engine == "postgres":
         db.run("CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
@@ -212,7 +212,7 @@ def test_text_is_exact_whatever_the_collation(db):
     column = {"name": "s", "unique": True, "quality": listed, "relationships": [{"to": "parent.s"}]}
     column |= {"logicalType": "string", "logicalTypeOptions": {"pattern": "^a"}}
     report = studio.verify(document({"name": "t", "properties": [{"name": "id"}, column]}), db.url)
-    assert [result.value for result in report.results if result.kind != "type"] == [0, 1, 2, 2]
+    assert [result.value for result in report.results if result.kind != "type"] == [0, 1, 1, 2]
 
 
 def test_lists_and_bounds_follow_the_columns_type(db, check):
