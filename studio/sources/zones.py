@@ -38,14 +38,17 @@ class ZonelessDialect(Dialect):
 
     def day(self, value: exp.Expr, type_: SqlType, timezone: str) -> exp.Expr:
         if type_.name == "timestamptz":
-            return exp.cast(self._shifted(self.instant(value, type_, "UTC"), timezone, to_utc=False), "date")
+            # Days are only counted for the last months, and the value, which may be long, is repeated for each change.
+            year = datetime.now(UTC).year
+            local = self._shifted(self.instant(value, type_, "UTC"), timezone, to_utc=False, years=(year - 1, year))
+            return exp.cast(local, "date")
         return exp.cast(self.comparable(value, type_), "date")
 
     def local_time(self, instant: exp.Expr, timezone: str) -> exp.Expr:
         return self._shifted(instant, timezone, to_utc=False)
 
-    def _shifted(self, time: exp.Expr, zone: str, to_utc: bool) -> exp.Expr:
-        earliest, changes = _changes(zone, datetime.now(UTC).year + _YEARS_AHEAD)
+    def _shifted(self, time: exp.Expr, zone: str, to_utc: bool, years: tuple[int, int] | None = None) -> exp.Expr:
+        earliest, changes = _changes(zone, *(years or (_FIRST_YEAR, datetime.now(UTC).year + _YEARS_AHEAD)))
         sign = -1 if to_utc else 1
 
         def since(instant: datetime, offset: int, then: exp.Expr | None = None) -> exp.If:
@@ -66,7 +69,7 @@ class ZonelessDialect(Dialect):
 
 
 @cache
-def _changes(name: str, last_year: int) -> tuple[int, list[tuple[datetime, int]]]:
+def _changes(name: str, first_year: int, last_year: int) -> tuple[int, list[tuple[datetime, int]]]:
     """The zone's first offset in minutes, and each later one with the instant at which it starts."""
     zone = zone_named(name)
 
@@ -76,7 +79,7 @@ def _changes(name: str, last_year: int) -> tuple[int, list[tuple[datetime, int]]
     def has_changed(minutes: int) -> bool:
         return offset(instant + minutes * _MINUTE) != current
 
-    instant = datetime(_FIRST_YEAR, 1, 1, tzinfo=UTC)
+    instant = datetime(first_year, 1, 1, tzinfo=UTC)
     earliest = current = offset(instant)
     changes = []
     while instant.year <= last_year and name != "UTC":

@@ -65,8 +65,8 @@ def age(measure: m.Age, value: Value, scope: Scope) -> tuple[exp.Expr, exp.Expr]
         now = dialect.once(now)
         newest = exp.Max(this=when(moment.between(first, now), moment.copy()))
         return seconds(newest), dialect.count_where(moment > now)
-    # Some engines fail on bringing the end of the calendar to another zone.
-    old = when(moment.between(first, last), seconds(moment.copy()))
+    # Some engines fail on bringing either end of the calendar to another zone.
+    old = when(moment.between(start_of(2), last), seconds(moment.copy()))
     ahead = exp.or_(moment > last, old < -m.CLOCK_SKEW)
     return exp.Min(this=when(old >= -m.CLOCK_SKEW, old)), dialect.count_where(ahead)
 

@@ -10,6 +10,7 @@ import pytest
 
 import studio
 from studio.contract import read_contract
+from studio.contract.measures import RowCount
 from studio.sources import open_source
 from studio.stream import BatchChecker
 from studio.verify import Options
@@ -97,3 +98,11 @@ def test_an_old_sqlite_time_has_the_offset_of_its_day(tmp_path, moment):
     result = age(studio.verify(contract(defaultTimezone="Europe/Paris"), sqlite_with(tmp_path, [moment])))
     then = datetime.fromisoformat(moment).replace(tzinfo=ZoneInfo("Europe/Paris"))
     assert result.value == pytest.approx((datetime.now(UTC) - then).total_seconds() / HOUR, abs=0.02)
+
+
+def test_the_days_of_sqlite_times_in_a_zone_with_summer_time(tmp_path):
+    night = datetime.now(ZoneInfo("Europe/Paris")).replace(hour=0, minute=30) - timedelta(days=3)
+    path = sqlite_with(tmp_path, [f"{night:%Y-%m-%d %H:%M}", f"{night.astimezone(UTC):%Y-%m-%dT%H:%MZ}"])
+    terms = read_contract(contract(defaultTimezone="Europe/Paris"))
+    past = history(terms, terms.rules[-1:], open_source(path), Options())
+    assert past.errors == {} and past.series[RowCount()][past.days.index(night.date())] == 2
