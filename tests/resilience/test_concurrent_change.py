@@ -175,8 +175,8 @@ def test_a_load_that_outlasts_the_lock_limit_is_an_error(postgres):
         assert outcomes(studio.verify(contract(), postgres.url, timeout=1))["t.id.required"] == "error"
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_no_verdict_that_no_committed_state_had(postgres, seed):
+@pytest.mark.parametrize(("seed", "grant"), [(1, "SELECT"), (2, "SELECT (id)")])
+def test_no_verdict_that_no_committed_state_had(postgres, reader, seed, grant):
     """In state n, each table has n rows that all hold n."""
     postgres.run("""CREATE TABLE a AS SELECT 1 AS id; CREATE TABLE hidden AS TABLE a; CREATE TABLE spare (id int);
         CREATE VIEW b AS TABLE hidden; CREATE MATERIALIZED VIEW c AS TABLE hidden;
@@ -200,6 +200,10 @@ def test_no_verdict_that_no_committed_state_had(postgres, seed):
             "ALTER TABLE part RENAME TO d1; ALTER TABLE d ATTACH PARTITION d1 DEFAULT",
         ],
     }
+    role, url = reader
+    postgres.run(
+        f"ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO {role}; GRANT {grant} ON a, b, c, d, spare TO {role}"
+    )
     chance, done = random.Random(seed), threading.Event()
 
     def load():
@@ -220,14 +224,16 @@ def test_no_verdict_that_no_committed_state_had(postgres, seed):
         loading = pool.submit(load)
         try:
             while len(states) < 12 and not loading.done():
-                report = studio.verify(tables, postgres.url)
+                report = studio.verify(tables, url)
                 values = {
                     each.value
                     for each in report.results
                     if each.id.endswith(("_rows", "_top")) and each.outcome != "error"
                 }
                 assert len(values) <= 1 and not report.failures, str(report)
-                states |= set() if report.errors else values
+                # A grant on columns cannot be locked ahead, so a loader that never pauses may win every race.
+                assert not report.errors or grant != "SELECT", str(report)
+                states |= values
         finally:
             done.set()
         assert loading.result() >= max(states)
@@ -241,3 +247,25 @@ def test_a_parquet_file_that_is_replaced_during_a_run_is_an_error(duck, tmp_path
     job = Job(lambda doing, *_: doing == "Verifying" and write(1))
     contract = document({"name": "t", "properties": [{"name": "id", "required": True}]})
     assert "changed while it was read" in studio.verify(contract, tmp_path / "t.parquet", job=job).errors[0].message
+
+
+def test_a_load_that_queues_between_our_two_connections_fails_no_rule(postgres):
+    """The load waits for our slow statement, and our next statement waits behind the load for longer than its limit."""
+    postgres.run(f"{PLAIN}; ALTER DATABASE {postgres.url.rpartition('/')[2]} SET lock_timeout = '1s'")
+    postgres.run("""CREATE FUNCTION held(key int) RETURNS int STABLE LANGUAGE plpgsql AS $$BEGIN
+        WHILE EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND objid = key) LOOP
+            PERFORM pg_sleep(0.01); END LOOP; RETURN 0; END$$""")
+    queries = ["SELECT held(1) FROM t LIMIT 1", "SELECT held(2)", "SELECT (SELECT COUNT(*) - COUNT(part) FROM t)"]
+    rules = contract(*(sql_rule(f"q{n}", query) for n, query in enumerate(queries)))
+    with ThreadPoolExecutor(2) as pool, closing(psycopg2.connect(postgres.url)) as gates:
+        gates.cursor().execute("SELECT pg_advisory_lock(1), pg_advisory_lock(2)")
+        report = pool.submit(studio.verify, rules, postgres.url)
+        wait_for(lambda: len(postgres.run(f"SELECT 1 {OURS} AND query ILIKE '%held(%' AND state = 'active'")) == 2)
+        load = pool.submit(postgres.run, f"SET lock_timeout = 0; {RELOAD}")
+        waited = "SELECT 1 FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND waitstart < now() - interval '{} s'"
+        wait_for(lambda: postgres.run(waited.format(0)))
+        gates.cursor().execute("SELECT pg_advisory_unlock(2)")
+        wait_for(lambda: postgres.run(waited.format(2)))
+        gates.cursor().execute("SELECT pg_advisory_unlock(1)")
+        assert not report.result().errors and counts(report.result()) in [(1, 4), (1, 6)]
+        load.result()

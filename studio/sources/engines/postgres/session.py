@@ -109,7 +109,7 @@ class PostgresSession(Session):
         self._described |= dict.fromkeys((table.entry.schema, table.name) for table in found.values())
         # The server has no answer on privileges for a table that has been dropped since the snapshot.
         if any(not column.readable for table in found.values() for column in table.columns):
-            self._check(changes.tables_read(self._ask, changes.named(self._described)))
+            self.guarded(lambda: self._check(changes.tables_read(self._ask, changes.named(self._described))))
         return found
 
     def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
