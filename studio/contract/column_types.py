@@ -5,12 +5,13 @@ Files, streams, exports and SQL without a database all start here, and only map 
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from studio.contract.date_patterns import date_regex
-from studio.contract.measures import ITEMS, Field
+from studio.contract.measures import ITEMS, Comparison, Field
 from studio.contract.model import Column, Contract, Table, is_number, text_of
 from studio.contract.type_names import SqlType, fits_logical_type, parse_type
-from studio.contract.value_formats import NUMBER_FORMATS, TIME_TYPES
+from studio.contract.value_formats import ISO_DAY, NUMBER_FORMATS, TIME_TYPES, iso_pattern
 from studio.contract.versions import OdcsVersion
 
 UNSTATED = SqlType("unstated")
@@ -40,10 +41,10 @@ class ResolvedType:
         """As a table has it, which may keep a date as text or an array as JSON."""
         return self.physical or self.type
 
-    @property
-    def time_kinds(self) -> tuple[str, ...]:
-        """The forms of ISO 8601 that a record may use for a date or a time."""
-        return ("timestamp", "date") if self.any_time else (self.type.logical or "",)
+    def iso_spelling(self, day: str = ISO_DAY) -> str:
+        """The pattern of a date or a time that has no `format`, without anchors."""
+        kinds = ("timestamp", "date") if self.any_time else (self.type.logical or "",)
+        return "|".join(iso_pattern(kind, self.zoned, day) for kind in kinds)
 
     @property
     def keeps_every_digit(self) -> bool:
@@ -71,12 +72,12 @@ def resolve_type(column: Column, contract: Contract, engine: str | None = None) 
     return replace(found, type=_wide_enough(column) if logical == "integer" else widest_type(logical))
 
 
-def default_timezones(table: Table | None) -> dict[Field, str]:
-    return {field: column.timezone for field, column in table.fields.items()} if table else {}
+def resolve_types(table: Table | None, contract: Contract) -> dict[Field, ResolvedType]:
+    return {field: resolve_type(column, contract) for field, column in table.fields.items()} if table else {}
 
 
 def widest_type(logical: str) -> SqlType:
-    return SqlType(_WIDEST[logical])
+    return SqlType(_WIDEST.get(logical, UNSTATED.name))
 
 
 def integer_range(type_: SqlType) -> range:
@@ -88,6 +89,17 @@ def decimal_size(type_: SqlType) -> tuple[int, int] | None:
     """The digits and the decimal places of a `numeric` that states them."""
     digits, places = (*type_.parameters, 0, 0)[:2]
     return (digits, places) if type_.name == "numeric" and 0 <= places <= digits <= 38 and digits else None
+
+
+def number_bounds(type_: SqlType) -> list[tuple[Comparison, Decimal]]:
+    """The range of a number's type. None is needed for a double, or for a `numeric` of no stated size."""
+    if size := decimal_size(type_):
+        most = 10 ** (size[0] - size[1])
+        return [(">", Decimal(-most)), ("<", Decimal(most))]
+    if type_.logical == "integer":
+        return [(">=", Decimal(integer_range(type_)[0])), ("<=", Decimal(integer_range(type_)[-1]))]
+    largest = Decimal(str(NUMBER_FORMATS["f32"][1]))
+    return [(">=", -largest), ("<=", largest)] if type_.name == "real" else []
 
 
 def longest_text(type_: SqlType) -> int | None:

@@ -8,7 +8,7 @@ _HEX = "[0-9a-fA-F]"
 _OCTET = "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
 _LABEL = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
-_DATE = date_regex("yyyy-MM-dd")
+ISO_DAY = date_regex("yyyy-MM-dd")
 _TIME = r"([01][0-9]|2[0-3]):[0-5][0-9]:([0-5][0-9]|60)(\.[0-9]+)?([Zz]|[+-][0-9]{2}:[0-9]{2})?"
 _GROUP = f"{_HEX}{{1,4}}"
 _IPV6 = "|".join(
@@ -35,9 +35,9 @@ TEXT_FORMATS = {
     "ipv4": f"^{_IPV4}$",
     "ipv6": f"^({_IPV6})$",
     "byte": "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$",
-    "date": f"^{_DATE}$",
+    "date": f"^{ISO_DAY}$",
     "time": f"^{_TIME}$",
-    "date-time": f"^{_DATE}[Tt ]{_TIME}$",
+    "date-time": f"^{ISO_DAY}[Tt ]{_TIME}$",
     "duration": f"^P([0-9]+W|{_PERIOD}({_HOURS})?|{_HOURS})$",
 }
 # The standard names these, and any text fits them.
@@ -52,7 +52,7 @@ NUMBER_FORMATS: dict[str, tuple[float, float]] = {
 }
 
 
-def iso_pattern(kind: str, zoned: bool | None, day: str = _DATE) -> str:
+def iso_pattern(kind: str, zoned: bool | None, day: str = ISO_DAY) -> str:
     """How a record writes a date, a time or a timestamp. Beyond RFC 3339, seconds and an offset's minutes may go."""
     offset = "([Zz]|[+-]([01][0-9]|2[0-3])(:?[0-5][0-9])?)"
     clock = (

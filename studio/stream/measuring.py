@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from studio.contract import Contract, Rule, Table
 from studio.contract import measures as m
-from studio.contract.column_types import default_timezones
+from studio.contract.column_types import resolve_types
 from studio.document.numbers import measured_number
 from studio.errors import QueryFailed, StudioError
 from studio.sources.engines.duckdb import DIALECT
@@ -43,7 +43,7 @@ class BatchMeasurer:
         self._table, self._variables = BatchTable(table.physical_name, self._types), variables
         formats = {each.field: each.date_format for type_ in self._types for each in type_.walk() if each.date_format}
         scope = Scope(
-            DIALECT, self._table.info, variables=variables, date_formats=formats, timezones=default_timezones(table)
+            DIALECT, self._table.info, variables=variables, date_formats=formats, types=resolve_types(table, contract)
         )
         self.plan = compile_measures((rule.measured for rule in rules), self._table, scope)
         self._scope = scope

@@ -27,7 +27,7 @@ from studio.contract.date_patterns import date_regex, is_iso_8601, strptime_form
 from studio.contract.measures import ITEMS, Field
 from studio.contract.model import text_of
 from studio.contract.type_names import SqlType
-from studio.contract.value_formats import NUMBER_FORMATS, TEXT_FORMATS, TIME_TYPES, iso_pattern
+from studio.contract.value_formats import NUMBER_FORMATS, TEXT_FORMATS, TIME_TYPES
 from studio.contract.values import local
 from studio.sources.source import zone_named
 
@@ -176,7 +176,13 @@ def _long_decimal(digits: int, places: int, number: Any) -> str:
 
 def _time(resolved: ResolvedType, field: Field) -> ValueType:
     kind, pattern, zoned = resolved.type.logical, resolved.date_pattern, resolved.zoned
-    parse = _parser(pattern, kind) if pattern else _date_or_timestamp if resolved.any_time else None
+    parse = (
+        _parser(pattern, kind)
+        if pattern
+        else partial(_iso_moment, resolved.iso_spelling())
+        if resolved.any_time
+        else None
+    )
     form = f"written as {pattern}" if pattern else "in ISO 8601"
     if kind == "date":
         return ValueType(field, "DATE", f"a date {form}", date, parse)
@@ -191,8 +197,8 @@ def _time(resolved: ResolvedType, field: Field) -> ValueType:
     return ValueType(field, storage, expected, Annotated[datetime, Meta(tz=zoned)], parse, refine)
 
 
-def _date_or_timestamp(text: str) -> datetime:
-    if not any(re.fullmatch(iso_pattern(kind, None), text) for kind in ("date", "timestamp")):
+def _iso_moment(spelling: str, text: str) -> datetime:
+    if not re.fullmatch(spelling, text):
         raise ValueError
     return datetime.fromisoformat(text.upper())
 

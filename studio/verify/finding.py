@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
-from studio.contract.column_types import default_timezones
+from studio.contract.column_types import resolve_types
 from studio.contract.model import text_of
 from studio.contract.quality import did_you_mean
 from studio.contract.value_formats import TIME_TYPES
@@ -86,7 +86,7 @@ def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], opt
             None,
             *shared,
             _date_formats(contract, name),
-            default_timezones(contract.table(name)),
+            resolve_types(contract.table(name), contract),
             None,
             session.schema,
         )

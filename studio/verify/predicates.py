@@ -18,7 +18,7 @@ from studio.sources.statements import dialect_of, read_unbound
 from studio.verify.contract_sql import Counting, counting, whole_table_query
 from studio.verify.scope import Parent, Scope
 from studio.verify.sql_shapes import counted_rows
-from studio.verify.value_tests import json_types, too_long, value_breaks
+from studio.verify.value_tests import type_tests, value_breaks
 from studio.verify.values import (
     EACH,
     Value,
@@ -49,7 +49,7 @@ def breaks(measure: m.Measure, scope: Scope) -> exp.Expr:
         raise StudioError(f"This {measure.kind} rule is not about single rows.")
     field, misfit = measure.field, _misfit(measure.field, scope)
     if misfit and isinstance(measure, m.ColumnType):
-        return any_of(misfit, *too_long(measure, column_value(field, scope)))
+        return any_of(misfit, *type_tests(measure, column_value(field, scope), scope))
     resolved = resolve_measure(measure, scope.variables)
     broken = anywhere(column_value(field, scope), field.steps, lambda value: value_breaks(resolved, value, scope))
     return (
@@ -68,8 +68,7 @@ def has_predicate(measure: m.Measure, scope: Scope) -> bool:
             case m.ColumnType(field):
                 if _misfit(field, scope):
                     return bool(measure.logical or measure.physical)
-                value = last_value(field, scope)
-                return bool((value.type.is_json and json_types(measure)) or too_long(measure, value))
+                return bool(type_tests(measure, last_value(field, scope), scope))
             case m.Duplicates(fields):
                 return all(field.repeats for field in fields)
     except StudioError:
@@ -192,4 +191,9 @@ def _same_key(theirs: Value, ours: Value, parents: Scope, scope: Scope) -> exp.E
     unlike = theirs.type.name != ours.type.name and "string" in (theirs.type.logical, ours.type.logical)
     if unlike or any(each.is_text or each.is_json or each.name == "enum" for each in types):
         return exp.EQ(this=theirs.exact_text, expression=ours.exact_text)
-    return exp.EQ(this=theirs.sql, expression=ours.sql)
+    same = exp.EQ(this=theirs.sql, expression=ours.sql)
+    if not (theirs.exact or ours.exact):
+        return same
+    # Two long numbers may share a double.
+    left, right = (each.exact.copy() if each.exact else each.sql for each in (theirs, ours))
+    return all_of(same, exp.Coalesce(this=exp.EQ(this=left, expression=right), expressions=[exp.true()]))

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
+from studio.contract.column_types import ResolvedType
 from studio.contract.measures import Field, Orphans
 from studio.errors import StudioError
 from studio.sources import ColumnInfo, TableInfo
@@ -34,7 +35,7 @@ class Scope:
     redirected: Mapping[str, TableInfo | str] = field(default_factory=dict, repr=False)
     # The `format` of each date or time that states one.
     date_formats: Mapping[Field, str] = field(default_factory=dict, repr=False)
-    timezones: Mapping[Field, str] = field(default_factory=dict, repr=False)  # each `defaultTimezone`
+    types: Mapping[Field, ResolvedType] = field(default_factory=dict, repr=False)  # as the contract states them
     written_name: str | None = None  # the contract's name for the table, if that is not the one that is read
     run_schema: str | None = None  # where bare table names are, if that is not the table's own schema
     note: str | None = None  # on how the filter applied

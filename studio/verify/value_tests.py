@@ -2,17 +2,32 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import time
 from decimal import Decimal
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 
 from sqlglot import exp
 
 from studio.contract import measures as m
-from studio.contract.column_types import EXACT_NUMBER, decimal_size, longest_text
+from studio.contract.column_types import (
+    EXACT_NUMBER,
+    ResolvedType,
+    decimal_size,
+    longest_text,
+    number_bounds,
+    widest_type,
+)
 from studio.contract.type_names import ANY, SqlType, parse_type
-from studio.contract.value_formats import NUMBER_FORMATS, NUMBER_TYPES, TIME_TYPES, format_fault, text_pattern
+from studio.contract.value_formats import (
+    NUMBER_FORMATS,
+    NUMBER_TYPES,
+    TEXT_FORMATS,
+    TIME_TYPES,
+    format_fault,
+    text_pattern,
+)
 from studio.contract.values import Moment, read_limit, read_values, time_bound
 from studio.errors import StudioError
 from studio.sources import match_name
@@ -20,7 +35,7 @@ from studio.sources.dialect import operand
 from studio.sources.source import zone_named
 from studio.verify import moments
 from studio.verify.scope import Scope
-from studio.verify.values import Value, all_of, any_of, is_null, negation, never, when
+from studio.verify.values import Value, all_of, any_of, anywhere, is_null, negation, never, when
 
 _BREAKS: dict[str, type[exp.Binary]] = {">=": exp.LT, ">": exp.LTE, "<=": exp.GT, "<": exp.GTE}
 # How many times its own rounding error a float is, allowing for one division.
@@ -33,9 +48,9 @@ def value_breaks(measure: m.Measure, value: Value, scope: Scope) -> exp.Expr:
         case m.Nulls():
             return _absent(value)
         case m.Missing(field, values):
-            return any_of(_absent(value), _among(value, values, scope.timezones.get(field, "UTC")))
+            return any_of(_absent(value), _among(value, values, scope.types.get(field)))
         case m.Invalid(field, values, pattern):
-            tests = [] if values is None else [_among(value, values, scope.timezones.get(field, "UTC"))]
+            tests = [] if values is None else [_among(value, values, scope.types.get(field))]
             tests += [] if pattern is None else [value.dialect.matches(value.text, pattern)]
             return all_of(value.is_present, negation(all_of(*tests)))
         case m.Bound():
@@ -54,25 +69,38 @@ def value_breaks(measure: m.Measure, value: Value, scope: Scope) -> exp.Expr:
         case m.RequiredKeys(_, keys):
             return _lacks_keys(value, keys)
         case m.ColumnType():
-            wrong_kind = [_wrong_json_kind(measure, value)] if value.type.is_json else []
-            return any_of(*wrong_kind, *too_long(measure, value))
+            return any_of(*type_tests(measure, value, scope))
     raise StudioError(f"A {measure.kind} rule is not about single values.")
 
 
-def json_types(promise: m.ColumnType) -> list[str]:
-    """The logical types that a value inside JSON must have. A whole JSON column's physical type is its own."""
-    physical = parse_type(promise.physical, promise.dialect) if promise.physical and promise.field.steps else None
-    stated = (promise.logical, physical.logical if physical and not physical.is_json else None)
-    return [name for name in dict.fromkeys(stated) if name]
+def type_tests(promise: m.ColumnType, value: Value, scope: Scope) -> list[exp.Expr]:
+    """For what the catalog cannot tell of a type: the length of text, and all that is inside JSON."""
+    tests = _too_long(stated_length(promise), value)
+    if not value.type.is_json:
+        return tests
+    # A draft tries types that no contract states yet.
+    tried = widest_type(promise.logical) if promise.logical else parse_type(promise.physical or "", promise.dialect)
+    stated = scope.types.get(promise.field) or ResolvedType(tried)
+    if not (promise.logical or promise.physical):
+        return tests
+    tests += _json_tests(stated, value)
+    if stated.type.name == "array" and (item := stated.type.item) and promise.field.child(m.ITEMS) not in scope.types:
+        items = ResolvedType(item, item)
+
+        def wrong(each: Value) -> exp.Expr:
+            return any_of(*_too_long(longest_text(item), each), *_json_tests(items, each))
+
+        tests.append(anywhere(value, [m.ITEMS], wrong))
+    return tests
 
 
 def stated_length(promise: m.ColumnType) -> int | None:
     return longest_text(parse_type(promise.physical or "text", promise.dialect))
 
 
-def too_long(promise: m.ColumnType, value: Value) -> list[exp.Expr]:
+def _too_long(limit: int | None, value: Value) -> list[exp.Expr]:
     """The test for the length in `varchar(5)`, unless the column's own type holds its values to that."""
-    limit, own = stated_length(promise), longest_text(value.type) if value.dialect.ENFORCES_LENGTH else None
+    own = longest_text(value.type) if value.dialect.ENFORCES_LENGTH else None
     holds_text = value.type.is_text or value.type.name == ANY or (value.type.is_json and value.field.steps)
     if limit is None or not holds_text or (own is not None and own <= limit):
         return []
@@ -86,9 +114,22 @@ def _absent(value: Value) -> exp.Expr:
     return all_of(negation(parent.is_kind("null")) if parent.type.is_json else parent.is_present, value.is_null)
 
 
-def _among(value: Value, values: tuple[m.Scalar, ...], timezone: str = "UTC") -> exp.Expr:
+def _among(value: Value, values: tuple[m.Scalar, ...], stated: ResolvedType | None = None) -> exp.Expr:
     """Never null for a value that is there. A listed value that the type cannot hold matches nothing."""
-    dialect, type_ = value.dialect, value.type
+    dialect, timezone = value.dialect, stated.timezone if stated else "UTC"
+    if stated and value.type.is_json and stated.type.name == "uuid":
+        value = replace(value, expression=value.text, type=stated.type)
+    elif (
+        stated
+        and value.type.is_json
+        and stated.type.logical in TIME_TYPES
+        and dialect.PATTERNS
+        and not stated.date_pattern
+    ):
+        is_clock = stated.type.logical == "time"
+        moment = dialect.text_as_time(value.text) if is_clock else dialect.text_as_instant(value.text, timezone)
+        value = replace(value, expression=moment, type=moments.TIME if is_clock else moments.INSTANT)
+    type_ = value.type
     read = read_values(values, type_, zone_named(timezone))
     if type_.logical in NUMBER_TYPES:
         return value.exactly(
@@ -251,14 +292,23 @@ def _lacks_keys(value: Value, keys: tuple[str, ...]) -> exp.Expr:
     return all_of(value.is_present, any_of(*(value.member(key).is_null for key in keys)))
 
 
-def _wrong_json_kind(promise: m.ColumnType, value: Value) -> exp.Expr:
-    value, tests = value.opened(), []
-    for logical in json_types(promise):
-        tests.append(_is_other_json(value, _JSON_KINDS.get(logical, logical)))
-        if logical == "integer":
-            number = value.as_number()
+def _json_tests(stated: ResolvedType, value: Value) -> list[exp.Expr]:
+    type_, dialect = stated.type, value.dialect
+    if type_.logical is None or type_.is_json:
+        return []
+    tests = [_is_other_json(value, _JSON_KINDS.get(type_.logical, type_.logical))]
+    if type_.logical in NUMBER_TYPES:
+        number, size = value.as_number(), decimal_size(type_)
+        if type_.logical == "integer":
             tests.append(exp.NEQ(this=number.sql, expression=exp.Floor(this=number.sql)))
-    return any_of(*tests)
+        if size:
+            tests.append(number.exactly(partial(_not_a_multiple, step=Decimal(10) ** -size[1])))
+        bounds = number_bounds(type_) if stated.physical else []
+        tests += [number.exactly(partial(_beyond, comparison=sign, limit=limit)) for sign, limit in bounds]
+    # A `format` has a rule of its own.
+    is_iso = type_.logical in TIME_TYPES and not stated.date_pattern
+    pattern = f"^({stated.iso_spelling()})$" if is_iso else TEXT_FORMATS["uuid"] if type_.name == "uuid" else None
+    return tests + ([negation(dialect.matches(value.text, pattern))] if pattern and dialect.PATTERNS else [])
 
 
 def _is_other_json(value: Value, kind: str) -> exp.Expr:

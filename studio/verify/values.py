@@ -141,9 +141,9 @@ class Value:
 
 def column_value(field: Field, scope: Scope, qualified: bool = False, alias: str | None = None) -> Value:
     column = scope.column(field)
-    name = scope.dialect.column(column.name, scope.table.name if qualified else alias)
+    name = scope.dialect.column(column.name, table := scope.table.name if qualified else alias)
     value = _value(scope.dialect, name, column.type, Field(column.name), column.type_name)
-    return replace(value, exact=scope.dialect.column(column.exact)) if column.exact else value
+    return replace(value, exact=scope.dialect.column(column.exact, table)) if column.exact else value
 
 
 def single_value(field: Field, scope: Scope, qualified: bool = False) -> Value:

@@ -39,7 +39,6 @@ class Kind:
     values: list[str]
     misfits: list[str] = field(default_factory=list)
     options: dict[str, str] = field(default_factory=dict)
-    nests: bool = False  # whether it is also tried inside a JSON column
 
 
 def numbers(text):
@@ -66,21 +65,21 @@ ZONED = texts(
     "2024-01-01T00:00:00Z", "2024-01-01T00:30:00+01:00", "2024-01-01T01:00:00+01", "2024-01-01T12:30:00-05:00"
 )
 KINDS = [
-    Kind("integer", None, "bigint", SMALL + LARGE, ["1.5", U64], nests=True),
+    Kind("integer", None, "bigint", SMALL + LARGE, ["1.5", U64]),
     Kind("integer", "smallint", "smallint", [*SMALL, "32767", "-32768"], ["32768", "0.5"]),
     Kind("integer", None, "numeric(20,0)", [*SMALL, *LARGE, U64, str(2**64)], ["1.5"], {"format": "u64"}),
     Kind("integer", None, "numeric(38,0)", [*SMALL, U64, str(10**37)], [str(2**127)], {"format": "i128"}),
     Kind("integer", "numeric(20,0)", "numeric(20,0)", [*SMALL, *LARGE, U64], [str(10**20), "1.5"]),
     Kind("number", "int", "int", [*SMALL, "2147483647"], ["2147483648", "1.5"]),
-    Kind("number", None, "numeric(38,18)", FRACTIONS + LARGE, nests=True),
+    Kind("number", None, "numeric(38,18)", FRACTIONS + LARGE),
     Kind("number", "numeric", "numeric(38,18)", [*FRACTIONS, *LONG, "0.30000000000000004", U64]),
     Kind("number", "decimal(8,2)", "decimal(8,2)", [*FRACTIONS, "999999.99"], ["1000000", "0.125"]),
     Kind("number", "decimal(38,2)", "decimal(38,2)", [*FRACTIONS, *LONG, str(10**35)], ["12345678901234567.011"]),
     Kind("number", "double precision", "double precision", [*FRACTIONS, "0.30000000000000004", "1.0e+9", "1.0e-7"]),
     Kind("number", "real", "real", FRACTIONS, ["1.0e+39"]),
-    Kind("boolean", None, "boolean", ["true", "false"], texts("maybe"), nests=True),
-    Kind("string", None, "text", WORDS, nests=True),
-    Kind("string", "varchar(5)", "varchar(5)", SHORT, texts("abcdefgh", "123456"), nests=True),
+    Kind("boolean", None, "boolean", ["true", "false"], texts("maybe")),
+    Kind("string", None, "text", WORDS),
+    Kind("string", "varchar(5)", "varchar(5)", SHORT, texts("abcdefgh", "123456")),
     Kind("string", "uuid", "uuid", UUIDS, texts("abc")),
     Kind("date", None, "date", DAYS, texts("2024-02-30", "2024-01-01T10:00:00")),
     Kind("timestamp", None, "timestamptz", NAIVE + ZONED, texts("2024-01-01T25:00:00")),
@@ -168,11 +167,18 @@ class Column:
         return self.cells[row] in self.kind.misfits
 
 
+def means_one_thing_in_json(cell, kind):
+    """Inside JSON, DuckDB reads long numbers as doubles, and a database sets no limit on a plain integer."""
+    too_long = cell[-1].isdigit() and len(cell) > (17 if "." in cell else 20)
+    return not too_long and (kind.sql, cell) != ("bigint", U64)
+
+
 def random_column(rng, name):
     kind = rng.choice(KINDS)
-    nested = kind.nests and rng.random() < 0.4
-    # Inside JSON, a database holds an integer of any size.
-    pool = [*kind.values, *(each for each in kind.misfits if not nested or each != U64), "null"]
+    nested = rng.random() < 0.3
+    pool = [*kind.values, *kind.misfits, "null"]
+    if nested:
+        pool = [each for each in pool if means_one_thing_in_json(each, kind)]
     cells = rng.sample(pool * ROWS, ROWS) if len(pool) > ROWS else (pool * ROWS)[:ROWS]
     return Column(name, kind, nested, random_rules(rng, kind), cells)
 
@@ -237,7 +243,11 @@ def by_pydantic(exported, columns):
     def cell(column, row):
         # Pydantic reads a JSON fraction through a float, and so writes a Decimal as text.
         is_decimal = (column.kind.physical or "").startswith(("numeric", "decimal")) and column.kind.logical == "number"
-        return f'"{column.json(row)}"' if is_decimal and len(column.json(row)) > 15 else column.json(row)
+        return (
+            f'"{column.json(row)}"'
+            if is_decimal and not column.nested and len(column.json(row)) > 15
+            else column.json(row)
+        )
 
     bad = defaultdict(set)
     for row in range(ROWS):

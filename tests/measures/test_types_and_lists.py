@@ -120,3 +120,14 @@ def test_a_file_reads_dates_by_their_format(tmp_path, pattern, cell):
     document = table(f"logicalType: date, logicalTypeOptions: {{{options}}}")
     assert [failing(document, file) for file in text_files(tmp_path, [f'"{cell}"'])] == [{}, {}]
     assert rejected(document, [f'"{cell}"']) == []
+
+
+def test_the_items_of_a_physical_array_type_are_checked_in_files(tmp_path):
+    (tmp_path / "t.csv").write_text('v\n"{1,NULL}"\n[40000]\n[1.5]\n')
+    assert failing(table("physicalType: 'smallint[]'"), tmp_path / "t.csv") == {"type": 2}
+
+
+def test_keys_that_share_a_double_do_not_match(tmp_path):
+    (tmp_path / "t.csv").write_text("v\n9007199254740992\n9007199254740993\n1.5\n")
+    (tmp_path / "parents.csv").write_text("v\n9007199254740992\n1.5\n")
+    assert failing(table("logicalType: number, relationships: [{to: parents.v}]"), tmp_path) == {"relationship": 1}

@@ -10,7 +10,7 @@ from studio.contract import measures as m
 from studio.contract.date_patterns import date_regex
 from studio.contract.model import text_of
 from studio.contract.spelling import plain_name
-from studio.contract.value_formats import TEXT_FORMATS, iso_pattern
+from studio.contract.value_formats import TEXT_FORMATS
 from studio.contract.values import Typed
 from studio.document.numbers import json_text, measured_number
 from studio.errors import StudioError
@@ -91,7 +91,7 @@ def _written_time(value: Value) -> Schema:
         return {"pattern": f"^{date_regex(resolved.date_pattern)}$"}
     # Validators need not check `format`, and `date-time` demands a zone that a column may not have.
     named = {"format": _TIMES[value.type or ""]} if value.type == "date" or resolved.zoned else {}
-    return named | {"pattern": f"^({'|'.join(iso_pattern(kind, resolved.zoned) for kind in resolved.time_kinds)})$"}
+    return named | {"pattern": f"^({resolved.iso_spelling()})$"}
 
 
 def _constant(listed: Typed, value: Value) -> Any:

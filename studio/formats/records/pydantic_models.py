@@ -3,7 +3,7 @@
 import keyword
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -14,7 +14,7 @@ from studio.contract.column_types import FLOAT_WHOLE
 from studio.contract.date_patterns import date_regex, is_iso_8601, strptime_formats
 from studio.contract.model import text_of
 from studio.contract.spelling import plain_name
-from studio.contract.value_formats import TEXT_FORMATS, TIME_TYPES, iso_pattern
+from studio.contract.value_formats import TEXT_FORMATS, TIME_TYPES
 from studio.contract.values import Typed
 from studio.errors import StudioError
 from studio.formats.account import NoForm
@@ -215,7 +215,7 @@ def _type_checks(value: Value, base: str) -> list[str]:
     if pattern := resolved.date_pattern:
         arguments = [date_regex(pattern), *strptime_formats(pattern) * (base == "date" or not is_iso_8601(pattern))]
     else:
-        arguments = ["|".join(iso_pattern(kind, None, r"\d{4}-\d\d-\d\d") for kind in resolved.time_kinds)]
+        arguments = [replace(resolved, zoned=None).iso_spelling(r"\d{4}-\d\d-\d\d")]
     checks = [f"written({base}, {', '.join(map(_literal, arguments))})"]
     if resolved.zoned is not None and base != "date":
         test, promise = ("is not", "with") if resolved.zoned else ("is", "without")

@@ -11,8 +11,8 @@ from studio.contract import measures as m
 from studio.contract.column_types import (
     ResolvedType,
     decimal_size,
-    integer_range,
     longest_text,
+    number_bounds,
     resolve_type,
     widest_type,
 )
@@ -161,7 +161,8 @@ def _demand(value: Value, rule: Rule, measure: m.ValueMeasure) -> None:
     demands: list[Demand] = [] if isinstance(measure, m.Nulls) else [measure]
     match measure:
         case m.Format(_, name) if name in NUMBER_FORMATS:
-            demands = _between(*NUMBER_FORMATS[name])
+            least, most = (Decimal(str(end)) for end in NUMBER_FORMATS[name])
+            demands = [Limit(">=", least), Limit("<=", most)]
         case m.Format(_, name) if value.type in TIME_TYPES or name in OPEN_FORMATS:
             demands = []  # how a time is written is part of its type
         case m.Format(field, name, logical):
@@ -196,14 +197,9 @@ def _demand(value: Value, rule: Rule, measure: m.ValueMeasure) -> None:
 def _demand_type(value: Value, rule: Rule) -> None:
     """The range, length or form of the type."""
     type_, field = value.resolved.type, value.column.field
-    demands: list[Demand] = []
-    if type_.logical == "integer":
-        demands = _between(integer_range(type_)[0], integer_range(type_)[-1])
-    elif type_.name == "real":
-        demands = _between(*NUMBER_FORMATS["f32"])
-    elif size := decimal_size(type_):
-        most = 10 ** (size[0] - size[1])
-        demands = [Limit(">", Decimal(-most)), Limit("<", Decimal(most)), *[Places(size[1])] * (value.type == "number")]
+    demands: list[Demand] = [Limit(*bound) for bound in number_bounds(type_)]
+    if (size := decimal_size(type_)) and value.type == "number":
+        demands.append(Places(size[1]))
     elif (longest := longest_text(type_)) is not None:
         demands = [m.Size(field, "characters", "<=", longest)]
     value.demands += [(rule, each) for each in demands if not any(_implies(own, each) for _, own in value.demands)]
@@ -222,10 +218,6 @@ def _implies(one: Demand, other: Demand) -> bool:
         case m.Size(_, "characters", "<=", limit), m.Size(_, _, _, their_limit):
             return limit <= their_limit
     return False
-
-
-def _between(least: float, most: float) -> list[Demand]:
-    return [Limit(">=", Decimal(str(least))), Limit("<=", Decimal(str(most)))]
 
 
 def _types_for(demand: Demand) -> tuple[str, ...]:
