@@ -134,7 +134,9 @@ class _Parser(PostgresParser):
     def _parse_ordered(self, parse_method: Callable[[], exp.Expr | None] | None = None) -> exp.Ordered | None:
         def key() -> exp.Expr | None:
             this = parse_method() if parse_method else self._parse_disjunction()
-            if this and self._match(TokenType.USING) and _OPERATOR.fullmatch(sign := self._curr.text):
+            if this and self._match(TokenType.USING):
+                if not _OPERATOR.fullmatch(sign := self._curr.text):
+                    self.raise_error("Expected an operator")
                 self._advance()
                 nulls = [n for n in ("FIRST", "LAST") if self._match_text_seq("NULLS", n)]
                 return phrase(this, "USING", sign, *(f"NULLS {n}" for n in nulls))
