@@ -11,7 +11,7 @@ from studio.errors import Cancelled
 from studio.sources import Job, open_source
 from studio.sources.engines.postgres.session import PostgresSession
 from tests.support.contracts import outcomes
-from tests.support.measuring import by_id, document, sql_rule
+from tests.support.measuring import before_statement, by_id, document, sql_rule
 from tests.support.postgres import OURS
 
 ENDLESS = "SELECT COUNT(*) FROM generate_series(1, 100000) a(i), generate_series(1, 100000) b(j), t WHERE i + j < t.id"
@@ -28,18 +28,6 @@ def rules_of(name, outcome):
 
 def make(db, *names):
     db.run("; ".join(f"CREATE TABLE {name} AS SELECT 1 AS id, 2 AS secret" for name in names))
-
-
-def before_statement(monkeypatch, part, act):
-    """Runs `act` once, just before the first statement that holds `part`."""
-    execute, pending = PostgresSession.execute, [act]
-
-    def watched(session, sql, limit):
-        if part in sql and pending:
-            pending.pop()()
-        return execute(session, sql, limit)
-
-    monkeypatch.setattr(PostgresSession, "execute", watched)
 
 
 def test_a_timeout_hits_only_the_slow_rule(db):

@@ -11,12 +11,11 @@ import pytest
 import studio
 from studio.contract import read_contract
 from studio.sources import Job, open_source
-from studio.sources.engines.postgres.session import PostgresSession
 from studio.verify import Options
 from studio.verify.failing_rows import failing_rows
 from studio.verify.history import history
 from tests.support.contracts import outcomes
-from tests.support.measuring import by_id, document, sql_rule
+from tests.support.measuring import before_statement, by_id, document, sql_rule
 from tests.support.postgres import OURS, wait_for
 
 ROWS = "SELECT NULLIF(i, 1) AS id, i % 2 AS part, now() AS created_at FROM generate_series(1, {}) i"
@@ -72,17 +71,6 @@ def counts(report):
     return seen.error or (seen.bad_rows, seen.rows)
 
 
-def once_before(monkeypatch, part, act):
-    execute, pending = PostgresSession.execute, [act]
-
-    def watched(session, sql, limit):
-        if part in sql and pending:
-            pending.pop()()
-        return execute(session, sql, limit)
-
-    monkeypatch.setattr(PostgresSession, "execute", watched)
-
-
 @pytest.mark.parametrize("grant", ["SELECT", "SELECT (id)"])
 @pytest.mark.parametrize("kind", CHANGES)
 def test_a_run_waits_for_a_load_and_judges_what_it_left(postgres, reader, kind, grant):
@@ -96,14 +84,14 @@ def test_a_run_waits_for_a_load_and_judges_what_it_left(postgres, reader, kind, 
 def test_a_change_between_the_catalog_and_the_scan(postgres, monkeypatch, kind):
     setup, change = CHANGES[kind]
     postgres.run(setup)
-    once_before(monkeypatch, "COUNT(*)", lambda: postgres.run(change))
+    before_statement(monkeypatch, "COUNT(*)", lambda: postgres.run(change))
     assert counts(studio.verify(contract(), postgres.url)) == (1, 6)
 
 
 def test_a_swap_of_schemas(postgres, monkeypatch):
     postgres.run(f"{PLAIN}; CREATE SCHEMA next; CREATE TABLE next.t (LIKE t)")
     swap = f"INSERT INTO next.t {ROWS.format(6)}; ALTER SCHEMA public RENAME TO old; ALTER SCHEMA next RENAME TO public"
-    once_before(monkeypatch, "COUNT(*)", lambda: postgres.run(swap))
+    before_statement(monkeypatch, "COUNT(*)", lambda: postgres.run(swap))
     assert counts(studio.verify(contract(), postgres.url)) == (1, 6)
 
 
@@ -144,7 +132,7 @@ def test_gate_draft_history_and_failing_rows(postgres):
 
 def test_samples_are_of_the_state_that_was_counted(postgres, monkeypatch):
     postgres.run(PLAIN)
-    once_before(monkeypatch, "COUNT(*)", lambda: postgres.run("DELETE FROM t"))
+    before_statement(monkeypatch, "COUNT(*)", lambda: postgres.run("DELETE FROM t"))
     assert len(studio.verify(contract(), postgres.url, samples=5).failures[0].samples.rows) == 1
     assert postgres.run("TABLE t") == []
 

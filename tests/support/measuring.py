@@ -5,6 +5,7 @@ import json
 from studio.contract import Rule, read_contract
 from studio.document import Document
 from studio.sources import open_source
+from studio.sources.engines.postgres.session import PostgresSession
 from studio.verify import MeasurementKey, Options
 from studio.verify.bad_rows import select_bad_rows
 from studio.verify.finding import find_scopes
@@ -55,3 +56,15 @@ def fill(database, columns, rows, table="t"):
     database.run(
         f"CREATE TABLE {table} (id int, {columns});" + (f"INSERT INTO {table} VALUES {values}" if rows else "")
     )
+
+
+def before_statement(monkeypatch, part, act):
+    """Runs `act` once, just before the first statement that holds `part`."""
+    execute, pending = PostgresSession.execute, [act]
+
+    def watched(session, sql, limit):
+        if part in sql and pending:
+            pending.pop()()
+        return execute(session, sql, limit)
+
+    monkeypatch.setattr(PostgresSession, "execute", watched)
