@@ -137,7 +137,10 @@ def _cast(raw: str, target: Target) -> str:
     """Null for a number beyond the type's range, where DuckDB would give infinity or has no such type."""
     cast = f"TRY_CAST({raw} AS {target.storage})"
     if target.storage in _FLOATS:
-        return f"CASE WHEN isinf({cast}) AND regexp_matches({raw}, '[0-9]') THEN NULL ELSE {cast} END"
+        # Casting is the cost, and a short number without an exponent needs it only once.
+        usual = f"strlen({raw}) < 39 AND NOT contains({raw}, 'e') AND NOT contains({raw}, 'E')"
+        in_range = f"NOT (isinf({cast}) AND regexp_matches({raw}, '[0-9]'))"
+        return f"CASE WHEN {usual} THEN {cast} WHEN {in_range} THEN {cast} END"
     if target.type.name.endswith("mediumint"):
         span = integer_range(target.type)
         return f"CASE WHEN {cast} BETWEEN {span[0]} AND {span[-1]} THEN {cast} END"
