@@ -131,3 +131,11 @@ def test_keys_that_share_a_double_do_not_match(tmp_path):
     (tmp_path / "t.csv").write_text("v\n9007199254740992\n9007199254740993\n1.5\n")
     (tmp_path / "parents.csv").write_text("v\n9007199254740992\n1.5\n")
     assert failing(table("logicalType: number, relationships: [{to: parents.v}]"), tmp_path) == {"relationship": 1}
+
+
+def test_a_whole_number_inside_sqlites_json_keeps_its_digits(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "t.sqlite")) as connection:
+        rows = ", ".join(f"""('{{"n": {number}}}')""" for number in (2**53, 2**53 + 1, 1.5))
+        connection.executescript(f"CREATE TABLE t (v json); INSERT INTO t VALUES {rows}")
+    member = f"{{name: n, logicalType: number, logicalTypeOptions: {{maximum: {2**53}}}}}"
+    assert failing(table(f"logicalType: object, properties: [{member}]"), tmp_path / "t.sqlite") == {"bound": 1}

@@ -70,7 +70,7 @@ class SqliteDialect(ZonelessDialect):
     )
     JSON_TEXT = "CASE JSON_TYPE(_a) WHEN 'text' THEN _a ->> '$' WHEN 'null' THEN NULL ELSE _a END"
     ENFORCES_LENGTH = False
-    JSON_NUMBER = "CAST(_a AS REAL)"
+    JSON_NUMBER = "(_a + 0)"  # a whole number stays one, where a cast to REAL would round it
     JSON_ITEMS = JSON_VALUES = "_a"
     JSON_KEY_COUNT = "(SELECT COUNT(*) FROM (SELECT _a AS items) AS listed, JSON_EACH(listed.items) AS item)"
 

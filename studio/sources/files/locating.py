@@ -221,13 +221,12 @@ def _once_each(paths: list[Path], root: Path) -> list[Path]:
     for path in sorted(set(paths)):
         real = os.path.realpath(path) if os.path.islink(path) else os.path.join(folders[path.parent], path.name)
         by_file[real].append(path)
-    # Each partition's link counts, since its name is data.
-    return sorted(
-        path
-        for same in by_file.values()
-        for path in {each.parent: each for each in same if "=" in str(each.parent.relative_to(root))}.values()
-        or [min(same, key=os.path.islink)]
-    )
+    kept: list[Path] = []
+    for same in by_file.values():
+        # Each partition's link counts, since the partition's name is data.
+        by_partition = {each.parent: each for each in same if "=" in str(each.parent.relative_to(root))}
+        kept += by_partition.values() or [min(same, key=os.path.islink)]
+    return sorted(kept)
 
 
 def _table_log(paths: list[Path], root: Path) -> str | None:
