@@ -17,7 +17,7 @@ import duckdb
 
 import studio
 from benchmarks.draft_tables import HEALTHY, draw, incidents
-from studio.contract import wording
+from studio.contract import labels
 
 DAYS_LATER = (9, 30, 75)
 
@@ -51,7 +51,7 @@ def score(table, seed, folder, total):
         # A changed type would give a change of unit away.
         results = [each for each in studio.verify(contract, file).results if each.kind != "type"]
         return len(results), {
-            f"{wording.subject(r.rule)} {wording.describe(r.rule)}": r for r in results if r.outcome != "pass"
+            f"{labels.subject(r.rule)} {labels.describe(r.rule)}": r for r in results if r.outcome != "pass"
         }
 
     load(HEALTHY, seed)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from studio.api.contracts import Loadable, load_all, load_each
 from studio.contract import Contract, Rule, read_contract
-from studio.contract.variables import AllowedVariables, hide_server_variables
+from studio.contract.resolution import hide_server_variables
+from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.errors import ConnectionFailed, StudioError
 from studio.lint import Problem, lint_contract

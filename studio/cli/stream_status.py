@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection
 
 from studio.cli.terminal import say
-from studio.contract import wording
+from studio.contract import labels, wording
 from studio.stream import Batch
 from studio.stream.watching import Alerts, BrokenRules, Tally
 
@@ -60,7 +60,7 @@ class StreamStatus:
             say("These rules reject no record, and did not always hold:")
         for rule, batches in tally.missed.most_common(_MOST_LISTED):
             result = tally.latest[rule]
-            named = f"{result.outcome.label}  {wording.subject(result.rule)}  {wording.describe(result.rule)}"
+            named = f"{result.outcome.label}  {labels.subject(result.rule)}  {labels.describe(result.rule)}"
             say(f"  {named}: in {batches:,} of {tally.batches:,} batches" if tally.batches > 1 else f"  {named}")
 
 

@@ -4,7 +4,7 @@ import re
 
 from studio.contract import Contract
 from studio.contract.durations import read_duration
-from studio.contract.model import entries_of, mapping_of, text_of
+from studio.contract.mappings import entries_of, mapping_of, text_of
 from studio.contract.wording import amount
 
 _NOTICE = re.compile(r"notice|noticeperiod|(change|breakingchange|deprecation)notice(period)?")

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from studio.compare.strictness import Direction
 from studio.contract import Rule
+from studio.contract.measures.base import Direction
 
 
 class Bump(StrEnum):

@@ -8,11 +8,13 @@ from studio.compare.change import Bump, Change, largest_first
 from studio.compare.metadata import COLUMN_KEYS, CONTRACT_KEYS, TABLE_KEYS, differences
 from studio.compare.pairing import Paired, moved, pair
 from studio.compare.rule_changes import rule_changes
-from studio.compare.strictness import Direction, query_words
 from studio.compare.type_changes import type_changes
 from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
-from studio.contract.model import Element, entries_of, text_of
+from studio.contract.mappings import entries_of, text_of
+from studio.contract.measures.base import Direction
+from studio.contract.measures.queries import query_words
+from studio.contract.tables import Element
 
 _TELLING_KEYS = ("logicalType", "physicalType", "description", "required", "unique", "primaryKey")
 

@@ -8,10 +8,10 @@ from studio.compare.audience import consumers, notice_period
 from studio.compare.change import Bump, Change
 from studio.compare.changes import find_changes
 from studio.compare.pairing import pair
-from studio.compare.strictness import Direction
 from studio.compare.versions import is_high_enough, next_version
 from studio.contract import Contract, read_contract
 from studio.contract.discovery import FileKind, recognise
+from studio.contract.measures.base import Direction
 from studio.contract.wording import count
 from studio.document import Document
 from studio.errors import StudioError

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from studio.contract import ZERO, Contract, Rule, Threshold
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
-from studio.contract.thresholds import round_down, round_up
+from studio.contract.threshold_edits import round_down, round_up
 from studio.errors import Cancelled, StudioError
 from studio.sources import Job, Session, Source, source_of_server
 from studio.verify import Measurement, MeasurementKey, Options, Result, judge

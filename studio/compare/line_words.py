@@ -35,7 +35,7 @@ def observed(negotiation: Negotiation, evidence: Evidence, line: Line) -> str:
         elif rule.tolerates_nothing and result.value >= _LONG_COUNT:
             shown = amount(100 * result.value / seen.rows, "percent", digits=2)
     # Beside a range or a list, a bare count would be read as one of the column's values.
-    plain = isinstance(rule.measure, m.Nulls | m.Missing | m.Duplicates) or not rule.measure.counts_rows
+    plain = isinstance(rule.measure, m.Absence | m.Duplicates) or not rule.measure.counts_rows
     return shown + ("" if plain else " bad")
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from studio.compare.change import Bump, Change, largest_first
 from studio.compare.comparison import Comparison
-from studio.contract import wording
+from studio.contract import labels
 from studio.contract.measures import Unchecked
 from studio.sources import Job, Source
 from studio.verify import Measurement, MeasurementKey, Options, Outcome, judge
@@ -32,7 +32,7 @@ def held_against(comparison: Comparison, measured: Mapping[MeasurementKey, Measu
                 return replace(change, bump=Bump.MAJOR, message=message)
             # A table or column that the change adds may not be built yet.
             if result.outcome is Outcome.ERROR or (change.new and result.outcome is Outcome.SKIPPED and _runs(change)):
-                errors.append(f"{wording.subject(result.rule)} could not be tried on the data. {result.message}")
+                errors.append(f"{labels.subject(result.rule)} could not be tried on the data. {result.message}")
         return change
 
     changes = [change if change.bump is Bump.MAJOR else judged(change) for change in comparison.changes]

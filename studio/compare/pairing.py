@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from studio.compare.strictness import query_words
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
+from studio.contract.measures.queries import query_words
 
 T = TypeVar("T")
 
@@ -54,31 +54,11 @@ def pair_rules(first: Sequence[Rule], second: Sequence[Rule]) -> Paired[Rule]:
         lambda rule: (measured(rule), rule.threshold, rule.unit),
         lambda rule: (measured(rule), _side(rule)),
         measured,
-        lambda rule: rule.id and (rule.table, rule.id, topic(rule) or rule.measure.kind),
-        lambda rule: (about := topic(rule)) and (about, rule.only_warns),
-        topic,
+        lambda rule: rule.id and (rule.table, rule.id, rule.topic or rule.measure.kind),
+        lambda rule: (about := rule.topic) and (about, rule.only_warns),
+        lambda rule: rule.topic,
         lambda rule: (rule.table, rule.description) if isinstance(rule.measure, m.Query) and rule.description else None,
     )
-
-
-def topic(rule: Rule) -> Hashable:
-    """What stays the same when a rule's list, bound or threshold changes. A query has no such thing."""
-    measure = rule.measure
-    kind: Hashable
-    match measure:
-        case m.Query():
-            return None
-        case m.Nulls() | m.Missing():
-            kind = "nulls"
-        case m.Invalid(_, None) | m.Format():
-            kind = "pattern"
-        case m.Bound() | m.Size():
-            kind = measure.kind, measure.comparison[0]
-        case m.Unchecked() | m.Broken():
-            kind = measure.kind, measure.title.casefold()
-        case _:
-            kind = measure.kind
-    return rule.table, frozenset(rule.subject), kind
 
 
 def on_whole_numbers(contract: Contract, rule: Rule) -> Rule:
@@ -97,14 +77,8 @@ def on_whole_numbers(contract: Contract, rule: Rule) -> Rule:
 
 def moved(rule: Rule, table: str, fields: Mapping[m.Field, m.Field]) -> Rule:
     """The rule under the names that another contract gives to its table and columns."""
-    measure = rule.measure
-    renamed: dict[str, Any] = {}
-    if isinstance(measure, m.KeyMeasure):
-        renamed = {"fields": tuple(fields.get(each, each) for each in measure.fields)}
-    elif measure.reads:
-        renamed = {"field": fields.get(measure.reads[0], measure.reads[0])}
     under = rule.under and fields.get(rule.under, rule.under)
-    return replace(rule, table=table, measure=replace(measure, **renamed), under=under)
+    return replace(rule, table=table, measure=rule.measure.renamed(fields), under=under)
 
 
 def _side(rule: Rule) -> bool:

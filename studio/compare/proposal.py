@@ -10,11 +10,12 @@ from studio.compare.reasons import IMPACT, read_reason
 from studio.compare.type_changes import type_changes
 from studio.contract import Column, Contract, Rule, Spelling, Table, read_contract
 from studio.contract import measures as m
-from studio.contract.model import find_element, mapping_of, text_of
+from studio.contract.mappings import mapping_of, text_of
 from studio.contract.proposal_mark import mark_of
-from studio.contract.quality import did_you_mean
 from studio.contract.service_levels import service_level_rules
+from studio.contract.tables import find_element
 from studio.contract.variables import has_variables, resolve_variables
+from studio.contract.wording import did_you_mean
 from studio.document import Document
 from studio.errors import StudioError
 

@@ -13,7 +13,8 @@ from studio.compare.terms import State
 from studio.compare.unread import TERM_KEYS
 from studio.compare.updating import updated
 from studio.contract import Contract, Rule
-from studio.contract.model import DRAFT_VERSION, entries_of
+from studio.contract.mappings import entries_of
+from studio.contract.model import DRAFT_VERSION
 from studio.contract.proposal_mark import FOLDER, MARK
 from studio.document import Document
 

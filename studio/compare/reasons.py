@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
-from studio.contract.model import entries_of, text_of
+from studio.contract.mappings import entries_of, text_of
 from studio.contract.notes import noted
 from studio.contract.spelling import holder_of
 from studio.document import Document

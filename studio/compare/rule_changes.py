@@ -7,14 +7,14 @@ from typing import Any
 
 from studio.compare.change import Bump, Change
 from studio.compare.metadata import RULE_NOTES, differences
-from studio.compare.pairing import on_whole_numbers, pair_rules, topic
-from studio.compare.strictness import Direction, allows_nothing, covers, measure_covers, same_promise, threshold_covers
+from studio.compare.pairing import on_whole_numbers, pair_rules
+from studio.compare.strictness import allows_nothing, covers, same_promise, threshold_covers
 from studio.compare.term_words import position, term_kind
 from studio.compare.withdrawals import withdrawal
-from studio.contract import Contract, Rule, Spelling, wording
+from studio.contract import Contract, Rule, Spelling, labels
 from studio.contract import measures as m
+from studio.contract.measures.base import Direction
 
-_NOUNS: dict[type[m.Measure], str] = {m.Bound: "range", m.Size: "length", m.Query: "query", m.Orphans: "parent"}
 _MOST_VALUES_NAMED = 5
 
 
@@ -23,10 +23,10 @@ def rule_changes(old: Contract, before: Sequence[Rule], new: Contract, after: Se
     paired = pair_rules(before, after)
     promised_before, promised_after = _by_topic(before), _by_topic(after)
     for was, now in paired.pairs:
-        if change := _changed(old, was, new, now, promised_after[topic(was) or was.measure]):
+        if change := _changed(old, was, new, now, promised_after[was.topic or was.measure]):
             yield change
     for rule in paired.only_first:
-        others = promised_after[topic(rule) or rule.measure]
+        others = promised_after[rule.topic or rule.measure]
         if isinstance(rule.measure, m.Broken):
             yield _change(rule, None, Bump.PATCH, Direction.NEUTRAL, f"unreadable rule removed: {label(rule)}")
         elif not any(covers(other, rule) for other in others):
@@ -36,14 +36,14 @@ def rule_changes(old: Contract, before: Sequence[Rule], new: Contract, after: Se
     for rule in paired.only_second:
         if isinstance(rule.measure, m.Broken):
             yield _change(None, rule, Bump.PATCH, Direction.NEUTRAL, f"unreadable rule added: {rule.measure.reason}")
-        elif not any(same_promise(other, rule) for other in promised_before[topic(rule) or rule.measure]):
+        elif not any(same_promise(other, rule) for other in promised_before[rule.topic or rule.measure]):
             added = _change(None, rule, Bump.MINOR, Direction.STRICTER, f"rule added: {label(rule)}")
             yield replace(added, demands=(rule,))
 
 
 def label(rule: Rule) -> str:
     """The rule in words, with its severity, and never shortened to a name or to `primary key`."""
-    words = wording.describe(replace(rule, spelling=None))
+    words = labels.describe(replace(rule, spelling=None))
     return f"{words} (warning)" if rule.only_warns and not isinstance(rule.measure, m.Retention) else words
 
 
@@ -64,7 +64,7 @@ def list_difference(old: m.Measure, new: m.Measure) -> str | None:
 def _by_topic(rules: Sequence[Rule]) -> dict[Hashable, list[Rule]]:
     found = defaultdict(list)
     for rule in rules:
-        found[topic(rule) or rule.measure].append(rule)
+        found[rule.topic or rule.measure].append(rule)
     return found
 
 
@@ -105,7 +105,7 @@ def _changed(old: Contract, was: Rule, new: Contract, now: Rule, others: Sequenc
 
 
 def _aspects(was: Rule, now: Rule) -> Iterator[tuple[Bump, Direction, str]]:
-    tighter, looser = measure_covers(now.measure, was.measure), measure_covers(was.measure, now.measure)
+    tighter, looser = now.measure.implies(was.measure), was.measure.implies(now.measure)
     if not (tighter and looser):
         yield _measure_changed(was, now, Direction.of(tighter, looser))
     tighter, looser = threshold_covers(now, was), threshold_covers(was, now)
@@ -125,27 +125,11 @@ def _aspects(was: Rule, now: Rule) -> Iterator[tuple[Bump, Direction, str]]:
 
 def _measure_changed(old: Rule, new: Rule, direction: Direction) -> tuple[Bump, Direction, str]:
     was, now = old.measure, new.measure
-    if isinstance(now, m.Dimensions | m.UnresolvedAge):
-        return Bump.MAJOR, Direction.NEUTRAL, "changed"
     if isinstance(was, m.Unchecked) and isinstance(now, m.Unchecked) and new.spelling is Spelling.OPTION:
         # No query shows a vector's model or an unknown format, but the values are of another kind.
         return Bump.MAJOR, Direction.NEUTRAL, "option changed"
-    if isinstance(now, m.Broken) or (isinstance(now, m.Unchecked) and not now.title.startswith("custom")):
-        return Bump.PATCH, Direction.NEUTRAL, "changed"
-    if isinstance(now, m.Nulls | m.Missing):
-        # A value that no longer counts as missing is a guarantee withdrawn.
-        return Bump.MINOR if direction is Direction.STRICTER else Bump.MAJOR, direction, "missing values changed"
-    if isinstance(now, m.RequiredKeys) and direction is Direction.LOOSER:
-        return Bump.MAJOR, direction, "a key is no longer required"
-    noun = _NOUNS.get(type(now), "rule")
-    if isinstance(now, m.Invalid | m.Format):
-        patterns = [each.pattern if isinstance(each, m.Invalid) else each for each in (was, now)]
-        noun = "list" if patterns[0] == patterns[1] else "pattern" if isinstance(now, m.Invalid) else "format"
-    if noun == "pattern" or direction is Direction.NEUTRAL:
-        return Bump.MAJOR, direction, f"{noun} changed"
-    if direction is Direction.STRICTER:
-        return Bump.MAJOR, direction, f"{noun} narrowed"
-    return Bump.MINOR, direction, f"{noun} widened"
+    bump, words = now.change_from(was, direction)
+    return Bump(bump), direction, words
 
 
 def _notes(contract: Contract, rule: Rule, counterpart: Rule) -> dict[str, Any]:

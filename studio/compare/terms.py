@@ -5,12 +5,12 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from studio.compare.pairing import on_whole_numbers, pair_rules, topic
+from studio.compare.pairing import on_whole_numbers, pair_rules
 from studio.compare.proposal import Ask, CounterProposal, Position, Proposal
 from studio.compare.strictness import contradict, covers, same_promise
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
-from studio.contract.wording import describe
+from studio.contract.labels import describe
 
 
 class State(StrEnum):
@@ -132,12 +132,12 @@ def place_requests(terms: list[Term], asks: Sequence[Ask]) -> list[tuple[Term, A
     said: dict[Hashable, list[Rule]] = defaultdict(list)
     standing: dict[Hashable, list[Rule]] = defaultdict(list)
     for _, ask in placed:
-        said[topic(ask.rule)].append(ask.rule)
+        said[ask.rule.topic].append(ask.rule)
     for term in sound:
-        standing[topic(term.example)] += [term.standing] if term.standing else []
+        standing[term.example.topic] += [term.standing] if term.standing else []
     known = {id(ask) for _, ask in placed}
     for ask in (ask for ask in asks if id(ask) not in known):
-        rule, about = ask.rule, topic(ask.rule)
+        rule, about = ask.rule, ask.rule.topic
         # The same thing in two spellings is one request.
         if not any(same_promise(rule, other) for other in said[about]):
             said[about].append(rule)

@@ -4,15 +4,10 @@ import re
 from collections.abc import Iterator
 
 from studio.compare.change import Bump
-from studio.compare.strictness import Direction
 from studio.contract import Column, Contract
-from studio.contract.type_names import SqlType, parse_type
+from studio.contract.measures.base import Direction
+from studio.contract.type_names import SqlType, integer_range, number_range, parse_type
 
-_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "integer": 32, "bigint": 64, "hugeint": 128}
-INTEGER_RANGES: dict[str, tuple[int, int]] = {
-    name: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for name, bits in _BITS.items()
-}
-INTEGER_RANGES |= {f"u{name}": (0, 2**bits - 1) for name, bits in _BITS.items()}
 _DEFAULT_TIME_PRECISION = (6,)
 _LABEL = re.compile("'[^']*'")  # of an enum
 # What a parsed type leaves out: a fixed array's length, a map's key type, a vector's element type, a geometry's shape.
@@ -72,10 +67,10 @@ def _fits(inner: SqlType, outer: SqlType) -> bool:
     if inner.fields and outer.fields:
         members = dict(outer.fields)
         return all(name in members and _fits(member, members[name]) for name, member in inner.fields)
-    if inner.name in INTEGER_RANGES:
-        low, high = INTEGER_RANGES[inner.name]
-        if outer.name in INTEGER_RANGES:
-            return INTEGER_RANGES[outer.name][0] <= low and high <= INTEGER_RANGES[outer.name][1]
+    if inner.logical == "integer" and "year" not in (inner.name, outer.name):
+        low, high = number_range(inner)
+        if outer.logical == "integer":
+            return low in (room := integer_range(outer)) and high in room
         return outer.name == "numeric" and _fits(SqlType("numeric", (len(str(high)), 0)), outer)
     if inner.is_text and outer.is_text:
         padded = outer.name == "char" and inner.name != "char"
@@ -87,6 +82,6 @@ def _fits(inner: SqlType, outer: SqlType) -> bool:
     if not (inner.parameters and outer.parameters):
         return not outer.parameters
     if inner.name == "numeric":
-        (digits, scale, *_), (room, outer_scale, *_) = (*inner.parameters, 0), (*outer.parameters, 0)
-        return scale <= outer_scale and digits - scale <= room - outer_scale
+        (digits, scale, *_), (places, outer_scale, *_) = (*inner.parameters, 0), (*outer.parameters, 0)
+        return scale <= outer_scale and digits - scale <= places - outer_scale
     return inner.parameters == outer.parameters or (inner.logical == "string" and inner.parameters < outer.parameters)

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from studio.compare.pairing import topic
 from studio.compare.proposal import Position
 from studio.compare.strictness import same_promise
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
-from studio.contract.editing import add_rule, change_rule
+from studio.contract.changing import change_rule
+from studio.contract.editing import add_rule
 from studio.document import Document
 from studio.errors import EditRefused
 
@@ -26,7 +26,7 @@ def with_position(
     """
     rule = position.rule
     assert rule
-    if isinstance(rule.measure, m.Unchecked | m.Broken):
+    if isinstance(rule.measure, m.NotRun):
         return _with_words(contract, document, standing, rule, position)
     if standing is None:
         named = rule.description or rule.id if isinstance(rule.measure, m.Query) else note
@@ -41,13 +41,13 @@ def rule_finder(contract: Contract) -> Callable[[Rule], Rule | None]:
     """Finds a rule as it stands after other edits, which may have moved it or spelled it otherwise."""
     by_topic = defaultdict(list)
     for each in contract.rules:
-        by_topic[topic(each)].append(each)
+        by_topic[each.topic].append(each)
 
     def find(wanted: Rule) -> Rule | None:
         def likeness(rule: Rule) -> tuple[bool, ...]:
             return rule == wanted, rule.id == wanted.id, rule.spelling is wanted.spelling, rule.path == wanted.path
 
-        return max((rule for rule in by_topic[topic(wanted)] if same_promise(rule, wanted)), key=likeness, default=None)
+        return max((rule for rule in by_topic[wanted.topic] if same_promise(rule, wanted)), key=likeness, default=None)
 
     return find
 

@@ -1,7 +1,9 @@
 """ODCS: tables, columns and rules, read from a document and written to it."""
 
-from studio.contract.model import Column, Contract, Table
+from studio.contract.model import Contract
 from studio.contract.reading import read_contract
-from studio.contract.rule import ZERO, Rule, Spelling, Threshold
+from studio.contract.rule import Rule, Spelling
+from studio.contract.tables import Column, Table
+from studio.contract.threshold import ZERO, Threshold
 
 __all__ = ["ZERO", "Column", "Contract", "Rule", "Spelling", "Table", "Threshold", "read_contract"]

@@ -7,20 +7,22 @@ from studio.contract import measures as m
 from studio.contract.editing import drop_rule, key_above, place, remove_entry, sla_elements, written_at
 from studio.contract.model import Contract
 from studio.contract.notes import find_note
-from studio.contract.rule import OPERATOR_SIGNS, Rule, Spelling
+from studio.contract.rule import Rule, Spelling
 from studio.contract.spelling import Placement, duration_keys, holder_of, placements, quality_body
 from studio.contract.sql_spelling import write_sql
+from studio.contract.threshold import OPERATOR_SIGNS
 from studio.document import Document, KeyPath
-from studio.document.values import ABSENT
-from studio.document.values import changed as changed_data
+from studio.document.values import ABSENT, changed
 from studio.errors import EditRefused
 
 _BODY_KEYS = ("type", "metric", "rule", "arguments", "validValues", "query")
 _VALUE_LISTS = ("validValues", "missingValues")
 
 
-def changed(contract: Contract, old: Rule, new: Rule, document: Document) -> Document:
-    if isinstance(old.measure, m.Broken | m.Unchecked | m.ColumnType):
+def change_rule(contract: Contract, old: Rule, new: Rule, document: Document | None = None) -> Document:
+    """Rewrite only what differs. A native rule that gains a severity or a tolerance becomes a quality entry."""
+    document = document or contract.document
+    if not old.measure.has_threshold:
         raise EditRefused("This rule has no threshold to change. Press enter to edit it.")
     if old.spelling is Spelling.PRIMARY_KEY:
         raise EditRefused("A primary key has no threshold. Drop it, and add a rule for nulls or duplicates instead.")
@@ -100,7 +102,7 @@ def _respell(contract: Contract, document: Document, old: Rule, new: Rule) -> Do
     own, *others = written_at(contract, old, document)
     without = document.data
     for path in (own, *others):
-        without = changed_data(without, path, ABSENT)
+        without = changed(without, path, ABSENT)
     first, *rest = placements(contract, replace(new, spelling=None, id=new.id or old.id), without)
     stays = first.append and first.path == own[:-1]
     value = _inheriting(first, stays, old, new, written)
@@ -133,9 +135,7 @@ def _inheriting(new_place: Placement, stays: bool, old: Rule, new: Rule, written
         entries = {_identity(each.get("value") if isinstance(each, dict) else each): each for each in written}
         values = _ordered_like([item for _, item in entries], new.measure.values)
         if new_place.append:
-            return changed_data(
-                value, ("arguments", "validValues") if "arguments" in value else ("validValues",), values
-            )
+            return changed(value, ("arguments", "validValues") if "arguments" in value else ("validValues",), values)
         bare = not any(isinstance(each, dict) for each in written)
         return [entries.get(_identity(item), item if bare else {"value": item}) for item in values]
     if isinstance(written, list) and isinstance(value, list):

@@ -1,29 +1,16 @@
 """The rules that a column states natively: its type, `required`, `unique`, its key, `enum` and its options."""
 
 from collections.abc import Iterator
-from difflib import get_close_matches
-from typing import Any, Literal
+from typing import Any
 
 from studio.contract import measures as m
-from studio.contract.model import Column, Contract, Table, is_number
+from studio.contract.fields import scalar_list
+from studio.contract.model import Contract
 from studio.contract.rule import Rule, Spelling
-from studio.contract.value_formats import OPEN_FORMATS, TEXT_FORMATS, format_fault
+from studio.contract.tables import Column, Table
+from studio.contract.wording import did_you_mean
 
-BOUND_OPTIONS: dict[str, m.Comparison] = {
-    "minimum": ">=",
-    "exclusiveMinimum": ">",
-    "maximum": "<=",
-    "exclusiveMaximum": "<",
-}
-SIZE_OPTIONS: dict[str, tuple[Literal["characters", "items", "properties"], Literal[">=", "<="]]] = {
-    "minLength": ("characters", ">="),
-    "maxLength": ("characters", "<="),
-    "minItems": ("items", ">="),
-    "maxItems": ("items", "<="),
-    "minProperties": ("properties", ">="),
-    "maxProperties": ("properties", "<="),
-}
-_OTHER_OPTIONS = ("multipleOf", "pattern", "format", "uniqueItems", "required")
+_OPTIONS = {key: kind for kind in m.KINDS.values() for key in kind.option_keys}
 _PART_OF_THE_TYPE = ("timezone", "defaultTimezone")
 _DESCRIBES_VECTORS = ("elementType", "distanceMetric", "embeddingModel", "embeddingModelVersion", "normalized")
 
@@ -75,12 +62,6 @@ def _nested_key(table: Table, column: Column) -> tuple[Column, ...]:
     return tuple(each for each in parent.children if each.settings.get("primaryKey") is True) or (column,)
 
 
-def scalar_list(values: Any) -> tuple[m.Scalar, ...] | None:
-    if isinstance(values, list) and not any(isinstance(value, dict | list) for value in values):
-        return m.value_list(values)
-    return None
-
-
 def _enum(field: m.Field, entries: Any) -> m.Measure:
     if isinstance(entries, list):
         values = scalar_list([entry.get("value") if isinstance(entry, dict) else entry for entry in entries])
@@ -89,55 +70,16 @@ def _enum(field: m.Field, entries: Any) -> m.Measure:
     return m.Broken("enum", "`enum` must be a list of values.")
 
 
-def format_measure(field: m.Field, name: str, logical_type: str) -> m.Measure:
-    """On text the standard allows any name, so one that is unknown is an error only if it looks like a slip."""
-    if "${" in name or (fault := format_fault(name, logical_type)) is None:
-        return m.Format(field, name, logical_type)
-    # A digit makes it another format, as in `uuid4`, not a slip.
-    close = None if name[-1:].isdigit() else get_close_matches(name.lower(), TEXT_FORMATS, n=1, cutoff=0.8)
-    if close:
-        return m.Broken("format", f"`{name}` is not a known format. Did you mean `{close[0]}`?")
-    if logical_type != "string":
-        return m.Broken("format", fault)
-    return m.Unchecked("format", fault, name, meant_to_run=name not in OPEN_FORMATS)
-
-
 def _option(column: Column, key: str, value: Any) -> m.Measure | None:
-    field = column.field
-    if key in _PART_OF_THE_TYPE or value is False:
+    # In v3.0, `exclusiveMinimum: true` only qualifies `minimum`.
+    if (
+        key in _PART_OF_THE_TYPE
+        or value is False
+        or (value is True and key in ("exclusiveMinimum", "exclusiveMaximum"))
+    ):
         return None
-    if key in BOUND_OPTIONS:
-        # In v3.0, `exclusiveMinimum: true` only qualifies `minimum`.
-        if value is True and key.startswith("exclusive"):
-            return None
-        if is_number(value) or isinstance(value, str):
-            exclusive = column.options.get("exclusive" + key.capitalize()) is True
-            comparison = BOUND_OPTIONS["exclusive" + key.capitalize() if exclusive else key]
-            return m.Bound(field, comparison, value, column.timezone)
-    elif key in SIZE_OPTIONS:
-        if is_number(value) and value >= 0 and value % 1 == 0:
-            return m.Size(field, *SIZE_OPTIONS[key], int(value))
-    elif key == "multipleOf":
-        if is_number(value) and 0 < value < float("inf"):
-            return m.MultipleOf(field, value)
-    elif key == "pattern":
-        if isinstance(value, str):
-            return m.Invalid(field, pattern=value)
-    elif key == "format":
-        if isinstance(value, str):
-            return format_measure(field, value, column.logical_type or "string")
-    elif key == "uniqueItems":
-        if value is True:
-            return m.UniqueItems(field)
-    elif key == "required":
-        if isinstance(value, list) and all(isinstance(name, str) for name in value):
-            return m.RequiredKeys(field, tuple(sorted(value)))
-    elif key == "dimensions":
-        if is_number(value) and value >= 1 and value % 1 == 0:
-            return m.Dimensions(field, int(value))
-    elif key in _DESCRIBES_VECTORS:
+    if key in _OPTIONS:
+        return _OPTIONS[key].from_option(column, key, value) or m.Broken(key, f"`{key}` cannot be `{value}`.")
+    if key in _DESCRIBES_VECTORS:
         return m.Unchecked(key, "Of a vector's options, only `dimensions` is checked.", str(value))
-    else:
-        close = get_close_matches(str(key), [*BOUND_OPTIONS, *SIZE_OPTIONS, *_OTHER_OPTIONS], n=1, cutoff=0.7)
-        return m.Broken(key, f"`{key}` is not a type option." + (f" Did you mean `{close[0]}`?" if close else ""))
-    return m.Broken(key, f"`{key}` cannot be `{value}`.")
+    return m.Broken(key, f"`{key}` is not a type option.{did_you_mean(str(key), _OPTIONS)}")

@@ -8,13 +8,15 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from studio.contract.date_patterns import date_regex
-from studio.contract.measures import ITEMS, Comparison, Field
-from studio.contract.model import Column, Contract, Table, is_number, text_of
-from studio.contract.type_names import SqlType, fits_logical_type, parse_type
+from studio.contract.fields import Comparison
+from studio.contract.mappings import is_number, text_of
+from studio.contract.measures import ITEMS, Field
+from studio.contract.model import Contract
+from studio.contract.tables import Column, Table
+from studio.contract.type_names import UNSTATED, SqlType, fits_logical_type, integer_range, parse_type
 from studio.contract.value_formats import ISO_DAY, NUMBER_FORMATS, TIME_TYPES, iso_pattern
 from studio.contract.versions import OdcsVersion
 
-UNSTATED = SqlType("unstated")
 # JSON values of mixed types, each read as its text. A draft writes this as the physical type of a string.
 MIXED = SqlType("variant")
 # A double holds every number of up to 15 digits, and every whole number below 2^53.
@@ -24,7 +26,6 @@ EXACT_NUMBER = SqlType("numeric", (38, 18))
 
 _WIDEST = {"string": "text", "integer": "bigint", "number": "numeric", "timestamp": "timestamptz", "object": "struct"}
 _WIDEST |= {"vector": "array", **{name: name for name in ("boolean", "date", "time", "array", "map")}}
-_BITS = {"tinyint": 8, "smallint": 16, "year": 16, "mediumint": 24, "integer": 32, "bigint": 64, "hugeint": 128}
 
 
 @dataclass(frozen=True)
@@ -80,11 +81,6 @@ def widest_type(logical: str) -> SqlType:
     return SqlType(_WIDEST.get(logical, UNSTATED.name))
 
 
-def integer_range(type_: SqlType) -> range:
-    bits = _BITS[type_.name.removeprefix("u")]
-    return range(2**bits) if type_.name.startswith("u") else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
-
-
 def decimal_size(type_: SqlType) -> tuple[int, int] | None:
     """The digits and the decimal places of a `numeric` that states them."""
     digits, places = (*type_.parameters, 0, 0)[:2]
@@ -100,11 +96,6 @@ def number_bounds(type_: SqlType) -> list[tuple[Comparison, Decimal]]:
         return [(">=", Decimal(integer_range(type_)[0])), ("<=", Decimal(integer_range(type_)[-1]))]
     largest = Decimal(str(NUMBER_FORMATS["f32"][1]))
     return [(">=", -largest), ("<=", largest)] if type_.name == "real" else []
-
-
-def longest_text(type_: SqlType) -> int | None:
-    """The 5 of `varchar(5)`."""
-    return type_.parameters[0] if type_.is_text and type_.parameters and type_.parameters[0] >= 0 else None
 
 
 def _digits(type_: SqlType) -> float:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from studio.contract.model import is_number
+from studio.contract.mappings import is_number
 
 SECONDS: dict[str, float] = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 SECONDS |= {"mo": 2629800, "y": 31557600}  # a year is 365.25 days, and a month a twelfth of that

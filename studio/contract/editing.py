@@ -39,13 +39,6 @@ def drop_rule(contract: Contract, rule: Rule, document: Document | None = None) 
     return document
 
 
-def change_rule(contract: Contract, old: Rule, new: Rule, document: Document | None = None) -> Document:
-    """Rewrite only what differs. A native rule that gains a severity or a tolerance becomes a quality entry."""
-    from studio.contract.changing import changed
-
-    return changed(contract, old, new, document or contract.document)
-
-
 def written_at(contract: Contract, rule: Rule, document: Document) -> list[KeyPath]:
     """The entries that spell a rule, with its note."""
     if rule.spelling is Spelling.DECLARATION:

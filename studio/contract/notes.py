@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from studio.contract import measures as m
-from studio.contract.model import entries_of, text_of
+from studio.contract.mappings import entries_of, text_of
 from studio.contract.rule import Rule, Spelling
 
 

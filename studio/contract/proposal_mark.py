@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from studio.contract.model import entries_of
+from studio.contract.mappings import entries_of
 from studio.document import Document
 from studio.errors import StudioError
 

@@ -1,16 +1,19 @@
 """Entries of a `quality` list, in the spellings of v3.0 and later."""
 
-import difflib
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from studio.contract import measures as m
-from studio.contract.column_rules import scalar_list
-from studio.contract.model import Column, Contract, Table, is_number, mapping_of, text_of
-from studio.contract.rule import OPERATOR_SIGNS, ZERO, Rule, Spelling, Threshold
+from studio.contract.fields import scalar_list
+from studio.contract.mappings import is_number, mapping_of, text_of
+from studio.contract.model import Contract
+from studio.contract.rule import Rule, Spelling
 from studio.contract.sql_spelling import query_to_run, read_sql
+from studio.contract.tables import Column, Table
+from studio.contract.threshold import OPERATOR_SIGNS, ZERO, Threshold
 from studio.contract.value_formats import format_with_pattern
+from studio.contract.wording import did_you_mean
 
 METRICS = ("nullValues", "missingValues", "invalidValues", "duplicateValues", "rowCount")
 V3_0_METRICS = {
@@ -29,7 +32,7 @@ _IMPLY_ZERO = ("nullCheck", "validValues")
 
 
 class _Unreadable(Exception):
-    pass
+    """The reason, then the keys that lead to the line at fault."""
 
 
 def quality_rules(contract: Contract, table: Table, column: Column | None) -> Iterator[Rule]:
@@ -49,7 +52,7 @@ def quality_rules(contract: Contract, table: Table, column: Column | None) -> It
             threshold = ZERO if isinstance(measure, m.Unchecked) else _threshold(entry)
             unit = _unit(entry, measure)
         except _Unreadable as problem:
-            measure, threshold, unit = m.Broken(_title(entry), str(problem)), ZERO, "rows"
+            measure, threshold, unit = m.Broken(_title(entry), problem.args[0], problem.args[1:]), ZERO, "rows"
         yield Rule(
             table.physical_name,
             measure,
@@ -67,11 +70,6 @@ def quality_rules(contract: Contract, table: Table, column: Column | None) -> It
         )
 
 
-def did_you_mean(word: str, choices: Any) -> str:
-    close = difflib.get_close_matches(word, list(choices), n=1, cutoff=0.7)
-    return f" Did you mean `{close[0]}`?" if close else ""
-
-
 def _title(entry: dict[str, Any]) -> str:
     return next((title for key in ("metric", "rule", "id", "name", "type") if (title := text_of(entry, key))), "rule")
 
@@ -79,9 +77,9 @@ def _title(entry: dict[str, Any]) -> str:
 def _measure(contract: Contract, table: Table, column: Column | None, entry: dict[str, Any]) -> m.Measure:
     kind = text_of(entry, "type")
     if "quality" in entry:
-        raise _Unreadable("A rule cannot hold a `quality` list. Move its rules out beside this one.")
+        raise _Unreadable("A rule cannot hold a `quality` list. Move its rules out beside this one.", "quality")
     if kind in (None, "library") and "query" in entry and ("metric" in entry or "rule" in entry):
-        raise _Unreadable("This rule has both a metric and a `query`. Make it two rules.")
+        raise _Unreadable("This rule has both a metric and a `query`. Make it two rules.", "query")
     if kind == "text":
         text, measures = text_of(entry, "description") or "", "metric" in entry or "query" in entry
         return m.Unchecked(
@@ -96,22 +94,31 @@ def _measure(contract: Contract, table: Table, column: Column | None, entry: dic
             raise _Unreadable("A SQL rule needs a `query`.")
         return read_sql(query, text_of(entry, "unit"), contract, column)
     if kind not in (None, "library"):
-        raise _Unreadable(f"`{kind}` is not a type of rule.{did_you_mean(kind, ('text', 'library', 'sql', 'custom'))}")
+        hint = did_you_mean(kind, ("text", "library", "sql", "custom"))
+        raise _Unreadable(f"`{kind}` is not a type of rule.{hint}", "type")
     if not (written := text_of(entry, "metric") or text_of(entry, "rule")):
         raise _Unreadable("This rule does not say what to measure. Give it a `metric`, or `type: sql` and a `query`.")
     metric = V3_0_METRICS.get(written, written)
     if metric not in METRICS:
-        raise _Unreadable(f"`{written}` is not a metric.{did_you_mean(written, METRICS)}")
+        raise _Unreadable(f"`{written}` is not a metric.{did_you_mean(written, METRICS)}", _metric_key(entry))
     if not isinstance(entry.get("arguments") or {}, dict):
-        raise _Unreadable("`arguments` must be a mapping, such as `validValues: [a, b]`.")
+        raise _Unreadable("`arguments` must be a mapping, such as `validValues: [a, b]`.", "arguments")
     arguments = mapping_of(entry, "arguments")
     if "validValues" in entry:
         arguments = {"validValues": entry["validValues"], **arguments}
     known = _ARGUMENTS.get(metric, ())
     for name in arguments:
         if name not in known:
-            raise _Unreadable(f"`{name}` is not an argument of `{metric}`.{did_you_mean(name, known)}")
-    return _library_measure(metric, arguments, table, column)
+            keys = (name,) if name in entry else ("arguments", name)
+            raise _Unreadable(f"`{name}` is not an argument of `{metric}`.{did_you_mean(name, known)}", *keys)
+    try:
+        return _library_measure(metric, arguments, table, column)
+    except _Unreadable as problem:
+        raise _Unreadable(problem.args[0], *(problem.args[1:] or (_metric_key(entry),))) from None
+
+
+def _metric_key(entry: dict[str, Any]) -> str:
+    return "metric" if "metric" in entry else "rule"
 
 
 def _library_measure(metric: str, arguments: dict[str, Any], table: Table, column: Column | None) -> m.Measure:
@@ -142,7 +149,7 @@ def _library_measure(metric: str, arguments: dict[str, Any], table: Table, colum
 def _values(arguments: dict[str, Any], key: str) -> tuple[m.Scalar, ...] | None:
     values = scalar_list(arguments.get(key))
     if values is None and key in arguments:
-        raise _Unreadable(f"`{key}` must be a list of plain values.")
+        raise _Unreadable(f"`{key}` must be a list of plain values.", "arguments", key)
     return values
 
 
@@ -150,9 +157,11 @@ def _threshold(entry: dict[str, Any]) -> Threshold:
     operators = [key for key in entry if key in OPERATOR_SIGNS]
     for key in entry:
         if key.lower().startswith("must") and key not in OPERATOR_SIGNS:
-            raise _Unreadable(f"`{key}` is not a threshold.{did_you_mean(key, OPERATOR_SIGNS)}")
+            raise _Unreadable(f"`{key}` is not a threshold.{did_you_mean(key, OPERATOR_SIGNS)}", key)
     if len(operators) > 1:
-        raise _Unreadable(f"A rule has one threshold; this one has `{operators[0]}` and `{operators[1]}`.")
+        raise _Unreadable(
+            f"A rule has one threshold; this one has `{operators[0]}` and `{operators[1]}`.", operators[0]
+        )
     if not operators:
         if entry.get("rule") in _IMPLY_ZERO:
             return ZERO
@@ -160,12 +169,12 @@ def _threshold(entry: dict[str, Any]) -> Threshold:
     operator, value = operators[0], entry[operators[0]]
     if operator.endswith("Between"):
         if not (isinstance(value, list) and len(value) == 2 and all(map(is_number, value))):
-            raise _Unreadable(f"`{operator}` needs two numbers, such as [1, 10].")
+            raise _Unreadable(f"`{operator}` needs two numbers, such as [1, 10].", operator)
         if value[0] > value[1]:
-            raise _Unreadable(f"`{operator}` needs the lower number first.")
+            raise _Unreadable(f"`{operator}` needs the lower number first.", operator)
         return Threshold(operator, value[0], value[1])
     if not (is_number(value) or isinstance(value, bool)):
-        raise _Unreadable(f"`{operator}` needs a number, not `{json.dumps(value, ensure_ascii=False)}`.")
+        raise _Unreadable(f"`{operator}` needs a number, not `{json.dumps(value, ensure_ascii=False)}`.", operator)
     return Threshold(operator, value)
 
 
@@ -173,10 +182,10 @@ def _unit(entry: dict[str, Any], measure: m.Measure) -> str:
     unit = text_of(entry, "unit")
     if unit is not None and unit.lower() in ("percent", "percentage", "%"):
         if isinstance(measure, m.RowCount):
-            raise _Unreadable("`rowCount` cannot be a percentage.")
+            raise _Unreadable("`rowCount` cannot be a percentage.", "unit")
         return "percent"
     if isinstance(measure, m.Query | m.Age):
         return unit or ""
     if measure.counts_rows and unit is not None and unit.lower() not in ("rows", "row", "count", "records"):
-        raise _Unreadable(f"The unit must be `rows` or `percent`, not `{unit}`.")
+        raise _Unreadable(f"The unit must be `rows` or `percent`, not `{unit}`.", "unit")
     return "rows"

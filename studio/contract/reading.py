@@ -5,13 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from studio.contract.column_rules import column_rules, key_rules
+from studio.contract.mappings import entries_of, mapping_of, text_of
 from studio.contract.measures import ITEMS, MAP_KEYS, MAP_VALUES, Broken, Field
-from studio.contract.model import Column, Contract, Table, entries_of, mapping_of, text_of
+from studio.contract.model import Contract
 from studio.contract.notes import noted
 from studio.contract.quality import quality_rules
 from studio.contract.relationships import relationship_rules
 from studio.contract.rule import Rule, Spelling
 from studio.contract.service_levels import service_level_rules
+from studio.contract.tables import Column, Table
 from studio.document import Document, KeyPath
 
 

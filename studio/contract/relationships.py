@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from studio.contract import measures as m
-from studio.contract.model import Column, Contract, Table, find_element, items_of, text_of
+from studio.contract.mappings import items_of, text_of
+from studio.contract.model import Contract
 from studio.contract.rule import Rule, Spelling
+from studio.contract.tables import Column, Table, find_element
 
 
 class Reference(NamedTuple):

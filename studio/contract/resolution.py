@@ -10,12 +10,12 @@ from functools import partial
 from typing import Any
 
 from studio.contract import measures as m
-from studio.contract.column_rules import format_measure
+from studio.contract.measures.formats import format_measure
 from studio.contract.model import Contract
 from studio.contract.reading import read_tables
 from studio.contract.rule import Rule
 from studio.contract.service_levels import age_rule
-from studio.contract.variables import resolve_variables
+from studio.contract.variables import hide_variables, resolve_variables, with_environment
 from studio.errors import StudioError
 
 _COLUMN_KEYS = ("name", "physicalName", "physicalType", "format", "defaultTimezone")
@@ -91,3 +91,9 @@ def _resolved(part: Any, resolve: Callable[[str], str]) -> Any:
         names = (each.name for each in fields(part) if each.name in _MEASURE_PARTS)
         return replace(part, **{name: _resolved(getattr(part, name), resolve) for name in names})
     return part
+
+
+def hide_server_variables(message: str, contract: Contract, variables: Mapping[str, str]) -> str:
+    """A server's schema may be any of the environment's values, and a message that it was not found quotes it."""
+    written = str(contract.servers)
+    return hide_variables(message, written, with_environment(variables)) if "${" in written else message

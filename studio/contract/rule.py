@@ -1,61 +1,16 @@
 """The one shape that every ODCS spelling of a rule reads into."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
 from studio.contract.measures import Field, Measure, Query
+from studio.contract.threshold import ZERO, Threshold
 from studio.document import KeyPath
-from studio.document.numbers import exact
 
-OPERATOR_SIGNS = {
-    "mustBe": "=",
-    "mustNotBe": "≠",
-    "mustBeGreaterThan": ">",
-    "mustBeGreaterOrEqualTo": "≥",
-    "mustBeLessThan": "<",
-    "mustBeLessOrEqualTo": "≤",
-    "mustBeBetween": "between",
-    "mustNotBeBetween": "not between",
-}
 WARNING_SEVERITIES = frozenset({"warn", "warning", "info", "low", "minor", "trivial"})
-
-
-@dataclass(frozen=True)
-class Threshold:
-    """An ODCS operator and its limit. The two range operators also have `upper`, and include both ends."""
-
-    operator: str
-    limit: float
-    upper: float | None = None
-
-    def holds(self, value: float) -> bool:
-        if value != value:
-            return self.operator.startswith("mustNot")
-        seen, limit = exact(value), exact(self.limit)
-        if self.upper is not None:
-            return (limit <= seen <= exact(self.upper)) == (self.operator == "mustBeBetween")
-        return {
-            "mustBe": seen == limit,
-            "mustNotBe": seen != limit,
-            "mustBeGreaterThan": seen > limit,
-            "mustBeGreaterOrEqualTo": seen >= limit,
-            "mustBeLessThan": seen < limit,
-            "mustBeLessOrEqualTo": seen <= limit,
-        }[self.operator]
-
-    @property
-    def ends(self) -> tuple[float, ...]:
-        return (self.limit,) if self.upper is None else (self.limit, self.upper)
-
-    @property
-    def written(self) -> Any:
-        """The operator's value in YAML."""
-        return _plain(self.limit) if self.upper is None else [_plain(self.limit), _plain(self.upper)]
-
-
-ZERO = Threshold("mustBe", 0)
 
 
 class Spelling(StrEnum):
@@ -115,6 +70,11 @@ class Rule:
         return self.measure.reads or ((self.under,) if self.under else ())
 
     @property
+    def topic(self) -> Hashable:
+        """What stays the same when its list, bound or threshold changes. None for SQL, which has no such thing."""
+        return self.measure.topic and (self.table, frozenset(self.subject), self.measure.topic)
+
+    @property
     def column(self) -> str | None:
         return ", ".join(map(str, self.subject)) or None
 
@@ -135,7 +95,3 @@ class Rule:
         if operator in ("mustBe", "mustBeLessThan", "mustBeLessOrEqualTo", "mustBeBetween"):
             return self.threshold.holds(0) and not self.threshold.holds(1)
         return False
-
-
-def _plain(number: float) -> float:
-    return int(number) if isinstance(number, float) and number.is_integer() and abs(number) < 1e15 else number

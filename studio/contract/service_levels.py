@@ -7,10 +7,12 @@ from typing import Any
 
 from studio.contract import measures as m
 from studio.contract.durations import read_duration
-from studio.contract.model import Contract, items_of, text_of
-from studio.contract.quality import did_you_mean
+from studio.contract.mappings import items_of, text_of
+from studio.contract.model import Contract
 from studio.contract.relationships import field_named
-from studio.contract.rule import Rule, Spelling, Threshold
+from studio.contract.rule import Rule, Spelling
+from studio.contract.threshold import Threshold
+from studio.contract.wording import did_you_mean
 
 _MEASURES: dict[str, type[m.Age]] = {
     "latency": m.Freshness,
@@ -53,7 +55,8 @@ def _rules(contract: Contract, entry: dict[str, Any]) -> Iterator[Rule]:
         return
     measure = _MEASURES.get(name.lower())
     if meant := level_meant_by(name):
-        yield Rule("", m.Broken(name, f"`{name}` is not a service level that can be checked. Did you mean `{meant}`?"))
+        reason = f"`{name}` is not a service level that can be checked. Did you mean `{meant}`?"
+        yield Rule("", m.Broken(name, reason, ("property",)))
         return
     if measure is None:
         promise = " ".join(text for key in ("value", "unit", "element") if (text := text_of(entry, key)))

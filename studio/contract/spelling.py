@@ -5,15 +5,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from studio.contract import measures as m
-from studio.contract.column_rules import BOUND_OPTIONS, SIZE_OPTIONS
 from studio.contract.durations import iso_duration
-from studio.contract.model import Column, Contract, Table
+from studio.contract.labels import describe
+from studio.contract.model import Contract
 from studio.contract.notes import note_name
 from studio.contract.rule import Rule, Spelling
 from studio.contract.sql_spelling import write_sql
-from studio.contract.value_formats import TEXT_FORMATS
+from studio.contract.tables import Column, Table
 from studio.contract.versions import V3_1
-from studio.contract.wording import describe
 from studio.document import KeyPath
 from studio.document.values import value_at
 from studio.errors import EditRefused
@@ -24,8 +23,6 @@ _REFERENCE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 _UNIT_WORDS = {"min": "minutes", "mo": "months"}
 _FRESHNESS_UNITS = ("min", "h", "d")
 _RETENTION_UNITS = (*_FRESHNESS_UNITS, "s", "mo", "y")
-_ORDERED_TYPES = {str: ("date", "timestamp", "time"), int: ("integer", "number"), float: ("integer", "number")}
-SIZED_TYPES = {"characters": "string", "items": "array", "properties": "object"}
 
 
 class NeedsUpgrade(EditRefused):
@@ -93,8 +90,9 @@ def quality_entry(contract: Contract, rule: Rule) -> dict[str, Any]:
 
 def quality_body(contract: Contract, rule: Rule) -> dict[str, Any]:
     """The keys that say what is measured."""
-    modern = _library_body(contract, rule)
-    if body := modern if contract.standard.has_metrics else _v3_0_body(rule):
+    table = contract.table(rule.table)
+    modern = rule.measure.as_metric(table) if table else None
+    if body := modern if contract.standard.has_metrics else rule.measure.as_old_metric():
         return body
     if query := write_sql(rule, contract):
         return {"type": "sql", "query": query}
@@ -135,39 +133,6 @@ def _with_note(contract: Contract, rule: Rule, native: list[Placement]) -> list[
     return [*native, Placement((*holder_of(placed.path), "customProperties"), note, append=True)]
 
 
-def _library_body(contract: Contract, rule: Rule) -> dict[str, Any] | None:
-    match rule.measure:
-        case m.Nulls():
-            return {"metric": "nullValues"}
-        case m.RowCount():
-            return {"metric": "rowCount"}
-        case m.Missing(_, values):
-            return {"metric": "missingValues", "arguments": {"missingValues": [None, *values]}}
-        case m.Invalid(_, values, pattern):
-            arguments = {"validValues": None if values is None else list(values), "pattern": pattern}
-            return {"metric": "invalidValues", "arguments": {k: v for k, v in arguments.items() if v is not None}}
-        case m.Format(_, name, "string") if name in TEXT_FORMATS:
-            return {"metric": "invalidValues", "arguments": {"pattern": TEXT_FORMATS[name]}}
-        case m.Duplicates((_,)):
-            return {"metric": "duplicateValues"}
-        case m.Duplicates(fields) if table := contract.table(rule.table):
-            return {"metric": "duplicateValues", "arguments": {"properties": [table.fields[f].name for f in fields]}}
-    return None
-
-
-def _v3_0_body(rule: Rule) -> dict[str, Any] | None:
-    match rule.measure:
-        case m.Nulls():
-            return {"rule": "nullCount"}
-        case m.RowCount():
-            return {"rule": "rowCount"}
-        case m.Duplicates((_,)):
-            return {"rule": "duplicateCount"}
-        case m.Invalid(_, tuple(values), None):
-            return {"rule": "validValues", "validValues": list(values)}
-    return None
-
-
 def _native(contract: Contract, table: Table, columns: list[Column], rule: Rule) -> list[Placement] | None:
     measure = rule.measure
     if isinstance(measure, m.Age):
@@ -188,36 +153,11 @@ def _native(contract: Contract, table: Table, columns: list[Column], rule: Rule)
     has_enums = contract.standard.has_enums and "enum" not in column.settings
     if has_enums and isinstance(measure, m.Invalid) and measure.values and measure.pattern is None:
         return [Placement((*column.path, "enum"), [{"value": value} for value in measure.values])]
-    options = _options(contract, column, measure)
+    options = measure.as_options(contract.standard) if column.logical_type in measure.logical_types else None
     # An option holds one value, so a second pattern or bound becomes a quality entry.
     if not options or any(column.options.get(key, False) is not False for key in options):
         return None
     return [Placement((*column.path, "logicalTypeOptions", key), value) for key, value in options.items()]
-
-
-def _options(contract: Contract, column: Column, measure: m.Measure) -> dict[str, Any] | None:
-    logical = column.logical_type
-    match measure:
-        case m.Bound(_, comparison, limit) if logical in _ORDERED_TYPES.get(type(limit), ()):
-            key = next(key for key, sign in BOUND_OPTIONS.items() if sign == comparison)
-            if key.startswith("exclusive") and not contract.standard.has_exclusive_limits:
-                return {key.removeprefix("exclusive").lower(): limit, key: True}
-            return {key: limit}
-        case m.Size(_, of, comparison, limit) if logical == SIZED_TYPES[of]:
-            return {next(key for key, size in SIZE_OPTIONS.items() if size == (of, comparison)): limit}
-        case m.MultipleOf(_, step) if logical in ("integer", "number"):
-            return {"multipleOf": step}
-        case m.Invalid(_, None, pattern) if logical == "string":
-            return {"pattern": pattern}
-        case m.Format(_, name, logical_type) if logical == logical_type:
-            return {"format": name}
-        case m.Dimensions(_, length) if logical == "vector":
-            return {"dimensions": length}
-        case m.UniqueItems() if logical == "array":
-            return {"uniqueItems": True}
-        case m.RequiredKeys(_, keys) if logical == "object":
-            return {"required": list(keys)}
-    return None
 
 
 def _service_level(table: Table, column: Column, rule: Rule) -> list[Placement] | None:

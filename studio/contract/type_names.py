@@ -1,5 +1,6 @@
 """Type names: their aliases on each engine, the logical type that each stands for, and what matches across engines."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from functools import cache
@@ -77,6 +78,7 @@ _BY_ENGINE = {
 }
 # Spellings that mean another type on one engine, and take none of their aliases along.
 _SPELLING_ONLY = {"mysql": ("real", "timestamp"), "bigquery": ("timestamp",)}
+_BITS = {"tinyint": 8, "smallint": 16, "year": 16, "mediumint": 24, "integer": 32, "bigint": 64, "hugeint": 128}
 _TEXTS = ("varchar", "char", "text")
 _NESTED = ("struct", "map", "array")
 # A type that an engine lacks, and the types that hold its values there.
@@ -126,6 +128,9 @@ class SqlType:
     @property
     def is_json(self) -> bool:
         return self.name in ("json", "jsonb")
+
+
+UNSTATED = SqlType("unstated")
 
 
 @cache
@@ -283,3 +288,19 @@ def fits_logical_type(logical: str, actual: SqlType, standard: OdcsVersion = DEF
             return actual.logical == "array" or actual.name == "vector"
     # A type that ODCS has no word for, such as a range or a geometry, is read as text.
     return (actual.logical or "string") == logical
+
+
+def integer_range(type_: SqlType) -> range:
+    bits = _BITS[type_.name.removeprefix("u")]
+    return range(2**bits) if type_.name.startswith("u") else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
+
+
+def longest_text(type_: SqlType) -> int | None:
+    """The 5 of `varchar(5)`."""
+    return type_.parameters[0] if type_.is_text and type_.parameters and type_.parameters[0] >= 0 else None
+
+
+def number_range(type_: SqlType) -> tuple[float, float]:
+    """The least and the greatest value of an integer type. Any other has no ends."""
+    whole = integer_range(type_) if type_.logical == "integer" else None
+    return (whole[0], whole[-1]) if whole else (-math.inf, math.inf)

@@ -7,14 +7,15 @@ from datetime import UTC, date, datetime, time, tzinfo
 from decimal import Decimal, InvalidOperation
 from uuid import UUID
 
-from studio.contract.column_types import UNSTATED
-from studio.contract.measures import Bound, Comparison, Scalar, Size
-from studio.contract.type_names import SqlType
+from studio.contract.fields import Comparison, Scalar
+from studio.contract.type_names import UNSTATED, SqlType
 from studio.contract.value_formats import NUMBER_TYPES, TIME_TYPES
+from studio.document import numbers
 
 Moment = datetime | time  # a date is its midnight
 Typed = str | bool | Decimal | Moment
 
+SQL_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
 _TRUTHS = {"true": True, "t": True, "yes": True, "1": True, "false": False, "f": False, "no": False, "0": False}
 _ANY_OF = tuple(map(SqlType, ("text", "numeric", "boolean", "timestamptz", "time", "uuid")))
 
@@ -55,13 +56,6 @@ def compare_limits(one: Scalar, other: Scalar) -> int | None:
         start, end = (_dated(local(each, SqlType("timestamptz"), UTC)) for each in (first, second))
         return (start > end) - (start < end)
     return 0 if one == other else None
-
-
-def limits_cross(low: Bound | Size, high: Bound | Size) -> bool:
-    """Whether the first is a lower limit and the second an upper one, with no value between them."""
-    signs = low.comparison + high.comparison
-    order = compare_limits(low.limit, high.limit) if signs.replace("=", "") == "><" else None
-    return order is not None and (order > 0 or (order == 0 and signs != ">=<="))
 
 
 def time_bound(comparison: Comparison, limit: Moment, type_: SqlType, zone: tzinfo) -> tuple[Comparison, Moment]:
@@ -125,3 +119,8 @@ def _read_value(text: str, type_: SqlType, zone: tzinfo) -> Typed | None:
             return str(UUID(text))
         return None
     return text
+
+
+def sql_number(text: str) -> int | float:
+    """A literal that matches SQL_NUMBER."""
+    return int(text) if text.lstrip("-").isdigit() else numbers.read_number(text)

@@ -3,14 +3,9 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
 
-from studio.contract import measures as m
-from studio.contract.model import Contract
 from studio.errors import StudioError
 
-_TEXT_PARTS = ("sql", "pattern", "limit")
 PLACEHOLDERS = ("object", "table", "property", "column", "schema")
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
 _PREFIX = "STUDIO_VAR_"
@@ -54,32 +49,6 @@ def resolve_variables(text: str, variables: Mapping[str, str]) -> str:
         return resolved
 
     return VARIABLE.sub(value, text)
-
-
-def variable_texts(measure: m.Measure) -> list[str]:
-    """Those parts of a measure that use variables: its SQL, pattern, bound or listed values."""
-    parts = (*(getattr(measure, name, None) for name in _TEXT_PARTS), *(getattr(measure, "values", None) or ()))
-    return [part for part in parts if isinstance(part, str) and "${" in part and has_variables(part)]
-
-
-def resolve_measure(measure: m.Measure, variables: Mapping[str, str]) -> m.Measure:
-    """For a measure other than SQL, where a value must be written to suit its place."""
-    if not variable_texts(measure):
-        return measure
-
-    def resolved(part: Any) -> Any:
-        if isinstance(part, tuple):
-            return tuple(map(resolved, part))
-        return resolve_variables(part, variables) if isinstance(part, str) else part
-
-    names = (name for name in (*_TEXT_PARTS, "values") if hasattr(measure, name))
-    return replace(measure, **{name: resolved(getattr(measure, name)) for name in names})
-
-
-def hide_server_variables(message: str, contract: Contract, variables: Mapping[str, str]) -> str:
-    """A server's schema may be any of the environment's values, and a message that it was not found quotes it."""
-    written = str(contract.servers)
-    return hide_variables(message, written, with_environment(variables)) if "${" in written else message
 
 
 def hide_variables(message: str, text: str, variables: Mapping[str, str]) -> str:

@@ -71,7 +71,9 @@ def rules_of_the_old_type(contract: Contract, table: Table, column: Column, actu
 
     def is_typed(rule: Rule) -> bool:
         drafted = isinstance(rule.measure, m.Query) and (rule.id or "").endswith(("_typical", "_not_future"))
-        return drafted or isinstance(rule.measure, m.Bound | m.MultipleOf | m.Size | m.Format | m.Age)
+        # A pattern is matched against any value's text.
+        typed = rule.measure.logical_types and not isinstance(rule.measure, m.Invalid)
+        return bool(drafted or typed or isinstance(rule.measure, m.Age))
 
     return [
         r for r in contract.rules if r.table == table.physical_name and r.subject == (column.field,) and is_typed(r)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from studio.contract import Contract
 from studio.contract.editing import write_rules
-from studio.contract.quality import did_you_mean
 from studio.contract.spelling import plain_name
+from studio.contract.wording import did_you_mean
 from studio.document import Document
 from studio.draft.outline import contract_outline
 from studio.draft.scan_cost import stop_if_costly

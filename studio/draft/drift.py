@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from functools import partial
 from typing import Literal
 
-from studio.contract import Column, Contract, Rule, Table, read_contract, wording
+from studio.contract import Column, Contract, Rule, Table, labels, read_contract, wording
 from studio.contract.type_names import fits_logical_type, fits_physical_type
 from studio.document import Document
 from studio.draft import column_edits, names
@@ -45,7 +45,7 @@ class Drift:
 
     @property
     def unenforced_note(self) -> str | None:
-        named = [f"{wording.subject(rule)} {wording.describe(rule)}" for rule in self.unenforced[:_MOST_NAMED]]
+        named = [f"{labels.subject(rule)} {labels.describe(rule)}" for rule in self.unenforced[:_MOST_NAMED]]
         more = f", and {len(self.unenforced) - len(named)} more" * (len(self.unenforced) > len(named))
         return f"No constraint in the database enforces: {'; '.join(named)}{more}." if named else None
 
@@ -135,9 +135,9 @@ def _broken_rules(session: Session, contract: Contract, rules: list[Rule]) -> It
     for rule in rules:
         if bad := measured[MeasurementKey.of(rule)].bad_rows:
             message = (
-                f"the table does not enforce `{wording.describe(rule)}`, and it fails on {wording.count(bad, 'row')}"
+                f"the table does not enforce `{labels.describe(rule)}`, and it fails on {wording.count(bad, 'row')}"
             )
-            subject = f"rule on {wording.subject(rule)}"
+            subject = f"rule on {labels.subject(rule)}"
             yield Edit("dropped", subject, message, partial(without_rule, rule), optional=True)
 
 
@@ -165,7 +165,7 @@ def _table_drift(
 
     def dropped(column: Column) -> Edit:
         leaning = [
-            f"{wording.subject(rule)} {wording.describe(rule)}"
+            f"{labels.subject(rule)} {labels.describe(rule)}"
             for rule in column_edits.rules_that_need(contract, table, column)
         ]
         message = "the table no longer has it" + (f"; these go with it: {'; '.join(leaning)}" if leaning else "")
@@ -195,7 +195,7 @@ def _table_drift(
         if (found := matched.get(stated.field)) and not same_type(stated, found):
             message = f"{stated.physical_type or stated.logical_type} is now {found.type_name.lower()}"
             if unfit := column_edits.rules_of_the_old_type(contract, table, stated, found):
-                message += f"; these go with the old type: {'; '.join(map(wording.describe, unfit))}"
+                message += f"; these go with the old type: {'; '.join(map(labels.describe, unfit))}"
             yield Edit(
                 "retyped", f"{name}.{found.name}", message, partial(column_edits.retype, name, stated.field, found)
             )

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from studio.contract import Rule, Threshold, wording
 from studio.contract import measures as m
-from studio.contract.sql_spelling import condition_of, count_where
-from studio.contract.thresholds import round_up
+from studio.contract.measures.queries import condition_of, count_where
+from studio.contract.threshold_edits import round_up
 from studio.draft.profile import TableProfile
 from studio.draft.suggesters.completeness import tolerance
-from studio.draft.suggestion import TOLERANT, Suggestion, topic
+from studio.draft.suggestion import TOLERANT, Suggestion, suggestion_topic
 from studio.draft.writing import Candidate
 from studio.verify import Measurement
 from studio.verify.judging import value_in_unit
@@ -49,7 +49,7 @@ def settle(candidate: Candidate, seen: Measurement, profile: TableProfile) -> It
 def _spoken_of(rule: Rule, profile: TableProfile) -> tuple[int, str]:
     """Most rules say nothing of the rows in which their column is null."""
     measure = rule.measure
-    about_gaps = isinstance(measure, m.Nulls | m.Missing) or (isinstance(measure, m.Query) and "IS NULL" in measure.sql)
+    about_gaps = isinstance(measure, m.Absence) or (isinstance(measure, m.Query) and "IS NULL" in measure.sql)
     column = profile.by_field.get(measure.reads[0]) if len(measure.reads) == 1 and not about_gaps else None
     return (column.filled, "value") if column else (profile.rows, "row")
 
@@ -79,7 +79,7 @@ def without_implied(candidates: Iterable[Candidate]) -> list[Candidate]:
         unique.setdefault(each.suggestion.rule.measure, each)
     kept = list(unique.values())
     declared = [each.suggestion.rule for each in kept if each.suggestion.source == "catalog"]
-    stated = {topic(rule) for rule in declared}
+    stated = {suggestion_topic(rule) for rule in declared}
     by_field: dict[m.Field, list[m.Measure]] = defaultdict(list)
     for rule in declared:
         for field in rule.measure.reads:
@@ -87,7 +87,7 @@ def without_implied(candidates: Iterable[Candidate]) -> list[Candidate]:
 
     def is_implied(suggestion: Suggestion) -> bool:
         measure, own = suggestion.rule.measure, suggestion.source == "catalog"
-        if not own and topic(suggestion.rule) in stated:
+        if not own and suggestion_topic(suggestion.rule) in stated:
             return True
         others = (other for field in measure.reads for other in by_field[field] if other != measure)
         return any(_implies(other, measure, own) for other in others)
@@ -112,12 +112,8 @@ def _implies(strong: m.Measure, weak: m.Measure, weak_is_declared: bool) -> bool
     match strong, weak:
         case m.Duplicates(key), m.Duplicates(wider):
             return set(key) < set(wider) or (set(key) == set(wider) and str(key) < str(wider) and weak_is_declared)
-        case m.Bound(_, ours, limit), m.Bound(_, theirs, other) if ours[0] == theirs[0]:
-            if isinstance(limit, str) or isinstance(other, str):
-                return False
-            return len(ours) < len(theirs) if limit == other else (limit > other) == (ours[0] == ">")
-        case m.Size(_, _, ours, limit), m.Size(_, _, theirs, other) if ours == theirs:
-            return (limit > other) == (ours == ">=")
+        case m.Limit(), m.Limit():
+            return strong.implies(weak) and not weak.implies(strong)
         case m.Invalid(_, tuple()), m.Size():
             return True
         case m.Invalid(_, tuple()), m.Invalid() | m.Format() | m.Bound():

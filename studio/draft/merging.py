@@ -9,7 +9,7 @@ from studio.contract.editing import add_rule, drop_rule, key_above
 from studio.contract.reading import read_outline
 from studio.document import Document
 from studio.draft.outline import unused
-from studio.draft.suggestion import Draft, Suggestion, as_written, not_covered, topic
+from studio.draft.suggestion import Draft, Suggestion, as_written, not_covered, suggestion_topic
 from studio.errors import EditRefused
 
 _LEARNED_FROM_ROWS = ("logicalType", "physicalType", "classification", "items", "properties")
@@ -24,9 +24,9 @@ def merged(document: Document, earlier: Draft, later: Draft, dropped: Iterable[R
         if held := next((rule for rule in contract.rules if rule == broken), None):
             with suppress(EditRefused):
                 contract = read_contract(drop_rule(contract, held))
-    refused = set(map(topic, dropped))
+    refused = set(map(suggestion_topic, dropped))
     new = [each for each in later.suggestions if each.checked and each.rule not in was]
-    return with_suggestions(contract, [each for each in new if topic(each.rule) not in refused])
+    return with_suggestions(contract, [each for each in new if suggestion_topic(each.rule) not in refused])
 
 
 def with_suggestions(contract: Contract, suggestions: Iterable[Suggestion]) -> Document:

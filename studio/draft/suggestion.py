@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from studio.contract import Contract, Rule, wording
+from studio.contract import Contract, Rule, labels
 from studio.contract import measures as m
 from studio.document import Document
 from studio.verify import Measurement
@@ -50,7 +50,7 @@ class Suggestion:
     listed: tuple[m.Scalar, ...] = ()  # the order in which to write a list, when it is not the sorted one
 
     def __str__(self) -> str:
-        return f"{wording.subject(self.rule)}: {self.reason}"
+        return f"{labels.subject(self.rule)}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,8 @@ class Draft:
 def undecided(contract: Contract, suggestions: Iterable[Suggestion]) -> list[Suggestion]:
     """The findings for which the contract has no rule at all, neither strict nor tolerant."""
     findings = [each for each in suggestions if each.finding and not each.checked]
-    covered = set(map(topic, contract.rules)) if findings else set()
-    return [each for each in not_covered(contract, findings) if topic(each.rule) not in covered]
+    covered = set(map(suggestion_topic, contract.rules)) if findings else set()
+    return [each for each in not_covered(contract, findings) if suggestion_topic(each.rule) not in covered]
 
 
 def as_written(suggestion: Suggestion) -> Rule:
@@ -92,31 +92,27 @@ def not_covered(contract: Contract, suggestions: Iterable[Suggestion]) -> list[S
     tables = {name: contract.table(name) for name in {each.rule.table for each in suggestions}}
     held = {rule for rule in contract.rules if rule.table in tables}
     own = held - {each.rule for each in suggestions if not each.checked}
-    topics, measures = set(map(topic, own)), {(rule.table, rule.measure) for rule in own}
+    topics, measures = set(map(suggestion_topic, own)), {(rule.table, rule.measure) for rule in own}
 
     def is_open(rule: Rule) -> bool:
         table = tables[rule.table]
         has_place = table is not None and all(field in table.fields for field in rule.subject)
         return (
-            has_place and rule not in held and topic(rule) not in topics and (rule.table, rule.measure) not in measures
+            has_place
+            and rule not in held
+            and suggestion_topic(rule) not in topics
+            and (rule.table, rule.measure) not in measures
         )
 
     return [each for each in suggestions if is_open(each.rule)]
 
 
-def topic(rule: Rule) -> Hashable:
-    """What a rule is about. It stays the same when someone edits its threshold, bound, list or pattern."""
+def suggestion_topic(rule: Rule) -> Hashable:
+    """Finer than `Rule.topic`: a suggestion of another kind, or for another parent, is still worth making."""
     measure = rule.measure
     if isinstance(measure, m.Query):
         name = (rule.id or measure.sql).removesuffix(TOLERANT)
         # An id keeps the name that its column had when it was drafted.
         kind = next((ending for ending in _ONE_TO_A_COLUMN if name.endswith(ending)), None)
         return (rule.table, measure.field, kind) if kind else (rule.table, name)
-    detail: Hashable = None
-    if isinstance(measure, m.Bound | m.Size):
-        detail = measure.comparison[0]
-    elif isinstance(measure, m.Invalid):
-        detail = measure.values is None
-    elif isinstance(measure, m.Orphans):
-        detail = measure.parent
-    return rule.table, frozenset(measure.reads), measure.kind, detail
+    return rule.topic, measure.kind, measure.parent if isinstance(measure, m.Orphans) else None

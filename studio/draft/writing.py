@@ -7,8 +7,8 @@ from sqlglot import exp
 
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
+from studio.contract.measures.queries import count_where
 from studio.contract.spelling import plain_name
-from studio.contract.sql_spelling import count_where
 from studio.contract.type_names import SqlType
 from studio.draft.profile import ColumnProfile
 from studio.draft.suggestion import Confidence, Origin, Suggestion

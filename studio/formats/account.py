@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from studio.contract import Contract, Rule, wording
+from studio.contract import Contract, Rule, labels, wording
 from studio.document import Document, KeyPath
 from studio.errors import StudioError
 
@@ -86,7 +86,7 @@ class Account:
         self.entries.append(Entry(Place(self.contract.document, path), what, fate, reason))
 
     def _add(self, rule: Rule, fate: Fate, reason: str, became: str) -> None:
-        what = f"{wording.subject(rule)}: {wording.describe(rule)}"
+        what = f"{labels.subject(rule)}: {labels.describe(rule)}"
         self.entries.append(Entry(Place(self.contract.document, rule.path), what, fate, reason, became, rule))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from studio.contract import Contract, Table
-from studio.contract.model import entries_of, text_of
+from studio.contract.mappings import entries_of, text_of
 from studio.contract.spelling import plain_name
 from studio.document import KeyPath
 from studio.errors import StudioError

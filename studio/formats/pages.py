@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from studio.contract import Contract, Rule, Table, wording
+from studio.contract import Contract, Rule, Table, labels
 from studio.contract import measures as m
-from studio.contract.model import entries_of, mapping_of, text_of
+from studio.contract.mappings import entries_of, mapping_of, text_of
 from studio.contract.spelling import plain_name
 from studio.formats import markup
 from studio.formats.account import Account
@@ -143,7 +143,7 @@ def _table(table: Table, rules: list[Rule], results: dict[int, Result], shape: l
 def _promises(rules: list[Rule], results: dict[int, Result], title: str, whole_name: bool = False) -> _Grid:
     rows: list[list[Cell]] = []
     for rule in rules:
-        subject = (wording.subject(rule) if rule.table else "") if whole_name else rule.column or "(the table)"
+        subject = (labels.subject(rule) if rule.table else "") if whole_name else rule.column or "(the table)"
         result = results.get(id(rule))
         today: list[Cell] = [result.outcome, result.message] if result else ["", ""]
         rows.append([subject, promise(rule), *today])

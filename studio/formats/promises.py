@@ -15,12 +15,8 @@ _LIMITS = {
     "mustBeBetween": "between",
     "mustNotBeBetween": "never between",
 }
-_NUMBERS = {">=": "at least", ">": "more than", "<=": "at most", "<": "less than"}
-_TIMES = {">=": "no earlier than", ">": "after", "<=": "no later than", "<": "before"}
 _UNITS = {"ms": "millisecond", "s": "second", "min": "minute", "h": "hour", "d": "day", "w": "week", "mo": "month"}
 _UNITS |= {"y": "year", "rows": "row"}
-_FORMATS = {"email": "an email address", "uuid": "a UUID", "uri": "a URI", "url": "a URL", "hostname": "a host name"}
-_FORMATS |= {"ipv4": "an IPv4 address", "ipv6": "an IPv6 address"}
 
 
 def promise(rule: Rule) -> str:
@@ -39,7 +35,7 @@ def _claim(rule: Rule) -> str:
         case m.RowCount():
             return f"Has {limit}"
         case m.Age():
-            return f"The {'newest' if isinstance(measure, m.Freshness) else 'oldest'} value is {limit} old"
+            return f"The {measure.edge} value is {limit} old"
         case m.Query(sql):
             name = " ".join((rule.description or f"The result of {sql}").split()).rstrip(".")
             if rule.description and rule.tolerates_nothing:
@@ -56,47 +52,11 @@ def _claim(rule: Rule) -> str:
             return f"The rule “{title}” is written so that it cannot be checked"
         case m.Duplicates() if rule.spelling is Spelling.PRIMARY_KEY:
             return "Identifies the row: no two rows share it"
-    good = _good_value(measure)
+    good = measure.good_value
     if rule.tolerates_nothing:
-        return f"{'Always' if isinstance(measure, m.Nulls | m.Missing) else 'Each value is'} {good}"
+        return f"{'Always' if isinstance(measure, m.Absence) else 'Each value is'} {good}"
     rows = limit + (" of rows" if rule.unit == "percent" else "")
     return f"{good[:1].upper()}{good[1:]}, except in {rows}"
-
-
-def _good_value(measure: m.Measure) -> str:
-    match measure:
-        case m.Nulls():
-            return "filled in"
-        case m.Missing(_, values):
-            return f"filled in, and not {_listed(values, 'or')}"
-        case m.Duplicates():
-            return "unique"
-        case m.Invalid(_, values, pattern):
-            listed = [] if values is None else [f"one of {_listed(values, 'or')}"]
-            return " and ".join(listed + ([] if pattern is None else [f"a match for the pattern {pattern}"]))
-        case m.Bound(_, sign, limit):
-            return (
-                f"{_TIMES[sign]} {limit}"
-                if isinstance(limit, str)
-                else f"{_NUMBERS[sign]} {wording.number(limit, None)}"
-            )
-        case m.MultipleOf(_, step):
-            return f"a multiple of {wording.number(step, None)}"
-        case m.Size(_, of, sign, limit):
-            size = (
-                f"{_NUMBERS[sign]} {wording.count(limit, {'characters': 'character', 'items': 'item'}.get(of, 'key'))}"
-            )
-            return {"characters": f"{size} long", "items": f"a list of {size}"}.get(of, f"an object with {size}")
-        case m.Format(_, name):
-            return _FORMATS.get(name, f"in the format {name}")
-        case m.UniqueItems():
-            return "a list without repeats"
-        case m.RequiredKeys(_, keys):
-            return f"an object with {_listed(keys, 'and')}"
-        case m.Orphans(_, parent):
-            columns = tuple(map(str, measure.parent_fields))
-            return f"found in {parent} ({', '.join(columns)})"
-    return wording.promise(measure)
 
 
 def _limit(threshold: Threshold, unit: str) -> str:
@@ -107,8 +67,3 @@ def _limit(threshold: Threshold, unit: str) -> str:
         else {"percent": "%", "": ""}.get(unit, f" {unit}")
     )
     return f"{_LIMITS[threshold.operator]} {' and '.join(wording.number(end, None) for end in ends)}{noun}"
-
-
-def _listed(values: tuple[m.Scalar, ...], word: str) -> str:
-    shown = [f"“{value}”" if isinstance(value, str) else str(value).lower() for value in values]
-    return f"{', '.join(shown[:-1])} {word} {shown[-1]}" if len(shown) > 1 else "".join(shown) or "no values"

@@ -12,16 +12,11 @@ from typing import Any
 
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
-from studio.contract.rule import OPERATOR_SIGNS
+from studio.contract.threshold import OPERATOR_SIGNS
 from studio.document.numbers import json_text, read_number
 
 FORMAT = 1
 _ACTIVE = re.compile(r"\{(?=[{%#])|\$(?=\{)|/(?=\*)|(?<=\*)/")
-_KINDS: dict[str, type[m.Measure]] = {
-    kind.kind: kind
-    for kind in vars(m).values()
-    if isinstance(kind, type) and issubclass(kind, m.Measure) and hasattr(kind, "kind")
-}
 
 
 def digest(value: Any) -> str:
@@ -47,7 +42,7 @@ def read_note(text: Any, sql: Any, table: str, column: Callable[[str], str]) -> 
         note = json.loads(text, parse_float=read_number)
         if note.pop("digest") != digest([note, sql]) or note["format"] != FORMAT:
             return None
-        kind = _KINDS[note["kind"]]
+        kind = m.KINDS[note["kind"]]
         measure = kind(**{f.name: _typed(f.name, note[f.name], column) for f in fields(kind) if f.name in note})
     except (ValueError, TypeError, KeyError, AttributeError):
         return None

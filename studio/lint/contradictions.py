@@ -7,12 +7,14 @@ from itertools import permutations
 
 from studio.contract import Contract, Rule, Spelling, Threshold
 from studio.contract import measures as m
-from studio.contract.column_types import UNSTATED, resolve_type
+from studio.contract.column_types import resolve_type
 from studio.contract.durations import SECONDS
-from studio.contract.type_names import SqlType
-from studio.contract.values import limits_cross, lists_overlap, read_limit
+from studio.contract.labels import describe
+from studio.contract.measures.limits import limits_cross
+from studio.contract.type_names import UNSTATED, SqlType
+from studio.contract.values import lists_overlap, read_limit
 from studio.contract.variables import has_variables
-from studio.contract.wording import describe, number
+from studio.contract.wording import number
 from studio.lint.problem import Level, Problem, at_rule
 from studio.lint.words import shown
 
@@ -23,7 +25,7 @@ _ANYTHING = ((-math.inf, 0), (math.inf, 0))
 
 def crossed_limits(contract: Contract) -> Iterator[Problem]:
     """A minimum above the maximum, of values or of sizes."""
-    limits: dict[tuple[str, m.Field, object], list[tuple[Rule, m.Bound | m.Size]]] = defaultdict(list)
+    limits: dict[tuple[str, m.Field, object], list[tuple[Rule, m.Limit]]] = defaultdict(list)
     for rule in contract.rules:
         measure = rule.measure
         if isinstance(measure, m.Size) and rule.tolerates_nothing:
@@ -44,10 +46,10 @@ def crossed_limits(contract: Contract) -> Iterator[Problem]:
 
 def lists_outside_limits(contract: Contract) -> Iterator[Problem]:
     """A list whose every value breaks a bound or a length of its column."""
-    limits: dict[tuple[str, m.Field], list[tuple[Rule, m.Bound | m.Size]]] = defaultdict(list)
+    limits: dict[tuple[str, m.Field], list[tuple[Rule, m.Limit]]] = defaultdict(list)
     strict = [rule for rule in contract.rules if rule.tolerates_nothing]
     for rule in strict:
-        if isinstance(rule.measure, m.Bound | m.Size):
+        if isinstance(rule.measure, m.Limit):
             limits[rule.table, rule.measure.field].append((rule, rule.measure))
     for rule in strict:
         measure = rule.measure
@@ -61,10 +63,10 @@ def lists_outside_limits(contract: Contract) -> Iterator[Problem]:
             yield at_rule(contract, rule, "contradiction", message, level=level)
 
 
-def _breaks(value: m.Scalar, limit: m.Bound | m.Size) -> bool:
+def _breaks(value: m.Scalar, limit: m.Limit) -> bool:
     # Limits are compared in UTC, which could misplace a time of another zone.
-    comparable = limit.of == "characters" if isinstance(limit, m.Size) else limit.timezone == "UTC"
-    if has_variables(str(value)) or not comparable:
+    zoned = isinstance(limit, m.Bound) and limit.timezone != "UTC"
+    if zoned or has_variables(str(value)) or (isinstance(limit, m.Size) and limit.of != "characters"):
         return False
     own = len(str(value)) if isinstance(limit, m.Size) else value
     at_least, at_most = m.Bound(limit.field, ">=", own), m.Bound(limit.field, "<=", own)
@@ -73,7 +75,7 @@ def _breaks(value: m.Scalar, limit: m.Bound | m.Size) -> bool:
 
 def impossible_thresholds(contract: Contract) -> Iterator[Problem]:
     for rule in contract.rules:
-        if rule.spelling is not Spelling.QUALITY or isinstance(rule.measure, m.Broken | m.Unchecked):
+        if rule.spelling is not Spelling.QUALITY or isinstance(rule.measure, m.NotRun):
             continue
         threshold, counts = rule.threshold, rule.measure.counts_rows or isinstance(rule.measure, m.RowCount)
         ends = [end for end in (threshold.limit, threshold.upper) if end is not None]
@@ -100,7 +102,7 @@ def rival_rules(contract: Contract) -> Iterator[Problem]:
     lists: dict[tuple[str, m.Field], tuple[Rule, tuple[m.Scalar, ...]]] = {}
     for rule in contract.rules:
         measure = rule.measure
-        if isinstance(measure, m.ColumnType | m.Broken | m.Unchecked):
+        if not measure.has_threshold:
             continue
         by_measure[rule.table, measure].append(rule)
         if isinstance(measure, m.Invalid) and measure.values and rule.tolerates_nothing:

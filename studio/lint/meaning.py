@@ -4,11 +4,11 @@ from studio.lint.contradictions import crossed_limits, impossible_thresholds, li
 from studio.lint.misfits import slips_that_change_a_rule, types_that_do_not_fit
 from studio.lint.references import references_to_nothing
 from studio.lint.repeats import names_used_twice, rule_ids_used_twice
-from studio.lint.unrunnable import broken_patterns, broken_sql, rules_that_cannot_run
+from studio.lint.unrunnable import broken_sql, faulty_measures, rules_that_cannot_run
 
 CHECKS = (
     rules_that_cannot_run,
-    broken_patterns,
+    faulty_measures,
     broken_sql,
     names_used_twice,
     rule_ids_used_twice,

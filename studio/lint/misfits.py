@@ -42,7 +42,7 @@ def slips_that_change_a_rule(contract: Contract) -> Iterator[Problem]:
         if rule.severity and rule.spelling is Spelling.QUALITY:
             choices = (*sorted(WARNING_SEVERITIES), *_FAILING_SEVERITIES)
             yield from _slip(contract, rule, "severity", choices, "so this rule fails and never warns")
-        elif rule.spelling is Spelling.SLA and isinstance(rule.measure, m.Unchecked | m.Broken):
+        elif rule.spelling is Spelling.SLA and isinstance(rule.measure, m.NotRun):
             yield from _slip(contract, rule, "property", _CHECKED_LEVELS, "so it is not checked")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from studio.contract import Contract, Rule, Spelling, Table
 from studio.contract import measures as m
-from studio.contract.model import text_of
+from studio.contract.mappings import text_of
 from studio.contract.proposal_mark import is_proposal
 from studio.lint.guessing import closest, did_you_mean
 from studio.lint.problem import Level, Problem, at_rule

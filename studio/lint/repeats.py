@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from studio.contract import Column, Contract, Table
-from studio.contract.model import entries_of, text_of
+from studio.contract.mappings import entries_of, text_of
 from studio.document import KeyPath
 from studio.lint.problem import Problem
 from studio.lint.words import shown

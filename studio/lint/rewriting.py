@@ -5,10 +5,12 @@ from typing import Any
 
 from studio.contract import measures as m
 from studio.contract.durations import read_duration
-from studio.contract.model import is_number
+from studio.contract.mappings import is_number
+from studio.contract.measures.queries import count_where
 from studio.contract.quality import METRICS, V3_0_METRICS
-from studio.contract.rule import OPERATOR_SIGNS, Rule
-from studio.contract.sql_spelling import count_where, write_sql
+from studio.contract.rule import Rule
+from studio.contract.sql_spelling import write_sql
+from studio.contract.threshold import OPERATOR_SIGNS
 from studio.contract.versions import odcs_version
 from studio.document import Document, KeyPath
 from studio.lint.guessing import closest, folded, number_in

@@ -3,7 +3,7 @@
 from typing import Any
 
 from studio.contract import Column, Contract, Table
-from studio.contract.model import text_of
+from studio.contract.mappings import text_of
 from studio.contract.reading import read_outline
 from studio.document import Document, KeyPath
 from studio.errors import EditRefused

@@ -7,7 +7,7 @@ from studio.contract import Column, Contract, Rule, Table, Threshold, read_contr
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS, read_duration
 from studio.contract.editing import add_rule
-from studio.contract.model import is_number, text_of
+from studio.contract.mappings import is_number, text_of
 from studio.contract.reading import read_outline
 from studio.contract.rule import WARNING_SEVERITIES
 from studio.document import Document

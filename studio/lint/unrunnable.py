@@ -1,46 +1,34 @@
 """Rules that are written so that they cannot run."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
-from studio.contract.model import is_number, mapping_of, text_of
+from studio.contract.mappings import is_number, mapping_of, text_of
 from studio.contract.quality import METRICS, V3_0_METRICS
 from studio.contract.service_levels import level_meant_by
-from studio.contract.value_formats import format_fault
-from studio.contract.variables import has_variables
 from studio.document import KeyPath
 from studio.errors import StudioError
 from studio.lint.guessing import closest
 from studio.lint.problem import Fix, Level, Problem, at_rule, renaming, setting
 from studio.lint.rewriting import ARGUMENTS, rewriting
-from studio.sources.patterns import check_pattern
 
 
 def rules_that_cannot_run(contract: Contract) -> Iterator[Problem]:
     for rule in contract.rules:
         # A misspelt service level is valid ODCS, and has a warning of its own, with a fix.
         if isinstance(rule.measure, m.Broken) and not _is_misspelt_level(contract, rule):
-            blamed = _blamed(contract.document.get(rule.path), rule.measure.reason)
+            blamed = rule.measure.keys
             level: Level = "warning" if _is_for_another_reader(contract, rule) else "error"
             fix = _mending(contract, rule.path, blamed) if rule.spelling is Spelling.QUALITY else None
             yield at_rule(contract, rule, "broken-rule", rule.measure.reason, *blamed, level=level, fix=fix)
 
 
-def broken_patterns(contract: Contract) -> Iterator[Problem]:
+def faulty_measures(contract: Contract) -> Iterator[Problem]:
     for rule in contract.rules:
-        measure = rule.measure
-        if isinstance(measure, m.Invalid) and measure.pattern and (fault := _pattern_fault(measure.pattern)):
-            yield at_rule(contract, rule, "broken-pattern", fault, "arguments", "pattern")
-        elif (
-            isinstance(measure, m.Format)
-            and not has_variables(measure.name)
-            and (fault := format_fault(measure.name, measure.logical_type))
-        ):
-            yield at_rule(contract, rule, "unknown-format", fault, level="warning")
+        if fault := rule.measure.fault():
+            yield at_rule(contract, rule, fault.code, fault.message, *fault.keys, level=fault.level)
 
 
 def broken_sql(contract: Contract) -> Iterator[Problem]:
@@ -70,19 +58,9 @@ def _is_for_another_reader(contract: Contract, rule: Rule) -> bool:
     return name is not None and closest(name, (*METRICS, *V3_0_METRICS)) is None
 
 
-def _blamed(entry: Any, reason: str) -> tuple[str, ...]:
-    """The key that the reason speaks of, or whose value it quotes."""
-    quoted = re.search("`([^`]+)`", reason)
-    if not isinstance(entry, dict) or quoted is None:
-        return ()
-    if quoted[1] in mapping_of(entry, "arguments"):
-        return "arguments", quoted[1]
-    return next(((key,) for key, value in entry.items() if quoted[1] in (key, value)), ())
-
-
 def _mending(contract: Contract, path: KeyPath, blamed: tuple[str, ...]) -> Fix | None:
-    guess = closest(blamed[1], ARGUMENTS) if len(blamed) == 2 else None
-    if guess and guess.word not in contract.document.get((*path, "arguments")):
+    guess = closest(blamed[1], ARGUMENTS) if len(blamed) == 2 and blamed[1] not in ARGUMENTS else None
+    if guess and guess.word not in mapping_of(contract.document.get(path), "arguments"):
         return renaming((*path, *blamed), guess.word, guess=not guess.sure)
     ends = contract.document.get((*path, *blamed))
     if (
@@ -94,16 +72,6 @@ def _mending(contract: Contract, path: KeyPath, blamed: tuple[str, ...]) -> Fix 
     ):
         return setting((*path, *blamed), sorted(ends), "put the lower number first", guess=True)
     return rewriting(contract.document, path, contract.api_version)
-
-
-@lru_cache(8192)
-def _pattern_fault(pattern: str) -> str | None:
-    try:
-        if not has_variables(pattern):
-            check_pattern(pattern)
-    except StudioError as error:
-        return str(error)
-    return None
 
 
 @lru_cache(16384)

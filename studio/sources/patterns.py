@@ -10,9 +10,9 @@ from functools import cache, lru_cache
 from itertools import groupby
 from typing import NoReturn
 
+from studio.contract import patterns as syntax
+from studio.contract.patterns import LAST, Anchor, Backreference, Characters, Group, Node, Ranges, Repeat
 from studio.errors import StudioError
-from studio.sources import pattern_syntax as syntax
-from studio.sources.pattern_syntax import LAST, Anchor, Backreference, Characters, Group, Node, Ranges, Repeat
 
 _WORD = "[0-9A-Z_a-z]"
 _LONGEST = 200_000
@@ -40,11 +40,6 @@ RE2 = Flavour("RE2", boundaries=(r"\b", r"\B"), lookarounds=False, backreference
 PCRE = Flavour("PCRE", end=r"\z")
 JAVA = Flavour("Java", end=r"\z", script="Is{}")
 PYTHON = Flavour("Python", (r"\u{:04X}", r"\U{:08X}"), end=r"\Z", category=None, script=None)
-
-
-def check_pattern(pattern: str) -> None:
-    """Raises StudioError unless it is ECMA-262."""
-    syntax.parse_pattern(pattern)
 
 
 def translate(pattern: str, flavour: Flavour) -> str:

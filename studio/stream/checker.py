@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from studio.contract import Contract, Rule, Spelling, Table, read_contract, wording
+from studio.contract import Contract, Rule, Spelling, Table, labels, read_contract
 from studio.contract import measures as m
 from studio.contract.resolution import resolved_contract
 from studio.contract.variables import AllowedVariables
@@ -123,7 +123,7 @@ class BatchChecker:
 
     def _breach(self, rule: Rule) -> Breach:
         named = Result(self.contract, rule, Measurement(), Outcome.FAIL, None, str)
-        return Breach(named.id, named.kind, named.column, f"Breaks “{wording.describe(rule)}”.")
+        return Breach(named.id, named.kind, named.column, f"Breaks “{labels.describe(rule)}”.")
 
     def _report(self, found: Findings, keys: Iterable[Any], unreadable: list[Breach]) -> Report:
         return batch_report(self.contract, self.table, self._rules, found, keys, unreadable)

@@ -7,7 +7,8 @@ from functools import partial
 from sqlglot import exp
 
 from studio.contract import measures as m
-from studio.contract.variables import hide_variables, variable_texts
+from studio.contract.measure_variables import variable_texts
+from studio.contract.variables import hide_variables
 from studio.errors import QueryFailed, StudioError
 from studio.stream.statements import MOST_PREDICATES, BatchTable, Sql, Statement
 from studio.verify import Measurement

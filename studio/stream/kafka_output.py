@@ -3,8 +3,11 @@
 import time
 from collections.abc import Sequence
 
+from confluent_kafka import KafkaError as KafkaError
+from confluent_kafka import KafkaException as KafkaException
+
 from studio.errors import StudioError
-from studio.stream.kafka_client import POLL_SECONDS, Client, KafkaError, KafkaException, reason
+from studio.stream.kafka_client import POLL_SECONDS, Client, reason
 from studio.stream.message import Message
 from studio.stream.stopping import Stop
 

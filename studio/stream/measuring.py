@@ -138,6 +138,6 @@ def _of_wrong_type(measure: m.Measure, reads: Sequence[m.Field], misfits: Misfit
     for read in reads:
         for holder in (m.Field(read.column, read.steps[:depth]) for depth in range(len(read.steps) + 1)):
             # One item's type says nothing of the other items' values.
-            if not holder.repeats or isinstance(measure, m.Nulls | m.Missing):
+            if not holder.repeats or isinstance(measure, m.Absence):
                 wrong.update(misfits.get(holder, ()))
     return wrong

@@ -10,7 +10,8 @@ from typing import Any
 from studio.errors import ConnectionFailed
 from studio.scratch import Scratch
 from studio.sources import Job, Session, Source
-from studio.sources.engines.files import DIALECT, FilesSession
+from studio.sources.engines.duckdb import DIALECT
+from studio.sources.engines.files import FilesSession
 from studio.sources.files.locating import locate
 from studio.sources.source import Settings
 from studio.stream.kafka_client import Client

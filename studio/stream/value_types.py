@@ -19,14 +19,12 @@ from studio.contract.column_types import (
     FLOAT_WHOLE,
     ResolvedType,
     decimal_size,
-    integer_range,
-    longest_text,
     resolve_type,
 )
 from studio.contract.date_patterns import date_regex, is_iso_8601, strptime_formats
+from studio.contract.mappings import text_of
 from studio.contract.measures import ITEMS, Field
-from studio.contract.model import text_of
-from studio.contract.type_names import SqlType
+from studio.contract.type_names import SqlType, integer_range, longest_text
 from studio.contract.value_formats import NUMBER_FORMATS, TEXT_FORMATS, TIME_TYPES
 from studio.contract.values import local
 from studio.sources.source import zone_named

@@ -26,7 +26,7 @@ def coverage_grid(contract: Contract, table: Table) -> dict[m.Field | None, dict
     """
     grid: dict[m.Field | None, dict[str, list[Rule]]] = {field: defaultdict(list) for field in (*table.fields, None)}
     for rule in contract.rules:
-        if rule.table == table.physical_name and not isinstance(rule.measure, m.ColumnType | m.Unchecked | m.Broken):
+        if rule.table == table.physical_name and rule.measure.has_threshold:
             for field in rule.subject or (None,):
                 grid.get(field, grid[None])[rule.dimension or _NO_DIMENSION].append(rule)
     return grid

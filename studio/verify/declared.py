@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from studio.contract import Contract
 from studio.contract import measures as m
-from studio.contract.column_types import UNSTATED, resolve_type
-from studio.contract.model import Column, Table
-from studio.contract.type_names import SqlType
+from studio.contract.column_types import resolve_type
+from studio.contract.tables import Column, Table
+from studio.contract.type_names import UNSTATED, SqlType
 from studio.errors import QueryFailed
 from studio.sources import ColumnInfo, Constraints, Job, Session, TableEntry, TableInfo
 from studio.sources.dialect import Dialect

@@ -11,10 +11,10 @@ from sqlglot import exp
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
 from studio.contract.column_types import resolve_types
-from studio.contract.model import text_of
-from studio.contract.quality import did_you_mean
+from studio.contract.mappings import text_of
 from studio.contract.value_formats import TIME_TYPES
 from studio.contract.variables import resolve_variables
+from studio.contract.wording import did_you_mean
 from studio.errors import Cancelled, QueryFailed, StudioError
 from studio.sources import Session, TableInfo, match_name
 from studio.sources.statements import read_unbound, syntax_of

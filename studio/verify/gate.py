@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from studio.contract import Contract, Rule, Table, wording
+from studio.contract import Contract, Rule, Table, labels, wording
 from studio.contract import measures as m
-from studio.contract.quality import did_you_mean
+from studio.contract.wording import did_you_mean
 from studio.errors import StudioError
 from studio.verify.results import SIGNS, Outcome, Report, Result, VerificationFailed, worst
 
@@ -167,7 +167,7 @@ class Gate:
         width = max(len(name) for name, _ in lines)
         tree = "\n".join(f"{name:<{width}}  {state}" for name, state in lines)
         notable = "\n".join(
-            f"{result.outcome.label}  {wording.subject(result.rule)}  {result.id}: {result.message}"
+            f"{result.outcome.label}  {labels.subject(result.rule)}  {result.id}: {result.message}"
             for result in self.errors + self.failures + self.report.warnings + self.report.not_run
         )
         problems, facts = "\n".join(map(str, self.report.problems)), "\n".join(self.report.facts)

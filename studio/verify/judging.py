@@ -6,10 +6,10 @@ from dataclasses import replace
 from decimal import Context, Decimal
 from functools import partial
 
-from studio.contract import Contract, Rule, Spelling, Threshold, wording
+from studio.contract import Contract, Rule, Spelling, Threshold, labels, wording
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
-from studio.contract.thresholds import passing_threshold
+from studio.contract.threshold_edits import passing_threshold
 from studio.document.numbers import exact, read_number
 from studio.verify.measurement import Measurement
 from studio.verify.results import Outcome, Result
@@ -131,7 +131,7 @@ def _observation(rule: Rule, seen: Measurement, value: float) -> str:
             return "The table has 0 rows in scope, so no rows were checked"
         bad = int(seen.value or 0) if seen.bad_rows is None else seen.bad_rows
         share = shown if rule.unit == "percent" else wording.amount(100 * bad / seen.rows, "percent")
-        counted = f"{bad:,} of {wording.count(seen.rows, 'row')} {_fault(measure, one=bad == 1)}"
+        counted = f"{bad:,} of {wording.count(seen.rows, 'row')} {measure.breach(one=bad == 1)}"
         return f"{counted} ({share})" if bad else counted
     if isinstance(measure, m.RowCount):
         return f"The table has {wording.count(int(value), 'row')}"
@@ -147,35 +147,14 @@ def _counts_bad_rows(rule: Rule, seen: Measurement) -> bool:
     return rule.measure.counts_rows or (counting_query and rule.threshold.holds(0))
 
 
-def _fault(measure: m.Measure, one: bool) -> str:
-    are, have, s = ("is", "has", "s") if one else ("are", "have", "")
-    match measure:
-        case m.Nulls():
-            return f"{are} null"
-        case m.Missing():
-            return f"{are} null or missing"
-        case m.Query():
-            return f"meet{s} the query's condition"
-        case m.Duplicates():
-            return f"repeat{s} an earlier value"
-        case m.Orphans(_, parent):
-            return f"{have} no match in {parent}"
-        case m.Invalid(_, values, None) if values is not None:
-            return f"{are} not in the list"
-        case m.Bound(_, comparison, limit):
-            side = {">=": "below", ">": "at or below", "<=": "above", "<": "at or above"}[comparison]
-            return f"{are} {side} {limit if isinstance(limit, str) else wording.number(limit, None)}"
-    return f"break{s} “{wording.promise(measure)}”"
-
-
 def _against_limit(rule: Rule, seen: Measurement, value: float, holds: bool) -> str:
     threshold = rule.threshold
     if _counts_bad_rows(rule, seen) and rule.tolerates_nothing:
         text = "." if holds else "; none are allowed."
     else:
-        text = f"; the limit is {wording.limit(threshold, rule.unit)}."
+        text = f"; the limit is {labels.limit(threshold, rule.unit)}."
     if threshold.upper is not None and value in (threshold.limit, threshold.upper):
         text += " That is exactly on a bound, and a range includes its bounds."
     if not holds and (passing := passing_threshold(rule, value)):
-        text += f" Would pass at {wording.limit(passing, rule.unit)}."
+        text += f" Would pass at {labels.limit(passing, rule.unit)}."
     return text

@@ -9,8 +9,9 @@ from decimal import Decimal
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
-from studio.contract.resolution import resolved_contract, resolved_rule
-from studio.contract.variables import hide_server_variables, hide_variables, variable_texts
+from studio.contract.measure_variables import variable_texts
+from studio.contract.resolution import hide_server_variables, resolved_contract, resolved_rule
+from studio.contract.variables import hide_variables
 from studio.document.numbers import measured_number
 from studio.errors import QueryFailed, StudioError
 from studio.sources import Session

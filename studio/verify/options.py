@@ -8,9 +8,9 @@ from pathlib import PurePath
 from typing import Any
 
 from studio.contract import Contract, Rule
-from studio.contract.model import text_of
-from studio.contract.quality import did_you_mean
+from studio.contract.mappings import text_of
 from studio.contract.variables import AllowedVariables, resolve_variables, with_environment
+from studio.contract.wording import did_you_mean
 from studio.errors import StudioError
 from studio.sources import Job, Session, Source
 from studio.sources.engines import ENGINES

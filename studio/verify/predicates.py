@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from studio.contract import Rule
 from studio.contract import measures as m
-from studio.contract.variables import resolve_measure
+from studio.contract.measure_variables import resolve_measure
 from studio.errors import StudioError
 from studio.sources.dialect import Key, identifier, operand
 from studio.sources.statements import dialect_of, read_unbound
@@ -54,7 +54,7 @@ def breaks(measure: m.Measure, scope: Scope) -> exp.Expr:
     broken = anywhere(column_value(field, scope), field.steps, lambda value: value_breaks(resolved, value, scope))
     return (
         all_of(broken, equal(when(misfit, exp.convert(1), exp.convert(0)), 0))
-        if misfit and isinstance(measure, m.Nulls | m.Missing)
+        if misfit and isinstance(measure, m.Absence)
         else broken
     )
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from studio.contract import Contract, Rule, wording
+from studio.contract import Contract, Rule, labels, wording
 from studio.contract import measures as m
 from studio.lint import Problem
 from studio.verify.measurement import Measurement
@@ -87,7 +87,7 @@ class Result:
 
     @property
     def id(self) -> str:
-        return self.rule.id or f"{wording.subject(self.rule)}.{self._written_as()}"
+        return self.rule.id or f"{labels.subject(self.rule)}.{self._written_as()}"
 
     @property
     def owner(self) -> str | None:
@@ -101,7 +101,7 @@ class Result:
 
     def to_json(self) -> dict[str, Any]:
         rule = self.rule
-        judged = not isinstance(rule.measure, m.Unchecked | m.Broken)
+        judged = not isinstance(rule.measure, m.NotRun)
         finite = self.value is not None and abs(self.value) != float("inf")
         samples = self.samples
         listed = (
@@ -131,7 +131,7 @@ class Result:
 
     def __str__(self) -> str:
         owner = f" Owner: {self.owner}." if self.owner else ""
-        rule = f"{wording.subject(self.rule)}  {wording.describe(self.rule)}"
+        rule = f"{labels.subject(self.rule)}  {labels.describe(self.rule)}"
         return f"{self.outcome.label}  {rule}: {self.message}{owner}"
 
     def _written_as(self) -> str:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from studio.contract import Contract
-from studio.contract.variables import hide_server_variables
+from studio.contract.resolution import hide_server_variables
 from studio.sources import Session, Source
 from studio.verify.options import Options
 

@@ -5,7 +5,7 @@ from itertools import count
 
 from studio.contract import ZERO, Contract, Rule, Threshold
 from studio.contract.spelling import plain_name
-from studio.contract.thresholds import round_down, round_up
+from studio.contract.threshold_edits import round_down, round_up
 from studio.verify.measurement import Measurement
 
 _ROOM = 0.2

@@ -7,19 +7,13 @@ from datetime import time
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial, reduce
+from typing import Any
 
 from sqlglot import exp
 
 from studio.contract import measures as m
-from studio.contract.column_types import (
-    EXACT_NUMBER,
-    ResolvedType,
-    decimal_size,
-    longest_text,
-    number_bounds,
-    widest_type,
-)
-from studio.contract.type_names import ANY, SqlType, parse_type
+from studio.contract.column_types import EXACT_NUMBER, ResolvedType, decimal_size, number_bounds, widest_type
+from studio.contract.type_names import ANY, SqlType, longest_text, parse_type
 from studio.contract.value_formats import (
     NUMBER_FORMATS,
     NUMBER_TYPES,
@@ -44,33 +38,27 @@ _JSON_KINDS = {"integer": "number", "map": "object", "vector": "array"} | dict.f
 
 
 def value_breaks(measure: m.Measure, value: Value, scope: Scope) -> exp.Expr:
-    match measure:
-        case m.Nulls():
-            return _absent(value)
-        case m.Missing(field, values):
-            return any_of(_absent(value), _among(value, values, scope.types.get(field)))
-        case m.Invalid(field, values, pattern):
-            tests = [] if values is None else [_among(value, values, scope.types.get(field))]
-            tests += [] if pattern is None else [value.dialect.matches(value.text, pattern)]
-            return all_of(value.is_present, negation(all_of(*tests)))
-        case m.Bound():
-            return _out_of_bounds(measure, value, scope)
-        case m.MultipleOf(_, step):
-            return _as_number(value, "`multipleOf`", lambda number: _not_a_multiple(number, Decimal(str(step))))
-        case m.Size():
-            return _wrong_size(measure, value)
-        case m.Dimensions():
-            return _wrong_dimensions(measure, value)
-        case m.Format():
-            return _wrong_format(measure, value, scope)
-        case m.UniqueItems():
-            array, name, item = value.each(m.ITEMS)
-            return value.dialect.fill(value.dialect.REPEATS, array, name, item.key)
-        case m.RequiredKeys(_, keys):
-            return _lacks_keys(value, keys)
-        case m.ColumnType():
-            return any_of(*type_tests(measure, value, scope))
-    raise StudioError(f"A {measure.kind} rule is not about single values.")
+    return VALUE_TESTS[type(measure)](measure, value, scope)
+
+
+def _missing(missing: m.Missing, value: Value, scope: Scope) -> exp.Expr:
+    return any_of(_absent(value), _among(value, missing.values, scope.types.get(missing.field)))
+
+
+def _invalid(invalid: m.Invalid, value: Value, scope: Scope) -> exp.Expr:
+    values, pattern = invalid.values, invalid.pattern
+    tests = [] if values is None else [_among(value, values, scope.types.get(invalid.field))]
+    tests += [] if pattern is None else [value.dialect.matches(value.text, pattern)]
+    return all_of(value.is_present, negation(all_of(*tests)))
+
+
+def _off_step(multiple: m.MultipleOf, value: Value, _: Scope) -> exp.Expr:
+    return _as_number(value, "`multipleOf`", lambda number: _not_a_multiple(number, Decimal(str(multiple.step))))
+
+
+def _repeats_an_item(value: Value) -> exp.Expr:
+    array, name, item = value.each(m.ITEMS)
+    return value.dialect.fill(value.dialect.REPEATS, array, name, item.key)
 
 
 def type_tests(promise: m.ColumnType, value: Value, scope: Scope) -> list[exp.Expr]:
@@ -314,3 +302,18 @@ def _json_tests(stated: ResolvedType, value: Value) -> list[exp.Expr]:
 def _is_other_json(value: Value, kind: str) -> exp.Expr:
     actual = value.dialect.fill(value.dialect.JSON_KIND, value.expression)
     return negation(_in(actual, [exp.Literal.string(kind), exp.Literal.string("null")]))
+
+
+VALUE_TESTS: dict[type[m.Measure], Callable[[Any, Value, Scope], exp.Expr]] = {
+    m.Nulls: lambda _measure, value, _: _absent(value),
+    m.Missing: _missing,
+    m.Invalid: _invalid,
+    m.Format: _wrong_format,
+    m.Bound: _out_of_bounds,
+    m.MultipleOf: _off_step,
+    m.Size: lambda size, value, _: _wrong_size(size, value),
+    m.Dimensions: lambda vector, value, _: _wrong_dimensions(vector, value),
+    m.UniqueItems: lambda _measure, value, _: _repeats_an_item(value),
+    m.RequiredKeys: lambda required, value, _: _lacks_keys(value, required.keys),
+    m.ColumnType: lambda promise, value, scope: any_of(*type_tests(promise, value, scope)),
+}

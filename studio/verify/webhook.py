@@ -8,8 +8,8 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
+from studio.contract import labels, wording
 from studio.contract import measures as m
-from studio.contract import wording
 from studio.errors import StudioError
 from studio.verify.results import Outcome, Report, Result
 
@@ -64,4 +64,4 @@ def _line(result: Result) -> str:
     else:
         found = result.message if only_counts else "It is outside its limit."
     owner = f" Owner: {result.owner}." if result.owner else ""
-    return f"{result.outcome.label} {wording.subject(result.rule)}, {wording.describe(result.rule)}: {found}{owner}"
+    return f"{result.outcome.label} {labels.subject(result.rule)}, {labels.describe(result.rule)}: {found}{owner}"

@@ -72,5 +72,4 @@ class MeasurementCache:
 
 def slot(table: str, measure: m.Measure) -> Hashable:
     """What stays the same when a rule's bound, list, pattern or query is edited."""
-    side = measure.comparison[0] if isinstance(measure, m.Bound | m.Size) else None
-    return table, measure.reads, measure.kind, side
+    return table, measure.reads, measure.kind, measure.topic

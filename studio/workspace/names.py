@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from studio.contract import Contract
-from studio.contract.model import text_of
+from studio.contract.mappings import text_of
 from studio.document import KeyPath
 from studio.document.values import value_at
 from studio.sources import TableEntry

@@ -7,7 +7,8 @@ from typing import Any
 
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
-from studio.contract.editing import add_rule, change_rule, drop_rule
+from studio.contract.changing import change_rule
+from studio.contract.editing import add_rule, drop_rule
 from studio.document import Document
 from studio.errors import EditRefused
 from studio.workspace.dropped_rules import Dropped, Part, parts_of

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from studio.contract import Contract, Rule, wording
+from studio.contract import Contract, Rule, labels
 from studio.contract import measures as m
 from studio.draft import Suggestion
-from studio.draft.suggestion import not_covered, topic
+from studio.draft.suggestion import not_covered, suggestion_topic
 from studio.verify import Measurement, MeasurementKey, Result, judge
 from studio.workspace.measurement_cache import MeasurementCache
 from studio.workspace.open_contract import OpenContract
@@ -68,7 +68,7 @@ class RuleRow:
         """All that a filter may match."""
         rule, suggestion = self.rule, self.suggestion
         state = self.result.outcome if self.result else "stale" if self.stale else ""
-        parts = [rule.column, wording.describe(rule), rule.measure.kind, rule.id, rule.dimension, rule.severity, state]
+        parts = [rule.column, labels.describe(rule), rule.measure.kind, rule.id, rule.dimension, rule.severity, state]
         parts += [suggestion.source, suggestion.confidence] if suggestion else []
         parts += ["finding near miss"] if suggestion and suggestion.finding else []
         return " ".join(filter(None, [*parts, "kept" if self.checked else "left out unchecked"])).casefold()
@@ -84,11 +84,11 @@ def rule_rows(opened: OpenContract, table_name: str | None, cache: MeasurementCa
     dropped = {each.rule for each in opened.dropped}
     # A suggestion that is not in the text is on offer, whether it was never written or its writing was undone.
     offered = opened.offered
-    refused = set(map(topic, offered))
+    refused = set(map(suggestion_topic, offered))
     offered += [
         each.rule
         for each in (not_covered(contract, suggestions.values()) if suggestions else ())
-        if each.rule not in dropped and not (each.checked and topic(each.rule) in refused)
+        if each.rule not in dropped and not (each.checked and suggestion_topic(each.rule) in refused)
     ]
 
     known = _Known(contract, cache, suggestions, by_measure, dropped)
@@ -115,5 +115,5 @@ def _shown(group: list[RuleRow]) -> list[RuleRow]:
 
 def _order(row: RuleRow) -> tuple[object, ...]:
     rule, measure = row.rule, row.rule.measure
-    upper = getattr(measure, "comparison", "").startswith("<")
+    upper = isinstance(measure, m.Limit) and not measure.is_lower
     return _RANKS.get(measure.kind, len(_RANKS)), measure.kind, upper, rule.id or rule.description or ""

@@ -14,7 +14,7 @@ from studio.compare.term_words import position
 from studio.contract import Rule, read_contract
 from studio.contract.measures import ITEMS, Field, Nulls
 from studio.contract.proposal_mark import is_proposal
-from studio.contract.thresholds import read_threshold
+from studio.contract.threshold_edits import read_threshold
 from studio.document import Document
 from studio.errors import EditRefused, StudioError
 from studio.sources import open_source

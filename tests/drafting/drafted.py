@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import studio
-from studio.contract import read_contract, wording
+from studio.contract import labels, read_contract
 from studio.draft import Draft
 from studio.draft.drafting import draft_contract
 from studio.sources import open_source
@@ -25,7 +25,7 @@ class Drafted:
     def rules(self, column, checked=True, table=None):
         """The labels of the suggestions on a column, or with None on the table."""
         return {
-            wording.describe(each.rule)
+            labels.describe(each.rule)
             for each in self.draft.suggestions
             if each.rule.column == column and each.checked == checked and table in (None, each.rule.table)
         }

@@ -8,10 +8,11 @@ import pytest
 
 from studio.contract import Rule, Spelling, Threshold, read_contract
 from studio.contract import measures as m
-from studio.contract.editing import add_rule, change_rule
-from studio.contract.rule_kinds import RULE_KINDS, build_measure, kind_of
+from studio.contract.changing import change_rule
+from studio.contract.editing import add_rule
+from studio.contract.rule_kinds import FORMS, build_measure
 from studio.contract.spelling import NeedsUpgrade
-from studio.contract.thresholds import nudge, read_threshold
+from studio.contract.threshold_edits import nudge, read_threshold
 from studio.document import Document
 from studio.errors import EditRefused
 from studio.lint import lint
@@ -80,13 +81,13 @@ def errors(document):
 
 
 def rule_of(document, key, setting):
-    kind, table = RULE_KINDS[key], read_contract(document).table("orders")
+    kind, table = FORMS[key], read_contract(document).table("orders")
     column = table.column(SAMPLES[key][0] or "")
     return Rule("orders", build_measure(kind, table, column, setting, None), kind.threshold, kind.unit)
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("key", RULE_KINDS)
+@pytest.mark.parametrize("key", FORMS)
 def test_a_rule_is_added_changed_dropped_and_restored(key, version):
     start = contract(BARE, version)
     rule = replace(rule_of(start, key, SAMPLES[key][1]), description="Finance relies on it.")
@@ -115,7 +116,7 @@ def test_a_rule_is_added_changed_dropped_and_restored(key, version):
         (now,) = promised(work.document)
         assert (now, now.description, errors(work.document)) == (new, new.description, []), work.document.text
         assert now.only_warns == (new.only_warns or key == "retention")
-        assert kind_of(now.measure)[0] == key
+        assert now.measure.as_form()[0] == key
         text = work.document.text
         work.drop(now)
         assert work.document.text == start.text

@@ -6,7 +6,8 @@ import pytest
 
 from studio.contract import Rule, Threshold, read_contract
 from studio.contract import measures as m
-from studio.contract.editing import add_rule, change_rule
+from studio.contract.changing import change_rule
+from studio.contract.editing import add_rule
 from tests.support.contracts import contract
 
 TABLE = "schema: [{name: t, properties: [{name: a, logicalType: timestamp}, {name: b, logicalType: timestamp}]}]\n"

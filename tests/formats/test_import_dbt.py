@@ -4,7 +4,7 @@ import pytest
 
 import studio
 from studio.api.converting import import_
-from studio.contract import Spelling, wording
+from studio.contract import Spelling, labels
 from studio.contract import measures as m
 from tests.formats.samples import EVERY_RULE_SQL, imported_text, reported, rules_in
 
@@ -16,7 +16,7 @@ def on_column(tests, column="code", more=""):
 
 def described(imported):
     rules = [rule for rule in rules_in(imported) if not isinstance(rule.measure, m.ColumnType)]
-    return sorted(f"{rule.column}: {wording.describe(rule)}{' (warn)' * rule.only_warns}" for rule in rules)
+    return sorted(f"{rule.column}: {labels.describe(rule)}{' (warn)' * rule.only_warns}" for rule in rules)
 
 
 def test_two_tests_are_mapped_and_an_in_house_one_is_kept_and_reported(tmp_path, cli):

@@ -5,8 +5,8 @@ import yaml
 
 import studio
 from studio.api.converting import import_
+from studio.contract import labels
 from studio.contract import measures as m
-from studio.contract import wording
 from studio.formats.account import Fate
 from tests.formats.samples import EVERY_RULE_SQL, imported_text, reported, rules_in
 
@@ -17,7 +17,7 @@ def sodacl(*checks, table="parcels"):
 
 def described(imported):
     rules = [rule for rule in rules_in(imported) if not isinstance(rule.measure, m.ColumnType)]
-    return sorted(f"{wording.describe(rule)}{' (warn)' * rule.only_warns}" for rule in rules)
+    return sorted(f"{labels.describe(rule)}{' (warn)' * rule.only_warns}" for rule in rules)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 import studio
 from studio.contract import read_contract
-from studio.contract.thresholds import read_threshold
+from studio.contract.threshold_edits import read_threshold
 from studio.formats.reports import REPORT_FORMATS, render_report
 from tests.support.contracts import contract
 

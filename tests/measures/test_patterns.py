@@ -125,7 +125,7 @@ def test_a_reference_to_a_group_that_may_not_match_is_an_error():
 )
 def test_a_broken_pattern_says_why(pattern, reason):
     with pytest.raises(StudioError, match=reason):
-        patterns.check_pattern(pattern)
+        patterns.parse_pattern(pattern)
 
 
 def test_a_date_pattern_accepts_exactly_the_days_of_the_calendar():

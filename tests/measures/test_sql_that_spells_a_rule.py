@@ -9,8 +9,8 @@ import pytest
 import studio
 from studio.contract import Rule, Threshold, read_contract
 from studio.contract import measures as m
+from studio.contract.labels import describe
 from studio.contract.spelling import quality_entry
-from studio.contract.wording import describe
 from studio.sources import open_source
 from studio.stream import BatchChecker
 from studio.verify import Options

@@ -10,7 +10,7 @@ import click
 
 from studio.cli import options
 from studio.cli.terminal import emit, refuse_to_replace, run_job, say
-from studio.contract import read_contract, wording
+from studio.contract import labels, read_contract, wording
 from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.errors import StudioError
@@ -107,7 +107,7 @@ def _update(document: Document, drift: Drift, output: Path | None, dry_run: bool
     if offers := [each for each in others if not each.finding]:
         say(f"{wording.count(len(offers), 'more rule')} could be kept. To choose, open the contract and press D.")
         for each in offers[:_MOST_LISTED]:
-            say(f"  [ ] {wording.subject(each.rule)}  {wording.describe(each.rule)}")
+            say(f"  [ ] {labels.subject(each.rule)}  {labels.describe(each.rule)}")
     _report(others, drift.draft.notes)
 
 
@@ -127,7 +127,7 @@ def _report(suggestions: Iterable[Suggestion], notes: Iterable[str]) -> None:
     if findings := [each for each in suggestions if each.finding]:
         say(f"{wording.count(len(findings), 'finding')} in the data:")
     for each in findings:
-        left_out = "" if each.checked else f" Left out: {wording.describe(each.rule)}"
+        left_out = "" if each.checked else f" Left out: {labels.describe(each.rule)}"
         say(f"  {'near miss' if each.source != 'history' else 'history':<11}{each}{left_out}")
     if undecided := sum(not each.checked for each in findings):
         say(

@@ -23,7 +23,8 @@ _DIALECTS = ("postgres", "duckdb", "sqlite", "mysql", "mariadb", "trino", "snowf
 def command(path: Path, dialect: str | None, output: Path | None, force: bool, **settings: Any) -> None:
     """Print the SQL that measures each rule, without a database."""
     from studio.api.compiling import compile_rules
-    from studio.contract.wording import count, describe, printable, subject
+    from studio.contract.labels import describe, subject
+    from studio.contract.wording import count, printable
 
     refuse_to_replace(output, force)
     compiled = list(compile_rules(path, dialect, left_out=options.say_left_out, **settings))

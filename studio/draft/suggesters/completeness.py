@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from studio.contract import Threshold, wording
 from studio.contract import measures as m
-from studio.contract.thresholds import round_down, round_up
+from studio.contract.threshold_edits import round_down, round_up
 from studio.draft.profile import POSSIBLE_STAND_INS, STAND_INS, ColumnProfile, TableProfile
 from studio.draft.writing import Candidate, Subject, are, confidence_from, propose
 from studio.verify import Measurement

@@ -8,7 +8,7 @@ from decimal import Decimal
 import sqlglot
 from sqlglot import exp
 
-from studio.contract import Spelling, wording
+from studio.contract import Spelling
 from studio.contract import measures as m
 from studio.draft.writing import Candidate, Subject, are, propose
 from studio.sources import ColumnInfo, TableInfo
@@ -63,7 +63,7 @@ def _check(subject: Subject, check: str, dialect: str) -> Iterator[Candidate]:
         text = part.sql(dialect)
         reason = f"Declared CHECK ({text})."
         for measure, listed in (native := list(_native(part, subject.table))):
-            promise = "Is one of the listed values." if listed else f"Declared: {wording.promise(measure)}."
+            promise = "Is one of the listed values." if listed else f"Declared: {measure.promise}."
             rule = subject.rule(measure, "values" if listed else "check", promise)
             yield propose(rule, "catalog", "high", reason, _BREAKS, listed=listed)
         if not native:

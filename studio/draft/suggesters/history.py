@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from studio.contract import Rule, Threshold, wording
 from studio.contract import measures as m
-from studio.contract.thresholds import round_down, round_up
+from studio.contract.threshold_edits import round_down, round_up
 from studio.draft import names
 from studio.draft.bands import FEWEST_DAYS, usual_range
 from studio.draft.profile import DAY, HISTORY_DAYS, ColumnProfile, Day, TableProfile

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from studio.contract import measures as m
 from studio.contract import wording
-from studio.contract.thresholds import round_up
+from studio.contract.threshold_edits import round_up
 from studio.draft import names
 from studio.draft.names import vocabulary
 from studio.draft.profile import ColumnProfile, TableProfile

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from studio.contract import measures as m
-from studio.contract.thresholds import round_up
+from studio.contract.threshold_edits import round_up
 from studio.draft import names
 from studio.draft.personal import classify_values
 from studio.draft.profile import POSSIBLE_STAND_INS, STAND_INS, ColumnProfile, TableProfile

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from studio.contract import ZERO, Rule, Threshold
-from studio.contract.model import mapping_of
+from studio.contract.mappings import mapping_of
 from studio.document.numbers import read_number
 from studio.formats.account import NoForm
 from studio.formats.dbt import jinja

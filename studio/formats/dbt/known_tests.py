@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
-from studio.contract.model import is_number
+from studio.contract.mappings import is_number
 from studio.document.numbers import read_number
 from studio.formats.account import NoForm
 from studio.formats.importing.outline import COMPARES_NULL_KEYS, Options

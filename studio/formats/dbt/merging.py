@@ -10,7 +10,7 @@ from typing import Any
 from studio.compare.rule_changes import label as rule_label
 from studio.compare.strictness import covers
 from studio.contract import Rule
-from studio.contract.model import mapping_of, text_of
+from studio.contract.mappings import mapping_of, text_of
 from studio.contract.type_names import parse_type
 from studio.document import KeyPath
 from studio.document.values import value_at

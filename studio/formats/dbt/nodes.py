@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from studio.contract.model import entries_of, mapping_of
+from studio.contract.mappings import entries_of, mapping_of
 from studio.document import Document
 from studio.formats.account import Entry, Fate, NoForm, Place
 from studio.formats.dbt import jinja

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from studio.contract.model import entries_of, mapping_of
+from studio.contract.mappings import entries_of, mapping_of
 from studio.document import Document
 from studio.document.files import read_text
 from studio.errors import StudioError

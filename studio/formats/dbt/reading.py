@@ -9,7 +9,7 @@ from typing import Any
 
 from studio.contract import Rule, Spelling, Threshold
 from studio.contract import measures as m
-from studio.contract.model import is_number, mapping_of
+from studio.contract.mappings import is_number, mapping_of
 from studio.document import Document
 from studio.errors import StudioError
 from studio.formats.account import Fate, NoForm, Place

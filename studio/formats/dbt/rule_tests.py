@@ -38,7 +38,8 @@ class WantedTest(NamedTuple):
 def data_test(rule: Rule, scope: Scope, relations: Relations, listed: Callable[[str], bool]) -> WantedTest:
     """`listed` tells whether dbt can name a column. Raises StudioError when the rule has no SQL."""
     column = sql.plain_column(rule)
-    test = _built_in(rule, scope, relations) if column and listed(column) and rule.unit == "rows" else None
+    built_in = BUILT_IN_TESTS.get(type(rule.measure)) if column and listed(column) and rule.unit == "rows" else None
+    test = built_in(rule.measure, _limits(rule), scope, relations) if built_in else None
     if test:
         return WantedTest(rule, column, _finished(test, rule, rule.description))
     test = _from_sql(rule, scope, relations)
@@ -48,24 +49,38 @@ def data_test(rule: Rule, scope: Scope, relations: Relations, listed: Callable[[
     )
 
 
-def _built_in(rule: Rule, scope: Scope, relations: Relations) -> DataTest | None:
-    limits = _limits(rule)
-    match rule.measure:
-        case m.Nulls():
-            return DataTest("not_null", {}, limits)
-        case m.Duplicates((field,)) if scope.dialect.name in sql.EXACT_ENGINES and not scope.column(field).type.is_json:
-            return DataTest("unique", {}, {"fail_calc": COUNTS_SURPLUS, **limits} if limits else {})
-        case m.Invalid(_, tuple(values), None) as measure if sql.values_fit(values, measure, scope):
-            if any(_UNSAFE_VALUE.search(str(value)) for value in values):
-                return None
-            arguments = {"values": list(values), **({} if isinstance(values[0], str) else {"quote": False})}
-            return DataTest("accepted_values", arguments, {"fail_calc": COUNTS_ROWS, **limits} if limits else {})
-        case m.Orphans(parent_steps=()) as link:
-            parent, (key,) = parent_of(link, scope)
-            to, name = relations(_other_schema(parent.schema, scope), parent.name), sql_name(key, scope.dialect.name)
-            call = re.fullmatch(r"\{\{ ((?:ref|source)\([^{}]*\)) \}\}", to)
-            return DataTest("relationships", {"to": call[1] if call else to, "field": jinja.escape(name)}, limits)
-    return None
+def _unique(key: m.Duplicates, limits: dict[str, Any], scope: Scope, _: Relations) -> DataTest | None:
+    if scope.dialect.name not in sql.EXACT_ENGINES or scope.column(key.fields[0]).type.is_json:
+        return None
+    return DataTest("unique", {}, {"fail_calc": COUNTS_SURPLUS, **limits} if limits else {})
+
+
+def _accepted_values(invalid: m.Invalid, limits: dict[str, Any], scope: Scope, _: Relations) -> DataTest | None:
+    values = invalid.values or ()
+    if invalid.pattern is not None or not sql.values_fit(values, invalid, scope):
+        return None
+    if any(_UNSAFE_VALUE.search(str(value)) for value in values):
+        return None
+    arguments = {"values": list(values), **({} if isinstance(values[0], str) else {"quote": False})}
+    return DataTest("accepted_values", arguments, {"fail_calc": COUNTS_ROWS, **limits} if limits else {})
+
+
+def _relationships(link: m.Orphans, limits: dict[str, Any], scope: Scope, relations: Relations) -> DataTest | None:
+    if link.parent_steps:
+        return None
+    parent, (key,) = parent_of(link, scope)
+    to, name = relations(_other_schema(parent.schema, scope), parent.name), sql_name(key, scope.dialect.name)
+    call = re.fullmatch(r"\{\{ ((?:ref|source)\([^{}]*\)) \}\}", to)
+    return DataTest("relationships", {"to": call[1] if call else to, "field": jinja.escape(name)}, limits)
+
+
+# The kinds that dbt has a test for. Any other, and any that one of these cannot say, goes out as the SQL of verify.
+BUILT_IN_TESTS: dict[type[m.Measure], Callable[[Any, dict[str, Any], Scope, Relations], DataTest | None]] = {
+    m.Nulls: lambda _nulls, limits, _scope, _: DataTest("not_null", {}, limits),
+    m.Duplicates: _unique,
+    m.Invalid: _accepted_values,
+    m.Orphans: _relationships,
+}
 
 
 def _from_sql(rule: Rule, scope: Scope, relations: Relations) -> DataTest:

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
-from studio.contract.model import entries_of
+from studio.contract.mappings import entries_of
 from studio.document import Document, KeyPath
 from studio.document.layout import Entry as Lines
 from studio.document.parse import BOM

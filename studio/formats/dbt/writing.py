@@ -8,7 +8,7 @@ from typing import Any
 from studio.contract import Column, Contract, Rule, Spelling, Table
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
-from studio.contract.model import mapping_of, text_of
+from studio.contract.mappings import mapping_of, text_of
 from studio.contract.spelling import plain_name
 from studio.errors import StudioError
 from studio.formats.account import Account, NoForm

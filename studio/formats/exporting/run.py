@@ -6,8 +6,8 @@ from pathlib import Path
 
 from studio.contract import Contract
 from studio.contract.discovery import FileKind, recognise
-from studio.contract.quality import did_you_mean
 from studio.contract.resolution import resolved_contract
+from studio.contract.wording import did_you_mean
 from studio.document.files import read_text
 from studio.errors import StudioError
 from studio.formats.exporting.targets import TARGETS, Exported, Settings

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from studio.contract import Rule, Threshold, wording
+from studio.contract import Rule, Threshold, labels
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.document.numbers import exact, measured_number
@@ -26,7 +26,7 @@ EXACT_ENGINES = ("postgres", "duckdb", "snowflake", "bigquery", "trino")
 
 
 def refuse_unless_checked(rule: Rule) -> None:
-    if isinstance(rule.measure, m.Unchecked | m.Broken):
+    if isinstance(rule.measure, m.NotRun):
         raise NoForm(rule.measure.reason)
 
 
@@ -112,5 +112,5 @@ def comparison(threshold: Threshold, *, fails: bool = False) -> str:
 
 
 def title(rule: Rule) -> str:
-    words = " ".join(wording.describe(rule).split())
+    words = " ".join(labels.describe(rule).split())
     return rule.description or (f"{rule.column}: {words}" if rule.column else words)

@@ -8,7 +8,7 @@ from typing import Any
 
 from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
-from studio.contract.model import text_of
+from studio.contract.mappings import text_of
 from studio.contract.type_names import fits_logical_type, parse_type
 from studio.contract.variables import resolve_variables, with_environment
 from studio.errors import StudioError

@@ -12,7 +12,7 @@ from studio.contract import measures as m
 from studio.contract.editing import write_rules
 from studio.contract.model import DRAFT_VERSION, SCHEMA_PROPERTY
 from studio.contract.reading import read_tables
-from studio.contract.spelling import SIZED_TYPES, placements, plain_name
+from studio.contract.spelling import placements, plain_name
 from studio.contract.type_names import parse_type
 from studio.document import Document, KeyPath
 from studio.errors import EditRefused
@@ -95,22 +95,7 @@ def _nested(column: dict[str, Any], steps: tuple[str | None, ...]) -> dict[str, 
 
 def _imply(column: dict[str, Any], measure: m.Measure) -> None:
     """An option needs a logical type. A column without one gets the type that its check takes for granted."""
-    logical = None
-    match measure:
-        case m.Bound(_, _, str(limit)):
-            logical = "date" if re.fullmatch(r"[0-9-]+", limit) else "timestamp" if "-" in limit[:5] else "time"
-        case m.Bound() | m.MultipleOf():
-            logical = "number"
-        case m.Size(_, of):
-            logical = SIZED_TYPES[of]
-        case m.Invalid(_, None):
-            logical = "string"
-        case m.Format(_, _, logical_type):
-            logical = logical_type
-        case m.UniqueItems():
-            logical = "array"
-        case m.RequiredKeys():
-            logical = "object"
+    logical = next(iter(measure.logical_types), None)
     if logical and column.get("logicalType") in (None, "object" if logical == "array" else None):
         rest = {key: column.pop(key) for key in list(column) if key not in ("name", "physicalName")}
         column.update({"logicalType": logical} | rest | {"logicalType": logical})
@@ -184,7 +169,7 @@ def _note_null_differences(outline: Outline) -> None:
         (rule.table, rule.measure.field)
         for check in outline.checks
         for rule in check.rules
-        if isinstance(rule.measure, m.Nulls | m.Missing) and rule.tolerates_nothing
+        if isinstance(rule.measure, m.Absence) and rule.tolerates_nothing
     }
     for check in outline.checks:
         keys = [(rule.table, field) for rule in check.rules for field in rule.measure.reads]

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
-from studio.contract.model import is_number
-from studio.contract.sql_spelling import count_where
+from studio.contract.mappings import is_number
+from studio.contract.measures.limits import OPPOSITE
+from studio.contract.measures.queries import count_where
+from studio.contract.patterns import parse_pattern
 from studio.contract.variables import PLACEHOLDERS
 from studio.errors import StudioError
 from studio.formats.account import NoForm
 from studio.formats.importing.outline import FoundTable
 from studio.formats.names import sql_name
-from studio.sources.patterns import check_pattern
 
-_OPPOSITE = {">=": "<", ">": "<=", "<=": ">", "<": ">="}
 _NOT_ECMA = re.compile(r"\[:\w+:\]|\\[AZzyYmMpPQ]|\(\?[a-zA-Z]")
 _FILLED_IN = re.compile(r"\$\{|\{(" + "|".join(PLACEHOLDERS) + r")\}")
 _NAME_PART = re.compile(r'(?:"[^"]*"|`[^`]*`|\[[^]]*\]|[^.])+')
@@ -107,14 +107,14 @@ class Site:
 
     def beyond(self, comparison: m.Comparison, limit: Any) -> Breach:
         measure = m.Bound(self.field, comparison, limit) if is_number(limit) else None
-        return Breach(lambda: f"{self.value} {_OPPOSITE[comparison]} {self.literal(limit)}", measure)
+        return Breach(lambda: f"{self.value} {OPPOSITE[comparison]} {self.literal(limit)}", measure)
 
     def length(self, comparison: m.Comparison, limit: Any) -> Breach:
         if not is_number(limit) or limit % 1 or limit < 0:
             raise NoForm(f"`{limit}` is not a length.")
         edge = int(limit) + {">": 1, "<": -1}.get(comparison, 0)
         measure = m.Size(self.field, "characters", ">=" if comparison[0] == ">" else "<=", edge)
-        return Breach(lambda: f"LENGTH({self.value}) {_OPPOSITE[comparison]} {int(limit)}", measure)
+        return Breach(lambda: f"LENGTH({self.value}) {OPPOSITE[comparison]} {int(limit)}", measure)
 
     def mismatch(self, pattern: str) -> Breach:
         measure = m.Invalid(self.field, pattern=pattern) if _is_ecma(pattern) else None
@@ -275,7 +275,7 @@ def _is_ecma(pattern: str) -> bool:
     if _NOT_ECMA.search(pattern.replace("\\\\", "")):
         return False
     try:
-        check_pattern(pattern)
+        parse_pattern(pattern)
     except StudioError as fault:
         raise NoForm(str(fault)) from None
     return True

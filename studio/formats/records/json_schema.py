@@ -8,7 +8,7 @@ from typing import Any
 from studio.contract import Contract
 from studio.contract import measures as m
 from studio.contract.date_patterns import date_regex
-from studio.contract.model import text_of
+from studio.contract.mappings import text_of
 from studio.contract.spelling import plain_name
 from studio.contract.value_formats import TEXT_FORMATS
 from studio.contract.values import Typed

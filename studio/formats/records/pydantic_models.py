@@ -12,7 +12,7 @@ from studio.contract import Contract, Rule
 from studio.contract import measures as m
 from studio.contract.column_types import FLOAT_WHOLE
 from studio.contract.date_patterns import date_regex, is_iso_8601, strptime_formats
-from studio.contract.model import text_of
+from studio.contract.mappings import text_of
 from studio.contract.spelling import plain_name
 from studio.contract.value_formats import TEXT_FORMATS, TIME_TYPES
 from studio.contract.values import Typed

@@ -2,21 +2,17 @@
 
 import operator
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
 from decimal import Decimal
+from typing import Any
 
 from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
-from studio.contract.column_types import (
-    ResolvedType,
-    decimal_size,
-    longest_text,
-    number_bounds,
-    resolve_type,
-    widest_type,
-)
-from studio.contract.type_names import SqlType
+from studio.contract.column_types import ResolvedType, decimal_size, number_bounds, resolve_type, widest_type
+from studio.contract.patterns import parse_pattern
+from studio.contract.type_names import SqlType, longest_text
 from studio.contract.value_formats import (
     NUMBER_FORMATS,
     OPEN_FORMATS,
@@ -27,7 +23,6 @@ from studio.contract.value_formats import (
 from studio.contract.values import Moment, Typed, read_limit, read_values, time_bound
 from studio.errors import StudioError
 from studio.formats.account import Account, NoForm
-from studio.sources.patterns import check_pattern
 from studio.sources.source import zone_named
 
 _COMPARES = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
@@ -53,7 +48,7 @@ class Places:
 
 
 # Lists and bounds are read as the field's type. Of `Invalid`, only the pattern is left.
-Demand = Listed | Limit | Places | m.ValueMeasure
+Demand = Listed | Limit | Places | m.Invalid | m.MultipleOf | m.Size | m.UniqueItems | m.RequiredKeys
 
 
 @dataclass
@@ -145,7 +140,7 @@ def records(contract: Contract, verdicts: Verdicts) -> list[Record]:
 
 def _refuse_unless_per_record(rule: Rule) -> None:
     measure = rule.measure
-    if isinstance(measure, m.Unchecked | m.Broken):
+    if isinstance(measure, m.NotRun):
         raise NoForm(measure.reason)
     if not isinstance(measure, m.ValueMeasure | m.Query):
         raise NoForm("It is about many rows, and a record is judged alone.")
@@ -155,34 +150,46 @@ def _refuse_unless_per_record(rule: Rule) -> None:
         raise NoForm("Its limit is on the whole table, so one record cannot break it.")
 
 
+def _format_demands(format_: m.Format, value: Value) -> list[Demand]:
+    """A pattern or a range, so that the record formats need not know formats."""
+    if format_.name in NUMBER_FORMATS:
+        least, most = (Decimal(str(end)) for end in NUMBER_FORMATS[format_.name])
+        return [Limit(">=", least), Limit("<=", most)]
+    if value.type in TIME_TYPES or format_.name in OPEN_FORMATS:
+        return []  # how a time is written is part of its type
+    if fault := format_fault(format_.name, format_.logical_type):
+        raise NoForm(fault)
+    return [m.Invalid(format_.field, pattern=text_pattern(format_.name, format_.logical_type))]
+
+
+def _list_demands(invalid: m.Invalid, value: Value) -> list[Demand]:
+    parse_pattern(invalid.pattern or "")
+    listed: list[Demand] = [] if invalid.values is None else [Listed(_listed(invalid.values, value), allowed=True)]
+    return listed if invalid.pattern is None else [*listed, replace(invalid, values=None)]
+
+
+def _bound_demands(bound: m.Bound, value: Value) -> list[Demand]:
+    limit = read_limit(bound.limit, value.resolved.type)
+    if limit is None or (isinstance(limit, Decimal) and not limit.is_finite()):
+        raise NoForm(f"`{bound.limit}` is not a finite number, a date or a time.")
+    return [Limit(bound.comparison, limit)]
+
+
+# Each kind of value rule, in the few terms that Pydantic and JSON Schema are written from.
+DEMANDS: dict[type[m.Measure], Callable[[Any, Value], list[Demand]]] = {
+    m.Nulls: lambda _nulls, _: [],
+    m.Missing: lambda missing, value: [Listed(_listed(missing.values, value), allowed=False)],
+    m.Invalid: _list_demands,
+    m.Format: _format_demands,
+    m.Bound: _bound_demands,
+    m.Dimensions: lambda v, _: [m.Size(v.field, "items", ">=", v.count), m.Size(v.field, "items", "<=", v.count)],
+    **dict.fromkeys((m.MultipleOf, m.Size, m.UniqueItems, m.RequiredKeys), lambda measure, _: [measure]),
+}
+
+
 def _demand(value: Value, rule: Rule, measure: m.ValueMeasure) -> None:
-    """Formats become patterns or ranges, so that the record formats need not know them."""
-    value.required |= isinstance(measure, m.Nulls | m.Missing)
-    demands: list[Demand] = [] if isinstance(measure, m.Nulls) else [measure]
-    match measure:
-        case m.Format(_, name) if name in NUMBER_FORMATS:
-            least, most = (Decimal(str(end)) for end in NUMBER_FORMATS[name])
-            demands = [Limit(">=", least), Limit("<=", most)]
-        case m.Format(_, name) if value.type in TIME_TYPES or name in OPEN_FORMATS:
-            demands = []  # how a time is written is part of its type
-        case m.Format(field, name, logical):
-            if fault := format_fault(name, logical):
-                raise NoForm(fault)
-            demands = [m.Invalid(field, pattern=text_pattern(name, logical))]
-        case m.Invalid(_, values, pattern):
-            check_pattern(pattern or "")
-            demands = [Listed(_listed(values, value), allowed=True)] if values is not None else []
-            demands += [replace(measure, values=None)] if pattern is not None else []
-        case m.Dimensions(field, length):
-            demands = [m.Size(field, "items", ">=", length), m.Size(field, "items", "<=", length)]
-        case m.Missing(_, values):
-            demands = [Listed(_listed(values, value), allowed=False)]
-        case m.Bound(_, sign, written):
-            limit = read_limit(written, value.resolved.type)
-            if limit is None or (isinstance(limit, Decimal) and not limit.is_finite()):
-                raise NoForm(f"`{written}` is not a finite number, a date or a time.")
-            demands = [Limit(sign, limit)]
-    for demand in demands:
+    value.required |= isinstance(measure, m.Absence)
+    for demand in DEMANDS[type(measure)](measure, value):
         needed = _types_for(demand)
         if needed and value.type is None:
             value.resolved = replace(value.resolved, type=widest_type(needed[0]))
@@ -226,17 +233,9 @@ def _types_for(demand: Demand) -> tuple[str, ...]:
             return ("time",)
         case Limit(_, datetime()):
             return ("timestamp", "date")
-        case Limit() | m.MultipleOf():
+        case Limit():
             return ("number", "integer")
-        case m.Size(_, of):
-            return ({"characters": "string", "items": "array", "properties": "object"}[of],)
-        case m.Invalid():
-            return ("string",)
-        case m.UniqueItems():
-            return ("array",)
-        case m.RequiredKeys():
-            return ("object",)
-    return ()
+    return demand.logical_types if isinstance(demand, m.Measure) else ()
 
 
 def _listed(values: tuple[m.Scalar, ...], value: Value) -> tuple[Typed, ...]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from studio.contract import wording
+from studio.contract import labels, wording
 from studio.verify import Outcome, Report
 
 _LEVELS = {Outcome.ERROR: "error", Outcome.FAIL: "error", Outcome.WARN: "warning", Outcome.SKIPPED: "notice"}
@@ -16,7 +16,7 @@ def render(report: Report) -> str:
     for result in report.listed:
         if level := "error" if report.strict and result.was_not_run else _LEVELS.get(result.outcome):
             rule, contract = result.rule, result.contract
-            title = f"{result.outcome}: {wording.subject(rule)} {wording.describe(rule)}"
+            title = f"{result.outcome}: {labels.subject(rule)} {labels.describe(rule)}"
             message = result.message + (f" Owner: {result.owner}." if result.owner else "")
             lines.append(annotation(level, message, contract.document.path, line=contract.line(rule), title=title))
     lines.append(annotation("error", report.summary, None) if report.checked_nothing else report.summary)

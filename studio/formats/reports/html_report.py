@@ -1,6 +1,6 @@
 """One page that needs no other file."""
 
-from studio.contract import wording
+from studio.contract import labels, wording
 from studio.formats.markup import Html, html, html_page, html_table, tag
 from studio.formats.reports.sections import MISMATCH_TITLES, dimension_table, mismatch_rows, sections
 from studio.verify import Report, Result
@@ -30,7 +30,7 @@ def _row(result: Result) -> tuple[object, ...]:
     if result.measurement.sql:
         found.append(_folded("SQL", tag("pre", result.measurement.sql)))
     label = tag("span", result.outcome.label, css=result.outcome)
-    return label, wording.subject(result.rule), wording.describe(result.rule), html(*found), result.owner or ""
+    return label, labels.subject(result.rule), labels.describe(result.rule), html(*found), result.owner or ""
 
 
 def _folded(title: str, content: Html) -> Html:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from studio.contract import wording
+from studio.contract import labels, wording
 from studio.formats.reports.sections import place
 from studio.verify import Outcome, Report, Result, Run
 
@@ -57,8 +57,8 @@ def _describe(suite: Element, run: Run) -> None:
 
 
 def _case(result: Result, strict: bool) -> Element:
-    name = f"{result.id}: {wording.describe(result.rule)}"
-    case = Element("testcase", classname=wording.subject(result.rule), name=name)
+    name = f"{result.id}: {labels.describe(result.rule)}"
+    case = Element("testcase", classname=labels.subject(result.rule), name=name)
     details = [result.message, result.owner and f"Owner: {result.owner}", place(result), result.measurement.sql]
     tag = {Outcome.FAIL: "failure", Outcome.ERROR: "error", Outcome.SKIPPED: "skipped"}.get(result.outcome)
     tag = "error" if strict and result.was_not_run else tag

@@ -1,6 +1,6 @@
 """For a pull request or a job summary."""
 
-from studio.contract import wording
+from studio.contract import labels
 from studio.formats.markup import markdown, markdown_table
 from studio.formats.reports.sections import MISMATCH_TITLES, dimension_table, mismatch_rows, sections
 from studio.verify import Outcome, Report
@@ -13,7 +13,7 @@ def render(report: Report) -> str:
     if report.problems:
         blocks += ["### Problems in the contract", "\n".join(f"- {markdown(each)}" for each in report.problems)]
     for outcome, heading, results in sections(report):
-        rows = [(wording.subject(r.rule), wording.describe(r.rule), r.message, r.owner or "") for r in results]
+        rows = [(labels.subject(r.rule), labels.describe(r.rule), r.message, r.owner or "") for r in results]
         table = markdown_table(("Subject", "Rule", "Found", "Owner"), rows)
         if outcome is Outcome.PASS:
             blocks.append(f"<details><summary>{heading}</summary>\n\n{table}\n\n</details>")

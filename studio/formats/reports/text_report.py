@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from studio.contract import wording
+from studio.contract import labels, wording
 from studio.formats.reports.sections import MISMATCH_TITLES, dimension_table, mismatch_rows, place, sections
 from studio.verify import Outcome, Report, Result
 
@@ -30,7 +30,7 @@ def render(report: Report, colour: bool = False) -> str:
 
 
 def _result(result: Result) -> Iterator[str]:
-    title = _line(f"{wording.subject(result.rule)}  {wording.describe(result.rule)}")
+    title = _line(f"{labels.subject(result.rule)}  {labels.describe(result.rule)}")
     yield f"  {click.style(result.outcome.label, _COLOURS.get(result.outcome))}  {title}"
     yield f"      {_line(result.message)}"
     if result.outcome is not Outcome.SKIPPED:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from studio.contract import ZERO, Rule, Threshold
-from studio.contract.model import is_number
+from studio.contract.mappings import is_number
 from studio.formats.account import NoForm
 from studio.formats.importing.outline import COMPARES_NULL_KEYS, Check, Options
 from studio.formats.importing.site import Site, condition, within

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from studio.contract import Rule
-from studio.contract.model import mapping_of, text_of
+from studio.contract.mappings import mapping_of, text_of
 from studio.document import Document
 from studio.formats.account import Fate, NoForm, Place
 from studio.formats.importing.outline import Check, Found, Options, Outline, listed

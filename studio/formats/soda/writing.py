@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from studio.contract import ZERO, Column, Contract, Rule, Table, Threshold
 from studio.contract import measures as m
-from studio.contract.model import text_of
+from studio.contract.mappings import text_of
 from studio.contract.spelling import plain_name
 from studio.contract.type_names import parse_type
 from studio.document import Document

@@ -18,8 +18,8 @@ from weakref import WeakValueDictionary
 
 from sqlglot import exp
 
-from studio.contract.column_types import EXACT_NUMBER, FLOAT_DIGITS, FLOAT_WHOLE, decimal_size, integer_range
-from studio.contract.type_names import SqlType, parse_type
+from studio.contract.column_types import EXACT_NUMBER, FLOAT_DIGITS, FLOAT_WHOLE, decimal_size
+from studio.contract.type_names import SqlType, integer_range, parse_type
 from studio.errors import ConnectionFailed, QueryFailed
 from studio.scratch import Scratch
 from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo

@@ -15,7 +15,7 @@ from typing import Any
 from sqlglot import exp
 
 from studio.contract import Contract
-from studio.contract.model import Column, Table
+from studio.contract.tables import Column, Table
 from studio.contract.type_names import ANY, SqlType, parse_type
 from studio.errors import ConnectionFailed, QueryFailed
 from studio.sources.catalog import ColumnInfo, Constraints, Misfits, TableEntry, TableInfo, match_name

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from studio.contract.column_types import EXACT_NUMBER, decimal_size, integer_range
+from studio.contract.column_types import EXACT_NUMBER, decimal_size
 from studio.contract.date_patterns import is_iso_8601, strptime_formats
-from studio.contract.type_names import SqlType
+from studio.contract.type_names import SqlType, integer_range
 from studio.sources.files.sql_text import text, texts
 
 DecimalMark = Literal[".", ","]

@@ -1,7 +1,7 @@
 """The type that each column of a text file is read as: the contract's, or else one that all its values fit."""
 
-from studio.contract.column_types import UNSTATED, ResolvedType
-from studio.contract.type_names import SqlType
+from studio.contract.column_types import ResolvedType
+from studio.contract.type_names import UNSTATED, SqlType
 from studio.sources.files import spellings
 from studio.sources.files.spellings import Target
 from studio.sources.files.sql_text import Run, text, texts

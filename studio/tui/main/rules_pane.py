@@ -6,7 +6,7 @@ from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from studio.contract import Rule, Spelling, wording
+from studio.contract import Rule, Spelling, labels, wording
 from studio.contract import measures as m
 from studio.lint import Problem
 from studio.lint.problem import is_within
@@ -108,7 +108,7 @@ class RulesPane(Pane):
         if row.stale:
             return prose("This rule changed since it was measured. Press `v` to verify it.", "warning")
         about = row.suggestion.reason if row.suggestion else row.rule.description or ""
-        return Text.assemble(paint(f"{wording.describe(row.rule)}  "), prose(about, "muted"))
+        return Text.assemble(paint(f"{labels.describe(row.rule)}  "), prose(about, "muted"))
 
     def on_resize(self) -> None:
         self._fit_columns()
@@ -178,8 +178,8 @@ class RulesPane(Pane):
 
 def _label(rule: Rule, role: str, room: int) -> Text:
     """The threshold and the severity tell a rule from its twin, so it is the words that are shortened."""
-    measure, (words, limit) = rule.measure, wording.describe_in_parts(rule)
-    tail = Text.assemble(paint(wording.brief(limit), role), paint(" · warns" if rule.only_warns else "", "muted"))
+    measure, (words, limit) = rule.measure, labels.describe_in_parts(rule)
+    tail = Text.assemble(paint(labels.brief(limit), role), paint(" · warns" if rule.only_warns else "", "muted"))
     if isinstance(measure, m.Query):
         words = wording.mid_sentence(words)
     elif isinstance(measure, m.Invalid) and measure.values and not measure.pattern:

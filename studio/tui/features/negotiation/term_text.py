@@ -109,7 +109,7 @@ def story(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool)
     elif result := evidence.result(rule):
         lines.append(prose(result.message.partition(" Would pass at ")[0], "muted"))
     elif isinstance(rule.measure, m.Unchecked):
-        lines += [paint(f"{wording.promise(rule.measure)}. {rule.measure.reason}", "muted")]
+        lines += [paint(f"{rule.measure.promise}. {rule.measure.reason}", "muted")]
     if roomy and line.term.standing and line.term.standing.description:
         lines.append(paint(f"The contract says: {line.term.standing.description}", "muted"))
     return Text("\n").join(lines)

@@ -18,7 +18,7 @@ from studio.compare.terms import State, Term
 from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.spelling import NeedsUpgrade
-from studio.contract.thresholds import nudge
+from studio.contract.threshold_edits import nudge
 from studio.errors import NothingToDo, StudioError
 from studio.tui import keys
 from studio.tui.app import StudioApp
@@ -293,7 +293,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
     def _open_form(self) -> None:
         line, start, negotiation = self.line, self._working_rule(), self.negotiation
         table = negotiation.contract.table(start.table)
-        if table is None or isinstance(start.measure, m.Unchecked | m.Broken):
+        if table is None or isinstance(start.measure, m.NotRun):
             raise StudioError("This term is only words, with no limit to move. Take a side with ← or →.")
 
         def put(typed: Rule) -> None:

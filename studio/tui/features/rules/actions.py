@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from studio.contract import Rule, Spelling, wording
+from studio.contract import Rule, Spelling, labels
 from studio.contract import measures as m
 from studio.contract.spelling import NeedsUpgrade
-from studio.contract.thresholds import nudge
+from studio.contract.threshold_edits import nudge
 from studio.errors import StudioError
 from studio.tui.app import StudioApp
 from studio.tui.features.lint.actions import offer_upgrade
@@ -39,7 +39,7 @@ def toggle(app: StudioApp) -> None:
 def edit(app: StudioApp) -> None:
     row = app.selection.need_row()
     rule, document = row.rule, app.selection.need_contract().editable.document
-    has_no_threshold = isinstance(rule.measure, m.ColumnType | m.Unchecked | m.Broken)
+    has_no_threshold = not rule.measure.has_threshold
     if app.selection.marked_rules:
         many(app)
     elif not (has_no_threshold or rule.spelling is Spelling.PRIMARY_KEY):
@@ -92,7 +92,7 @@ def open_rule_form(app: StudioApp, start: Rule, row: RuleRow | None = None) -> N
         if row and row.checked:
             opened.change(_as_now(opened, row.rule), rule)
         elif rule in opened.contract.rules:
-            raise StudioError(f"The contract already has `{wording.describe(rule)}` there.")
+            raise StudioError(f"The contract already has `{labels.describe(rule)}` there.")
         else:
             opened.keep(rule)
 
@@ -145,7 +145,7 @@ def _kept(app: StudioApp, rule: Rule, left_out: list[Rule]) -> None:
     _edited(app, rule)
     twin = next((each for each in left_out if each.measure == rule.measure), None)
     if twin and all(row.rule != twin for row in app.selection.rows):
-        kept, gone = (wording.limit(each.threshold, each.unit) for each in (rule, twin))
+        kept, gone = (labels.limit(each.threshold, each.unit) for each in (rule, twin))
         app.say(f"Kept the rule with the limit `{kept}`, in place of its twin with `{gone}`. Press `u` to undo.")
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from studio.contract import Rule, Spelling
-from studio.contract.thresholds import nudge, read_threshold
+from studio.contract.threshold_edits import nudge, read_threshold
 from studio.contract.wording import count
 from studio.errors import StudioError
 from studio.sources import Job

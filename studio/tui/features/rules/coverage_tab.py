@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from studio.contract import Rule, wording
+from studio.contract import Rule, labels, wording
 from studio.contract.measures import Field
 from studio.tui import keys
 from studio.tui.main.pane import Tab
@@ -61,7 +61,7 @@ class CoverageTab(Tab):
             return Text()
         dimension = DIMENSIONS[self.dimension]
         if rules := row[2][dimension]:
-            kinds = "; ".join(dict.fromkeys(map(wording.describe, rules[:50])))
+            kinds = "; ".join(dict.fromkeys(map(labels.describe, rules[:50])))
             return paint(f"{wording.count(len(rules), 'rule')} on the {dimension} of {row[1] or 'the table'}: {kinds}")
         return prose(f"Nothing checks the {dimension} of {row[1] or 'the table'}. Press `enter` to start a rule.")
 

@@ -7,11 +7,11 @@ from textual.app import ComposeResult
 from textual.timer import Timer
 from textual.widgets import Input, Label, Select, Static, TextArea
 
-from studio.contract import Column, Contract, Rule, Table, wording
+from studio.contract import Column, Contract, Rule, Table, labels
 from studio.contract import measures as m
-from studio.contract.rule_kinds import RULE_KINDS, build_measure, kind_of, with_types_of
+from studio.contract.rule_kinds import FORMS, build_measure
 from studio.contract.spelling import NeedsUpgrade
-from studio.contract.thresholds import in_unit, read_threshold
+from studio.contract.threshold_edits import in_unit, read_threshold
 from studio.errors import StudioError
 from studio.tui import keys
 from studio.tui.features.rules.preview import Preview
@@ -38,14 +38,14 @@ class RuleForm(Dialog[Rule]):
         new: bool,
         preview: Preview | None = None,
     ) -> None:
-        title = f"Add a rule to {table.name}" if new else f"{wording.subject(start)}: {wording.describe(start)}"
+        title = f"Add a rule to {table.name}" if new else f"{labels.subject(start)}: {labels.describe(start)}"
         super().__init__(title, ("enter/^s", "done"), ("tab", "next field"), *([("^r", "run")] if preview else []))
         self.on_needs_upgrade: Callable[[NeedsUpgrade], object] = self.complain
         self._preview, self._result = preview, Static(classes="preview")
         self._pause: Timer | None = None
         self._contract, self._start, self._apply, self._new = contract, start, apply, new
         self._table, self._columns = table, list(table.fields.values())
-        known = kind_of(start.measure)
+        known = start.measure.as_form()
         self._first_kind, self._first_setting = (known[0], known[1]) if known else ("", "")
         self._shown_kind = self._first_kind
         names = [
@@ -54,11 +54,11 @@ class RuleForm(Dialog[Rule]):
         ]
         place = next((i for i, column in enumerate(self._columns) if (column.field,) == start.subject), _WHOLE_TABLE)
         self._column = Select(names, value=place, allow_blank=False, compact=True)
-        kinds = [(kind.title, key) for key, kind in RULE_KINDS.items()]
+        kinds = [(kind.title, key) for key, kind in FORMS.items()]
         self._kind = Select(kinds, value=self._first_kind or "nulls", allow_blank=False, compact=True)
         self._setting = Input("" if self._is_sql else self._first_setting, compact=True)
         self._query = TextArea(self._first_setting if self._is_sql else "", compact=True)
-        self._first_threshold = wording.limit(start.threshold, start.unit)
+        self._first_threshold = labels.limit(start.threshold, start.unit)
         self._threshold = Input(self._first_threshold, compact=True)
         severities = [("Fail the run", False), ("Only warn", True)]
         self._warns = Select(severities, value=start.only_warns, allow_blank=False, compact=True)
@@ -69,7 +69,7 @@ class RuleForm(Dialog[Rule]):
 
     @property
     def _is_sql(self) -> bool:
-        return self._shown_kind in RULE_KINDS and RULE_KINDS[self._shown_kind].is_sql
+        return self._shown_kind in FORMS and FORMS[self._shown_kind].is_sql
 
     @property
     def waiting(self) -> bool:
@@ -127,8 +127,8 @@ class RuleForm(Dialog[Rule]):
     def on_select_changed(self, changed: Select.Changed) -> None:
         if changed.select is self._kind and changed.value != self._shown_kind:
             self._shown_kind = str(changed.value)
-            kind = RULE_KINDS[self._shown_kind]
-            self._threshold.value = wording.limit(kind.threshold, kind.unit)
+            kind = FORMS[self._shown_kind]
+            self._threshold.value = labels.limit(kind.threshold, kind.unit)
             self._show_fields()
         self.on_input_changed()
 
@@ -146,25 +146,25 @@ class RuleForm(Dialog[Rule]):
             self.answer(rule)
 
     def _show_fields(self) -> None:
-        kind = RULE_KINDS.get(self._shown_kind)
+        kind = FORMS.get(self._shown_kind)
         self._query_field.display = self._is_sql
         self._setting_field.display = bool(kind and kind.setting) and not self._is_sql
         if kind and kind.setting:
             (self._query_field if kind.is_sql else self._setting_field).query_one(Label).update(kind.setting)
             self._setting.placeholder = self._query.placeholder = kind.example
-        self._explanation.update(prose((kind or RULE_KINDS["nulls"]).threshold_help, "muted"))
+        self._explanation.update(prose((kind or FORMS["nulls"]).threshold_help, "muted"))
 
     def _rule(self) -> Rule:
         rule, key = self._start, self._shown_kind
         setting = self._query.text if self._is_sql else self._setting.value
         if key and (self._new or setting != self._first_setting):
-            kind, place = RULE_KINDS[key], self._column.value if self._new else None
+            kind, place = FORMS[key], self._column.value if self._new else None
             column: Column | None = next((c for c in self._columns if (c.field,) == rule.subject), None)
             if isinstance(place, int):
                 column = None if place == _WHOLE_TABLE else self._columns[place]
             measure = build_measure(kind, self._table, column, setting, self._contract.dialect)
             if not self._new and isinstance(measure, m.Invalid) and isinstance(rule.measure, m.Invalid):
-                measure = with_types_of(measure, rule.measure)
+                measure = measure.with_types_of(rule.measure)
             rule = Rule(rule.table, measure, kind.threshold, kind.unit) if self._new else replace(rule, measure=measure)
             rule = in_unit(rule, rule.unit)
         if self._new or self._threshold.value != self._first_threshold:

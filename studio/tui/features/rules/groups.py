@@ -7,7 +7,7 @@ from typing import NamedTuple
 from studio.contract import Rule, Spelling
 from studio.contract import measures as m
 from studio.contract.wording import count
-from studio.draft.suggestion import topic
+from studio.draft.suggestion import suggestion_topic
 from studio.errors import StudioError
 from studio.tui.app import StudioApp
 from studio.tui.widgets.dialog import Choice, Picker
@@ -48,12 +48,16 @@ def _choices(rows: Sequence[RuleRow]) -> Iterator[Choice[RuleGroup]]:
             for group in _groups_of(row):
                 groups[group].append(row)
     in_order = sorted(groups, key=lambda g: ([*_WAYS].index(g[0]), _FIRST.index(g[1]) if g[0] == "confidence" else 0))
-    decided = {topic(row.rule) for row in rows if row.checked and row.suggestion and not row.suggestion.checked}
+    decided = {
+        suggestion_topic(row.rule) for row in rows if row.checked and row.suggestion and not row.suggestion.checked
+    }
     for way, name in in_order:
         members = groups[way, name]
         # Of a strict rule and its tolerance, only the first is kept.
         offered = {
-            topic(row.rule): row.rule for row in reversed(members) if not row.checked and topic(row.rule) not in decided
+            suggestion_topic(row.rule): row.rule
+            for row in reversed(members)
+            if not row.checked and suggestion_topic(row.rule) not in decided
         }
         kept = [row.rule for row in members if row.checked]
         for keep, rules in ((False, kept), (True, list(reversed(offered.values())))):

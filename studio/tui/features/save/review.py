@@ -10,7 +10,7 @@ from textual.widgets import Input, Static
 from studio.compare.change import Bump, Change
 from studio.compare.comparison import Comparison
 from studio.compare.text_diff import text_diff
-from studio.contract import Rule, wording
+from studio.contract import Rule, labels
 from studio.contract.wording import count
 from studio.draft.suggestion import undecided
 from studio.errors import StudioError
@@ -214,7 +214,7 @@ def _loose_ends(opened: OpenContract, failures: list[Result]) -> Iterator[str]:
         first = f"Line {errors[0].line}: {errors[0].message}"
         yield f"The contract is not valid ({count(len(errors), 'problem')}), so `studio verify` will not pass. {first}"
     if failures:
-        named = "; ".join(f"{wording.subject(each.rule)} {wording.describe(each.rule)}" for each in failures[:2])
+        named = "; ".join(f"{labels.subject(each.rule)} {labels.describe(each.rule)}" for each in failures[:2])
         yield f"{count(len(failures), 'rule')} did not pass: {named}{'; …' if failures[2:] else '.'}"
     if not opened.contract.owner:
         yield "No owner is named. Press `P` to name the team and the purpose."

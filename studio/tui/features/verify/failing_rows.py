@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from studio.contract import wording
+from studio.contract import labels
 from studio.contract.spelling import plain_name
 from studio.contract.wording import count
 from studio.document.files import write_text
@@ -42,7 +42,7 @@ class FailingRowsTab(PageTab):
                 "Press `f` for the rows that break this rule, or `W` for the commonest values among them.", "muted"
             )
         request, rows = fetched
-        title = paint(f"{wording.subject(row.rule)}  {wording.describe(row.rule)}", "bold")
+        title = paint(f"{labels.subject(row.rule)}  {labels.describe(row.rule)}", "bold")
         if not rows.rows:
             return Text.assemble(title, "\n", paint("No row breaks this rule.", "success"))
         first, total = request.page * PAGE_SIZE, row.seen.bad_rows if row.seen else None

@@ -4,7 +4,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widgets import Static
 
-from studio.contract import wording
+from studio.contract import labels
 from studio.errors import StudioError
 from studio.tui.app import StudioApp
 from studio.tui.features.verify.actions import verify
@@ -48,7 +48,7 @@ class GateDialog(Dialog[Dependency]):
         lines = [
             Text.assemble(
                 outcome_label(each.outcome),
-                paint(f"  {wording.subject(each.rule)}  {wording.describe(each.rule)}: ", "bold"),
+                paint(f"  {labels.subject(each.rule)}  {labels.describe(each.rule)}: ", "bold"),
                 prose(each.message),
             )
             for each in notable[:_MOST_BLOCKERS]

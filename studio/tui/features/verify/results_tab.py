@@ -7,7 +7,7 @@ from textual.containers import VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Static
 
-from studio.contract import wording
+from studio.contract import labels
 from studio.tui.main.pane import Tab
 from studio.tui.text import age, outcome_label, paint, prose
 from studio.tui.widgets.action_screen import Perform
@@ -49,7 +49,7 @@ class ResultsTab(Tab):
         workspace, was = self.workspace, self.rows.current
         rows = [(opened, result) for opened in workspace.contracts for result in workspace.results(opened)]
         rows.sort(key=lambda row: _RANK[row[1].outcome])
-        longest = max((cell_len(wording.subject(result.rule)) for _, result in rows[:200]), default=1)
+        longest = max((cell_len(labels.subject(result.rule)) for _, result in rows[:200]), default=1)
         self.rows.columns = [ListColumn(width=9), ListColumn(width=min(longest, 28)), ListColumn()]
         self.rows.show(rows)
         if was and self.rows.has_focus:
@@ -87,7 +87,7 @@ class ResultsTab(Tab):
         if result is None:
             return
         rule, seen = result.rule, result.measurement
-        title = paint(f"  {wording.subject(rule)}  {wording.describe(rule)}", "bold")
+        title = paint(f"  {labels.subject(rule)}  {labels.describe(rule)}", "bold")
         facts = [
             result.owner and f"Owner: {result.owner}",
             rule.dimension,
@@ -118,6 +118,6 @@ def _cells(row: Row) -> list[Text]:
     result = row[1]
     return [
         outcome_label(result.outcome),
-        paint(wording.subject(result.rule)),
-        paint(result.message if result.measurement.mismatches else wording.describe(result.rule), "muted"),
+        paint(labels.subject(result.rule)),
+        paint(result.message if result.measurement.mismatches else labels.describe(result.rule), "muted"),
     ]

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import Static, TextArea
 
-from studio.contract import Rule, wording
+from studio.contract import Rule, labels, wording
 from studio.contract.measures import Query
 from studio.errors import StudioError
 from studio.sources import Source
@@ -116,4 +116,4 @@ def keep_query(app: StudioApp, rule: Rule) -> None:
         opened.keep(kept := rule_that_passes(opened.editable, rule, seen))
         app.selection.go_to_rule(opened, kept)
         app.main.focus_pane("rules")
-        app.say(f"Kept, with the limit {wording.limit(kept.threshold, '')}. Press `enter` to describe it.", "success")
+        app.say(f"Kept, with the limit {labels.limit(kept.threshold, '')}. Press `enter` to describe it.", "success")

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from studio.contract import wording
+from studio.contract import labels
 from studio.tui import keys
 from studio.tui.main.pane import PageTab
 from studio.tui.text import paint, prose, style
@@ -33,4 +33,4 @@ class SqlTab(PageTab):
         text = paint(row.seen.sql)
         text.highlight_regex(_CLAUSES, style("primary"))
         text.highlight_regex("'[^']*'", style("success"))
-        return Text.assemble(paint(f"{wording.subject(row.rule)}  {wording.describe(row.rule)}\n", "bold"), text)
+        return Text.assemble(paint(f"{labels.subject(row.rule)}  {labels.describe(row.rule)}\n", "bold"), text)

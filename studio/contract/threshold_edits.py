@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from studio.contract import measures as m
 from studio.contract.durations import time_unit
-from studio.contract.rule import OPERATOR_SIGNS, ZERO, Rule, Threshold
-from studio.contract.sql_spelling import condition_of, count_where
+from studio.contract.measures.queries import condition_of, count_where
+from studio.contract.rule import Rule
+from studio.contract.threshold import OPERATOR_SIGNS, ZERO, Threshold
 from studio.document.numbers import read_number
 from studio.errors import EditRefused
 
@@ -48,7 +49,7 @@ def nudge(rule: Rule, up: bool) -> Rule:
         return replace(rule, measure=replace(measure, limit=max(measure.limit + (1 if up else -1), 0)))
     if rule.tolerates_nothing and isinstance(measure, m.Bound) and not isinstance(measure.limit, str):
         return replace(rule, measure=replace(measure, limit=_step(measure.limit, up, whole=measure.limit % 1 == 0)))
-    if isinstance(measure, m.ColumnType | m.Unchecked | m.Broken) or isinstance(old.limit, bool):
+    if not measure.has_threshold or isinstance(old.limit, bool):
         raise EditRefused("This rule has no threshold to move.")
     if old.upper is not None:
         low, high = _step(old.limit, not up), _step(old.upper, up)

@@ -92,7 +92,7 @@ _QUANTIFIER = r"([*+?])|\{([0-9]{1,9})(,([0-9]{0,9}))?\}"
 _NAME = r"<((?![0-9])[\w$]+)>"
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=8192)
 def parse_pattern(pattern: str) -> Group:
     """Raises StudioError with the reason."""
     reader = _Reader(pattern)
@@ -252,3 +252,36 @@ def _in_any_case(characters: Characters) -> Characters:
     cases = (ord(other) for letter in letters for other in (letter.lower(), letter.upper()) if len(other) == 1)
     properties = tuple(("L" if name in ("Lu", "Ll", "Lt") else name, wanted) for name, wanted in characters.properties)
     return replace(characters, ranges=merged((*characters.ranges, *((c, c) for c in cases))), properties=properties)
+
+
+def matches_everything(pattern: str) -> bool:
+    try:
+        return any(map(_branch_matches_everything, parse_pattern(pattern).branches))
+    except StudioError:
+        return False
+
+
+def _branch_matches_everything(nodes: tuple[Node, ...]) -> bool:
+    """A search finds the empty text anywhere. Between `^` and `$` it takes a run of any characters."""
+    if len(nodes) == 1 and isinstance(nodes[0], Group) and not nodes[0].look:
+        return any(map(_branch_matches_everything, nodes[0].branches))
+    starts, ends = nodes[:1] == (Anchor("^"),), nodes[-1:] == (Anchor("$"),)
+    inner = nodes[starts : len(nodes) - ends]
+    return all(map(_may_be_empty, inner)) and (not (starts and ends) or any(map(_is_any_text, inner)))
+
+
+def _may_be_empty(node: Node) -> bool:
+    if isinstance(node, Group):
+        return not node.look and any(all(map(_may_be_empty, branch)) for branch in node.branches)
+    return isinstance(node, Repeat) and (node.least == 0 or _may_be_empty(node.node))
+
+
+def _is_any_text(node: Node) -> bool:
+    """`.*` counts, though it stops at a line's end."""
+    if isinstance(node, Group):
+        return any(len(branch) == 1 and _is_any_text(branch[0]) for branch in node.branches)
+    if not (isinstance(node, Repeat) and node.most is None and isinstance(node.node, Characters)):
+        return False
+    ends = {code for span in _LINE_ENDS for code in span}
+    refused = node.node.ranges if node.node.negated else complement(node.node.ranges)
+    return not node.node.properties and all(last - first < 2 and {first, last} <= ends for first, last in refused)

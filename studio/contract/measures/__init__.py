@@ -1,0 +1,63 @@
+"""The kinds of rule, a family to a file. `base.Measure` says what each declares."""
+
+import pkgutil
+from importlib import import_module
+
+from studio.contract.fields import ITEMS, MAP_KEYS, MAP_VALUES, Comparison, Field, Scalar, value_list
+from studio.contract.measures.ages import CLOCK_SKEW, Age, Freshness, Retention
+from studio.contract.measures.base import KINDS, FieldMeasure, Measure, ValueMeasure
+from studio.contract.measures.containers import Dimensions, RequiredKeys, UniqueItems
+from studio.contract.measures.formats import Format
+from studio.contract.measures.keys import Duplicates, KeyMeasure, Orphans
+from studio.contract.measures.limits import Bound, Limit, Size
+from studio.contract.measures.lists import Invalid
+from studio.contract.measures.multiples import MultipleOf
+from studio.contract.measures.not_run import Broken, NotRun, Unchecked, UnresolvedAge
+from studio.contract.measures.nulls import Absence, Missing, Nulls
+from studio.contract.measures.queries import Query
+from studio.contract.measures.structure import ColumnType, RowCount, TableShape
+
+__all__ = [
+    "CLOCK_SKEW",
+    "ITEMS",
+    "KINDS",
+    "MAP_KEYS",
+    "MAP_VALUES",
+    "Absence",
+    "Age",
+    "Bound",
+    "Broken",
+    "ColumnType",
+    "Comparison",
+    "Dimensions",
+    "Duplicates",
+    "Field",
+    "FieldMeasure",
+    "Format",
+    "Freshness",
+    "Invalid",
+    "KeyMeasure",
+    "Limit",
+    "Measure",
+    "Missing",
+    "MultipleOf",
+    "NotRun",
+    "Nulls",
+    "Orphans",
+    "Query",
+    "RequiredKeys",
+    "Retention",
+    "RowCount",
+    "Scalar",
+    "Size",
+    "TableShape",
+    "Unchecked",
+    "UniqueItems",
+    "UnresolvedAge",
+    "ValueMeasure",
+    "value_list",
+]
+
+# A new file's kinds join KINDS without being listed here.
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
