@@ -12,8 +12,8 @@ from studio.contract import measures as m
 from studio.contract import read_contract
 from studio.document import Document
 from studio.sources import open_source
-from studio.verify import Options
-from studio.verify.history import history
+from studio.verification import Options
+from studio.verification.inspect.history import history
 
 EXAMPLE = "odcs-examples/postgresql-adventureworks-contract.odcs.yaml"
 CHANGES = {"column removed", "rule added: unique", "table removed"}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import studio
 from benchmarks.harness import STUDIO, peer, process, public_data, report, side_by_side
-from studio.api.converting import export, import_
+from studio.api.conversions import export, import_
 from studio.document import Document
 
 EXAMPLE = "odcs-examples/postgresql-adventureworks-contract.odcs.yaml"

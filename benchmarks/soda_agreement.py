@@ -11,7 +11,7 @@ from pathlib import Path
 import studio
 from benchmarks.harness import peer, process
 from benchmarks.orders import bench
-from studio.api.converting import export, import_
+from studio.api.conversions import export, import_
 from studio.contract import measures as m
 from studio.demo.database import build_postgres
 from studio.locations import shipped

@@ -2,16 +2,22 @@ import os
 import shutil
 import uuid
 from pathlib import Path
+from textwrap import dedent, indent
 
 import pytest
 from click.testing import CliRunner
 
+import studio
 from studio.cli import studio as studio_command
 from studio.demo.database import build_duckdb, build_postgres
 from studio.locations import shipped
 from studio.sources import open_source
+from tests.support.contracts import contract
 from tests.support.databases import Database
+from tests.support.git import new_repo
 from tests.support.postgres import HOW_TO_INSTALL, PostgresServer, find_programs
+
+pytest.register_assert_rewrite("tests.sources.engines.conformance")
 
 
 @pytest.fixture(autouse=True)
@@ -113,3 +119,19 @@ def demo(tmp_path, dairy_duck):
     folder = shutil.copytree(shipped("sample_db") / "contracts", tmp_path / "demo")
     shutil.copy(dairy_duck.url, folder / "dairy.duckdb")
     return folder
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch):
+    return new_repo(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def check(db):
+    """Verifies the body of table `t` on each engine."""
+
+    def run(body, version="v3.1.0", head="", **options):
+        table = "schema:\n  - name: t\n" + indent(dedent(body).lstrip("\n"), "    ")
+        return studio.verify(contract(dedent(head).lstrip("\n") + table, version), db.url, **options)
+
+    return run

@@ -7,8 +7,8 @@ from typing import Any
 from studio.contract.discovery import LeftOut, find_contracts
 from studio.document import Document
 from studio.errors import StudioError
-from studio.lint import Problem
-from studio.lint import lint as lint_document
+from studio.linter import Problem
+from studio.linter import lint as lint_document
 
 Loadable = Document | str | os.PathLike[str]
 
@@ -43,7 +43,7 @@ def lint(contracts: Loadable | Iterable[Loadable], json_schema: str | os.PathLik
 
 def fix(contract: Loadable) -> Document:
     """The contract with every quick fix made that needs no guess. Nothing is saved."""
-    from studio.lint.fixing import fix_all
+    from studio.linter.fixes.quick_fixes import fix_all
 
     return fix_all(contract if isinstance(contract, Document) else load(contract)).document
 

@@ -76,7 +76,7 @@ def run(command: Command) -> Command:
 
 def _webhook(_context: click.Context, _parameter: click.Parameter, url: str | None) -> str | None:
     if url is not None:
-        from studio.verify.webhook import check_address
+        from studio.verification.webhook import check_address
 
         check_address(url)
     return url
@@ -93,7 +93,7 @@ def _replaceable(context: click.Context, _parameter: click.Parameter, path: Path
 def _may_be_a_report(path: Path) -> bool:
     """A contract, a database or a file of rows is none."""
     from studio.contract.discovery import is_contract_text
-    from studio.sources.files.locating import file_format
+    from studio.sources.files.file_search import file_format
 
     with path.open("rb") as stream:
         head = stream.read(1_000_000)

@@ -20,9 +20,9 @@ from studio.errors import StudioError
 
 if TYPE_CHECKING:
     from studio.stream import BatchChecker
-    from studio.stream.ends import Ends, Place
-    from studio.stream.kafka_settings import KafkaSettings
-    from studio.stream.message import Say
+    from studio.stream.endpoints import Ends, Place
+    from studio.stream.io.message import Say
+    from studio.stream.kafka.settings import KafkaSettings
 
 _SHARED = (
     click.option("--clean-topic", metavar="TOPIC", help="Send good records to this topic."),
@@ -96,8 +96,8 @@ def checker_for(path: Path, given: Mapping[str, Any], topic: str | None = None) 
 
 @contextmanager
 def open_ends(contract: Contract, given: Mapping[str, Any], say: Say) -> Iterator[Ends]:
-    from studio.stream.ends import Ends
-    from studio.stream.stopping import stop_on_signals
+    from studio.stream.endpoints import Ends
+    from studio.stream.shutdown import stop_on_signals
 
     uses_kafka = any(given.get(name) is not None for name in ("topic", "clean_topic", "dead_letter_topic"))
     if not uses_kafka and any(given[name] for name in ("brokers", "server", "kafka_config")):
@@ -110,7 +110,7 @@ def open_ends(contract: Contract, given: Mapping[str, Any], say: Say) -> Iterato
 
 
 def _settings(contract: Contract, given: Mapping[str, Any]) -> KafkaSettings:
-    from studio.stream.kafka_settings import kafka_hosts, kafka_settings
+    from studio.stream.kafka.settings import kafka_hosts, kafka_settings
 
     brokers, name, hosts = given["brokers"], given["server"], kafka_hosts(contract)
     if name is not None:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from studio.cli.terminal import say
 from studio.contract import labels, wording
 from studio.stream import Batch
-from studio.stream.watching import Alerts, BrokenRules, Tally
+from studio.stream.monitor import Alerts, BrokenRules, Tally
 
 _MOST_LISTED = 10
 

@@ -9,6 +9,7 @@ from studio.errors import StudioError
 
 MARK = "studioProposal"
 FOLDER = "proposals"
+REQUESTED_BY = "requestedBy"  # the custom property that names the consumer behind a term
 
 
 def mark_of(document: Document) -> dict[str, Any] | None:

@@ -15,7 +15,7 @@ from studio.document.files import read_text, write_text
 from studio.document.fragments import block
 from studio.document.layout import Entry, Unspliceable
 from studio.document.lines import Position, line_starts
-from studio.document.moving import copy, move
+from studio.document.moves import copy, move
 from studio.document.parse import BOM, Parse, parse
 from studio.document.reparse import reparse
 from studio.document.syntax_errors import YamlError

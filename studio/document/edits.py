@@ -5,9 +5,9 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from studio.document import fragments
+from studio.document.anchors import handed_over, unmerged, written_out
 from studio.document.layout import Unspliceable, put
 from studio.document.parse import Parse
-from studio.document.sharing import handed_over, unmerged, written_out
 from studio.document.splice import Splice, adding, checked, locate, removing, replacing
 from studio.document.tree import ALIAS, FLOW, KeyPath, Place
 from studio.document.values import ABSENT, changed, dotted, holds, same, value_at

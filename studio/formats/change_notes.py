@@ -1,6 +1,6 @@
 """The changes between versions, as Markdown for a pull request."""
 
-from studio.compare.comparison import Comparison, Diff
+from studio.diff.comparison import Comparison, Diff
 from studio.formats.markup import markdown, markdown_table
 
 

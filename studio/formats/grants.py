@@ -6,13 +6,13 @@ from typing import Any
 
 from studio.contract import Contract, Table
 from studio.contract.mappings import entries_of, text_of
-from studio.contract.spelling import plain_name
+from studio.contract.write.placement import plain_name
 from studio.document import KeyPath
 from studio.errors import StudioError
 from studio.formats.account import Account, Fate
-from studio.formats.exporting.targets import Exported, Settings
-from studio.formats.exporting.warehouse import Warehouse
-from studio.formats.names import sql_name
+from studio.formats.exports.targets import Exported, Settings
+from studio.formats.exports.warehouse import Warehouse
+from studio.formats.sql_names import sql_name
 
 _READS = {"read", "readonly", "ro", "r", "select", "view", "query", "only"}
 _WRITES = {"write", "readwrite", "rw", "admin", "owner", "all", "full", "and"}

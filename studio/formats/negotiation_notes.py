@@ -1,17 +1,17 @@
 """A negotiation as Markdown, for a pull request."""
 
-from studio.compare import line_words
-from studio.compare.comparison import Comparison
-from studio.compare.evidence import Evidence
-from studio.compare.negotiation import Line, Negotiation
-from studio.compare.on_data import held_against
-from studio.compare.term_words import position
-from studio.compare.terms import State
 from studio.contract import Rule
+from studio.diff.comparison import Comparison
+from studio.diff.failing_data import held_against
+from studio.diff.positions import position
 from studio.formats.change_notes import changes_markdown
 from studio.formats.markup import markdown, markdown_table
-from studio.verify import Outcome
-from studio.verify.history import CAVEAT
+from studio.negotiation import line_text
+from studio.negotiation.evidence import Evidence
+from studio.negotiation.session import Line, Negotiation
+from studio.negotiation.terms import State
+from studio.verification import Outcome
+from studio.verification.inspect.history import CAVEAT
 
 
 def negotiation_markdown(negotiation: Negotiation, evidence: Evidence, comparison: Comparison | None = None) -> str:
@@ -39,10 +39,10 @@ def _row(negotiation: Negotiation, evidence: Evidence, line: Line) -> tuple[str,
     theirs = _side(line.asked, evidence) if sound else position(line.asked)
     if len(negotiation.proposals) > 1:
         theirs = f"{line.consumer}: {theirs}" + " (strictest)" * (line.consumer in term.strictest)
-    tightest = evidence.tightest(line_words.shown_rule(negotiation, line)) if sound else None
-    outcome = "agreed " * (line.state is State.AGREED) + line_words.outcome(line)
+    tightest = evidence.tightest(line_text.shown_rule(negotiation, line)) if sound else None
+    outcome = "agreed " * (line.state is State.AGREED) + line_text.outcome(line)
     conflict = " (conflict)" * ((term, line.consumer) in negotiation.conflicts)
-    observed = line_words.observed(negotiation, evidence, line)
+    observed = line_text.observed(negotiation, evidence, line)
     return (
         negotiation.name(term),
         _side(term.standing, evidence),
@@ -60,7 +60,7 @@ def _side(rule: Rule | None, evidence: Evidence) -> str:
 
 
 def _notes(negotiation: Negotiation, evidence: Evidence, line: Line) -> list[str]:
-    remarks = [_prose(remark) for remark in line_words.remarks(negotiation, line)]
+    remarks = [_prose(remark) for remark in line_text.remarks(negotiation, line)]
     if line.ask and not line.ask.problem:
         result = evidence.result(line.ask.rule)
         if sql := negotiation.unread_sql(line.ask.rule):

@@ -9,12 +9,12 @@ from typing import Any
 from studio.contract import Contract, Rule, Table, labels
 from studio.contract import measures as m
 from studio.contract.mappings import entries_of, mapping_of, text_of
-from studio.contract.spelling import plain_name
+from studio.contract.write.placement import plain_name
 from studio.formats import markup
 from studio.formats.account import Account
-from studio.formats.exporting.targets import Exported, Settings
-from studio.formats.promises import promise
-from studio.verify import Outcome, Report, Result
+from studio.formats.exports.targets import Exported, Settings
+from studio.formats.rule_sentences import promise
+from studio.verification import Outcome, Report, Result
 
 Cell = str | Outcome
 
@@ -162,8 +162,8 @@ def _paragraphs(text: str | None) -> list[str]:
 def _todays_report(contract: Contract, settings: Settings) -> Report | None:
     if settings.source is None:
         return None
-    from studio.verify import Options
-    from studio.verify.run import verify_rules
+    from studio.verification import Options
+    from studio.verification.run import verify_rules
 
     options = Options(settings.schema, variables=settings.variables)
     return Report(tuple(verify_rules(contract, contract.rules, settings.source, options, settings.job)))

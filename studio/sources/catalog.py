@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from studio.contract.type_names import SqlType
+from studio.contract.types.type_names import SqlType
 
 if TYPE_CHECKING:
     from sqlglot import exp

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from sqlglot import exp
 
     from studio.contract import Contract
-    from studio.sources.dialect import Dialect
+    from studio.sources.sql.dialect import Dialect
 
 Row = tuple[Any, ...]
 DEFAULT_TIMEOUT = 600.0

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from studio.errors import ConnectionFailed
-from studio.scratch import Scratch
 from studio.sources.engines import engine as engine_named
 from studio.sources.engines.sqlite import Sqlite
 from studio.sources.source import Source
+from studio.temporary_folders import Scratch
 
 _SET_IN_SESSION = """SELECT name, setting FROM pg_settings WHERE name = 'search_path' AND source = 'session'
     UNION ALL SELECT 'role', current_setting('role') WHERE current_setting('role') <> 'none'"""

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from studio.stream.verdicts import Batch, Breach, Rejected
+from studio.stream.check.verdicts import Batch, Breach, Rejected
 
 if TYPE_CHECKING:
-    from studio.stream.checker import BatchChecker
+    from studio.stream.check.checker import BatchChecker
 
 __all__ = ["Batch", "BatchChecker", "Breach", "Rejected"]
 
@@ -14,6 +14,6 @@ def __getattr__(name: str) -> Any:
     # The checker loads DuckDB and sqlglot, which the app's dialog for a topic must not wait for.
     if name != "BatchChecker":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from studio.stream.checker import BatchChecker
+    from studio.stream.check.checker import BatchChecker
 
     return BatchChecker

@@ -11,9 +11,9 @@ from typing import Any
 
 import msgspec
 
-from studio.stream.checker import BatchChecker
-from studio.stream.message import Input, Message
-from studio.stream.verdicts import Breach
+from studio.stream.check.checker import BatchChecker
+from studio.stream.check.verdicts import Breach
+from studio.stream.io.message import Input, Message
 
 FORMAT = 1
 HEADER = "contract-studio.quarantine"

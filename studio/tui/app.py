@@ -24,7 +24,7 @@ from studio.tui.textual_internals import AppWithSafeTraceback
 from studio.tui.themes import DEFAULT_THEME, colours, load_themes
 from studio.tui.typeahead import Typeahead
 from studio.tui.widgets.action_screen import ActionScreen, Perform
-from studio.verify import Options
+from studio.verification import Options
 from studio.workspace.jobs import Step
 from studio.workspace.workspace import Workspace
 

@@ -6,7 +6,7 @@ import time
 from rich.text import Text
 
 from studio.contract.wording import printable
-from studio.verify import Outcome
+from studio.verification import Outcome
 
 # The current theme's colours by role: muted, primary, accent, success, warning, error and so on.
 PALETTE: dict[str, str] = {}

@@ -6,7 +6,7 @@ from studio.contract import Contract
 from studio.document import KeyPath
 from studio.document.fragments import Style, scalar
 from studio.document.values import ABSENT, value_at
-from studio.lint.shape import Shape, place_at
+from studio.linter.schema.shape import Shape, place_at
 from studio.workspace.forms import Setting, keys_for
 from studio.workspace.indentation import Cursor
 from studio.workspace.names import Catalog, Offer, names_for

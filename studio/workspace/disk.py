@@ -4,7 +4,7 @@ from pathlib import Path
 
 from studio.document import Document
 from studio.document.files import read_text
-from studio.document.merging import Winner, merge
+from studio.document.merge import Winner, merge
 from studio.workspace.open_contract import OpenContract
 
 Stamp = tuple[int, int, int] | None

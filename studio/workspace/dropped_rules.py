@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from studio.contract import Contract, Rule
-from studio.contract.editing import add_rule, sla_elements, written_at
 from studio.contract.measures import Field
-from studio.contract.spelling import RULE_GROUPS
+from studio.contract.write.add_drop import add_rule, sla_elements, written_at
+from studio.contract.write.placement import RULE_GROUPS
 from studio.document import Document, KeyPath
 from studio.document.values import ABSENT
 

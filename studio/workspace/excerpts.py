@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from studio.contract import Contract, Rule, Spelling, Table
 from studio.contract import measures as m
-from studio.contract.reading import read_tables
+from studio.contract.read.reader import read_tables
 from studio.document import Document, KeyPath
 from studio.document.layout import Entry
 from studio.document.parse import BOM

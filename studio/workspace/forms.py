@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from studio.contract import Contract
-from studio.contract.editing import KEY_ORDER, key_above
+from studio.contract.write.add_drop import KEY_ORDER, key_above
 from studio.document import Document, KeyPath
 from studio.document.fragments import Style, inline
 from studio.document.parse import plain_value
 from studio.document.values import ABSENT
 from studio.errors import EditRefused
-from studio.lint.shape import Place, Shape, place_at
+from studio.linter.schema.shape import Place, Shape, place_at
 
 _SCALAR_TYPES = {"string", "number", "integer", "boolean"}
 _TYPE_WORDS = {"integer": "a whole number", "number": "a number", "boolean": "true or false", "string": "text"}

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from studio.compare.comparison import Comparison, compare_contracts
-from studio.compare.git import Repository
 from studio.contract import Contract, read_contract
+from studio.diff.comparison import Comparison, compare_contracts
 from studio.document import Document
 from studio.errors import StudioError
+from studio.git.repository import Repository
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from studio.workspace.measurement_cache import MeasurementCache
 from studio.workspace.open_contract import OpenContract
 
 if TYPE_CHECKING:
-    from studio.compare.comparison import Comparison
     from studio.contract import Contract
+    from studio.diff.comparison import Comparison
     from studio.workspace.git_state import GitState
 
 # The user may commit or change branch in another terminal.
@@ -71,7 +71,7 @@ class GitTracker:
 
     def on_data(self, state: GitState, cache: MeasurementCache | None) -> Comparison:
         """A stricter rule that was seen to fail is a major change."""
-        from studio.compare.on_data import held_against
+        from studio.diff.failing_data import held_against
 
         inputs = id(state), cache, cache and cache.changes
         if self._judged is None or self._judged[0] != inputs:

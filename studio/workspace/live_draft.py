@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from studio.document import Document
-from studio.draft import Draft
+from studio.drafts import Draft
 from studio.workspace.changes import Change
 from studio.workspace.open_contract import OpenContract
 from studio.workspace.revision import Revision

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
-from studio.verify import Measurement, MeasurementKey, Result, judge
-from studio.verify.results import Rows
+from studio.verification import Measurement, MeasurementKey, Result, judge
+from studio.verification.results import Rows
 from studio.workspace.changes import Announce, Change
 
 if TYPE_CHECKING:
-    from studio.verify.history import History
+    from studio.verification.inspect.history import History
 
 
 class RowsRequest(NamedTuple):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from studio.contract import Contract, Rule
 from studio.document import Document
-from studio.draft import Draft, Suggestion
+from studio.drafts import Draft, Suggestion
 from studio.errors import EditRefused, NothingToDo
-from studio.lint import Problem
+from studio.linter import Problem
 from studio.workspace.changes import Announce, Change, ignore
 from studio.workspace.dropped_rules import Dropped
 from studio.workspace.revision import Revision

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from studio.contract import Contract
-from studio.contract.editing import key_above
 from studio.contract.mappings import entries_of, mapping_of, text_of
+from studio.contract.write.add_drop import key_above
 from studio.document import Document, KeyPath
 from studio.document.values import ABSENT
 from studio.workspace.forms import with_value

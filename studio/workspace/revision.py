@@ -5,7 +5,7 @@ from functools import cached_property
 
 from studio.contract import Contract, read_contract
 from studio.document import Document
-from studio.lint import Problem
+from studio.linter import Problem
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Revision:
 
     @cached_property
     def problems(self) -> list[Problem]:
-        from studio.lint import lint_contract
+        from studio.linter import lint_contract
 
         return lint_contract(self.contract)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
-from studio.contract.changing import change_rule
-from studio.contract.editing import add_rule, drop_rule
+from studio.contract.write.add_drop import add_rule, drop_rule
+from studio.contract.write.change import change_rule
 from studio.document import Document
 from studio.errors import EditRefused
 from studio.workspace.dropped_rules import Dropped, Part, parts_of

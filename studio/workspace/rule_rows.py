@@ -6,9 +6,9 @@ from functools import cached_property
 
 from studio.contract import Contract, Rule, labels
 from studio.contract import measures as m
-from studio.draft import Suggestion
-from studio.draft.suggestion import not_covered, suggestion_topic
-from studio.verify import Measurement, MeasurementKey, Result, judge
+from studio.drafts import Suggestion
+from studio.drafts.suggestion import not_covered, suggestion_topic
+from studio.verification import Measurement, MeasurementKey, Result, judge
 from studio.workspace.measurement_cache import MeasurementCache
 from studio.workspace.open_contract import OpenContract
 

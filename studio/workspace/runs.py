@@ -8,9 +8,9 @@ from typing import NamedTuple
 from studio.contract import Contract, Rule
 from studio.errors import StudioError
 from studio.sources import Job, Source
-from studio.sources.reuse import SharedSession
-from studio.verify import Measurement, MeasurementKey, Outcome, Result
-from studio.verify.run import judge_all, measure_in
+from studio.sources.shared_session import SharedSession
+from studio.verification import Measurement, MeasurementKey, Outcome, Result
+from studio.verification.run import judge_all, measure_in
 from studio.workspace.measurement_cache import MeasurementCache
 from studio.workspace.open_contract import OpenContract
 from studio.workspace.workspace import Workspace
@@ -75,7 +75,7 @@ def read_histories(workspace: Workspace, runs: Sequence[RunRequest], found: Sequ
                 wanted.append((opened.contract, rules, source, workspace.cache_for(opened)))
 
     def work(job: Job) -> None:
-        from studio.verify.history import history
+        from studio.verification.inspect.history import history
 
         for contract, rules, source, cache in wanted:
             workspace.jobs.send(job, partial(cache.add_history, history(contract, rules, source, options, job)))

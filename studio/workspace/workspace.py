@@ -14,13 +14,13 @@ from studio.contract import measures as m
 from studio.contract.discovery import find_contracts
 from studio.contract.proposal_mark import is_proposal
 from studio.document import KeyPath
-from studio.draft import Draft
-from studio.draft.scan_cost import reason_to_ask
+from studio.drafts import Draft
+from studio.drafts.scan_cost import reason_to_ask
 from studio.errors import StudioError
 from studio.sources import Job, Source, TableEntry, match_name, source_of_server
-from studio.verify import MeasurementKey, Options, Report, Result
-from studio.verify.run import judge_all
-from studio.verify.run_record import Run
+from studio.verification import MeasurementKey, Options, Report, Result
+from studio.verification.run import judge_all
+from studio.verification.run_record import Run
 from studio.workspace.changes import Announce, Change
 from studio.workspace.git_tracker import GitTracker
 from studio.workspace.jobs import Jobs, Step
@@ -33,7 +33,7 @@ from studio.workspace.selection import Selection
 from studio.workspace.settings import Settings
 
 if TYPE_CHECKING:
-    from studio.compare.comparison import Comparison
+    from studio.diff.comparison import Comparison
     from studio.workspace.git_state import GitState
 
 

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import studio
-from studio.api.converting import export, import_
+from studio.api.conversions import export, import_
 from studio.locations import shipped
 from tests.formats.samples import EVERY_RULE, EVERY_RULE_SQL, verdicts
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from studio.api.converting import import_
+from studio.api.conversions import import_
 from studio.contract import ZERO, read_contract
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
-from studio.contract.type_names import parse_type
+from studio.contract.types.type_names import parse_type
 from studio.formats.account import Fate
 
 EVERY_RULE = Path(__file__).with_name("every_rule.odcs.yaml")

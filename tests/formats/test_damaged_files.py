@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 import studio
-from studio.api.converting import export, import_
+from studio.api.conversions import export, import_
 from studio.document import Document
 from studio.errors import StudioError
 from studio.locations import shipped

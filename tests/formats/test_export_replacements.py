@@ -75,5 +75,5 @@ def test_a_test_that_goes_with_its_rule_is_listed(export, to):
 def test_a_replaced_freshness_is_listed(export, margin):
     Path("schema.yml").write_text(FILES["dbt-source"] + " " * margin + FRESHNESS)
     (line,) = (each for each in export(contract(ORDERS), "dbt-source") if "freshness" in each)
-    assert "error_after 1 hour). Replaced by the contract's: loaded_at_field seen, error_after 2 day." in line
+    assert "error_after 1 hour). Replaced by the contract's: loaded_at_field seen, error_after 2 day, filter" in line
     assert export(contract(ORDERS), "dbt-source") == []

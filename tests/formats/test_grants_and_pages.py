@@ -5,7 +5,7 @@ import psycopg2
 import pytest
 
 import studio
-from studio.api.converting import export
+from studio.api.conversions import export
 from studio.errors import StudioError
 from studio.locations import shipped
 from tests.formats.samples import EVERY_RULE, reported

@@ -3,7 +3,7 @@ from textwrap import dedent, indent
 import pytest
 
 import studio
-from studio.api.converting import import_
+from studio.api.conversions import import_
 from studio.contract import Spelling, labels
 from studio.contract import measures as m
 from tests.formats.samples import EVERY_RULE_SQL, imported_text, reported, rules_in

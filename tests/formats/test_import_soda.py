@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 import studio
-from studio.api.converting import import_
+from studio.api.conversions import import_
 from studio.contract import labels
 from studio.contract import measures as m
 from studio.formats.account import Fate

@@ -10,10 +10,10 @@ import pydantic
 import pytest
 
 import studio
-from studio.api.converting import export
+from studio.api.conversions import export
 from studio.formats.account import Fate
-from studio.formats.exporting.run import export_contract
-from studio.formats.exporting.targets import Settings
+from studio.formats.exports.run import export_contract
+from studio.formats.exports.targets import Settings
 from studio.locations import shipped
 from tests.formats.samples import EVERY_RULE, EVERY_RULE_SQL
 from tests.support.contracts import contract

@@ -3,7 +3,7 @@
 import pytest
 
 import studio
-from studio.api.converting import export, import_
+from studio.api.conversions import export, import_
 from studio.contract import measures as m
 from studio.contract import read_contract
 from studio.formats.account import Fate

@@ -5,8 +5,8 @@ import signal
 import sys
 
 from studio.cli import main
-from studio.stream.kafka_input import _TopicInput
-from studio.stream.kafka_output import TopicOutput
+from studio.stream.kafka.consumer import _TopicInput
+from studio.stream.kafka.producer import TopicOutput
 
 # The method, and the call to it after which the process dies. Each batch sends and waits twice, and commits once.
 POINTS = {

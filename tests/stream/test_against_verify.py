@@ -9,9 +9,9 @@ import pytest
 import studio
 from studio.contract import read_contract
 from studio.sources import open_source
-from studio.verify import Options
-from studio.verify.bad_rows import select_bad_rows
-from studio.verify.measuring import find_scopes
+from studio.verification import Options
+from studio.verification.execute.measurer import find_scopes
+from studio.verification.sql.bad_rows import select_bad_rows
 from tests.support.contracts import contract
 
 WORDS = ["", "a", "A", "a ", "ab", "N/A", "é", "e\u0301", "😀😀", "a\nb", "it's", "x@y.org", "12", "\\"]

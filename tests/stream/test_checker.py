@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 import studio
-from studio.stream.parsing import MOST_BYTES, MOST_DEPTH
+from studio.stream.check.json_messages import MOST_BYTES, MOST_DEPTH
 from tests.stream.events import EVENTS, event
 from tests.support.contracts import contract, outcomes
 
@@ -404,8 +404,8 @@ def test_a_long_batch_is_judged_as_one_whatever_its_parts(monkeypatch):
         "t.id.required",
         "t.id.unique",
     }
-    monkeypatch.setattr("studio.stream.parsing.PART_ROWS", 4)
-    monkeypatch.setattr("studio.stream.checker.PART_ROWS", 4)
+    monkeypatch.setattr("studio.stream.check.json_messages.PART_ROWS", 4)
+    monkeypatch.setattr("studio.stream.check.checker.PART_ROWS", 4)
     assert judge() == whole
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from studio.errors import StudioError
-from studio.stream.kafka_settings import kafka_settings
+from studio.stream.kafka.settings import kafka_settings
 from studio.stream.quarantine import HEADER
 from tests.stream.cluster import QUICK_GROUP
 from tests.stream.events import event, lines, mixed, notes, write_contract

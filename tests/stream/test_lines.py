@@ -17,13 +17,13 @@ import studio
 from studio.cli.stream_options import or_descriptor, refuse_overlap
 from studio.cli.stream_status import StreamStatus
 from studio.errors import StudioError
-from studio.stream.enforcing import enforce
-from studio.stream.lines import FileOutput, LinesInput
-from studio.stream.message import Bounds, Message
+from studio.stream.io.json_lines import FileOutput, LinesInput
+from studio.stream.io.message import Bounds, Message
+from studio.stream.loop import enforce
+from studio.stream.monitor import Alerts, Tally
 from studio.stream.quarantine import Quarantined
-from studio.stream.replaying import Replay
-from studio.stream.stopping import Stop
-from studio.stream.watching import Alerts, Tally
+from studio.stream.replay import Replay
+from studio.stream.shutdown import Stop
 from tests.stream.cluster import studio_process
 from tests.stream.events import event, lines, mixed, notes, write_contract
 
@@ -137,7 +137,7 @@ def test_rules_on_the_whole_table_are_named_once_and_other_aggregates_are_report
 
 @pytest.mark.parametrize(("starts_over", "waits"), [(True, 1), (False, 5)])
 def test_only_a_file_is_counted_without_a_wait_after_each_batch(events, monkeypatch, starts_over, waits):
-    monkeypatch.setattr("studio.stream.enforcing._FILE_SETTLES_SECONDS", float("inf"))
+    monkeypatch.setattr("studio.stream.loop._FILE_SETTLES_SECONDS", float("inf"))
     source, happened = LinesInput(io.BytesIO(lines(mixed(range(1, 11)))), "in", Stop()), []
     source.starts_over = starts_over
     clean, dead = Sink(lambda: happened.append("wait")), Sink(lambda: None)
@@ -204,7 +204,7 @@ def test_replay(events, cli, tmp_path):
 
 
 def test_a_quarantined_line_may_be_longer_than_an_input_line(events, cli, monkeypatch, tmp_path):
-    monkeypatch.setattr("studio.stream.lines.LONGEST_LINE", 100_000)
+    monkeypatch.setattr("studio.stream.io.json_lines.LONGEST_LINE", 100_000)
     cli("stream", events, "--dead-letter", "bad", input=b"\x01" * 90_000)
     assert "1 kept: still rejected" in cli("replay", events, "--dead-letter", "bad").stderr
 

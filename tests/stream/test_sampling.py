@@ -6,8 +6,8 @@ import pytest
 import studio
 from studio.errors import ConnectionFailed
 from studio.sources import Job
-from studio.stream import sampling
-from studio.stream.kafka_settings import KafkaSettings
+from studio.stream.kafka import sample as sampling
+from studio.stream.kafka.settings import KafkaSettings
 from tests.stream.events import event
 from tests.support.app import SMALL, running
 

@@ -6,10 +6,10 @@ from studio.contract import Rule, read_contract
 from studio.document import Document
 from studio.sources import open_source
 from studio.sources.engines.postgres.session import PostgresSession
-from studio.verify import MeasurementKey, Options
-from studio.verify.bad_rows import select_bad_rows
-from studio.verify.finding import find_scopes
-from studio.verify.measuring import measure_rules
+from studio.verification import MeasurementKey, Options
+from studio.verification.catalog.tables import find_scopes
+from studio.verification.execute.measurer import measure_rules
+from studio.verification.sql.bad_rows import select_bad_rows
 
 
 def document(*tables, **more):

@@ -28,8 +28,8 @@ def command(folder: Path | None, db: str | None) -> None:
 
 
 def _print_tour(folder: Path, source: Source) -> None:
-    from studio.api.verifying import verify
-    from studio.draft.drafting import draft_contract
+    from studio.api.verifications import verify
+    from studio.drafts.draft import draft_contract
 
     draft = run_job(lambda job: draft_contract(source, ["retailers"], folder=folder, job=job))
     emit(f"# A draft of the table `retailers`\n\n{draft.document.text}\n")

@@ -25,7 +25,7 @@ def command(old: Path, new: Path | None, db: str | None, check: bool, format_: s
 
     With a database, a new or tightened rule that today's data fails is a major change.
     """
-    from studio.api.comparing import compare
+    from studio.api.comparisons import compare
 
     db = db or os.environ.get("STUDIO_DB") or None
     diff = run_job(lambda job: compare(old, new, db, job=job, left_out=options.say_left_out, **settings))

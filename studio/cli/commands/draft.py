@@ -17,8 +17,8 @@ from studio.errors import StudioError
 from studio.sources import Source
 
 if TYPE_CHECKING:
-    from studio.draft import Suggestion
-    from studio.draft.drift import Drift, Edit
+    from studio.drafts import Suggestion
+    from studio.drafts.drift import Drift, Edit
 
 T = TypeVar("T")
 _MOST_LISTED = 20
@@ -50,7 +50,7 @@ def command(
     yes: bool,
 ) -> None:
     """Draft a contract from tables, or from a whole schema."""
-    from studio.draft.scan_cost import CostlyScan
+    from studio.drafts.scan_cost import CostlyScan
 
     if update and tables:
         raise click.UsageError("--update works on the contract's own tables. Leave the names out.")
@@ -67,8 +67,8 @@ def command(
             return run_job(lambda job: work(schema=schema, profile=profile, job=job))
 
     if update:
-        from studio.draft.drift import find_drift
-        from studio.sources.opening import choose_source
+        from studio.drafts.drift import find_drift
+        from studio.sources.connect import choose_source
 
         document = Document.load(update)
         contract = read_contract(document)
@@ -76,7 +76,7 @@ def command(
         drift = run(partial(find_drift, contract, source, timeout=timeout), source)
         _update(document, drift, output, dry_run, ask=_can_ask() and not yes and not dry_run)
         return
-    from studio.draft.drafting import draft_contract
+    from studio.drafts.draft import draft_contract
 
     source, folder = options.required_source(db), output.parent if output else Path()
     draft = run(partial(draft_contract, source, tables, folder=folder, timeout=timeout), source)
@@ -88,7 +88,7 @@ def command(
 
 
 def _update(document: Document, drift: Drift, output: Path | None, dry_run: bool, ask: bool) -> None:
-    from studio.draft.drift import updated
+    from studio.drafts.drift import updated
 
     edits = list(_taken(drift.edits, ask))
     new = updated(document, edits)

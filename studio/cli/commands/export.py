@@ -7,7 +7,7 @@ import click
 from studio.cli import options
 from studio.cli.terminal import emit, refuse_to_replace, run_job, say
 from studio.errors import StudioError
-from studio.formats.exporting.targets import TARGETS
+from studio.formats.exports.targets import TARGETS
 
 
 @click.command("export")
@@ -31,9 +31,9 @@ def command(file: Path, to: str, force: bool, check: bool, strict: bool, **setti
 
     Each rule is carried over exactly, or listed with its line and the reason.
     """
-    from studio.api.converting import export
+    from studio.api.conversions import export
     from studio.formats.account import is_exact, report_lines, summary
-    from studio.formats.exporting.run import destinations
+    from studio.formats.exports.run import destinations
 
     output = settings["output"]
     if check and output is None:
@@ -56,7 +56,7 @@ def command(file: Path, to: str, force: bool, check: bool, strict: bool, **setti
 
 def _check(texts: dict[Path, str]) -> int:
     from studio.contract.wording import printable
-    from studio.formats.exporting.run import drift
+    from studio.formats.exports.run import drift
 
     differences = {path: lines for path, text in texts.items() if (lines := drift(path, text))}
     for lines in differences.values():

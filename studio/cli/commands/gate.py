@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from studio.cli import options
-from studio.cli.reporting import alerting
+from studio.cli.report_output import alerting
 from studio.cli.terminal import emit, run_job
 from studio.contract.wording import printable
 from studio.document.numbers import json_text
@@ -22,13 +22,13 @@ def command(
     table: str, paths: tuple[Path, ...], format_: str, output: Path | None, notify: str | None, **settings: Any
 ) -> None:
     """Verify all that a table depends on, before it is built."""
-    from studio.api.verifying import gate
+    from studio.api.verifications import gate
 
     with alerting(notify):
         verdict = run_job(lambda job: gate(table, paths or ".", job=job, **settings))
     emit((json_text(verdict.to_json()) if format_ == "json" else printable(str(verdict))) + "\n", output)
     if notify and not verdict.ok:
-        from studio.verify.webhook import alert_text, post
+        from studio.verification.webhook import alert_text, post
 
         post(notify, f"{verdict.verdict}\n{alert_text(verdict.report)}")
     sys.exit(verdict.exit_status)

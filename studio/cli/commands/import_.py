@@ -20,8 +20,8 @@ def command(file: Path, db: str | None, schema: str | None, output: Path | None,
     Each check is carried over exactly, or listed with its line and the reason.
     """
     from studio.formats.account import is_exact, report_lines, summary
-    from studio.formats.exporting.run import destinations, is_folder
-    from studio.formats.importing.run import import_path
+    from studio.formats.exports.run import destinations, is_folder
+    from studio.formats.imports.run import import_path
 
     source = options.optional_source(db)
     folder = Path() if output is None else output if is_folder(output) else output.parent

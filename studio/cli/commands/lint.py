@@ -14,7 +14,7 @@ from studio.errors import StudioError
 
 if TYPE_CHECKING:
     from studio.document import Document
-    from studio.lint import Problem
+    from studio.linter import Problem
 
 
 @click.command("lint")
@@ -29,8 +29,8 @@ def command(
 ) -> None:
     """Check contracts against the standard, without a database."""
     from studio.api.contracts import load_each
-    from studio.lint import Problem, lint
-    from studio.lint.standard import VERSIONS
+    from studio.linter import Problem, lint
+    from studio.linter.schema.standard import VERSIONS
 
     if upgrade and upgrade not in VERSIONS:
         raise click.BadParameter(f"choose from {', '.join(VERSIONS[1:])}", param_hint="--upgrade")
@@ -44,7 +44,7 @@ def command(
             continue
         found = lint(document, json_schema)
         if upgrade or (fix and any(problem.fixable for problem in found)):
-            from studio.lint.fixing import refusals
+            from studio.linter.fixes.quick_fixes import refusals
 
             try:
                 edited, notes = _rewritten(document, fix, upgrade)
@@ -72,9 +72,9 @@ def command(
 
 
 def _rewritten(document: Document, fix: bool, version: str | None) -> tuple[Document, list[str]]:
-    from studio.lint.applying import Fixed
-    from studio.lint.fixing import fix_all
-    from studio.lint.upgrade import upgraded
+    from studio.linter.fixes.edits import Fixed
+    from studio.linter.fixes.quick_fixes import fix_all
+    from studio.linter.fixes.upgrade import upgraded
 
     result = fix_all(document) if fix else Fixed(document)
     if version:

@@ -4,18 +4,18 @@ import click
 
 from studio.cli import options
 from studio.cli.terminal import emit, is_interactive, run_job, say
-from studio.compare.comparison import readable_contract
-from studio.compare.evidence import Evidence, gather, local_source
-from studio.compare.finding_proposals import Side, named_proposals, nearby_proposals
-from studio.compare.negotiation import Negotiation
 from studio.contract import Contract
 from studio.contract.proposal_mark import is_proposal
 from studio.contract.variables import AllowedVariables
+from studio.diff.comparison import readable_contract
 from studio.document import Document
 from studio.errors import ConnectionFailed, StudioError
 from studio.formats.negotiation_notes import negotiation_markdown
+from studio.negotiation.evidence import Evidence, gather, local_source
+from studio.negotiation.proposal_search import Side, named_proposals, nearby_proposals
+from studio.negotiation.session import Negotiation
 from studio.sources import Job, source_of_server
-from studio.verify import Options
+from studio.verification import Options
 
 
 @click.command("negotiate")

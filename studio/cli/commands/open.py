@@ -6,7 +6,7 @@ from studio.cli import options
 from studio.cli.terminal import is_interactive
 from studio.contract.variables import AllowedVariables
 from studio.errors import StudioError
-from studio.verify import Options
+from studio.verification import Options
 
 
 @click.command("open")

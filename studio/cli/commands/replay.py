@@ -13,7 +13,7 @@ from studio.contract.wording import count
 from studio.errors import Cancelled, StudioError
 
 if TYPE_CHECKING:
-    from studio.stream.replaying import Replayed
+    from studio.stream.replay import Replayed
 
 
 @click.command("replay")
@@ -35,7 +35,7 @@ def command(contract: Path, dry_run: bool, duplicates: bool, **given: Any) -> No
     if shared.writes_to_terminal(clean) and not dry_run:
         raise StudioError("Records that pass leave the quarantine. Pass -o FILE or --clean-topic TOPIC, or --dry-run.")
 
-    from studio.stream.replaying import Replay
+    from studio.stream.replay import Replay
 
     checker = shared.checker_for(contract, given)
     with shared.open_ends(checker.contract, given, say) as ends:

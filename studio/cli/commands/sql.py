@@ -22,7 +22,7 @@ _DIALECTS = ("postgres", "duckdb", "sqlite", "mysql", "mariadb", "trino", "snowf
 @options.force
 def command(path: Path, dialect: str | None, output: Path | None, force: bool, **settings: Any) -> None:
     """Print the SQL that measures each rule, without a database."""
-    from studio.api.compiling import compile_rules
+    from studio.api.compiled_sql import compile_rules
     from studio.contract.labels import describe, subject
     from studio.contract.wording import count, printable
 

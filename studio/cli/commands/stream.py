@@ -46,10 +46,10 @@ def command(contract: Path, **given: Any) -> None:
         raise StudioError("--max-reject-rate needs --notify, to say where the alert goes.")
 
     from studio.cli.stream_status import StreamStatus
-    from studio.stream.enforcing import enforce
-    from studio.stream.message import Bounds
+    from studio.stream.io.message import Bounds
+    from studio.stream.loop import enforce
+    from studio.stream.monitor import alerts_to
     from studio.stream.quarantine import Quarantined
-    from studio.stream.watching import alerts_to
 
     checker = shared.checker_for(contract, given, given["topic"])
     unsuited = checker.of_whole_table

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from studio.cli import options
-from studio.cli.reporting import alerting, deliver
+from studio.cli.report_output import alerting, deliver
 from studio.cli.terminal import run_job
 from studio.formats.reports import REPORT_FORMATS
 
@@ -24,7 +24,7 @@ from studio.formats.reports import REPORT_FORMATS
 @options.notify
 def command(paths: tuple[Path, ...], format_: str, output: Path | None, notify: str | None, **settings: Any) -> None:
     """Check every rule of the contracts against a database. PATH is a file or a folder; the default is here."""
-    from studio.api.verifying import verify
+    from studio.api.verifications import verify
 
     with alerting(notify):
         report = run_job(lambda job: verify(paths or ".", job=job, **settings))

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from studio.contract.fields import Field
 from studio.contract.measures.forms import Form
 from studio.contract.tables import Column, Table
-from studio.contract.type_names import SqlType
+from studio.contract.types.type_names import SqlType
 from studio.contract.versions import OdcsVersion
 
 Bump = Literal["major", "minor", "patch"]

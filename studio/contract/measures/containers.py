@@ -7,7 +7,7 @@ from studio.contract.mappings import is_number
 from studio.contract.measures.base import Bump, Direction, Measure, ValueMeasure
 from studio.contract.measures.forms import Form, as_typed, typed_items
 from studio.contract.tables import Column
-from studio.contract.type_names import SqlType
+from studio.contract.types.type_names import SqlType
 from studio.contract.versions import OdcsVersion
 from studio.contract.wording import count, quoted_list
 

@@ -10,8 +10,8 @@ from studio.contract.measures.base import Fault, Measure, ValueMeasure
 from studio.contract.measures.forms import Form
 from studio.contract.measures.not_run import Broken, Unchecked
 from studio.contract.tables import Column, Table
-from studio.contract.type_names import SqlType, number_range
-from studio.contract.value_formats import NUMBER_FORMATS, NUMBER_TYPES, OPEN_FORMATS, TEXT_FORMATS, format_fault
+from studio.contract.types.type_names import SqlType, number_range
+from studio.contract.types.value_formats import NUMBER_FORMATS, NUMBER_TYPES, OPEN_FORMATS, TEXT_FORMATS, format_fault
 from studio.contract.variables import has_variables
 from studio.contract.versions import OdcsVersion
 from studio.errors import EditRefused

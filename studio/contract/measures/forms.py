@@ -10,7 +10,7 @@ from typing import Any
 from studio.contract.fields import Scalar, value_list
 from studio.contract.tables import Column, Table
 from studio.contract.threshold import ZERO, Threshold
-from studio.contract.value_formats import NUMBER_TYPES
+from studio.contract.types.value_formats import NUMBER_TYPES
 from studio.document.numbers import read_number
 from studio.errors import EditRefused
 

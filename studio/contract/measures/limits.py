@@ -13,9 +13,9 @@ from studio.contract.mappings import is_number
 from studio.contract.measures.base import Measure, ValueMeasure
 from studio.contract.measures.forms import Form, typed_number
 from studio.contract.tables import Column
-from studio.contract.type_names import SqlType, longest_text, number_range
-from studio.contract.value_formats import TIME_TYPES
-from studio.contract.values import SQL_NUMBER, compare_limits, sql_number
+from studio.contract.types.type_names import SqlType, longest_text, number_range
+from studio.contract.types.value_formats import TIME_TYPES
+from studio.contract.types.values import SQL_NUMBER, compare_limits, sql_number
 from studio.contract.versions import OdcsVersion
 from studio.contract.wording import count, number
 from studio.errors import EditRefused

@@ -7,10 +7,10 @@ from typing import Any
 from studio.contract.fields import Scalar, value_list
 from studio.contract.measures.base import Bump, Direction, Fault, Measure, ValueMeasure, classify_change
 from studio.contract.measures.forms import Form, as_typed, typed_values
-from studio.contract.patterns import matches_everything, parse_pattern
 from studio.contract.tables import Column, Table
-from studio.contract.type_names import SqlType
-from studio.contract.values import list_within, lists_overlap
+from studio.contract.types.patterns import matches_everything, parse_pattern
+from studio.contract.types.type_names import SqlType
+from studio.contract.types.values import list_within, lists_overlap
 from studio.contract.variables import has_variables
 from studio.contract.versions import OdcsVersion
 from studio.contract.wording import count, quoted_list

@@ -10,8 +10,8 @@ from studio.contract.mappings import is_number
 from studio.contract.measures.base import Measure, ValueMeasure
 from studio.contract.measures.forms import Form, typed_number
 from studio.contract.tables import Column
-from studio.contract.type_names import SqlType
-from studio.contract.values import SQL_NUMBER, sql_number
+from studio.contract.types.type_names import SqlType
+from studio.contract.types.values import SQL_NUMBER, sql_number
 from studio.contract.versions import OdcsVersion
 from studio.contract.wording import number
 from studio.document.numbers import exact

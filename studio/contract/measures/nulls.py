@@ -8,7 +8,7 @@ from studio.contract.fields import Scalar
 from studio.contract.measures.base import Bump, Direction, Measure, ValueMeasure
 from studio.contract.measures.forms import Form, as_typed, typed_values
 from studio.contract.tables import Column, Table
-from studio.contract.values import list_within
+from studio.contract.types.values import list_within
 from studio.contract.wording import quoted_list
 
 

@@ -11,8 +11,8 @@ from studio.document.numbers import read_number
 from studio.formats.account import NoForm
 from studio.formats.dbt import jinja
 from studio.formats.dbt.known_tests import KNOWN, Call, Relation
-from studio.formats.importing.outline import Options
-from studio.formats.importing.site import OPERATORS, Site, column_name, condition
+from studio.formats.imports.check_rules import OPERATORS, Site, column_name, condition
+from studio.formats.imports.outline import Options
 from studio.formats.rule_notes import read_note
 
 NOTE_KEY = "contract_rule"

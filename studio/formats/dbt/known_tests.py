@@ -11,9 +11,9 @@ from studio.contract import measures as m
 from studio.contract.mappings import is_number
 from studio.document.numbers import read_number
 from studio.formats.account import NoForm
-from studio.formats.importing.outline import COMPARES_NULL_KEYS, Options
-from studio.formats.importing.site import Breach, Site, column_name, condition, tidy, within
-from studio.formats.names import sql_name
+from studio.formats.imports.check_rules import Breach, Site, column_name, condition, tidy, within
+from studio.formats.imports.outline import COMPARES_NULL_KEYS, Options
+from studio.formats.sql_names import sql_name
 
 PERIODS = {"second": "s", "minute": "min", "hour": "h", "day": "d", "week": "w"}
 COUNTS_ROWS = "coalesce(sum(n_records), 0)"

@@ -11,8 +11,8 @@ from studio.formats.account import Entry, Fate, NoForm, Place
 from studio.formats.dbt import jinja
 from studio.formats.dbt.known_tests import Relation
 from studio.formats.dbt.project import Project
-from studio.formats.importing.outline import Found, listed
-from studio.formats.importing.site import column_name
+from studio.formats.imports.check_rules import column_name
+from studio.formats.imports.outline import Found, listed
 
 _SOURCE_SETTINGS = ("freshness", "loaded_at_field", "loaded_at_query", "meta", "tags")
 _RELATION = re.compile(r'(?:(?:\w+|"[^"]+")\.)??(?:(\w+|"[^"]+"|`[^`]+`)\.)?(\w+|"(?:[^"]|"")+"|`[^`]+`)')

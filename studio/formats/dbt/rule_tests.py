@@ -16,12 +16,12 @@ from studio.contract import measures as m
 from studio.formats.dbt import jinja
 from studio.formats.dbt.data_tests import NOTE_KEY, DataTest
 from studio.formats.dbt.known_tests import COUNTS_ROWS, COUNTS_SURPLUS
-from studio.formats.exporting import sql
-from studio.formats.exporting.warehouse import parent_of
-from studio.formats.names import sql_name
+from studio.formats.exports import sql
+from studio.formats.exports.warehouse import parent_of
 from studio.formats.rule_notes import write_note
-from studio.verify.predicates import counted_in
-from studio.verify.scope import Scope
+from studio.formats.sql_names import sql_name
+from studio.verification.catalog.scope import Scope
+from studio.verification.sql.predicates import counted_in
 
 # From a table's schema (None for the contract's own) and name to the Jinja that stands for it.
 Relations = Callable[[str | None, str], str]

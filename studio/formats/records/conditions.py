@@ -10,12 +10,12 @@ from sqlglot import exp
 
 from studio.contract import Rule
 from studio.contract import measures as m
-from studio.contract.value_formats import NUMBER_TYPES
+from studio.contract.types.value_formats import NUMBER_TYPES
 from studio.document.numbers import read_number
 from studio.formats.account import NoForm
-from studio.formats.exporting.warehouse import Warehouse
+from studio.formats.exports.warehouse import Warehouse
 from studio.formats.records.shape import Record, Value
-from studio.verify.predicates import breaks, counted_in
+from studio.verification.sql.predicates import breaks, counted_in
 
 _SIGNS: dict[type, str] = {exp.EQ: "==", exp.NEQ: "!=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _NEGATED = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}

@@ -7,19 +7,19 @@ from typing import Any
 
 from studio.contract import Contract
 from studio.contract import measures as m
-from studio.contract.date_patterns import date_regex
 from studio.contract.mappings import text_of
-from studio.contract.spelling import plain_name
-from studio.contract.value_formats import TEXT_FORMATS
-from studio.contract.values import Typed
+from studio.contract.types.date_patterns import date_regex
+from studio.contract.types.value_formats import TEXT_FORMATS
+from studio.contract.types.values import Typed
+from studio.contract.write.placement import plain_name
 from studio.document.numbers import json_text, measured_number
 from studio.errors import StudioError
 from studio.formats.account import NoForm
-from studio.formats.exporting.targets import Exported, Settings
-from studio.formats.exporting.warehouse import Warehouse
-from studio.formats.names import identifiers
+from studio.formats.exports.targets import Exported, Settings
+from studio.formats.exports.warehouse import Warehouse
 from studio.formats.records.conditions import Compares, Condition, IsNull, Junction, broken_when
 from studio.formats.records.shape import Demand, Limit, Listed, Places, Record, Value, Verdicts, records
+from studio.formats.sql_names import identifiers
 
 Schema = dict[str, Any]
 _BOUNDS = {">=": "minimum", ">": "exclusiveMinimum", "<=": "maximum", "<": "exclusiveMaximum"}

@@ -10,22 +10,22 @@ from typing import Any
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
-from studio.contract.column_types import FLOAT_WHOLE
-from studio.contract.date_patterns import date_regex, is_iso_8601, strptime_formats
 from studio.contract.mappings import text_of
-from studio.contract.spelling import plain_name
-from studio.contract.value_formats import TEXT_FORMATS, TIME_TYPES
-from studio.contract.values import Typed
+from studio.contract.types.column_types import FLOAT_WHOLE
+from studio.contract.types.date_patterns import date_regex, is_iso_8601, strptime_formats
+from studio.contract.types.value_formats import TEXT_FORMATS, TIME_TYPES
+from studio.contract.types.values import Typed
+from studio.contract.write.placement import plain_name
 from studio.errors import StudioError
 from studio.formats.account import NoForm
-from studio.formats.exporting import sql
-from studio.formats.exporting.targets import Exported, Settings
-from studio.formats.exporting.warehouse import Warehouse
-from studio.formats.names import identifiers, unused
+from studio.formats.exports import sql
+from studio.formats.exports.targets import Exported, Settings
+from studio.formats.exports.warehouse import Warehouse
 from studio.formats.records.conditions import Compares, Condition, IsNull, Junction, broken_when
 from studio.formats.records.shape import Demand, Limit, Listed, Places, Record, Value, Verdicts, records
-from studio.sources.patterns import PYTHON, translate
-from studio.verify.value_tests import PRECISION
+from studio.formats.sql_names import identifiers, unused
+from studio.sources.sql.patterns import PYTHON, translate
+from studio.verification.sql.value_tests import PRECISION
 
 _IMPORTS = {
     "datetime": ("date", "datetime", "time"),

@@ -10,17 +10,11 @@ from typing import Any
 
 from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
-from studio.contract.column_types import ResolvedType, decimal_size, number_bounds, resolve_type, widest_type
-from studio.contract.patterns import parse_pattern
-from studio.contract.type_names import SqlType, longest_text
-from studio.contract.value_formats import (
-    NUMBER_FORMATS,
-    OPEN_FORMATS,
-    TIME_TYPES,
-    format_fault,
-    text_pattern,
-)
-from studio.contract.values import Moment, Typed, read_limit, read_values, time_bound
+from studio.contract.types.column_types import ResolvedType, decimal_size, number_bounds, resolve_type, widest_type
+from studio.contract.types.patterns import parse_pattern
+from studio.contract.types.type_names import SqlType, longest_text
+from studio.contract.types.value_formats import NUMBER_FORMATS, OPEN_FORMATS, TIME_TYPES, format_fault, text_pattern
+from studio.contract.types.values import Moment, Typed, read_limit, read_values, time_bound
 from studio.errors import StudioError
 from studio.formats.account import Account, NoForm
 from studio.sources.source import zone_named

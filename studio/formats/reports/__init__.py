@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from studio.verify import Report
+    from studio.verification import Report
 
 REPORT_FORMATS = ("text", "json", "junit", "markdown", "html", "github")
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from studio.contract import labels, wording
-from studio.verify import Outcome, Report
+from studio.verification import Outcome, Report
 
 _LEVELS = {Outcome.ERROR: "error", Outcome.FAIL: "error", Outcome.WARN: "warning", Outcome.SKIPPED: "notice"}
 

@@ -3,7 +3,7 @@
 from studio.contract import labels, wording
 from studio.formats.markup import Html, html, html_page, html_table, tag
 from studio.formats.reports.sections import MISMATCH_TITLES, dimension_table, mismatch_rows, sections
-from studio.verify import Report, Result
+from studio.verification import Report, Result
 
 
 def render(report: Report) -> str:

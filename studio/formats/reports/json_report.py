@@ -1,5 +1,5 @@
 from studio.document.numbers import json_text
-from studio.verify import Report
+from studio.verification import Report
 
 
 def render(report: Report) -> str:

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from studio.contract import labels, wording
 from studio.formats.reports.sections import place
-from studio.verify import Outcome, Report, Result, Run
+from studio.verification import Outcome, Report, Result, Run
 
 _NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 

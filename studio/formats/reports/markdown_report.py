@@ -3,7 +3,7 @@
 from studio.contract import labels
 from studio.formats.markup import markdown, markdown_table
 from studio.formats.reports.sections import MISMATCH_TITLES, dimension_table, mismatch_rows, sections
-from studio.verify import Outcome, Report
+from studio.verification import Outcome, Report
 
 
 def render(report: Report) -> str:

@@ -1,8 +1,8 @@
 """What the reports for people have in common."""
 
-from studio.verify import Mismatch, Outcome, Report, Result
-from studio.verify.coverage import by_dimension
-from studio.verify.results import WORST_FIRST
+from studio.verification import Mismatch, Outcome, Report, Result
+from studio.verification.inspect.coverage import by_dimension
+from studio.verification.results import WORST_FIRST
 
 HEADINGS = {
     Outcome.ERROR: "Could not run",

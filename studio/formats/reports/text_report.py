@@ -7,7 +7,7 @@ import click
 
 from studio.contract import labels, wording
 from studio.formats.reports.sections import MISMATCH_TITLES, dimension_table, mismatch_rows, place, sections
-from studio.verify import Outcome, Report, Result
+from studio.verification import Outcome, Report, Result
 
 _COLOURS = {Outcome.PASS: "green", Outcome.WARN: "yellow", Outcome.FAIL: "red", Outcome.ERROR: "magenta"}
 _WIDEST_CELL = 90

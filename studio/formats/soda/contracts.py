@@ -8,12 +8,12 @@ from typing import Any
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract.mappings import is_number
 from studio.formats.account import NoForm
-from studio.formats.importing.outline import COMPARES_NULL_KEYS, Check, Options
-from studio.formats.importing.site import Site, condition, within
-from studio.formats.names import sql_name
+from studio.formats.imports.check_rules import Site, condition, within
+from studio.formats.imports.outline import COMPARES_NULL_KEYS, Check, Options
 from studio.formats.rule_notes import read_note
 from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Values, named, own_query, surplus_rows
 from studio.formats.soda.sodacl import standard_metric
+from studio.formats.sql_names import sql_name
 
 V4_TYPES = ("schema", "row_count", "freshness", "missing", "invalid", "duplicate", "aggregate", "metric", "failed_rows")
 THRESHOLD_KEYS = {

@@ -7,8 +7,7 @@ from typing import Any
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
 from studio.formats.account import NoForm
-from studio.formats.importing.outline import Options
-from studio.formats.importing.site import (
+from studio.formats.imports.check_rules import (
     OPERATORS,
     Breach,
     Site,
@@ -18,6 +17,7 @@ from studio.formats.importing.site import (
     tidy,
     tolerates_nothing,
 )
+from studio.formats.imports.outline import Options
 
 MISSING_OPTIONS = ("missing_values", "missing_regex", "missing_format")
 VALID_OPTIONS = (

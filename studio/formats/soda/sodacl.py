@@ -8,8 +8,8 @@ from studio.contract import ZERO, Rule, Threshold
 from studio.contract.durations import SECONDS
 from studio.document.numbers import exact, measured_number, read_number
 from studio.formats.account import NoForm
-from studio.formats.importing.outline import Options
-from studio.formats.importing.site import OPERATORS, Site, column_name, condition, table_name, within
+from studio.formats.imports.check_rules import OPERATORS, Site, column_name, condition, table_name, within
+from studio.formats.imports.outline import Options
 from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Values, named, own_query
 
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"

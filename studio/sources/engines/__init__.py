@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 from studio.errors import ConnectionFailed
 
 if TYPE_CHECKING:
-    from studio.sources.dialect import Dialect
     from studio.sources.source import Source
+    from studio.sources.sql.dialect import Dialect
 
 # URL schemes and ODCS server types, with the file of each.
 ENGINES = {

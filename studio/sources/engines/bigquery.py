@@ -14,26 +14,18 @@ from typing import Any
 
 from sqlglot import exp
 
-from studio.contract.type_names import SqlType, parse_type
+from studio.contract.types.type_names import SqlType, parse_type
 from studio.errors import QueryFailed
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
-from studio.sources.dialect import Dialect
+from studio.sources.dbapi import APPLICATION, NO_SCHEMA, ConnectionLost, PooledSession, ServerSource, refused, sentence
 from studio.sources.engines import driver
 from studio.sources.job import Job
-from studio.sources.patterns import RE2
-from studio.sources.pooled import (
-    APPLICATION,
-    NO_SCHEMA,
-    ConnectionLost,
-    PooledSession,
-    ServerSource,
-    refused,
-    sentence,
-)
 from studio.sources.redaction import without_values
 from studio.sources.source import Row, Session, Settings, Source
-from studio.sources.spellings import qualified_call
+from studio.sources.sql.dialect import Dialect
+from studio.sources.sql.patterns import RE2
+from studio.sources.sql.shared_sql import qualified_call
 
 OPTIONS = ("location", "credentials_path", "account_info_json", "maximum_bytes_billed")
 _KINDS = {"VIEW": "view", "MATERIALIZED_VIEW": "materialized view"}

@@ -18,16 +18,16 @@ from weakref import WeakValueDictionary
 
 from sqlglot import exp
 
-from studio.contract.column_types import EXACT_NUMBER, FLOAT_DIGITS, FLOAT_WHOLE, decimal_size
-from studio.contract.type_names import SqlType, integer_range, parse_type
+from studio.contract.types.column_types import EXACT_NUMBER, FLOAT_DIGITS, FLOAT_WHOLE, decimal_size
+from studio.contract.types.type_names import SqlType, integer_range, parse_type
 from studio.errors import ConnectionFailed, QueryFailed
-from studio.scratch import Scratch
 from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
-from studio.sources.dialect import Dialect, identifier
 from studio.sources.job import Job
-from studio.sources.patterns import RE2
 from studio.sources.redaction import without_quoted, without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut
+from studio.sources.sql.dialect import Dialect, identifier
+from studio.sources.sql.patterns import RE2
+from studio.temporary_folders import Scratch
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

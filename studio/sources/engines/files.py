@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from studio.contract import Table
-from studio.contract.column_types import resolve_type
+from studio.contract.types.column_types import resolve_type
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.sources.catalog import ColumnInfo, TableEntry
 from studio.sources.engines.duckdb import DIALECT as DIALECT
-from studio.sources.files.csv_loading import load_csv
-from studio.sources.files.json_loading import load_json
-from studio.sources.files.locating import FORMATS, FileTable, is_pattern, locate
+from studio.sources.files.column_types import stated_target
+from studio.sources.files.csv_loader import load_csv
+from studio.sources.files.file_search import FORMATS, FileTable, is_pattern, locate
+from studio.sources.files.json_loader import load_json
 from studio.sources.files.session import SCHEMA, LoadingSession
 from studio.sources.files.sql_text import literal_path, name
-from studio.sources.files.staging import StagedColumn, Staging
-from studio.sources.files.targets import stated_target
+from studio.sources.files.staged_table import StagedColumn, Staging
 from studio.sources.files.typed_files import avro_query, parquet_query
 from studio.sources.job import Job
 from studio.sources.source import Row, Session, Settings, Source

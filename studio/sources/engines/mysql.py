@@ -16,17 +16,12 @@ from typing import Any
 
 from sqlglot import TokenType, exp, tokenize
 
-from studio.contract.type_names import SqlType, parse_type
+from studio.contract.types.type_names import SqlType, parse_type
 from studio.errors import QueryFailed, StudioError
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints, gather_tables
-from studio.sources.dialect import Dialect, Key
-from studio.sources.engines import driver
-from studio.sources.engines.mysql_locks import TableLocks
-from studio.sources.job import Job
-from studio.sources.patterns import PCRE, translate
-from studio.sources.pooled import (
+from studio.sources.dbapi import (
     APPLICATION,
     CONNECT_TIMEOUT,
     NO_SCHEMA,
@@ -35,11 +30,16 @@ from studio.sources.pooled import (
     ServerSource,
     refused,
 )
+from studio.sources.engines import driver
+from studio.sources.engines.mysql_locks import TableLocks
+from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TableChanged, TimedOut
-from studio.sources.spellings import boolean_text, json_path, qualified_call, uncorrelate_lookups
-from studio.sources.statements import parse_statement
-from studio.sources.zones import ZonelessDialect
+from studio.sources.sql.dialect import Dialect, Key
+from studio.sources.sql.patterns import PCRE, translate
+from studio.sources.sql.rule_queries import parse_statement
+from studio.sources.sql.shared_sql import boolean_text, json_path, qualified_call, uncorrelate_lookups
+from studio.sources.sql.zones import ZonelessDialect
 
 _SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
 _FILES = ("ssl_ca", "ssl_cert", "ssl_key", "unix_socket")

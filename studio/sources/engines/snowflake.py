@@ -12,16 +12,12 @@ from typing import Any
 
 from sqlglot import exp
 
-from studio.contract.type_names import parse_type
+from studio.contract.types.type_names import parse_type
 from studio.errors import QueryFailed, StudioError
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints, gather_tables
-from studio.sources.dialect import Dialect
-from studio.sources.engines import driver
-from studio.sources.job import Job
-from studio.sources.patterns import RE2, searches
-from studio.sources.pooled import (
+from studio.sources.dbapi import (
     APPLICATION,
     CONNECT_TIMEOUT,
     ConnectionLost,
@@ -30,9 +26,13 @@ from studio.sources.pooled import (
     fetch,
     refused,
 )
+from studio.sources.engines import driver
+from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut
-from studio.sources.spellings import JSON_KIND_BY_FIRST_CHARACTER, qualified_call
+from studio.sources.sql.dialect import Dialect
+from studio.sources.sql.patterns import RE2, searches
+from studio.sources.sql.shared_sql import JSON_KIND_BY_FIRST_CHARACTER, qualified_call
 from studio.sources.watchdog import briefly
 
 OPTIONS = ("warehouse", "role", "authenticator", "token", "private_key_file", "private_key_file_pwd")

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from studio.contract.type_names import SqlType
+from studio.contract.types.type_names import SqlType
 from studio.errors import StudioError
-from studio.sources.dialect import Key
-from studio.sources.patterns import PCRE
-from studio.sources.spellings import boolean_text, json_path, uncorrelate_lookups
-from studio.sources.zones import ZonelessDialect
+from studio.sources.sql.dialect import Key
+from studio.sources.sql.patterns import PCRE
+from studio.sources.sql.shared_sql import boolean_text, json_path, uncorrelate_lookups
+from studio.sources.sql.zones import ZonelessDialect
 
 _STAMP = "'%Y-%m-%d %H:%M:%f'"
 # `auto` reads a number as a Julian day if it can be one, and else as Unix time.

@@ -13,16 +13,12 @@ from typing import Any
 
 from sqlglot import exp
 
-from studio.contract.type_names import SqlType, parse_type
+from studio.contract.types.type_names import SqlType, parse_type
 from studio.errors import QueryFailed
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints, gather_tables
-from studio.sources.dialect import Key
-from studio.sources.engines import driver
-from studio.sources.job import Job
-from studio.sources.patterns import RE2
-from studio.sources.pooled import (
+from studio.sources.dbapi import (
     APPLICATION,
     CONNECT_TIMEOUT,
     ConnectionLost,
@@ -31,10 +27,14 @@ from studio.sources.pooled import (
     fetch,
     refused,
 )
+from studio.sources.engines import driver
+from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TableChanged
-from studio.sources.spellings import boolean_text, qualified_call
-from studio.sources.zones import ZonelessDialect
+from studio.sources.sql.dialect import Key
+from studio.sources.sql.patterns import RE2
+from studio.sources.sql.shared_sql import boolean_text, qualified_call
+from studio.sources.sql.zones import ZonelessDialect
 
 _SWITCHES = (
     "encrypt",

@@ -14,16 +14,12 @@ from typing import Any
 
 from sqlglot import exp
 
-from studio.contract.type_names import SqlType, parse_type
+from studio.contract.types.type_names import SqlType, parse_type
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import gather_tables
-from studio.sources.dialect import Dialect, identifier
-from studio.sources.engines import driver
-from studio.sources.job import Job
-from studio.sources.patterns import JAVA
-from studio.sources.pooled import (
+from studio.sources.dbapi import (
     APPLICATION,
     CONNECT_TIMEOUT,
     ConnectionLost,
@@ -33,9 +29,13 @@ from studio.sources.pooled import (
     refused,
     sentence,
 )
+from studio.sources.engines import driver
+from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut
-from studio.sources.spellings import JSON_KIND_BY_FIRST_CHARACTER, qualified_call
+from studio.sources.sql.dialect import Dialect, identifier
+from studio.sources.sql.patterns import JAVA
+from studio.sources.sql.shared_sql import JSON_KIND_BY_FIRST_CHARACTER, qualified_call
 
 OPTIONS = ("http_scheme", "verify", "access_token")
 _MEMBERS = "TRY_CAST(_a AS MAP(VARCHAR, JSON))"

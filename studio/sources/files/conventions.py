@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 
 from studio.errors import StudioError
-from studio.sources.files import spellings
-from studio.sources.files.spellings import DateOrder, DecimalMark, Target
+from studio.sources.files import typed_text
 from studio.sources.files.sql_text import Run
+from studio.sources.files.typed_text import DateOrder, DecimalMark, Target
 
 Place = Callable[[int], str]  # from a rowid to words such as "row 12 of orders.csv"
 
@@ -19,10 +19,10 @@ def decimal_mark(
     numbers = {raw: name for raw, (name, target) in columns.items() if target.kind in kinds}
     readings = {}
     for raw in numbers:
-        value = spellings.trimmed(raw)
+        value = typed_text.trimmed(raw)
         # Between commas, a dot is a decimal point unless other values say otherwise.
         marked = f"contains({raw}, ',')" if delimiter != ";" else f"regexp_matches({raw}, '[.,]')"
-        readings[raw] = spellings.is_number(value, "."), spellings.is_number(value, ","), marked
+        readings[raw] = typed_text.is_number(value, "."), typed_text.is_number(value, ","), marked
     dots, commas, unclear = _evidence(run, relation, readings)
     if dots == commas and unclear:
         raw, row, value = unclear
@@ -37,7 +37,7 @@ def date_order(run: Run, relation: str, columns: Mapping[str, tuple[str, Target]
     dates = {raw: name for raw, (name, t) in columns.items() if t.kind in ("date", "timestamp") and not t.date_order}
     readings = {}
     for raw in dates:
-        day, month = (spellings.local_time(spellings.trimmed(raw), order) for order in ("day", "month"))
+        day, month = (typed_text.local_time(typed_text.trimmed(raw), order) for order in ("day", "month"))
         readings[raw] = f"{day} IS NOT NULL", f"{month} IS NOT NULL", f"{day} <> {month}"
     days, months, unclear = _evidence(run, relation, readings)
     # A few impossible dates do not decide between the orders when both have some.
@@ -53,7 +53,7 @@ def _refuse_short_years(run: Run, relation: str, dates: Mapping[str, str], order
     readings = {}
     for raw in dates:
         short = f"regexp_matches({raw}, '^ *[0-9]{{2}}-[0-9]{{2}}-[0-9]{{2}}( |$)')"
-        last, first = (spellings.local_time(spellings.trimmed(raw), each) for each in (order, "year"))
+        last, first = (typed_text.local_time(typed_text.trimmed(raw), each) for each in (order, "year"))
         readings[raw] = f"{short} AND {last} IS NOT NULL", f"{short} AND {first} IS NOT NULL", f"{last} <> {first}"
     dashed = {
         raw: each

@@ -12,8 +12,8 @@ from typing import Any
 
 from studio.errors import QueryFailed, StudioError
 from studio.sources.files.csv_header import header_index, is_data, known
+from studio.sources.files.decompression import opened
 from studio.sources.files.sql_text import Run, literal_path, text
-from studio.sources.files.unpacking import opened
 
 LONGEST_LINE = 16 * 2**20
 _BLOCK = 64 * 2**20  # the quickest of the sizes from 2 to 128 MiB

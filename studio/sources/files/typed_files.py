@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from studio.contract.type_names import parse_type
+from studio.contract.types.type_names import parse_type
 from studio.errors import StudioError
 from studio.sources.files.avro import append_as_json_lines
-from studio.sources.files.locating import FileTable
+from studio.sources.files.file_search import FileTable
 from studio.sources.files.sql_text import Run, literal_path, text, texts
-from studio.sources.files.staging import require_same_columns
+from studio.sources.files.staged_table import require_same_columns
 
 Types = dict[str, str]  # DuckDB's, by column
 _PANDAS_INDEX = "__index_level_0__"

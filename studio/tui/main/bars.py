@@ -7,7 +7,7 @@ from textual.widgets import Static
 
 from studio.contract.wording import count
 from studio.tui.text import paint, prose
-from studio.verify import Options
+from studio.verification import Options
 from studio.workspace import OpenContract
 from studio.workspace.workspace import Workspace
 

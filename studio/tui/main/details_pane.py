@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import TextArea
 
-from studio.lint import Problem
+from studio.linter import Problem
 from studio.tui import keys
 from studio.tui.main.pane import Pane, Tab
 from studio.tui.text import paint

@@ -7,7 +7,7 @@ from textual.containers import Vertical, VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Static
 
-from studio.lint import Problem
+from studio.linter import Problem
 from studio.tui.text import prose
 from studio.workspace import RuleRow
 from studio.workspace.workspace import Workspace

@@ -8,15 +8,15 @@ from textual.widget import Widget
 
 from studio.contract import Rule, Spelling, labels, wording
 from studio.contract import measures as m
-from studio.lint import Problem
-from studio.lint.problem import is_within
+from studio.linter import Problem
+from studio.linter.problem import is_within
 from studio.tui import keys
 from studio.tui.main.pane import Pane
 from studio.tui.text import age, cut_before, outcome_label, paint, prose
 from studio.tui.widgets.action_screen import Perform
 from studio.tui.widgets.filter_box import FilterBox
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.verify.judging import shown_value
+from studio.verification.verdicts import shown_value
 from studio.workspace import RuleRow
 from studio.workspace.workspace import Workspace
 

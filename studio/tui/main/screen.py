@@ -7,7 +7,7 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Static, TextArea
 
 from studio.errors import NothingToDo, StudioError
-from studio.lint import Problem
+from studio.linter import Problem
 from studio.tui import keys
 from studio.tui.main.bars import Header, Status, narrowing_line
 from studio.tui.main.details_pane import TABS, DetailsPane

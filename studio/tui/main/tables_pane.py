@@ -15,8 +15,8 @@ from studio.tui.text import OUTCOME_ROLES, outcome_label, paint, prose
 from studio.tui.widgets.action_screen import Perform
 from studio.tui.widgets.filter_box import FilterBox
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.verify import Outcome
-from studio.verify.results import SIGNS, WORST_FIRST
+from studio.verification import Outcome
+from studio.verification.results import SIGNS, WORST_FIRST
 from studio.workspace import OpenContract
 from studio.workspace.workspace import Workspace
 

@@ -14,7 +14,7 @@ from textual.widgets.text_area import Edit, EditResult, Selection
 
 from studio.document.lines import shared_ends
 from studio.document.parse import BOM
-from studio.lint import Problem
+from studio.linter import Problem
 from studio.tui import keys
 from studio.tui.text import style
 from studio.tui.textual_internals import LongTextArea

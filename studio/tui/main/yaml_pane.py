@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.timer import Timer
 from textual.widget import Widget
 
-from studio.lint import Problem
+from studio.linter import Problem
 from studio.tui.main.completer import Completer
 from studio.tui.main.pane import Pane
 from studio.tui.main.yaml_editor import YamlEditor

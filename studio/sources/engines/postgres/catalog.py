@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from studio.contract.type_names import SqlType, parse_type
+from studio.contract.types.type_names import SqlType, parse_type
 from studio.sources.catalog import ColumnInfo, TableEntry, TableInfo
 from studio.sources.source import Row
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlglot import exp
 
-from studio.contract.type_names import SqlType
-from studio.contract.value_formats import TEXT_FORMATS
+from studio.contract.types.type_names import SqlType
+from studio.contract.types.value_formats import TEXT_FORMATS
 from studio.sources.catalog import TableEntry
-from studio.sources.dialect import Dialect, Key, operand
 from studio.sources.engines.postgres.grammar import parse_postgres
-from studio.sources.patterns import POSTGRES
+from studio.sources.sql.dialect import Dialect, Key, operand
+from studio.sources.sql.patterns import POSTGRES
 
 _HARMLESS = (
     "typeof|sleep|sleep_for|column_size|size_pretty|(total_)?relation_size|table_size|indexes_size|input_is_valid"

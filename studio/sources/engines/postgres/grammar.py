@@ -12,7 +12,7 @@ from sqlglot.dialects.postgres import Postgres
 from sqlglot.parsers.postgres import PostgresParser
 from sqlglot.tokenizer_core import Token, TokenType
 
-from studio.sources.own_sql import keeping_calls, phrase
+from studio.sources.sql.own_dialect import keeping_calls, phrase
 
 _SYNTAX = Postgres()
 _OPERATOR = re.compile(r"[-+*/<>=~!@#%^&|`?]+")

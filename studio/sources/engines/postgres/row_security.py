@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from studio.sources.engines.postgres.catalog import Ask
 from studio.sources.engines.postgres.changes import Read, readable
-from studio.sources.engines.postgres.link import Denied
+from studio.sources.engines.postgres.connection import Denied
 from studio.sources.source import HiddenRows
 
 

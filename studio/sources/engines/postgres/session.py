@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from studio.errors import QueryFailed
 from studio.sources.catalog import Constraints, TableEntry, TableInfo
-from studio.sources.engines.postgres import catalog, changes, vetting
-from studio.sources.engines.postgres.connections import RESET, Connections
+from studio.sources.engines.postgres import catalog, changes, guard
+from studio.sources.engines.postgres.connection import Link
 from studio.sources.engines.postgres.constraints import read_constraints
 from studio.sources.engines.postgres.dialect import DIALECT
-from studio.sources.engines.postgres.link import Link
+from studio.sources.engines.postgres.pool import RESET, Connections
 from studio.sources.engines.postgres.row_security import hidden_rows
 from studio.sources.job import Job
 from studio.sources.source import Locked, Row, Session, Settings, TableChanged
@@ -119,7 +119,7 @@ class PostgresSession(Session):
         return catalog.distinct_estimates(self._ask, entry)
 
     def refusals(self, statements: Sequence[str]) -> dict[str, str]:
-        return vetting.refusals(self._ask, statements)
+        return guard.refusals(self._ask, statements)
 
     def _ask(self, sql: str) -> list[Row]:
         if not self._connections.setup.sees_locks:

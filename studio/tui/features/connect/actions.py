@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from studio.errors import PasswordNeeded, StudioError
 from studio.sources import Job, Source, TableEntry, open_source, source_of_server
-from studio.sources.opening import refuse_proposal, saved_for
-from studio.sources.saved import save_connection
+from studio.sources.connect import refuse_proposal, saved_for
+from studio.sources.saved_connections import save_connection
 from studio.tui.app import StudioApp
 from studio.tui.features.connect.dialog import ConnectDialog
 from studio.tui.widgets.dialog import Choice, Picker, Question

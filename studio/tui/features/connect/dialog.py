@@ -9,7 +9,7 @@ from textual.widgets import Input, Static
 
 from studio.errors import StudioError
 from studio.sources import Source, open_source
-from studio.sources.saved import forget_connection, saved_connections
+from studio.sources.saved_connections import forget_connection, saved_connections
 from studio.tui import keys
 from studio.tui.text import paint, prose
 from studio.tui.widgets.dialog import Dialog, field

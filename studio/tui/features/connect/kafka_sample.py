@@ -13,7 +13,7 @@ from studio.contract import Contract
 from studio.contract.wording import count
 from studio.errors import StudioError
 from studio.sources import Job
-from studio.stream.kafka_settings import kafka_hosts, kafka_settings
+from studio.stream.kafka.settings import kafka_hosts, kafka_settings
 from studio.tui import keys
 from studio.tui.app import StudioApp
 from studio.tui.features.connect.actions import connect
@@ -21,7 +21,7 @@ from studio.tui.text import prose
 from studio.tui.widgets.dialog import Dialog, field
 
 if TYPE_CHECKING:
-    from studio.stream.sampling import Sampled
+    from studio.stream.kafka.sample import Sampled
 
 MOST_MESSAGES = 1_000_000
 
@@ -101,7 +101,7 @@ def _ask(app: StudioApp, request: SampleRequest, failure: StudioError | None = N
 
 def _sample(app: StudioApp, request: SampleRequest) -> None:
     def work(job: Job) -> Sampled:
-        from studio.stream.sampling import sample_topic
+        from studio.stream.kafka.sample import sample_topic
 
         return sample_topic(request.topic, kafka_settings(request.properties, request.brokers), request.messages, job)
 

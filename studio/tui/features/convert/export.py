@@ -14,7 +14,7 @@ from studio.contract import Contract
 from studio.document.files import write_text
 from studio.errors import ChangedOnDisk, StudioError
 from studio.formats.account import Entry, reported
-from studio.formats.exporting.targets import TARGETS, Exported, Settings
+from studio.formats.exports.targets import TARGETS, Exported, Settings
 from studio.sources import Job
 from studio.tui.app import StudioApp
 from studio.tui.features.convert.entry_list import EntryList, summary_line
@@ -101,7 +101,7 @@ class ExportPreview(Dialog[list[Path]]):
         )
 
     def _make_plan(self, typed: tuple[str, str], width: int, job: Job) -> _Plan:
-        from studio.formats.exporting.run import destinations, drift, export_contract
+        from studio.formats.exports.run import destinations, drift, export_contract
 
         path, dialect = typed
         source = self._settings.source

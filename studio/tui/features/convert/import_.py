@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.widgets import Static
 
-from studio.draft import Draft
+from studio.drafts import Draft
 from studio.errors import StudioError
 from studio.formats.account import Fate, reported, summary
 from studio.sources import Job
@@ -17,7 +17,7 @@ from studio.tui.features.convert.entry_list import EntryList, summary_line
 from studio.tui.widgets.dialog import Dialog, Prompt
 
 if TYPE_CHECKING:
-    from studio.formats.importing.run import Imported
+    from studio.formats.imports.run import Imported
 
 
 class ImportReport(Dialog["Imported"]):
@@ -54,7 +54,7 @@ def import_file(app: StudioApp) -> None:
         source = workspace.source if workspace.source_overrides_servers else None
 
         def work(job: Job) -> Imported:
-            from studio.formats.importing.run import import_path
+            from studio.formats.imports.run import import_path
 
             return import_path(path, source, folder=workspace.folder, job=job)
 

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from studio.contract.wording import count
 from studio.document import Document
-from studio.draft import Draft, Suggestion
-from studio.draft.scan_cost import CostlyScan
+from studio.drafts import Draft, Suggestion
+from studio.drafts.scan_cost import CostlyScan
 from studio.errors import StudioError
 from studio.sources import Job
 from studio.tui.app import StudioApp
@@ -30,7 +30,7 @@ def draft(app: StudioApp) -> None:
     live: LiveDraft | None = None
 
     def work(job: Job, profile: bool, ask_first: bool) -> Draft:
-        from studio.draft.drafting import draft_contract
+        from studio.drafts.draft import draft_contract
 
         def so_far(found: Draft) -> None:
             _ = found.document.data
@@ -86,7 +86,7 @@ def _write(app: StudioApp, live: LiveDraft) -> None:
     document, dropped = opened.document, [each.rule for each in opened.dropped]
 
     def work(_: Job) -> Document:
-        from studio.draft.merging import merged
+        from studio.drafts.late_suggestions import merged
 
         return merged(document, earlier, later, dropped)
 

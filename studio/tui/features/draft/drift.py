@@ -9,7 +9,7 @@ from textual.widgets import Static
 
 from studio.contract.wording import count
 from studio.document import Document
-from studio.draft.drift import Drift, Edit, find_drift, updated
+from studio.drafts.drift import Drift, Edit, find_drift, updated
 from studio.errors import StudioError
 from studio.sources import Job, Source
 from studio.tui import keys

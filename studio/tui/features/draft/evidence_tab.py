@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from studio.contract import labels, wording
-from studio.draft import Evidence, Suggestion, Trend
+from studio.drafts import Evidence, Suggestion, Trend
 from studio.tui.main.pane import PageTab
 from studio.tui.text import paint, prose
 from studio.workspace import RuleRow

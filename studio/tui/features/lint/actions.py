@@ -10,10 +10,10 @@ from textual.widgets import Static
 from studio.contract.wording import count
 from studio.document import Document
 from studio.errors import NothingToDo, StudioError
-from studio.lint.applying import Fixed
-from studio.lint.fixing import fix_all, fix_one
-from studio.lint.standard import LATEST, newer_than
-from studio.lint.upgrade import upgraded
+from studio.linter.fixes.edits import Fixed
+from studio.linter.fixes.quick_fixes import fix_all, fix_one
+from studio.linter.fixes.upgrade import upgraded
+from studio.linter.schema.standard import LATEST, newer_than
 from studio.tui import keys
 from studio.tui.app import StudioApp
 from studio.tui.text import prose

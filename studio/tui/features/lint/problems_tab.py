@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import Static
 
-from studio.lint import Problem
+from studio.linter import Problem
 from studio.tui.main.pane import Tab
 from studio.tui.text import paint, prose
 from studio.tui.widgets.action_screen import Perform

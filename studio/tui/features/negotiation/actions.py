@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from studio.compare.finding_proposals import Side, named_proposals, nearby_proposals, whose_turn
-from studio.compare.negotiation import Negotiation
 from studio.contract import Contract
 from studio.errors import StudioError
+from studio.negotiation.proposal_search import Side, named_proposals, nearby_proposals, whose_turn
+from studio.negotiation.session import Negotiation
 from studio.sources import Job
 from studio.tui.app import StudioApp
 from studio.tui.features.negotiation.consumer_screen import ConsumerScreen

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from rich.text import Text
 
-from studio.compare.proposal import Position
-from studio.compare.proposal_files import proposal_document
-from studio.compare.reasons import is_named_by_description
-from studio.compare.terms import State
 from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.wording import count
 from studio.document import Document
 from studio.errors import StudioError
+from studio.negotiation.proposal import Position
+from studio.negotiation.proposal_files import proposal_document
+from studio.negotiation.reasons import is_named_by_description
+from studio.negotiation.terms import State
 from studio.tui import keys
 from studio.tui.features.negotiation.dialogs import TermForm
 from studio.tui.features.negotiation.terms_screen import TermsScreen

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from studio.compare.evidence import Evidence, gather, local_source
-from studio.compare.negotiation import Negotiation
-from studio.compare.terms import State, Term
 from studio.contract import Rule
 from studio.errors import StudioError
+from studio.negotiation.evidence import Evidence, gather, local_source
+from studio.negotiation.session import Negotiation
+from studio.negotiation.terms import State, Term
 from studio.sources import Job, Source
 from studio.tui.app import StudioApp
 from studio.tui.features.connect.actions import connect
-from studio.verify import MeasurementKey
+from studio.verification import MeasurementKey
 from studio.workspace import OpenContract
 
 _JOB = "evidence"

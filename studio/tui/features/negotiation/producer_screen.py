@@ -5,18 +5,18 @@ from pathlib import Path
 
 from rich.text import Text
 
-from studio.compare.comparison import Comparison, compare_contracts
-from studio.compare.negotiation import Negotiation
-from studio.compare.on_data import held_against
-from studio.compare.proposal_files import counter_documents
-from studio.compare.settling import settle
-from studio.compare.terms import State
 from studio.contract import Contract, read_contract
 from studio.contract.wording import count
+from studio.diff.comparison import Comparison, compare_contracts
+from studio.diff.failing_data import held_against
 from studio.document import Document
 from studio.document.files import write_text
 from studio.errors import StudioError
 from studio.formats.negotiation_notes import negotiation_markdown
+from studio.negotiation.agreement import settle
+from studio.negotiation.proposal_files import counter_documents
+from studio.negotiation.session import Negotiation
+from studio.negotiation.terms import State
 from studio.sources import Job
 from studio.tui import keys
 from studio.tui.app import StudioApp

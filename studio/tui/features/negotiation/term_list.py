@@ -5,7 +5,7 @@ from itertools import groupby
 
 from rich.text import Text
 
-from studio.compare.negotiation import Line
+from studio.negotiation.session import Line
 from studio.tui.text import paint
 from studio.tui.widgets.row_list import ListColumn, RowList
 

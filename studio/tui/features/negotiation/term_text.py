@@ -4,20 +4,20 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from studio.compare import line_words
-from studio.compare.evidence import Evidence
-from studio.compare.negotiation import Line, Negotiation
-from studio.compare.term_words import only_tolerance_differs, position, term_name
-from studio.compare.terms import State
 from studio.contract import Rule, wording
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
+from studio.diff.positions import only_tolerance_differs, position, term_name
+from studio.negotiation import line_text
+from studio.negotiation.evidence import Evidence
+from studio.negotiation.session import Line, Negotiation
+from studio.negotiation.terms import State
 from studio.tui.text import OUTCOME_ROLES, cut_before, paint, prose
 from studio.tui.widgets.charts import Limit, chart, chart_width, sparkline
 from studio.tui.widgets.row_list import ListColumn
-from studio.verify import Outcome
-from studio.verify.history import History, holds_by_day
-from studio.verify.results import SIGNS
+from studio.verification import Outcome
+from studio.verification.inspect.history import History, holds_by_day
+from studio.verification.results import SIGNS
 
 _WIDE = 140
 _SPARKLINE = 13
@@ -55,7 +55,7 @@ def cells(negotiation: Negotiation, evidence: Evidence, line: Line, layout: list
     wide = layout[2].width > _SPARKLINE
     setting = not only_tolerance_differs(rule for rule, _, _ in _sides(negotiation, line))
     sign, role = ("◐", "success") if line.met_in_part else _STATES[state]
-    words = line_words.outcome(line, setting)
+    words = line_text.outcome(line, setting)
     if not wide:
         words = words.removeprefix("already ").removeprefix("offer ")
     theirs = Text()
@@ -69,8 +69,8 @@ def cells(negotiation: Negotiation, evidence: Evidence, line: Line, layout: list
         theirs += paint("≠ ", "bold error")
     known = Evidence(evidence.contract) if state is State.PROBLEM else evidence
     theirs += _side(line.asked, setting, known, layout[3].width - theirs.cell_len)
-    seen = paint(line_words.observed(negotiation, evidence, line))
-    rule = line_words.shown_rule(negotiation, line)
+    seen = paint(line_text.observed(negotiation, evidence, line))
+    rule = line_text.shown_rule(negotiation, line)
     if wide and (history := evidence.histories.get(rule.table)) and (values := history.values(rule)):
         seen.truncate(10, overflow="ellipsis", pad=True)
         seen += Text(" ") + sparkline(values, _SPARKLINE, rule.threshold.holds if holds_by_day(rule) else None)
@@ -93,10 +93,10 @@ def in_full(negotiation: Negotiation, evidence: Evidence, line: Line) -> Text:
 
 def story(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool) -> Text:
     """What was said of the term, and what the data says."""
-    rule, ask = line_words.shown_rule(negotiation, line), line.ask
+    rule, ask = line_text.shown_rule(negotiation, line), line.ask
     caution = negotiation.proposals[line.consumer].caution
     lines = [prose(f"▲ {caution}", "warning")] if caution else []
-    lines += map(prose, line_words.remarks(negotiation, line))
+    lines += map(prose, line_text.remarks(negotiation, line))
     if line.state is State.PROBLEM:
         return Text("\n").join(lines)
     if line.met_in_part and line.term.decision:
@@ -117,7 +117,7 @@ def story(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool)
 
 def history_chart(negotiation: Negotiation, evidence: Evidence, line: Line, width: int, height: int) -> Text:
     """The days, with each side's limit drawn across them. The last line names the dates and the time column."""
-    rule = line_words.shown_rule(negotiation, line)
+    rule = line_text.shown_rule(negotiation, line)
     history = evidence.histories.get(rule.table)
     if history is None or line.state is State.PROBLEM:
         return prose(evidence.no_history.get(rule.table, ""), "muted")

@@ -9,17 +9,17 @@ from textual.app import ComposeResult
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from studio.compare.negotiation import Line, Negotiation
-from studio.compare.proposal import Position
-from studio.compare.reasons import is_named_by_description
-from studio.compare.strictness import covers
-from studio.compare.term_words import position
-from studio.compare.terms import State, Term
 from studio.contract import Rule
 from studio.contract import measures as m
-from studio.contract.spelling import NeedsUpgrade
-from studio.contract.threshold_edits import nudge
+from studio.contract.write.placement import NeedsUpgrade
+from studio.contract.write.threshold_edits import nudge
+from studio.diff.positions import position
+from studio.diff.strictness import covers
 from studio.errors import NothingToDo, StudioError
+from studio.negotiation.proposal import Position
+from studio.negotiation.reasons import is_named_by_description
+from studio.negotiation.session import Line, Negotiation
+from studio.negotiation.terms import State, Term
 from studio.tui import keys
 from studio.tui.app import StudioApp
 from studio.tui.features.connect.actions import with_source

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from studio.contract import Rule, Spelling, labels
 from studio.contract import measures as m
-from studio.contract.spelling import NeedsUpgrade
-from studio.contract.threshold_edits import nudge
+from studio.contract.write.placement import NeedsUpgrade
+from studio.contract.write.threshold_edits import nudge
 from studio.errors import StudioError
 from studio.tui.app import StudioApp
 from studio.tui.features.lint.actions import offer_upgrade
@@ -13,7 +13,7 @@ from studio.tui.features.rules.bulk_edits import change_chosen, drop_chosen, kee
 from studio.tui.features.rules.form import RuleForm
 from studio.tui.features.rules.preview import Preview
 from studio.tui.features.settings.actions import open_form
-from studio.verify.coverage import starting_rule
+from studio.verification.inspect.coverage import starting_rule
 from studio.workspace import OpenContract, RuleRow
 from studio.workspace.runs import measure_stale_rule
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from studio.contract import Rule, Spelling
-from studio.contract.threshold_edits import nudge, read_threshold
 from studio.contract.wording import count
+from studio.contract.write.threshold_edits import nudge, read_threshold
 from studio.errors import StudioError
 from studio.sources import Job
 from studio.tui.app import StudioApp

@@ -13,8 +13,8 @@ from studio.tui.main.pane import Tab
 from studio.tui.text import OUTCOME_ROLES, paint, prose
 from studio.tui.widgets.action_screen import Perform
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.verify.coverage import DIMENSIONS, coverage_grid
-from studio.verify.results import SIGNS, worst
+from studio.verification.inspect.coverage import DIMENSIONS, coverage_grid
+from studio.verification.results import SIGNS, worst
 from studio.workspace.workspace import Workspace
 
 Row = tuple[str, Field | None, dict[str, list[Rule]]]

@@ -9,9 +9,9 @@ from textual.widgets import Input, Label, Select, Static, TextArea
 
 from studio.contract import Column, Contract, Rule, Table, labels
 from studio.contract import measures as m
-from studio.contract.rule_kinds import FORMS, build_measure
-from studio.contract.spelling import NeedsUpgrade
-from studio.contract.threshold_edits import in_unit, read_threshold
+from studio.contract.rule_forms import FORMS, build_measure
+from studio.contract.write.placement import NeedsUpgrade
+from studio.contract.write.threshold_edits import in_unit, read_threshold
 from studio.errors import StudioError
 from studio.tui import keys
 from studio.tui.features.rules.preview import Preview

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from studio.contract import Rule, Spelling
 from studio.contract import measures as m
 from studio.contract.wording import count
-from studio.draft.suggestion import suggestion_topic
+from studio.drafts.suggestion import suggestion_topic
 from studio.errors import StudioError
 from studio.tui.app import StudioApp
 from studio.tui.widgets.dialog import Choice, Picker

@@ -9,10 +9,11 @@ from pathlib import Path
 from textual.app import ComposeResult
 from textual.widgets import Input, Static, TextArea
 
-from studio.compare.committing import Committed, commit_files, draft_message, files_to_commit
-from studio.compare.finding_proposals import nearby_proposals
-from studio.compare.git import Repository
+from studio.diff.commit_message import draft_message
 from studio.errors import NothingToDo, StudioError
+from studio.git.commits import Committed, commit_files, files_to_commit
+from studio.git.repository import Repository
+from studio.negotiation.proposal_search import nearby_proposals
 from studio.sources import Job
 from studio.tui.app import StudioApp
 from studio.tui.features.save.actions import review_and_save

@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 
 from studio.document.files import read_text
-from studio.document.merging import Winner
+from studio.document.merge import Winner
 from studio.errors import NothingToDo, StudioError
 from studio.tui.app import StudioApp
 from studio.tui.widgets.dialog import Question

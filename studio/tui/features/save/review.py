@@ -7,19 +7,19 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widgets import Input, Static
 
-from studio.compare.change import Bump, Change
-from studio.compare.comparison import Comparison
-from studio.compare.text_diff import text_diff
 from studio.contract import Rule, labels
 from studio.contract.wording import count
-from studio.draft.suggestion import undecided
+from studio.diff.change import Bump, Change
+from studio.diff.comparison import Comparison
+from studio.diff.text_diff import text_diff
+from studio.drafts.suggestion import undecided
 from studio.errors import StudioError
 from studio.tui import keys
 from studio.tui.features.settings.owner import OwnershipForm
 from studio.tui.text import DIFF_ROLES, key_hints, outcome_label, paint, prose
 from studio.tui.widgets.dialog import Dialog, field
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.verify import MeasurementKey, Outcome, Result
+from studio.verification import MeasurementKey, Outcome, Result
 from studio.workspace import OpenContract
 from studio.workspace.git_state import GitState
 from studio.workspace.runs import RunRequest, start_runs

@@ -8,7 +8,7 @@ from textual.widgets import Static
 
 from studio.document import Document, KeyPath
 from studio.errors import StudioError
-from studio.lint import Problem
+from studio.linter import Problem
 from studio.tui import keys
 from studio.tui.features.settings.value_prompt import ValuePrompt
 from studio.tui.text import paint, prose

@@ -11,7 +11,7 @@ from studio.sources import Source
 from studio.tui.app import StudioApp
 from studio.tui.features.connect.actions import choose_server, with_source
 from studio.tui.text import OUTCOME_ROLES
-from studio.verify import Report, Result
+from studio.verification import Report, Result
 from studio.workspace import OpenContract
 from studio.workspace.runs import RunRequest, read_histories, start_runs
 

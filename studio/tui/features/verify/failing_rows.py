@@ -5,8 +5,8 @@ from pathlib import Path
 from rich.text import Text
 
 from studio.contract import labels
-from studio.contract.spelling import plain_name
 from studio.contract.wording import count
+from studio.contract.write.placement import plain_name
 from studio.document.files import write_text
 from studio.errors import NothingToDo, StudioError
 from studio.sources import Job, Source
@@ -16,7 +16,7 @@ from studio.tui.main.pane import PageTab
 from studio.tui.text import paint, prose
 from studio.tui.widgets.dialog import Prompt
 from studio.tui.widgets.grid import grid
-from studio.verify.results import Rows
+from studio.verification.results import Rows
 from studio.workspace import RuleRow
 from studio.workspace.measurement_cache import RowsRequest
 
@@ -88,7 +88,7 @@ def reveal(app: StudioApp) -> None:
 
 
 def export_rows(app: StudioApp) -> None:
-    from studio.verify.failing_rows import MOST_EXPORTED, as_csv, failing_rows
+    from studio.verification.inspect.failing_rows import MOST_EXPORTED, as_csv, failing_rows
 
     opened, request = app.selection.need_contract(), _request(app)
     contract, options, rule = opened.contract, app.workspace.run_options(), request.rule
@@ -131,7 +131,7 @@ def _fetch(app: StudioApp, request: RowsRequest) -> None:
     contract = opened.contract
 
     def read(source: Source, job: Job) -> Rows:
-        from studio.verify.failing_rows import failing_rows
+        from studio.verification.inspect.failing_rows import failing_rows
 
         with failing_rows(contract, request.rule, source, options, job) as failing:
             if request.values:

@@ -11,10 +11,10 @@ from studio.tui.features.verify.actions import verify
 from studio.tui.text import OUTCOME_ROLES, outcome_label, paint, prose
 from studio.tui.widgets.dialog import Dialog
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.verify import Outcome, Report, Run
-from studio.verify.gate import Dependency, Gate, tree_of
-from studio.verify.results import WORST_FIRST
-from studio.verify.run import judge_all
+from studio.verification import Outcome, Report, Run
+from studio.verification.gate import Dependency, Gate, tree_of
+from studio.verification.results import WORST_FIRST
+from studio.verification.run import judge_all
 
 _MOST_BLOCKERS = 3
 

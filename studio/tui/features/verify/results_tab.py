@@ -14,8 +14,8 @@ from studio.tui.widgets.action_screen import Perform
 from studio.tui.widgets.charts import sparkline
 from studio.tui.widgets.grid import grid
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.verify import Outcome, Result
-from studio.verify.results import WORST_FIRST
+from studio.verification import Outcome, Result
+from studio.verification.results import WORST_FIRST
 from studio.workspace import OpenContract
 from studio.workspace.workspace import Workspace
 
@@ -106,7 +106,7 @@ class ResultsTab(Tab):
         history = self.workspace.cache_for(opened).histories.get(rule.table) if opened else None
         if history is None or (values := history.values(rule)) is None:
             return []
-        from studio.verify.history import holds_by_day
+        from studio.verification.inspect.history import holds_by_day
 
         chart = sparkline(values, _CHART_WIDTH, rule.threshold.holds if holds_by_day(rule) else None)
         unseen = "The bad rows are from today, or from before these days. " if result.value and not any(values) else ""

@@ -10,7 +10,7 @@ from studio.tui.app import StudioApp
 from studio.tui.features.verify.actions import verify_table
 from studio.tui.text import prose
 from studio.tui.widgets.dialog import Dialog, field
-from studio.verify import Options
+from studio.verification import Options
 
 
 class RunOptions(Dialog[Options]):
@@ -38,7 +38,7 @@ class RunOptions(Dialog[Options]):
         self.answer_with(self._chosen)
 
     def _chosen(self) -> Options:
-        from studio.verify.contract_sql import parse_filter
+        from studio.verification.sql.user_sql import parse_filter
 
         if (where := self._where.value.strip()) and self._dialect:
             parse_filter(where, self._dialect)

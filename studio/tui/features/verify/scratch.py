@@ -17,8 +17,8 @@ from studio.tui.features.connect.actions import with_source
 from studio.tui.main.pane import Tab
 from studio.tui.text import paint, prose
 from studio.tui.widgets.action_screen import Perform
-from studio.verify import Measurement, MeasurementKey
-from studio.verify.scratch import rule_that_passes
+from studio.verification import Measurement, MeasurementKey
+from studio.verification.query_to_rule import rule_that_passes
 from studio.workspace.runs import RunRequest, start_runs
 from studio.workspace.workspace import Workspace
 

@@ -1,1 +1,0 @@
-"""Changes between contracts, the versions that they call for, negotiation and git."""

@@ -1,0 +1,1 @@
+"""Reading a document into tables, columns and rules."""

@@ -1,0 +1,1 @@
+"""Column types, and the values, formats and patterns that belong to them."""

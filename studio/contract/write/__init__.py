@@ -1,0 +1,1 @@
+"""Adding, changing and dropping rules, as edits to the text."""

@@ -1,5 +1,0 @@
-"""Drafting a contract from a database: profiling, the rules that it suggests, and drift."""
-
-from studio.draft.suggestion import Draft, Evidence, Suggestion, Trend
-
-__all__ = ["Draft", "Evidence", "Suggestion", "Trend"]

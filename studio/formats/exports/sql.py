@@ -1,0 +1,116 @@
+"""A rule as SQL for another tool to run, made of the predicates and probes that verify runs."""
+
+from collections.abc import Callable
+
+from sqlglot import exp
+
+from studio.contract import Rule, Threshold, labels
+from studio.contract import measures as m
+from studio.contract.durations import SECONDS
+from studio.document.numbers import exact, measured_number
+from studio.errors import StudioError
+from studio.formats.account import NoForm
+from studio.verification.catalog.scope import Scope
+from studio.verification.execute.probes import probe
+from studio.verification.sql.predicates import breaks, counted_in
+from studio.verification.sql.user_sql import parse_query
+from studio.verification.sql.values import single_value
+
+_HOLDS = {"mustBe": "=", "mustNotBe": "!=", "mustBeGreaterThan": ">", "mustBeGreaterOrEqualTo": ">="}
+_HOLDS |= {"mustBeLessThan": "<", "mustBeLessOrEqualTo": "<=", "mustBeBetween": "between"}
+_HOLDS |= {"mustNotBeBetween": "not between"}
+_FAILS = {"=": "!=", ">": "<=", ">=": "<", "between": "not between"}
+_FAILS |= {fails: holds for holds, fails in _FAILS.items()}
+# Where lists and keys compare as verify compares them, whatever a column's collation usually is.
+EXACT_ENGINES = ("postgres", "duckdb", "snowflake", "bigquery", "trino")
+
+
+def refuse_unless_checked(rule: Rule) -> None:
+    if isinstance(rule.measure, m.NotRun):
+        raise NoForm(rule.measure.reason)
+
+
+def plain_column(rule: Rule) -> str | None:
+    """The one column that a rule's measure reads, unless it looks inside it."""
+    fields = rule.measure.reads
+    return fields[0].column if len(fields) == 1 and not fields[0].steps else None
+
+
+def values_fit(values: tuple[m.Scalar, ...], measure: m.ValueMeasure, scope: Scope) -> bool:
+    """Whether another tool's plain `IN (…)` compares these values as we do."""
+    type_ = scope.column(measure.field).type
+    kinds = (str,) if type_.is_text else (int, float) if type_.logical == "integer" or type_.name == "numeric" else ()
+    exact = scope.dialect.name in EXACT_ENGINES or not type_.is_text
+    return exact and bool(values) and all(type(value) in kinds for value in values)
+
+
+def row_condition(rule: Rule, scope: Scope) -> str | None:
+    """True for a row that breaks the rule. None unless that can be said without naming a table."""
+    if counted_in(rule) is None:
+        return None
+    try:
+        predicate = breaks(rule.measured, scope).copy()
+    except StudioError:
+        # Either it needs a whole query, or making that fails for the same reason.
+        return None
+    if any(table.name for table in predicate.find_all(exp.Table)):
+        return None
+    for column in predicate.find_all(exp.Column):
+        if column.table == scope.table.name:
+            if column.find_ancestor(exp.Select):
+                return None
+            column.set("table", None)
+            column.set("db", None)
+    return scope.dialect.render(predicate.unnest())
+
+
+def value_query(rule: Rule, scope: Scope) -> exp.Expr:
+    """One number, in the rule's unit."""
+    measure = rule.measure
+    if isinstance(measure, m.Query):
+        query = parse_query(measure, scope).copy()
+        answer = query.selects[0].unalias().unnest() if isinstance(query, exp.Query) and query.selects else None
+        boolean = isinstance(rule.threshold.limit, bool) or isinstance(answer, exp.Predicate | exp.Connector | exp.Not)
+        return exp.select(exp.cast(exp.Subquery(this=query), "int")) if boolean else query
+    if isinstance(measure, m.Age):
+        return scope.select(exp.paren(probe(measure, scope).expression) / float(SECONDS[rule.unit]))
+    rows = scope.select(exp.Count(this=exp.Star()))
+    if isinstance(measure, m.RowCount):
+        return rows
+    taken = probe(rule.measured, scope)
+    bad = scope.select(taken.expression) if taken.shares_scan else taken.expression
+    if rule.unit != "percent":
+        return bad
+    return exp.select(
+        scope.dialect.fill("COALESCE(100.0 * _a / NULLIF(_b, 0), 0)", exp.Subquery(this=bad), rows.subquery())
+    )
+
+
+def not_in_future(freshness: m.Freshness, scope: Scope) -> str | None:
+    """A filter that keeps another tool from taking a future value for the newest. None if there is no short one."""
+    value = single_value(freshness.field, scope)
+    dated = value.type.logical in ("date", "timestamp")
+    now = scope.dialect.from_now(m.CLOCK_SKEW, value.type, freshness.timezone) if dated else None
+    return scope.dialect.render(scope.dialect.comparable(value.sql, value.type) <= now) if now else None
+
+
+def with_tables(query: exp.Expr, rename: Callable[[exp.Table], None]) -> exp.Expr:
+    """A copy in which `rename` has seen each table of the database, and no common table expression."""
+    query = query.copy()
+    local = {cte.alias for cte in query.find_all(exp.CTE)}
+    for table in list(query.find_all(exp.Table)):
+        if isinstance(table.this, exp.Identifier) and (table.db or table.name not in local):
+            rename(table)
+    return query
+
+
+def comparison(threshold: Threshold, *, fails: bool = False) -> str:
+    """What follows a number to say that it meets the threshold, or that it does not."""
+    sign = _HOLDS[threshold.operator]
+    ends = (str(measured_number(exact(end))) for end in threshold.ends)
+    return f"{_FAILS[sign] if fails else sign} {' and '.join(ends)}"
+
+
+def title(rule: Rule) -> str:
+    words = " ".join(labels.describe(rule).split())
+    return rule.description or (f"{rule.column}: {words}" if rule.column else words)

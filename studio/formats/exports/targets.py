@@ -1,0 +1,61 @@
+"""The formats that a contract can be exported to. Each module is imported only when it is used."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from studio.contract.variables import AllowedVariables
+
+if TYPE_CHECKING:
+    from studio.formats.account import Entry
+    from studio.sources import Job, Source
+
+
+class Target(NamedTuple):
+    title: str
+    about: str
+    function: str  # below studio.formats; from a contract and its Settings to an Exported
+    counts: str = "rule"
+
+
+TARGETS = {
+    "dbt": Target("dbt model", "An enforced contract, with constraints and data tests", "dbt.exporter.models"),
+    "dbt-source": Target("dbt source", "Data tests and freshness", "dbt.exporter.source"),
+    "soda": Target("Soda", "A Soda 4 contract for each table", "soda.exporter.contracts"),
+    "grants": Target("Grants", "SQL that lets the contract's roles read its tables", "grants.grants", "role"),
+    "pydantic": Target("Pydantic", "A Python model for a record", "records.pydantic_models.models"),
+    "jsonschema": Target("JSON Schema", "A schema for a record", "records.json_schema.schema"),
+    "markdown": Target("Markdown", "A page for consumers", "pages.markdown_page"),
+    "html": Target("HTML", "A page for consumers", "pages.html_page"),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    source: Source | None = None  # for real types and names, and for today's results
+    dialect: str | None = None
+    server: str | None = None
+    schema: str | None = None
+    table: str | None = None
+    # Where the result is to go. dbt's YAML there is spliced, and the project around it is consulted.
+    output: Path | None = None
+    materialized: str | None = None
+    data_source: str | None = None
+    future_tables: bool = False
+    variables: Mapping[str, str] = field(default_factory=AllowedVariables, repr=False)
+    job: Job | None = None
+
+
+@dataclass(frozen=True)
+class Exported:
+    files: dict[str, str]  # text, by the usual name of its file
+    entries: list[Entry]
+    spliced: bool = False  # the text is that of the output file, with changes
+
+    @property
+    def text(self) -> str:
+        """Several files, which only Soda needs, become one stream of YAML documents."""
+        return "---\n".join(self.files.values())

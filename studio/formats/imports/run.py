@@ -1,0 +1,111 @@
+"""A whole import: recognise the file, read it, ask the database for types, and build the contracts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from studio.contract.discovery import FileKind, recognise
+from studio.contract.write.placement import plain_name
+from studio.document import Document
+from studio.errors import StudioError
+from studio.formats.account import Entry, Fate
+from studio.formats.imports.contract_builder import build
+from studio.formats.imports.outline import Found, Outline
+from studio.formats.sql_names import unused
+from studio.sources import Job, Session, Source, match_name
+
+_SODA = (FileKind.SODA_CONTRACT_V3, FileKind.SODA_CONTRACT_V4, FileKind.SODACL)
+_INSTEAD = {
+    FileKind.CONTRACT: "Open it with `studio`.",
+    FileKind.SODA_DATA_SOURCE: "It holds no checks; pass it as --db.",
+}
+
+
+@dataclass(frozen=True)
+class Imported:
+    documents: tuple[Document, ...]  # one for each database schema
+    entries: tuple[Entry, ...]
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {document.path.name: document.text for document in self.documents if document.path}
+
+
+def import_path(
+    path: Path,
+    source: Source | None = None,
+    *,
+    schema: str | None = None,
+    folder: Path = Path(),
+    job: Job | None = None,
+) -> Imported:
+    """A dbt or Soda file, or a dbt project, as contracts that are to be saved in `folder`."""
+    found = _read(path, source.dialect.name if source else None)
+    outlines = [outline for outline in found.outlines.values() if outline.tables]
+    if not outlines:
+        raise StudioError("\n".join([f"{path} names no table to import.", *map(str, found.notes)]))
+    for outline in outlines:
+        outline.declare_parent_keys()
+    servers: list[dict[str, Any] | None] = [None] * len(outlines)
+    if source:
+        with source.session(job, schema=schema) as session:
+            schemas = [
+                _fill_types(outline, session, found, schema if len(outlines) == 1 else None) for outline in outlines
+            ]
+        servers = [source.server_entry(name, folder) for name in schemas]
+    taken: set[str] = set()
+    documents = []
+    for outline, server in zip(outlines, servers, strict=True):
+        outline.name = unused(outline.name, taken)
+        documents.append(build(outline, server, folder / f"{plain_name(outline.name)}.odcs.yaml"))
+    return Imported(tuple(documents), (*(check.entry for each in outlines for check in each.checks), *found.notes))
+
+
+def _read(path: Path, dialect: str | None) -> Found:
+    from studio.formats.dbt import importer as dbt
+
+    if not path.exists():
+        raise StudioError(f"There is no file or folder {path}.")
+    if path.is_dir() or path.name == "dbt_project.yml":
+        return dbt.read_folder(path if path.is_dir() else path.parent, dialect)
+    document = Document.load(path)
+    if error := document.error:
+        raise StudioError(f"{path}:{error.position.line}: {error.message}")
+    kind = recognise(document.data)
+    if kind is FileKind.DBT:
+        return dbt.read_file(document, dialect)
+    if kind in _SODA:
+        from studio.formats.soda.importer import read_file
+
+        return read_file(document, dialect)
+    is_ = f"This is {kind}. {_INSTEAD[kind]}" if kind in _INSTEAD else "This is neither dbt YAML nor a Soda file."
+    if kind is FileKind.UNKNOWN and isinstance(document.data, dict) and document.data.keys() & {"columns", "checks"}:
+        is_ = "This looks like a Soda contract, but it has no `dataset`."
+    raise StudioError(f"{path}:{document.position(()).line}: {is_}")
+
+
+def _fill_types(outline: Outline, session: Session, found: Found, named: str | None) -> str:
+    """Returns the schema that the tables were looked for in."""
+    schemas = [named or outline.schema or session.schema]
+    if outline.schema_is_suffix:
+        schemas.insert(0, f"{session.schema}_{outline.schema}")
+    for schema in schemas:
+        if described := session.describe(schema, list(outline.tables)):
+            break
+    for table in outline.tables.values():
+        if (actual := described.get(match_name(table.name, described) or table.name)) is None:
+            reason = f"The database has no table {schema}.{table.name} to take types from."
+            found.notes.append(Entry(table.place, table.name, Fate.NOTE, reason))
+            continue
+        table.settings = {"physicalType": actual.entry.kind, **table.settings}
+        for name, settings in table.columns.items():
+            if (column := actual.column(name)) is None:
+                found.notes.append(
+                    Entry(table.place, f"{table.name}.{name}", Fate.NOTE, "The table has no such column.")
+                )
+            elif not settings.get("physicalType"):
+                keeps_case = "'" in column.type_name or '"' in column.type_name
+                stated = column.type_name if keeps_case else column.type_name.lower()
+                types = {"logicalType": column.type.logical or "string", "physicalType": stated}
+                table.columns[name] = types | settings | types
+    return schema

@@ -1,0 +1,1 @@
+"""Git, through the `git` program: reading commits, and making one."""

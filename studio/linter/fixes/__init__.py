@@ -1,0 +1,1 @@
+"""Edits that fix problems or upgrade a contract."""

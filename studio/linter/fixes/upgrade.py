@@ -1,0 +1,67 @@
+"""Moving a contract to a newer version of the standard, with the same promises."""
+
+from studio.contract.read.reader import read_outline
+from studio.contract.types.type_names import parse_type
+from studio.contract.versions import odcs_version
+from studio.document import Document
+from studio.errors import EditRefused
+from studio.linter.fixes.edits import Fixed, apply_each
+from studio.linter.problem import Problem
+from studio.linter.run import lint
+from studio.linter.schema.standard import LATEST, VERSIONS, newer_than
+from studio.linter.schema.validation import structure_problems
+
+# What a newer version asks for that can be written without changing a promise. Own keys go to `customProperties`.
+_RESPELT = ("old-spelling", "unknown-key", "misplaced", "missing-key", "wrong-type")
+
+
+def upgrade(document: Document, version: str = LATEST) -> Document:
+    """Raises EditRefused when that would leave the contract with more errors than it has."""
+    return upgraded(document, version).document
+
+
+def upgraded(document: Document, version: str) -> Fixed:
+    stated = document.get(("apiVersion",))
+    if stated not in VERSIONS:
+        raise EditRefused(f"Only a contract of ODCS {VERSIONS[0]} or later can be upgraded. Mend `apiVersion` first.")
+    if version not in newer_than(stated):
+        return Fixed(document)
+    before = [problem for problem in lint(document) if problem.level == "error"]
+    known = {(problem.path, problem.message) for problem in before}
+
+    def new_errors(edited: Document) -> list[Problem]:
+        found = structure_problems(edited, version)
+        return [
+            problem for problem in found if problem.level == "error" and (problem.path, problem.message) not in known
+        ]
+
+    def mendable(edited: Document) -> list[Problem]:
+        return [p for p in new_errors(edited) if p.code in _RESPELT and p.fix and (p.fixable or p.fix.sets_aside)]
+
+    start = Fixed(document.set(("apiVersion",), version), (f"upgrade the contract from ODCS {stated} to {version}",))
+    if odcs_version(version).has_time_types and not odcs_version(stated).has_time_types:
+        start = start.then(_with_time_types(start.document))
+    result = start.then(apply_each(start.document, mendable))
+    after = [problem for problem in lint(result.document) if problem.level == "error"]
+    if len(after) <= len(before):
+        return result
+    # What was hidden inside an error is no fault of the upgrade.
+    wrong_before = {problem.path for problem in before if problem.path}
+    for problem in after:
+        was_hidden = any(problem.path[:end] in wrong_before for end in range(len(problem.path) + 1))
+        if not was_hidden and (problem.path, problem.message) not in known:
+            line = document.position(problem.path).line
+            raise EditRefused(f"Cannot upgrade to ODCS {version} yet. Line {line}: {problem.message}")
+    return result
+
+
+def _with_time_types(document: Document) -> Fixed:
+    """Before v3.1.0 a timestamp or a time was a `date`. Left so, its column would no longer match its type."""
+    notes = []
+    for table in read_outline(document).tables:
+        for column in table.fields.values():
+            actual = parse_type(column.physical_type or "").logical
+            if column.logical_type == "date" and actual in ("timestamp", "time"):
+                document = document.set((*column.path, "logicalType"), actual)
+                notes.append(f"make `{table.name}.{column.name}` a `{actual}`, as its `physicalType` is")
+    return Fixed(document, tuple(notes))

@@ -1,0 +1,154 @@
+"""Problems against a schema of the user's own."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+import jsonschema_rs
+
+from studio.document import Document, KeyPath
+from studio.document.files import read_text
+from studio.document.numbers import with_decimals
+from studio.errors import StudioError
+from studio.linter.message_words import listed, noun, subject
+from studio.linter.problem import Problem, is_within
+from studio.linter.schema.standard import LATEST, VERSIONS, schema_for
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+_STANDARD = re.compile(r"odcs-json-schema-(v[0-9.]+|latest)\.json$")
+# These fail whenever anything inside the value does.
+_ECHOES = ("unevaluatedProperties", "unevaluatedItems", "oneOf", "anyOf")
+
+
+class _House(NamedTuple):
+    file: Path
+    schema: Any
+    referenced: dict[str, Any]  # by URI
+    validator: jsonschema_rs.Validator
+
+
+def house_problems(document: Document, file: Path, reported: list[Problem]) -> list[Problem]:
+    """Leaves out what the standard's own errors already say, since a house schema often includes the standard."""
+    house = _house(file, read_text(file))
+    data = with_decimals(document.data)
+    failed = {(tuple(error.instance_path), error.kind.name) for error in house.validator.iter_errors(data)}
+    errors = {problem.path for problem in reported if problem.level == "error"}
+    causes = errors | {path for path, keyword in failed if keyword not in _ECHOES}
+    explained = {path[:end] for path in causes for end in range(len(path) + 1)}
+    explained |= {path[:end] for path, _ in failed for end in range(len(path))}
+    places = {
+        path
+        for path, keyword in failed
+        if (path not in explained if keyword in _ECHOES else keyword == "required" or path not in errors)
+    }
+    return list(dict.fromkeys(_explained(document, house, places, reported))) if places else []
+
+
+def _explained(document: Document, house: _House, places: set[KeyPath], reported: list[Problem]) -> Iterator[Problem]:
+    from studio.linter.schema.demands import UNEXPLAINED, absent_keys, demand, surplus_keys
+
+    def problem(path: KeyPath, words: str) -> Problem:
+        whole = path and isinstance(path[-1], int) and isinstance(document.get(path), dict)
+        it = f"This {noun(path)}" if whole else subject(path)
+        return Problem.at_value(document, path, "house-schema", f"{it} {words}, by {house.file.name}.")
+
+    said = {each.path: each.message for each in reported if each.level == "error"}
+    unexplained = set(places)
+    for error in _reasons(house, document.data):
+        if (path := tuple(error.absolute_path)) not in places or (
+            error.validator in _ECHOES and path not in unexplained
+        ):
+            continue
+        unexplained.discard(path)
+        if error.validator == "additionalProperties":
+            yield from (
+                problem((*path, key), "is not allowed") for key in surplus_keys(error) if (*path, key) not in said
+            )
+        elif error.validator == "required":
+            if absent := [key for key in absent_keys(error) if f"`{key}`" not in said.get(path, "")]:
+                yield problem(path, f"needs {listed(absent, 'and')}")
+        elif not str(error.validator).startswith("unevaluated") or not any(is_within(each, path) for each in said):
+            yield problem(path, demand(error))
+    yield from (problem(path, UNEXPLAINED) for path in unexplained)
+
+
+def _reasons(house: _House, data: Any) -> Iterator[ValidationError]:
+    from jsonschema import Draft202012Validator
+    from jsonschema.validators import validator_for
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    home = house.file.resolve().as_uri()
+    files = {**house.referenced, home: house.schema}
+    # A registry of our own has no way to fetch.
+    registry: Registry[Any] = Registry().with_resources(
+        (uri, Resource.from_contents(schema, DRAFT202012)) for uri, schema in files.items()
+    )
+    start = house.schema if isinstance(house.schema, bool) else {"$id": home, **house.schema}
+    # The two libraries differ on some patterns and references. The verdict stands then, with less said.
+    with suppress(re.error, Unresolvable):
+        yield from validator_for(start, Draft202012Validator)(start, registry=registry).iter_errors(data)
+
+
+@lru_cache(8)
+def _house(file: Path, text: str) -> _House:
+    schema = _parsed(file, text)
+    home = str(schema.get("$id", "")).rpartition("/")[0] if isinstance(schema, dict) else ""
+    referenced: dict[str, Any] = {}
+    refusals: list[StudioError] = []
+
+    def retrieve(uri: str) -> Any:
+        try:
+            return referenced.setdefault(uri, _referenced(uri, file, home))
+        except StudioError as refusal:
+            refusals.append(refusal)
+            raise
+
+    try:
+        validator = jsonschema_rs.validator_for(schema, retriever=retrieve, base_uri=file.resolve().as_uri())
+    except ValueError as error:
+        reason = f"{file} is not a valid JSON Schema: {str(error).splitlines()[0]}."
+        raise (refusals[0] if refusals else StudioError(reason)) from None
+    return _House(file, schema, referenced, validator)
+
+
+def _referenced(uri: str, file: Path, home: str) -> Any:
+    """A file on this machine, or the standard's own schema. Nothing is ever fetched."""
+    parts = urlsplit(uri)
+    if parts.scheme == "file" and not parts.netloc:
+        from urllib.request import url2pathname
+
+        local = Path(url2pathname(parts.path))
+    elif (standard := _STANDARD.search(uri)) and standard[1] in (*VERSIONS, "latest"):
+        return schema_for(LATEST if standard[1] == "latest" else standard[1])
+    elif not (home and uri.startswith(f"{home}/") and (local := file.parent / unquote(uri[len(home) + 1 :])).is_file()):
+        raise StudioError(
+            f"{file} refers to {uri}, and nothing is fetched. Save that schema beside it, and refer to the file."
+        )
+    return _parsed(local, read_text(local))
+
+
+def _parsed(file: Path, text: str) -> Any:
+    if file.suffix.lower() in (".yaml", ".yml"):
+        document = Document(text)
+        if document.error:
+            raise StudioError(f"{file}:{document.error.position.line}: {document.error.message}")
+        schema = document.data
+    else:
+        try:
+            schema = json.loads(text.removeprefix("\ufeff"))
+        except json.JSONDecodeError as error:
+            raise StudioError(f"{file}:{error.lineno}: This is not valid JSON: {error.msg}.") from None
+    if not isinstance(schema, dict | bool):
+        raise StudioError(f"{file} is not a JSON Schema: it has no top-level keys.")
+    return schema

@@ -1,0 +1,73 @@
+"""Problems against the standard's schema. The validator gives the verdict, and a walk gives one reason a mistake."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import jsonschema_rs
+
+from studio.contract.versions import odcs_version
+from studio.document import Document, KeyPath
+from studio.document.numbers import with_decimals
+from studio.linter.message_words import subject
+from studio.linter.problem import Problem
+from studio.linter.schema.located_value import Spot
+from studio.linter.schema.shape import Place, root_place
+from studio.linter.schema.standard import schema_for
+
+
+def structure_problems(document: Document, version: str) -> list[Problem]:
+    """By that version, whatever `apiVersion` says."""
+    data = {**document.data, "apiVersion": version}
+    try:
+        valid = _validator(version).is_valid(data)
+    except ValueError:  # a number with more digits than a float; too rare to look for on every key
+        valid = _validator(version).is_valid(with_decimals(data))
+    if valid and odcs_version(version).has_metrics:
+        # A valid table holds nothing to warn of. Before v3.1.0 its rules could have any key, misspelt ones too.
+        data.pop("schema", None)
+    walk = _Walk(document, version)
+    walk.visit((), data, root_place(version))
+    if not valid and all(problem.level != "error" for problem in walk.problems):
+        return [*walk.problems, *_unexplained(document, version, data)]
+    return walk.problems
+
+
+@cache
+def _validator(version: str) -> jsonschema_rs.Validator:
+    return jsonschema_rs.validator_for(schema_for(version), validate_formats=False, offline=True)
+
+
+def _unexplained(document: Document, version: str, data: Any) -> Iterator[Problem]:
+    """For a later release of the schema that asks for something which the walk does not know."""
+    paths = (tuple(error.instance_path) for error in _validator(version).iter_errors(with_decimals(data)))
+    path = max(paths, key=len)
+    yield Problem.at(document, path, "wrong-value", f"{subject(path)} is not as ODCS {version} asks.")
+
+
+class _Walk:
+    """The explanations are imported on first use, since most runs are of valid contracts."""
+
+    def __init__(self, document: Document, version: str) -> None:
+        self.document, self.version = document, version
+        self.problems: list[Problem] = []
+
+    def visit(self, path: KeyPath, value: Any, place: Place) -> None:
+        shape = place.shape(value)
+        if not shape.admits(value) or ((shape.limits or shape.format) and not shape.allows(value)):
+            from studio.linter.schema.wrong_values import value_problem
+
+            self.problems.append(value_problem(Spot(self.document, self.version, path, value, place, shape)))
+        elif shape.keys and isinstance(value, dict):
+            inside = shape.keys
+            if not shape.has_right_keys(value):
+                from studio.linter.schema.wrong_keys import key_problems
+
+                problems, inside = key_problems(Spot(self.document, self.version, path, value, place, shape))
+                self.problems += problems
+            for key, child in value.items():
+                if key in inside:
+                    self.visit((*path, key), child, inside[key])
+        elif shape.items and isinstance(value, list):
+            for index, item in enumerate(value):
+                self.visit((*path, index), item, shape.items)

@@ -1,0 +1,1 @@
+"""Proposals from consumers, and the producer's answers to them."""

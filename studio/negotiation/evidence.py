@@ -1,0 +1,117 @@
+"""What the data says of the terms. Once it is gathered, any threshold is judged without a query."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from studio.contract import ZERO, Contract, Rule, Threshold
+from studio.contract import measures as m
+from studio.contract.durations import SECONDS
+from studio.contract.write.threshold_edits import round_down, round_up
+from studio.errors import Cancelled, StudioError
+from studio.sources import Job, Session, Source, source_of_server
+from studio.verification import Measurement, MeasurementKey, Options, Result, judge
+from studio.verification.execute.measurer import measure_rules
+from studio.verification.inspect.history import FailedDays, History, holds_by_day, read_history
+from studio.verification.sql.predicates import counted_in
+from studio.verification.verdicts import value_in_unit
+
+_AT_MOST = "mustBeLessOrEqualTo"
+_MINUTES = (1, 2, 5, 10, 15, 20, 30, 45)
+_MOST_HOURS = 72
+
+
+@dataclass(frozen=True)
+class Evidence:
+    contract: Contract
+    measured: Mapping[MeasurementKey, Measurement] = field(default_factory=dict)
+    histories: Mapping[str, History] = field(default_factory=dict)  # by table
+    no_history: Mapping[str, str] = field(default_factory=dict)  # by table, the reason
+
+    def joined(self, more: "Evidence") -> "Evidence":
+        later = {name: self.histories.get(name, each).joined(each) for name, each in more.histories.items()}
+        reasons = {name: reason for name, reason in self.no_history.items() if name not in later}
+        measured = {**self.measured, **more.measured}
+        return Evidence(self.contract, measured, {**self.histories, **later}, {**reasons, **more.no_history})
+
+    def result(self, rule: Rule | None) -> Result | None:
+        seen = self.measured.get(MeasurementKey.of(rule)) if rule else None
+        return judge(self.contract, rule, seen) if rule and seen else None
+
+    def failed_days(self, rule: Rule | None) -> FailedDays | None:
+        history = self.histories.get(rule.table) if rule else None
+        return history.failed_days(rule) if rule and history else None
+
+    def tightest(self, rule: Rule) -> Rule | None:
+        """The tightest round limit that held on every day that can be judged, and holds on the whole table."""
+        seen = self.measured.get(MeasurementKey.of(rule))
+        if rule.measure.counts_rows and rule.tolerates_nothing:
+            rule = replace(rule, unit="percent")
+        now = value_in_unit(rule, seen) if seen and not (seen.error or seen.skipped) else None
+        if now is None or isinstance(now, bool) or not math.isfinite(now):
+            return None
+        history = self.histories.get(rule.table)
+        days = history.values(rule) if history and holds_by_day(rule) else None
+        values = [now, *(value for value in days or () if value is not None)]
+        low, high, operator = min(values), max(values), rule.threshold.operator
+        if isinstance(rule.measure, m.Age):
+            return _round_age(rule, high * SECONDS[rule.unit])
+        if operator.startswith("mustBeGreater"):
+            return replace(rule, threshold=Threshold("mustBeGreaterOrEqualTo", round_down(low)))
+        if operator == "mustBeBetween" and round_down(low) < round_up(high):
+            return replace(rule, threshold=Threshold(operator, round_down(low), round_up(high)))
+        if not (operator.startswith("mustBeLess") or rule.threshold == ZERO):
+            return None
+        if high == 0 and counted_in(rule):
+            return replace(rule, threshold=ZERO, unit="rows" if rule.measure.counts_rows else rule.unit)
+        whole = counted_in(rule) == "rows"
+        return replace(rule, threshold=Threshold(_AT_MOST, math.floor(round_up(high)) if whole else round_up(high)))
+
+
+def gather(
+    contract: Contract,
+    rules: Sequence[Rule],
+    source: Source,
+    options: Options,
+    time_columns: Mapping[str, str],
+    job: Job | None = None,
+) -> Iterator[Evidence]:
+    """Today's values first, then each table's history, all from one snapshot."""
+    by_table = defaultdict(list)
+    for rule in rules:
+        by_table[rule.table].append(rule)
+
+    def steps(session: Session) -> Iterator[Evidence]:
+        measured = {
+            key: seen for batch in measure_rules(session, contract, rules, options) for key, seen in batch.items()
+        }
+        yield Evidence(contract, measured)
+        for table, wanted in by_table.items():
+            try:
+                history = read_history(session, contract, wanted, options, time_columns.get(table), measured)
+            except Cancelled:
+                raise
+            except StudioError as error:
+                yield Evidence(contract, no_history={table: str(error)})
+            else:
+                yield Evidence(contract, histories={table: history})
+
+    with options.session(contract, source, job) as session:
+        yield from session.consistent_steps(lambda: steps(session))
+
+
+def local_source(contract: Contract, variables: Mapping[str, str]) -> Source | None:
+    """The contract's server, if it is a file. A consumer's copy of a contract names someone else's hosts."""
+    try:
+        source = source_of_server(contract, None, variables)
+    except StudioError:
+        return None
+    return source if source.host is None and not source.billed else None
+
+
+def _round_age(rule: Rule, seconds: float) -> Rule:
+    minutes = next((each for each in _MINUTES if each * SECONDS["min"] >= seconds), None)
+    unit = "min" if minutes else "h" if seconds <= _MOST_HOURS * SECONDS["h"] else "d"
+    limit = minutes or math.ceil(round(seconds / SECONDS[unit], 9))
+    return replace(rule, threshold=Threshold(_AT_MOST, limit), unit=unit)

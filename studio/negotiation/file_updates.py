@@ -1,0 +1,44 @@
+"""Bringing a file that we wrote up to date, around what people have since added to it by hand."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from studio.diff.rule_pairs import pair
+from studio.document import Document, KeyPath
+
+# They say nothing that a term is read from.
+_ANNOTATIONS = ("id", "name", "businessName", "tags", "authoritativeDefinitions", "dimension")
+_NAMING_KEYS = ("name", "property", "metric", "query", "to")
+
+
+def updated(document: Document, path: KeyPath, new: Any) -> Document:
+    """The value at the path becomes `new`. Entries are known by their names, so comments stay with their terms."""
+    old = document.get(path)
+    if old and new and isinstance(old, dict) and isinstance(new, dict):
+        above = None
+        for key, value in new.items():
+            at = (*path, key)
+            document = updated(document, at, value) if key in old else document.set(at, value, after=above)
+            above = key
+        for key in (key for key in old if key not in new and key not in _ANNOTATIONS):
+            document = document.remove((*path, key))
+        return document
+    if not (old and new and _is_list_of_entries(old) and _is_list_of_entries(new)):
+        return document.set(path, new)
+    paired = pair(list(enumerate(old)), list(enumerate(new)), lambda item: repr(item[1]), _name)
+    for (index, was), (_, now) in paired.pairs:
+        document = document if was == now else updated(document, (*path, index), now)
+    for _, entry in paired.only_second:
+        document = document.append(path, entry)
+    for index, _ in reversed(paired.only_first):
+        document = document.remove((*path, index))
+    return document
+
+
+def _is_list_of_entries(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _name(item: tuple[int, dict[str, Any]]) -> Hashable:
+    entry = item[1]
+    return next((repr((key, entry[key], entry.get("element"))) for key in _NAMING_KEYS if key in entry), None)

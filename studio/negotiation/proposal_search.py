@@ -1,0 +1,120 @@
+"""Where proposals come from: files near the contract, files that the user names, and git refs."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from studio.contract import Contract
+from studio.contract.discovery import yaml_files
+from studio.contract.proposal_mark import FOLDER, is_proposal
+from studio.diff.rule_pairs import pair
+from studio.document import Document
+from studio.errors import StudioError
+from studio.git.repository import NoRepository, Repository, stored_document
+from studio.git.stored_contracts import documents_at, earlier_version
+from studio.negotiation.proposal import CounterProposal, Proposal, read_proposal
+
+Side = Proposal | CounterProposal
+
+
+def nearby_proposals(contract: Contract, folders: Iterable[Path] = ()) -> list[Side]:
+    """Those for this contract beside it, in `proposals` there or one level up, and below the folders."""
+    home = (contract.document.path or Path("contract")).parent
+    below = dict.fromkeys([home / FOLDER, home.resolve().parent / FOLDER, *folders])
+    files = [*(file for folder in below for file in yaml_files(folder)), *sorted(home.glob("*.y*ml"))]
+    found = []
+    for file in _distinct(files, but=contract.document.path):
+        try:
+            document = Document.load(file)
+        except StudioError:
+            continue
+        if is_proposal(document) and _is_for(contract, document):
+            found.append(read_proposal(contract, document))
+    return found
+
+
+def named_proposals(contract: Contract, names: Iterable[str]) -> list[Side]:
+    """Files, folders and git refs, with any earlier answers to them that lie near the contract."""
+    found = [side for name in dict.fromkeys(names) for side in _named(contract, name)]
+    have = {(type(side), side.consumer) for side in found}
+    with suppress(StudioError):
+        for side in nearby_proposals(contract):
+            other = CounterProposal if isinstance(side, Proposal) else Proposal
+            if (other, side.consumer) in have and (type(side), side.consumer) not in have:
+                found.append(side)
+    return found
+
+
+def whose_turn(named: list[Side]) -> str | None:
+    """The consumer's, when the first file named is an answer to them."""
+    return named[0].consumer if named and isinstance(named[0], CounterProposal) else None
+
+
+def _distinct(files: Iterable[Path], but: Path | None) -> list[Path]:
+    by_place = {file.resolve(): file for file in reversed(list(files))}
+    return sorted(file for place, file in by_place.items() if but is None or place != but.resolve())
+
+
+def _is_for(contract: Contract, document: Document) -> bool:
+    """One that cannot be read is reported if its name says that it is for this contract."""
+    if (stated := document.get(("id",))) is not None and str(stated) == contract.id:
+        return True
+    own, theirs = ((each.path or Path()).name.split(".")[0] for each in (contract.document, document))
+    return own == theirs or document.get(("name",)) == contract.name
+
+
+def _named(contract: Contract, name: str) -> list[Side]:
+    path = Path(name).expanduser()
+    if path.is_file():
+        return [read_proposal(contract, Document.load(path))]
+    if path.is_dir():
+        documents = map(Document.load, _distinct(yaml_files(path), but=contract.document.path))
+        if found := [
+            read_proposal(contract, each) for each in documents if is_proposal(each) and _is_for(contract, each)
+        ]:
+            return found
+    try:
+        repository = Repository.around(contract.document.path or Path())
+    except NoRepository as error:
+        raise StudioError(f"There is no proposal in `{name}`, and it cannot be a git ref: {error}") from None
+    ref, _, file = name.partition(":")
+    if (commit := repository.find_commit(ref)) is None:
+        raise StudioError(f"`{name}` is neither a proposal file nor a git ref. If it is on a remote, fetch it first.")
+    if not file:
+        return _on_branch(contract, repository, ref, commit)
+    if (content := repository.yaml_files(commit, repository.root / file).get(file)) is None:
+        raise StudioError(f"`{ref}` has no file {file}. Name it from the root of the repository.")
+    return [_from_git(read_proposal(contract, stored_document(content, Path(file))))]
+
+
+def _on_branch(contract: Contract, repository: Repository, ref: str, commit: str) -> list[Side]:
+    """What the ref did since it left our history: edits to the contract, or proposal files."""
+    base = repository.maybe("merge-base", "HEAD", commit)
+    # A ref that is behind us did nothing since, so all of it is the request.
+    base = None if base == commit else base
+    before = documents_at(repository, base, repository.root) if base else {}
+    found = [
+        _from_git(read_proposal(contract, document))
+        for name, document in documents_at(repository, commit, repository.root).items()
+        if (name not in before or before[name].text != document.text)
+        and is_proposal(document)
+        and _is_for(contract, document)
+    ]
+    theirs = earlier_version(repository, commit, contract.document)
+    forked = earlier_version(repository, base, contract.document) if base else None
+    if theirs and not (forked and forked.text == theirs.text) and theirs.text != contract.document.text:
+        edited = read_proposal(contract, theirs, consumer=ref)
+        untouched = read_proposal(contract, forked) if forked else None
+        if isinstance(edited, Proposal) and isinstance(untouched, Proposal):
+            asks = pair(edited.asks, untouched.asks, lambda ask: (ask.rule, ask.rule.only_warns)).only_first
+            edited = replace(edited, asks=tuple(asks))
+        found.append(_from_git(edited))
+    if not found:
+        raise StudioError(f"`{ref}` neither changes {contract.name} nor adds a proposal for it.")
+    return found
+
+
+def _from_git(side: Side) -> Side:
+    """It has no file here that could be written to."""
+    return replace(side, document=None)

@@ -1,0 +1,235 @@
+"""One sitting of a negotiation: the producer answers proposals, or a consumer writes one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from typing import NamedTuple
+
+from studio.contract import Contract, Rule
+from studio.contract import measures as m
+from studio.contract.wording import count
+from studio.contract.write.placement import NeedsUpgrade
+from studio.diff.positions import term_name
+from studio.diff.strictness import same_promise
+from studio.errors import EditRefused, NothingToDo
+from studio.negotiation.proposal import Ask, CounterProposal, Position, Proposal
+from studio.negotiation.term_edits import rule_finder, with_position
+from studio.negotiation.terms import State, Term, build_terms, find_conflicts, place_requests
+
+
+class Line(NamedTuple):
+    """A term as one consumer sees it."""
+
+    term: Term
+    consumer: str
+
+    @property
+    def ask(self) -> Ask | None:
+        return self.term.asks.get(self.consumer)
+
+    @property
+    def asked(self) -> Rule | None:
+        return self.ask.rule if self.ask else None
+
+    @property
+    def state(self) -> State:
+        return self.term.state(self.consumer)
+
+    @property
+    def met_in_part(self) -> bool:
+        """The contract changes, though not as far as was asked."""
+        return self.state is State.AGREED and not self.term.satisfies(self.consumer)
+
+
+class Negotiation:
+    """With `proposer`, it is that consumer's turn and their requests change. Without, the producer decides."""
+
+    def __init__(
+        self, contract: Contract, files: Sequence[Proposal | CounterProposal], proposer: str | None = None
+    ) -> None:
+        self.contract, self.proposer = contract, proposer
+        self.counters = {each.consumer: each for each in files if isinstance(each, CounterProposal)}
+        self.proposals = _by_consumer([each for each in files if isinstance(each, Proposal)])
+        for name, counter in self.counters.items():
+            # A counter-proposal carries the requests that it answers, so it is enough to resume from.
+            self.proposals.setdefault(name, Proposal(name, counter.open))
+        if proposer:
+            self.proposals = {proposer: self.proposals.get(proposer) or Proposal(proposer, ())}
+            self.counters = {name: counter for name, counter in self.counters.items() if name == proposer}
+        self.terms = build_terms(contract, list(self.proposals.values()), list(self.counters.values()))
+        self.conflicts = find_conflicts(self.terms)
+        self.lines = self._lines()
+        self.first_asks = {term: term.asks.get(proposer or "") for term in self.terms}
+        self._trusted = {rule.measure for rule in contract.rules}
+        self._undo: list[tuple[Term, Term]] = []
+        self._redo: list[tuple[Term, Term]] = []
+
+    @property
+    def producer(self) -> str:
+        return self.contract.owner or "producer"
+
+    @property
+    def touched(self) -> bool:
+        return bool(self._undo)
+
+    @property
+    def tally(self) -> str:
+        states = Counter(line.state for line in self.lines)
+        in_part = sum(line.met_in_part for line in self.lines)
+        parts = [f"{states[State.OPEN]:,} open", f"{states[State.AGREED] + states[State.MET] - in_part:,} agreed"]
+        parts += [f"{in_part:,} in part"] * bool(in_part)
+        parts += [f"{states[State.DECLINED]:,} declined"] * bool(states[State.DECLINED])
+        parts += [count(states[State.PROBLEM], "problem")] * bool(states[State.PROBLEM])
+        return ", ".join(parts)
+
+    def snapshot(self) -> "Negotiation":
+        """For a worker to read while the user goes on."""
+        other, terms = copy(self), {term: _copied(term) for term in self.terms}
+        other.terms, other.lines = list(terms.values()), [Line(terms[term], name) for term, name in self.lines]
+        other.first_asks = {terms[term]: ask for term, ask in self.first_asks.items()}
+        other.conflicts = {(terms[term], name): why for (term, name), why in self.conflicts.items() if term in terms}
+        return other
+
+    def name(self, term: Term) -> str:
+        return term_name(term.example, with_table=len(self.contract.tables) > 1)
+
+    def unread_sql(self, rule: Rule | None) -> str | None:
+        """A query from a proposal, which may neither run nor enter the contract until the user has seen it."""
+        measure = rule.measure if rule else None
+        return measure.sql if isinstance(measure, m.Query) and measure not in self._trusted else None
+
+    def trust(self, rule: Rule) -> None:
+        self._trusted.add(rule.measure)
+
+    def rules_to_measure(self, term: Term) -> list[Rule]:
+        sides = [term.offer, term.decision, *(ask for ask in term.asks.values() if not ask.problem)]
+        rules = [term.standing, *(side.rule for side in sides if side)]
+        return [rule for rule in rules if rule and rule.table and not self.unread_sql(rule)]
+
+    def working_position(self, line: Line) -> Position:
+        """Where a counter starts from: the user's last word, or else the other side's."""
+        term = line.term
+        order = (line.ask, term.offer) if self.proposer else (term.decision, term.offer, line.ask)
+        return next((side for side in order if side and side.rule), Position(term.standing))
+
+    def take_producers(self, line: Line) -> None:
+        """For a consumer, that accepts the offer or withdraws the request."""
+        term = line.term
+        if not self.proposer:
+            self.put(line, Position(term.standing, self.own_reason(line)))
+        elif term.offer and term.offer.rule and not (term.standing and same_promise(term.offer.rule, term.standing)):
+            self.put(line, replace(term.offer, reason=self.own_reason(line)))
+        else:
+            self.put(line, Position(None))
+
+    def take_consumers(self, line: Line) -> None:
+        ask = self.first_asks.get(line.term) if self.proposer else line.ask
+        if ask is None:
+            raise EditRefused("Nothing is asked of this term yet. Press enter to change it.")
+        self.put(line, Position(ask.rule, ask.reason if self.proposer else None, ask.entry))
+
+    def own_reason(self, line: Line) -> str | None:
+        own = line.ask if self.proposer else line.term.decision or line.term.offer
+        return own.reason if own else None
+
+    def put(self, line: Line, position: Position) -> None:
+        """Settle the term or, for a consumer, ask for this."""
+        term, rule = line.term, position.rule
+        if line.ask and line.ask.problem and not (self.proposer and rule is None):
+            raise EditRefused(line.ask.problem)
+        if self.unread_sql(rule):
+            raise EditRefused("This term is someone else's SQL. Press r to read it first.")
+        if rule and not (term.standing and same_promise(rule, term.standing)):
+            # Refuse now what could not be saved later. A proposal is not held to the contract's old version.
+            with suppress(*([NeedsUpgrade] if self.proposer else [])):
+                with_position(self.contract, self.contract.document, term.standing, position)
+        self._remember(term)
+        if not self.proposer:
+            term.decision, term.offer = position, None
+        elif rule is None:
+            term.asks.pop(line.consumer, None)
+        else:
+            term.asks[line.consumer] = Ask(rule, position.reason, position.entry)
+        self._find_conflicts_near(term)
+
+    def add(self, position: Position) -> Line:
+        """A consumer's request that may be for a term which the contract lacks."""
+        assert self.proposer and position.rule
+        ((term, _),) = place_requests(list(self.terms), [Ask(position.rule)])
+        self.put(line := Line(term, self.proposer), position)
+        self.terms += [term] if term not in self.terms else []
+        if line not in self.lines:
+            alike = (i + 1 for i, each in enumerate(self.lines) if each.term.example.table == term.example.table)
+            self.lines.insert(max(alike, default=len(self.lines)), line)
+        return line
+
+    def reopen(self, line: Line) -> None:
+        """What was decided becomes an offer that the consumer has yet to accept. Again, and the offer is withdrawn."""
+        term = line.term
+        if not (term.decision or term.offer or term.closed):
+            raise EditRefused("This term is already open. Counter first, then press l to send that as an offer.")
+        self._remember(term)
+        term.offer, term.decision, term.closed = term.decision, None, {}
+
+    def undo(self) -> Term:
+        return self._travel(self._undo, self._redo, "undo")
+
+    def redo(self) -> Term:
+        return self._travel(self._redo, self._undo, "redo")
+
+    def rebase(self, upgraded: Contract) -> None:
+        """Go on with the same promises in another spelling."""
+        self.contract, find = upgraded, rule_finder(upgraded)
+        self._trusted |= {rule.measure for rule in upgraded.rules}
+        for term in (*self.terms, *(before for _, before in (*self._undo, *self._redo))):
+            term.standing = term.standing and (find(term.standing) or term.standing)
+
+    def _travel(self, source: list[tuple[Term, Term]], target: list[tuple[Term, Term]], verb: str) -> Term:
+        if not source:
+            raise NothingToDo(f"There is nothing to {verb}.")
+        term, other = source.pop()
+        target.append((term, _copied(term)))
+        vars(term).update(vars(other))
+        self._find_conflicts_near(term)
+        return term
+
+    def _find_conflicts_near(self, term: Term) -> None:
+        subject, table = term.example.subject, term.example.table
+        near = {each for each in (*self.terms, term) if each.example.table == table and each.example.subject == subject}
+        self.conflicts = {key: why for key, why in self.conflicts.items() if key[0] not in near} | find_conflicts(near)
+
+    def _remember(self, term: Term) -> None:
+        self._undo.append((term, _copied(term)))
+        self._redo.clear()
+        term.states.clear()
+
+    def _lines(self) -> list[Line]:
+        """Table by table, open terms first. The order then stays, so that a decision moves nothing."""
+        order = list(State)
+        names = list(self.proposals)
+        groups = [[Line(term, name) for name in names if name in term.asks or self.proposer] for term in self.terms]
+        usable = [
+            lines
+            for lines in groups
+            if lines and (lines[0].ask or not isinstance(lines[0].term.example.measure, m.Broken))
+        ]
+        usable.sort(key=lambda lines: min(order.index(line.state) for line in lines))
+        tables = {name: rank for rank, name in enumerate(dict.fromkeys(each[0].term.example.table for each in usable))}
+        usable.sort(key=lambda lines: tables[lines[0].term.example.table])
+        return [line for lines in usable for line in lines]
+
+
+def _copied(term: Term) -> Term:
+    return Term(term.example, term.standing, dict(term.asks), term.closed, term.offer, term.decision)
+
+
+def _by_consumer(proposals: Sequence[Proposal]) -> dict[str, Proposal]:
+    """Two files from one team are both heard."""
+    found: dict[str, Proposal] = {}
+    for proposal in proposals:
+        names = (f"{proposal.consumer} ({number})" for number in range(2, len(proposals) + 2))
+        name = next(each for each in (proposal.consumer, *names) if each not in found)
+        found[name] = replace(proposal, consumer=name, team=proposal.consumer)
+    return found

@@ -1,0 +1,68 @@
+"""Splicing one side's position into a contract or a proposal."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+
+from studio.contract import Contract, Rule, Spelling
+from studio.contract import measures as m
+from studio.contract.write.add_drop import add_rule
+from studio.contract.write.change import change_rule
+from studio.diff.strictness import same_promise
+from studio.document import Document
+from studio.errors import EditRefused
+from studio.negotiation.proposal import Position
+
+# Of a promise that is only words, these are taken over. An id, a link or a schedule stays the proposal's own.
+_WORDED_KEYS = ("type", "property", "value", "valueExt", "unit", "element", "engine", "implementation")
+
+
+def with_position(
+    contract: Contract, document: Document, standing: Rule | None, position: Position, note: str | None = None
+) -> Document:
+    """The standing rule keeps its id, wording and place. A new one is described by `note`.
+
+    `document` is the contract's own, or one in which only later rules have been changed since.
+    """
+    rule = position.rule
+    assert rule
+    if isinstance(rule.measure, m.NotRun):
+        return _with_words(contract, document, standing, rule, position)
+    if standing is None:
+        named = rule.description or rule.id if isinstance(rule.measure, m.Query) else note
+        new = Rule(rule.table, rule.measure, rule.threshold, rule.unit, rule.severity, description=named)
+        return add_rule(contract, new, document)
+    severity = standing.severity if standing.only_warns == rule.only_warns else rule.severity
+    changed = replace(standing, measure=rule.measure, threshold=rule.threshold, unit=rule.unit, severity=severity)
+    return change_rule(contract, standing, changed, document)
+
+
+def rule_finder(contract: Contract) -> Callable[[Rule], Rule | None]:
+    """Finds a rule as it stands after other edits, which may have moved it or spelled it otherwise."""
+    by_topic = defaultdict(list)
+    for each in contract.rules:
+        by_topic[each.topic].append(each)
+
+    def find(wanted: Rule) -> Rule | None:
+        def likeness(rule: Rule) -> tuple[bool, ...]:
+            return rule == wanted, rule.id == wanted.id, rule.spelling is wanted.spelling, rule.path == wanted.path
+
+        return max((rule for rule in by_topic[wanted.topic] if same_promise(rule, wanted)), key=likeness, default=None)
+
+    return find
+
+
+def _with_words(
+    contract: Contract, document: Document, standing: Rule | None, rule: Rule, position: Position
+) -> Document:
+    if position.entry is None:
+        raise EditRefused("This term is only words. Change it in the YAML.")
+    keys = (*_WORDED_KEYS, *(["description"] if rule.spelling is Spelling.QUALITY else []))
+    entry = {key: value for key, value in position.entry.items() if key in keys}
+    if standing:
+        kept = {key: value for key, value in document.get(standing.path).items() if key in entry or key not in keys}
+        return document.set(standing.path, kept | entry)
+    table = contract.table(rule.table) if rule.table else None
+    if table is None:
+        return document.append(("slaProperties",), entry)
+    return document.append((*(table.fields[rule.under] if rule.under else table).path, "quality"), entry)

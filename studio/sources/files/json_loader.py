@@ -1,0 +1,154 @@
+"""JSON and JSON Lines files, parsed once. JSON has its own types, so "12" is not an integer and 12 is not a string."""
+
+from codecs import BOM_UTF8
+from pathlib import Path
+
+from studio.contract.types.column_types import MIXED
+from studio.contract.types.type_names import SqlType
+from studio.errors import StudioError
+from studio.sources.catalog import ColumnInfo
+from studio.sources.files import typed_text
+from studio.sources.files.column_types import TEXT, inferred_targets
+from studio.sources.files.csv_loader import Expect, add_typed_columns, read_other_spellings
+from studio.sources.files.decompression import cut_short, first_bytes, last_character, require_whole, utf8_copy
+from studio.sources.files.sql_text import literal_path, name, text, texts
+from studio.sources.files.staged_table import PRIVATE_SCHEMA, StagedColumn, Staging
+from studio.sources.files.typed_text import Target
+
+MOST_KEYS = 5000
+_NUMBERS = ("BIGINT", "UBIGINT", "DOUBLE")
+# The JSON types that each kind of column accepts. All other kinds are written as strings.
+_ACCEPTS = {
+    "integer": _NUMBERS,
+    "number": _NUMBERS,
+    "boolean": ("BOOLEAN",),
+    "object": ("OBJECT",),
+    "array": ("ARRAY",),
+}
+_INFERRED = {
+    "bigint": _NUMBERS[:2],
+    "numeric": _NUMBERS,
+    "boolean": ("BOOLEAN",),
+    "array": ("ARRAY",),
+    "text": ("VARCHAR",),
+    "struct": ("OBJECT",),
+}
+# A JSON string without its quotes, or a number.
+_STRING_OR_NUMBER, _QUOTED = r'"((?:[^"\\]|\\.)*)"|(-?[0-9][-+.0-9eE]*)', r'"\1\2"'
+
+
+def load_json(
+    staging: Staging, paths: tuple[Path, ...], encoding: str, expected_names: list[str], expect: Expect
+) -> tuple[ColumnInfo, ...]:
+    run, records = staging.run, f"{PRIVATE_SCHEMA}.{name(staging.table)}"
+    run(f"CREATE TABLE {records} (record JSON)")
+    rows = 0
+    for path in paths:
+        staging.files.append((rows, path))
+        readable = literal_path(_whole_utf8(path, encoding, staging.scratch))
+        reader = f"read_json_objects({text(readable)}, format = 'auto', hive_partitioning = false)"
+        rows += run(f"INSERT INTO {records} SELECT json FROM {reader}")[0][0]
+    if (stray := run(f"SELECT min(rowid) FROM {records} WHERE record NOT LIKE '{{%'")[0][0]) is not None:
+        raise StudioError(f"Each record must be a JSON object, and {staging.place(stray)} is not.")
+    keys = _keys(staging, records) if rows else expected_names
+    if not keys:
+        raise StudioError(f"{paths[0].name} holds no records with any keys.")
+    staging.columns = [expect(key, index) for index, key in enumerate(keys)]
+    run(f"CREATE TABLE {staging.relation} AS {_cells(staging.columns, records)}")
+    run(f"DROP TABLE {records}")
+    _infer(staging, [column for column in staging.columns if column.target is None])
+    free = [column for column in staging.columns if column.target and column.target.type == MIXED]
+    add_typed_columns(staging, [column for column in staging.columns if column not in free])
+    misfit = read_other_spellings(staging, ",")
+    for column in staging.columns:
+        if column not in free and (wrong := _null_wrong_types(staging, column)):
+            misfit[column.index] = f"({misfit.get(column.index, 'false')}) OR {wrong}"
+    return staging.publish(misfit)
+
+
+def _cells(columns: list[StagedColumn], records: str) -> str:
+    """A query for each value's text and its JSON type."""
+    pointers = texts("/" + column.name.replace("~", "~0").replace("/", "~1") for column in columns)
+    quoted = f"regexp_replace(record, {text(_STRING_OR_NUMBER)}, {text(_QUOTED)}, 'g')"
+    parts = {
+        "types": f"json_type(record, {pointers})",
+        "cells": f"json_extract_string(record, {pointers})",
+        "whole": f"json_extract(record, {pointers})",
+        # DuckDB reads a fraction through a double, unless it is in quotes.
+        "digits": f"json_extract_string({quoted}, {pointers})",
+    }
+    cells, used = [], {"types"}
+    for place, column in enumerate(columns, 1):
+        target = column.target or TEXT
+        used.add(part := "digits" if target.keeps_every_digit else "whole" if target.kind == "json" else "cells")
+        cell = f"NULLIF(CAST(whole[{place}] AS VARCHAR), 'null')" if part == "whole" else f"{part}[{place}]"
+        cells.append(f"{cell} AS {column.raw}, NULLIF(types[{place}], 'NULL') AS j{column.index}")
+    extracted = ", ".join(f"{parts[each]} AS {each}" for each in used)
+    return f"SELECT {', '.join(cells)} FROM (SELECT {extracted} FROM {records})"
+
+
+def _whole_utf8(path: Path, encoding: str, scratch: Path) -> Path:
+    readable = path
+    if encoding != "utf-8" or first_bytes(path) == BOM_UTF8:
+        readable = utf8_copy(path, encoding, scratch / "copy")
+    require_whole(readable)
+    # DuckDB ends an array at a comma.
+    if first_bytes(readable).startswith(b"[") and last_character(readable) != b"]":
+        raise cut_short(path)
+    return readable
+
+
+def _keys(staging: Staging, records: str) -> list[str]:
+    """In the order that they first appear."""
+    shapes = f"{PRIVATE_SCHEMA}.shapes"
+    found = f"SELECT json_keys(record) AS keys, min(rowid) AS place FROM {records} GROUP BY 1"
+    staging.run(f"CREATE OR REPLACE TABLE {shapes} AS {found}")
+    if (twice := staging.run(f"SELECT min(place) FROM {shapes} WHERE list_unique(keys) < len(keys)")[0][0]) is not None:
+        raise StudioError(f"A key stands twice in {staging.place(twice)}, and readers differ on which value counts.")
+    spread = f"SELECT unnest(keys) AS key, [place, generate_subscripts(keys, 1)] AS place FROM {shapes}"
+    keys = [
+        row[0]
+        for row in staging.run(f"SELECT key FROM ({spread}) GROUP BY 1 ORDER BY min(place) LIMIT {MOST_KEYS + 1}")
+    ]
+    if len(keys) > MOST_KEYS:
+        raise StudioError(f"The records of {staging.table} have more than {MOST_KEYS:,} different keys.")
+    spelt: dict[str, str] = {}
+    for key in keys:
+        if spelt.setdefault(key.casefold(), key) != key:
+            raise StudioError(f"The keys `{spelt[key.casefold()]}` and `{key}` differ only in case. Spell them alike.")
+    return [key for key in keys if key]
+
+
+def _infer(staging: Staging, columns: list[StagedColumn]) -> None:
+    if not columns:
+        return
+    seen = staging.run(f"SELECT {', '.join(f'histogram(j{c.index})' for c in columns)} FROM {staging.relation}")[0]
+    for column, counts in zip(columns, seen, strict=True):
+        types = set(counts or ["VARCHAR"])
+        fitting = (name for name, accepted in _INFERRED.items() if types <= set(accepted))
+        column.target = Target(SqlType(next(fitting, MIXED.name)))
+        too_large = f"j{column.index} = 'UBIGINT' AND TRY_CAST({column.raw} AS BIGINT) IS NULL"
+        if column.target.storage == "BIGINT" and staging.run(f"FROM {staging.relation} WHERE {too_large} LIMIT 1"):
+            column.target = Target(SqlType("hugeint"))
+        column.stated_type = MIXED.name if column.target.type == MIXED else None
+    strings = [column for column in columns if column.target == TEXT]
+    for column, target in zip(
+        strings, inferred_targets(staging.run, staging.relation, [c.raw for c in strings], only_times=True), strict=True
+    ):
+        column.target = target
+
+
+def _null_wrong_types(staging: Staging, column: StagedColumn) -> str | None:
+    kind = column.target.kind if column.target else "string"
+    if kind == "json":
+        return None
+    wrong = f"j{column.index} NOT IN {texts(_ACCEPTS.get(kind, ('VARCHAR',)))}"
+    if kind != "string":
+        wrong += f" OR ({column.raw} IS NOT NULL AND {typed_text.trimmed(column.raw)} IS NULL)"
+    if not staging.run(f"SELECT 1 FROM {staging.relation} WHERE {wrong} LIMIT 1"):
+        return None
+    if kind == "string":
+        staging.run(f"ALTER TABLE {staging.relation} ADD COLUMN {column.typed} VARCHAR")
+        staging.run(f"UPDATE {staging.relation} SET {column.typed} = {column.raw}")
+    staging.run(f"UPDATE {staging.relation} SET {column.typed} = NULL WHERE {wrong}")
+    return wrong

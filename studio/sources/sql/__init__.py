@@ -1,0 +1,1 @@
+"""Writing and parsing SQL for any engine."""

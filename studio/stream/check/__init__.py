@@ -1,0 +1,1 @@
+"""Checking one batch of records against a contract."""

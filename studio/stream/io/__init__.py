@@ -1,0 +1,1 @@
+"""Messages, and the files and pipes that carry them."""

@@ -1,0 +1,1 @@
+"""Kafka as an input, an output and a source of samples."""

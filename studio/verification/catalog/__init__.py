@@ -1,0 +1,1 @@
+"""Finding a contract's tables and columns in a database."""

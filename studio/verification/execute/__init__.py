@@ -1,0 +1,1 @@
+"""Planning and running the statements that take measurements."""

@@ -1,0 +1,1 @@
+"""Looking behind a result: failing rows, history and coverage."""

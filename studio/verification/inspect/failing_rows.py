@@ -1,0 +1,161 @@
+"""The rows behind a count, fetched only on request, with all but the plainly open columns masked."""
+
+import csv
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+
+from sqlglot import exp
+
+from studio.contract import Contract, Rule
+from studio.contract import measures as m
+from studio.contract.read.resolved_rules import resolved_contract, resolved_rule
+from studio.errors import StudioError
+from studio.sources import Job, Session, Source
+from studio.verification.catalog.scope import Scope
+from studio.verification.catalog.tables import find_scopes
+from studio.verification.options import Options
+from studio.verification.results import MASK, Rows
+from studio.verification.sql.bad_rows import has_bad_rows, select_bad_rows
+from studio.verification.sql.user_sql import vetted
+
+MOST_EXPORTED = 100_000
+_MOST_VALUES = 50
+_NO_ORDER = ("object", "array")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
+
+
+@dataclass(frozen=True)
+class FailingRows:
+    """Each answer comes from one committed state, with the columns that the table had then."""
+
+    session: Session
+    contract: Contract
+    rule: Rule
+    options: Options
+
+    def page(self, size: int, offset: int = 0, *, reveal: bool = False) -> Rows:
+        """The key and the rule's own columns come first."""
+        return self.session.consistently(lambda: self._reader().page(size, offset, reveal))
+
+    def commonest(self, *, reveal: bool = False) -> Rows:
+        """The offending values, with how many rows hold each."""
+        return self.session.consistently(lambda: self._reader().commonest(reveal))
+
+    def _reader(self) -> "_Reader":
+        scope = find_scopes(self.session, self.contract, [self.rule], self.options).get(self.rule.table)
+        if scope is None:
+            raise StudioError(f"The database has no table `{self.rule.table}`.")
+        if not has_bad_rows(self.rule.measure, scope):
+            raise StudioError("This rule measures the table as a whole, so no single row breaks it.")
+        return _Reader(self.session, self.contract, self.rule, scope)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    session: Session
+    contract: Contract
+    rule: Rule
+    scope: Scope
+
+    def page(self, size: int, offset: int, reveal: bool) -> Rows:
+        if listing := self._misfit_listing():
+            rows = self.session.rows(f"{listing} LIMIT {size} OFFSET {offset}")
+            return self._masked(self._subject()[:1], rows, reveal, before=("file", "row"))
+        table = self.contract.table(self.rule.table)
+        key = self._actual([column.field for column in table.primary_key]) if table else []
+        readable = {column.name: column for column in self.scope.table.columns if column.readable}
+        names = [name for name in dict.fromkeys([*key, *self._subject(), *readable]) if name in readable]
+        # Without an order, two pages could show the same row. Repeated keys are best read together.
+        leading = [*self._subject(), *key] if isinstance(self.rule.measure, m.Duplicates) else key
+        types = {name: readable[name].type for name in (*leading, *names) if name in readable}
+        order = [
+            name for name, type_ in types.items() if type_.logical not in (None, *_NO_ORDER) and type_.name != "xml"
+        ]
+        query = select_bad_rows(self.rule.measured, self.scope, names)
+        query = query.order_by(*map(self.scope.dialect.column, order)).limit(size)
+        template, dialect = self.session.INFINITY_AS_TEXT, self.scope.dialect
+        dated = [name for name in names if template and readable[name].type.logical in ("date", "timestamp")]
+        query = query.select(*(dialect.fill(template, dialect.column(name)) for name in dated))
+        rows = []
+        for row in self._run(query.offset(offset) if offset else query):
+            infinite = dict(zip(dated, row[len(names) :], strict=True))
+            rows.append(tuple(infinite.get(name) or value for name, value in zip(names, row, strict=False)))
+        return self._masked(names, rows, reveal)
+
+    def commonest(self, reveal: bool) -> Rows:
+        names, dialect = self._subject(), self.scope.dialect
+        if listing := self._misfit_listing():
+            rows = self.session.rows(
+                f"SELECT value, count(*) FROM ({listing}) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_VALUES}"
+            )
+            return self._masked(names[:1], rows, reveal, after=("rows",))
+        if not names:
+            raise StudioError("This rule is on the whole table, so it has no values of its own to count.")
+        values = [dialect.exact_text(dialect.column(name)) for name in names]
+        bad = select_bad_rows(self.rule.measured, self.scope, names).subquery("bad_rows")
+        times = exp.Count(this=exp.Star())
+        query = exp.select(*values, times).from_(bad).group_by(*values).order_by(times.desc(), *values)
+        return self._masked(names, self._run(query.limit(_MOST_VALUES)), reveal, after=("rows",))
+
+    def _run(self, query: exp.Expr) -> list[tuple[object, ...]]:
+        return self.session.rows(vetted(self.session, query))
+
+    def _subject(self) -> list[str]:
+        return self._actual(list(self.rule.subject))
+
+    def _actual(self, fields: list[m.Field]) -> list[str]:
+        found = (self.scope.table.column(field.column) for field in fields)
+        return list(dict.fromkeys(column.name for column in found if column))
+
+    def _misfit_listing(self) -> str | None:
+        measure = self.rule.measure
+        column = self.scope.table.column(measure.field.column) if isinstance(measure, m.ColumnType) else None
+        return column.misfits.query if column and column.misfits else None
+
+    def _open_columns(self) -> set[str]:
+        """Nobody has classified a column that the contract does not list, so it may hold anything."""
+        listed = [c for table in self.contract.tables if table.physical_name == self.rule.table for c in table.columns]
+        personal = self._actual([column.field for column in listed if column.is_personal])
+        return set(self._actual([column.field for column in listed])).difference(personal)
+
+    def _masked(
+        self,
+        names: list[str],
+        rows: list[tuple[object, ...]],
+        reveal: bool,
+        before: tuple[str, ...] = (),
+        after: tuple[str, ...] = (),
+    ) -> Rows:
+        """`before` and `after` are the titles of figures of our own, around the table's columns."""
+        visible = names if reveal else self._open_columns()
+        hidden = [False] * len(before) + [name not in visible for name in names] + [False] * len(after)
+        shown = [
+            tuple(MASK if hide and v is not None else v for hide, v in zip(hidden, row, strict=True)) for row in rows
+        ]
+        return Rows((*before, *names, *after), shown, any(hidden))
+
+
+@contextmanager
+def failing_rows(
+    contract: Contract, rule: Rule, source: Source, options: Options, job: Job | None = None
+) -> Iterator[FailingRows]:
+    contract, rule = resolved_contract(contract, options.variables), resolved_rule(rule, options.variables)
+    with options.session(contract, source, job) as session:
+        yield FailingRows(session, contract, rule, options)
+
+
+def as_csv(rows: Rows) -> str:
+    """With a byte-order mark for Excel, and no cell that a spreadsheet would run as a formula."""
+
+    def cell(value: object) -> object:
+        if value is None or isinstance(value, int | float | Decimal):
+            return value
+        text = Rows.text(value)
+        return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+
+    stream = io.StringIO()
+    csv.writer(stream).writerows(map(cell, row) for row in (rows.columns, *rows.rows))
+    return "\ufeff" + stream.getvalue()

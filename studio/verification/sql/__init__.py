@@ -1,0 +1,1 @@
+"""Compiling measures and users' queries to SQL."""

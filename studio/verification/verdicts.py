@@ -1,0 +1,160 @@
+"""Holding a measurement against a rule's threshold, and saying what was found. Sends no query."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Context, Decimal
+from functools import partial
+
+from studio.contract import Contract, Rule, Spelling, Threshold, labels, wording
+from studio.contract import measures as m
+from studio.contract.durations import SECONDS
+from studio.contract.write.threshold_edits import passing_threshold
+from studio.document.numbers import exact, read_number
+from studio.verification.measurement import Measurement
+from studio.verification.results import Outcome, Result
+
+_MOST_DIGITS = 100
+
+
+def judge(contract: Contract, rule: Rule, seen: Measurement) -> Result:
+    if known := seen.resolved:
+        rule = replace(rule, measure=known.measure, threshold=known.threshold, unit=known.unit, severity=known.severity)
+
+    def result(outcome: Outcome, message: str, value: float | None = None) -> Result:
+        return Result(contract, rule, seen, outcome, value, lambda: message)
+
+    breach = Outcome.WARN if rule.only_warns else Outcome.FAIL
+    kept = Outcome.WARN if seen.warning else Outcome.PASS
+    if seen.error:
+        return result(Outcome.ERROR, seen.error)
+    if seen.skipped:
+        return result(Outcome.SKIPPED, seen.skipped)
+    if isinstance(rule.measure, m.ColumnType | m.TableShape):
+        if not seen.mismatches:
+            return result(kept, "As the contract says.", 0)
+        # Extra columns break no consumer; a missing table has no value at all.
+        extra = isinstance(rule.measure, m.TableShape) and seen.value is not None
+        reasons = " ".join(dict.fromkeys(mismatch.reason for mismatch in seen.mismatches))
+        return result(Outcome.WARN if extra else Outcome.FAIL, reasons, seen.value or 1)
+    value = value_in_unit(rule, seen)
+    if value is None:
+        empty = "The table has 0 rows" if not seen.rows else "No row has a time that has passed"
+        if isinstance(rule.measure, m.Retention):
+            return result(kept, f"{empty}, so nothing is too old.")
+        return result(breach, f"{empty}, so there is no newest value.")
+    precise = _exact_share(rule, seen, value)
+    explain = partial(_explanation, rule, seen, precise)
+    return Result(contract, rule, seen, kept if rule.threshold.holds(precise) else breach, value, explain)
+
+
+def table_results(contract: Contract, results: Sequence[Result]) -> Iterator[Result]:
+    """What no single rule says of a table: that it had no rows to check, or that some were hidden."""
+    by_table: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        if result.measurement.rows == 0 or result.measurement.table_warning:
+            by_table[result.rule.table].append(result)
+    for name, own in by_table.items():
+        path = table.path if (table := contract.table(name)) else ()
+        about = Rule(name, m.RowCount(), Threshold("mustBeGreaterThan", 0), spelling=Spelling.DECLARATION, path=path)
+        if warnings := " ".join(dict.fromkeys(filter(None, (each.measurement.table_warning for each in own)))):
+            whole = replace(about, measure=m.Unchecked("all rows are checked", warnings), id=f"{name}.allRows")
+            yield _said(contract, whole, Measurement(), Outcome.WARN, warnings)
+        if (empty := next((each.measurement for each in own if each.measurement.rows == 0), None)) is None:
+            continue
+        counts = [rule for rule in contract.rules if rule.table == name and isinstance(rule.measure, m.RowCount)]
+        if counts and all(rule.threshold.holds(0) for rule in counts):
+            continue
+        about, seen = replace(about, id=f"{name}.hasRows"), Measurement(0, 0, filtered=empty.filtered)
+        if empty.filtered:
+            message = "The filter matches no row of this table, so nothing in it was checked."
+            yield _said(contract, about, seen, Outcome.ERROR, message)
+        elif not any(each.rule in counts and each.outcome is not Outcome.PASS for each in own):
+            message = "The table is empty, so no rows were checked. If it may be, give it a `rowCount` that allows 0."
+            yield _said(contract, about, seen, Outcome.WARN, message)
+
+
+def _said(contract: Contract, rule: Rule, seen: Measurement, outcome: Outcome, message: str) -> Result:
+    rule = replace(rule, severity="warning") if outcome is Outcome.WARN else rule
+    return Result(contract, rule, seen, outcome, seen.value, partial(str, message))
+
+
+def _rounded(number: float) -> float:
+    return float(exact(number))
+
+
+def _exact_share(rule: Rule, seen: Measurement, value: float) -> float:
+    """A share of rows that rounds onto its limit is worked out again, to see on which side it lies."""
+    if rule.unit == "percent" and seen.rows and seen.bad_rows and value in map(_rounded, rule.threshold.ends):
+        return read_number(Context(_MOST_DIGITS).divide(100 * seen.bad_rows, seen.rows))
+    return value
+
+
+def value_in_unit(rule: Rule, seen: Measurement) -> float | None:
+    if seen.value is None:
+        return None
+    if isinstance(rule.measure, m.Age):
+        return seen.value / SECONDS[rule.unit]
+    if rule.measure.counts_rows and rule.unit == "percent":
+        return 100 * seen.value / seen.rows if seen.rows else 0
+    return seen.value
+
+
+def shown_value(rule: Rule, value: float) -> str:
+    """Rounded, but never so far that it seems to be on the limit or on its other side."""
+
+    def sides(number: Decimal) -> list[Decimal]:
+        return [number.compare(end) for end in ends]
+
+    seen, ends = exact(value), [exact(end) for end in rule.threshold.ends]
+    digits: int | None = 3
+    if seen.is_finite() and not isinstance(value, bool):
+        # Beside a limit that it is close to, it has as many digits.
+        close = (end for end in ends if end != end.to_integral_value() and f"{end:.2e}" == f"{seen:.2e}")
+        tried = range(max([3, *(len(end.as_tuple().digits) for end in close)]), _MOST_DIGITS)
+        digits = next(
+            (n for n in tried if sides(Decimal(wording.number(value, n).replace(",", ""))) == sides(seen)), None
+        )
+    if isinstance(rule.measure, m.Age) and 0 < abs(value) < 1 and digits == 3:
+        return wording.duration(value * SECONDS[rule.unit])
+    return wording.amount(value, rule.unit, digits)
+
+
+def _explanation(rule: Rule, seen: Measurement, value: float) -> str:
+    return _observation(rule, seen, value) + _against_limit(rule, seen, value, rule.threshold.holds(value))
+
+
+def _observation(rule: Rule, seen: Measurement, value: float) -> str:
+    measure, shown = rule.measure, shown_value(rule, value)
+    if _counts_bad_rows(rule, seen):
+        if not seen.rows:
+            return "The table has 0 rows in scope, so no rows were checked"
+        bad = int(seen.value or 0) if seen.bad_rows is None else seen.bad_rows
+        share = shown if rule.unit == "percent" else wording.amount(100 * bad / seen.rows, "percent")
+        counted = f"{bad:,} of {wording.count(seen.rows, 'row')} {measure.breach(one=bad == 1)}"
+        return f"{counted} ({share})" if bad else counted
+    if isinstance(measure, m.RowCount):
+        return f"The table has {wording.count(int(value), 'row')}"
+    if isinstance(measure, m.Age):
+        which = "newest" if isinstance(measure, m.Freshness) else "oldest"
+        return f"The {which} value is " + (f"{shown} old" if value >= 0 else f"{shown[1:]} in the future")
+    return f"The query returned {shown}"
+
+
+def _counts_bad_rows(rule: Rule, seen: Measurement) -> bool:
+    """A query that counts rows where a condition holds is told in the same words as any other count."""
+    counting_query = isinstance(rule.measure, m.Query) and seen.bad_rows is not None and seen.rows is not None
+    return rule.measure.counts_rows or (counting_query and rule.threshold.holds(0))
+
+
+def _against_limit(rule: Rule, seen: Measurement, value: float, holds: bool) -> str:
+    threshold = rule.threshold
+    if _counts_bad_rows(rule, seen) and rule.tolerates_nothing:
+        text = "." if holds else "; none are allowed."
+    else:
+        text = f"; the limit is {labels.limit(threshold, rule.unit)}."
+    if threshold.upper is not None and value in (threshold.limit, threshold.upper):
+        text += " That is exactly on a bound, and a range includes its bounds."
+    if not holds and (passing := passing_threshold(rule, value)):
+        text += f" Would pass at {labels.limit(passing, rule.unit)}."
+    return text
