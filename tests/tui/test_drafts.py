@@ -98,7 +98,7 @@ async def test_asking_first_then_evidence_a_near_miss_and_many_rules(duck, gate,
         assert app.text == whole
 
 
-async def test_drift_offers_each_edit_and_a_rename_can_be_refused(parcels, tmp_path):
+async def test_drift_offers_each_edit_and_a_rename_can_be_refused(parcels, tmp_path):  # noqa: F811
     (tmp_path / "c.odcs.yaml").write_text(EDITED)
     async with running(tmp_path, parcels.url, size=SMALL) as app:
         await app.press("D")
