@@ -17,7 +17,7 @@ from tests.support.databases import Database
 from tests.support.git import new_repo
 from tests.support.postgres import HOW_TO_INSTALL, PostgresServer, find_programs
 
-pytest.register_assert_rewrite("tests.sources.engines.conformance")
+pytest.register_assert_rewrite("tests.sources.adapters.conformance")
 
 
 @pytest.fixture(autouse=True)

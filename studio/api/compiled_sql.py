@@ -11,7 +11,7 @@ from studio.contract.read.resolved_rules import resolved_contract
 from studio.contract.variables import AllowedVariables
 from studio.errors import StudioError
 from studio.linter import lint_contract
-from studio.sources.engines import dialect_named
+from studio.sources.adapters import dialect_named
 from studio.sources.sql.dialect import Dialect
 from studio.verification import Options
 from studio.verification.catalog.declared_tables import DeclaredSession

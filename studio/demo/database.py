@@ -36,7 +36,7 @@ def build_postgres(source: Source, schema: str = SCHEMA, now: datetime | None = 
     import psycopg2
     from psycopg2.sql import SQL, Identifier
 
-    from studio.sources.engines.postgres import Postgres
+    from studio.sources.adapters.postgres import Postgres
 
     if not isinstance(source, Postgres):
         raise StudioError("`studio demo --db` takes a PostgreSQL URL. Leave it out to use DuckDB.")

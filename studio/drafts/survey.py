@@ -22,7 +22,7 @@ from studio.drafts.suggesters.keys import parent_key, parent_table, tables_by_en
 from studio.drafts.suggestion import Evidence, Suggestion
 from studio.errors import EditRefused, QueryFailed, StudioError
 from studio.sources import Constraints, Session, TableEntry, TableInfo
-from studio.sources.engines import ENGINES, engine
+from studio.sources.adapters import ENGINES, engine
 from studio.sources.source import HiddenRows
 from studio.verification import MeasurementKey, Options
 from studio.verification.execute.measurer import measure_rules

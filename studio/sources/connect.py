@@ -12,7 +12,7 @@ from studio.contract.proposal_mark import is_proposal
 from studio.contract.variables import resolve_variables, with_environment
 from studio.document import Document
 from studio.errors import ConnectionFailed, StudioError
-from studio.sources.engines import database_file, engine
+from studio.sources.adapters import database_file, engine
 from studio.sources.files.file_search import file_format, is_pattern
 from studio.sources.saved_connections import remembered_login, saved_connections
 from studio.sources.source import Source
@@ -23,7 +23,7 @@ def open_source(given: Any) -> Source:
     if isinstance(given, Source):
         return given
     if _is_frame(given) or (isinstance(given, Mapping) and given and all(map(_is_frame, given.values()))):
-        from studio.sources.engines.frames import Frames
+        from studio.sources.adapters.frames import Frames
 
         return Frames(given if isinstance(given, Mapping) else {"frame": given})
     if hasattr(given, "url") and hasattr(given, "raw_connection"):
@@ -62,7 +62,7 @@ def _at_path(path: Path) -> Source | None:
             return open_soda_file(path)
         return database_file(path)
     if os.path.exists(path) or (not re.search("@|password", str(path)) and is_pattern(path)):
-        from studio.sources.engines.files import Files
+        from studio.sources.adapters.files import Files
 
         return Files(path)
     return None

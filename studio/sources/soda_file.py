@@ -8,8 +8,8 @@ from urllib.parse import quote, urlencode
 
 from studio.document import Document
 from studio.errors import ConnectionFailed
+from studio.sources.adapters import database_file, engine
 from studio.sources.address import Address
-from studio.sources.engines import database_file, engine
 from studio.sources.source import Source
 
 _VARIABLE = re.compile(r"\$\{ *(?:env\.)?([A-Za-z_][A-Za-z0-9_]*) *\}")

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from studio.errors import ConnectionFailed
-from studio.sources.engines import engine as engine_named
-from studio.sources.engines.sqlite import Sqlite
+from studio.sources.adapters import engine as engine_named
+from studio.sources.adapters.sqlite import Sqlite
 from studio.sources.source import Source
 from studio.temporary_folders import Scratch
 
@@ -48,7 +48,7 @@ def _by_url(url: Any) -> Source:
 
 
 def _postgres(connection: Any) -> Source:
-    from studio.sources.engines.postgres import Postgres
+    from studio.sources.adapters.postgres import Postgres
 
     info = connection.info
     settings = dict(info.get_parameters() if hasattr(info, "get_parameters") else info.dsn_parameters)

@@ -13,7 +13,7 @@ from studio.contract.variables import AllowedVariables, resolve_variables, with_
 from studio.contract.wording import did_you_mean
 from studio.errors import StudioError
 from studio.sources import Job, Session, Source
-from studio.sources.engines import ENGINES
+from studio.sources.adapters import ENGINES
 from studio.sources.source import zone_named
 
 LONGEST_TIMEOUT = 86_400

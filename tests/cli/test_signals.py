@@ -18,7 +18,7 @@ from tests.support.contracts import contract
 PAUSED = """
 import runpy, sys, threading
 import studio
-from studio.sources.engines.duckdb import DuckDbSession
+from studio.sources.adapters.duckdb import DuckDbSession
 
 def pause(*_):
     print("paused", file=sys.stderr, flush=True)

@@ -6,8 +6,8 @@ import pytest
 import sqlglot
 
 from studio.api.compiled_sql import compile_rules
-from tests.sources.engines import rows
-from tests.sources.engines.conformance import CASES, Case, contract_of, options, sql
+from tests.sources.adapters import rows
+from tests.sources.adapters.conformance import CASES, Case, contract_of, options, sql
 from tests.support.contracts import contract
 
 WAREHOUSES = {"snowflake": "snowflake", "bigquery": "bigquery", "sqlserver": "tsql", "mysql": "mysql"}

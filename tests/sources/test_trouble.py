@@ -9,7 +9,7 @@ import pytest
 import studio
 from studio.errors import Cancelled
 from studio.sources import Job, open_source
-from studio.sources.engines.postgres.session import PostgresSession
+from studio.sources.adapters.postgres.session import PostgresSession
 from tests.support.contracts import outcomes
 from tests.support.measuring import before_statement, by_id, document, sql_rule
 from tests.support.postgres import OURS

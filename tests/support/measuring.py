@@ -5,7 +5,7 @@ import json
 from studio.contract import Rule, read_contract
 from studio.document import Document
 from studio.sources import open_source
-from studio.sources.engines.postgres.session import PostgresSession
+from studio.sources.adapters.postgres.session import PostgresSession
 from studio.verification import MeasurementKey, Options
 from studio.verification.catalog.tables import find_scopes
 from studio.verification.execute.measurer import measure_rules

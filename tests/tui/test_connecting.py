@@ -95,7 +95,7 @@ async def test_a_host_from_a_file_is_shown_first_and_edits_survive_a_failure(tmp
 
 
 async def test_a_large_schema_is_listed_and_searched_without_describing_it(postgres, tmp_path, monkeypatch):
-    from studio.sources.engines.postgres.session import PostgresSession
+    from studio.sources.adapters.postgres.session import PostgresSession
 
     postgres.run("".join(f"CREATE VIEW v{n} AS SELECT 1 AS a;" for n in range(300)))
     postgres.run("CREATE SCHEMA staging; CREATE MATERIALIZED VIEW staging.totals AS SELECT 1 AS a")

@@ -4,7 +4,7 @@ import pytest
 
 import studio
 from studio.contract import measures as m
-from studio.sources.engines.postgres.session import PostgresSession
+from studio.sources.adapters.postgres.session import PostgresSession
 from studio.verification.execute.probes import LARGE
 from tests.support.measuring import bad_ids, document, sql_rule
 

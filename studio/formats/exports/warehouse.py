@@ -15,7 +15,7 @@ from studio.errors import StudioError
 from studio.formats.account import Account
 from studio.formats.exports.targets import Settings
 from studio.sources import ColumnInfo, Session, TableEntry
-from studio.sources.engines import ENGINES, engine
+from studio.sources.adapters import ENGINES, engine
 from studio.sources.sql.dialect import Dialect
 from studio.verification import Options
 from studio.verification.catalog.declared_tables import DeclaredSession, declared_type

@@ -123,7 +123,7 @@ class Site:
     def matches(self, pattern: str) -> str:
         from sqlglot import exp
 
-        from studio.sources.engines import engine
+        from studio.sources.adapters import engine
 
         if self.dialect is None:
             # `~` searches in PostgreSQL and matches the whole text in DuckDB. This reads the same in both.

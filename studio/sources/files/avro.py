@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from studio.errors import StudioError
-from studio.sources.engines import missing_driver
+from studio.sources.adapters import missing_driver
 from studio.sources.files.sql_text import name
 
 _TYPES = {"boolean": "BOOLEAN", "int": "INTEGER", "long": "BIGINT", "float": "FLOAT", "double": "DOUBLE"}

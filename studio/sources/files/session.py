@@ -10,8 +10,8 @@ from dataclasses import replace
 from studio.contract import Contract, Table
 from studio.contract.types.type_names import parse_type
 from studio.errors import QueryFailed, StudioError
+from studio.sources.adapters.duckdb import NO_DOWNLOADS, DuckDbSession, seal
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo, match_name
-from studio.sources.engines.duckdb import NO_DOWNLOADS, DuckDbSession, seal
 from studio.sources.files.sql_text import name, texts
 from studio.sources.files.staged_table import PRIVATE_SCHEMA
 from studio.sources.job import Job

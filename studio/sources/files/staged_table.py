@@ -10,8 +10,8 @@ from sqlglot import exp
 from studio.contract.types.column_types import FLOAT_DIGITS, FLOAT_WHOLE
 from studio.contract.types.type_names import parse_type
 from studio.errors import StudioError
+from studio.sources.adapters.duckdb import EXACT_STORAGE, exact_column
 from studio.sources.catalog import ColumnInfo, Misfits
-from studio.sources.engines.duckdb import EXACT_STORAGE, exact_column
 from studio.sources.files.sql_text import Run, name, text
 from studio.sources.files.typed_text import Target, exact_digits
 

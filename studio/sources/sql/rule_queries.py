@@ -11,7 +11,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from studio.contract.variables import PLACEHOLDERS, VARIABLE, resolve_variables
 from studio.errors import StudioError
-from studio.sources.engines import ENGINES, engine
+from studio.sources.adapters import ENGINES, engine
 from studio.sources.sql.dialect import Dialect, identifier
 from studio.sources.sql.guard import guard
 

@@ -9,7 +9,7 @@ from studio.contract import measures as m
 from studio.contract.types.column_types import resolve_types
 from studio.document.numbers import measured_number
 from studio.errors import QueryFailed, StudioError
-from studio.sources.engines.duckdb import DIALECT
+from studio.sources.adapters.duckdb import DIALECT
 from studio.sources.source import Row
 from studio.stream.check.columns import Misfits, Written, as_json, read_column, written
 from studio.stream.check.parts import Part

@@ -17,7 +17,7 @@ from sqlglot import exp
 from studio.contract.types.type_names import parse_type
 from studio.errors import StudioError
 from studio.sources import ColumnInfo, Job, TableEntry, TableInfo
-from studio.sources.engines.duckdb import DIALECT, EXACT_STORAGE, NO_DOWNLOADS, DuckDbSession, exact_column, seal
+from studio.sources.adapters.duckdb import DIALECT, EXACT_STORAGE, NO_DOWNLOADS, DuckDbSession, exact_column, seal
 from studio.sources.files.sql_text import name
 from studio.sources.source import Row, Settings
 from studio.stream.check.value_types import ValueType

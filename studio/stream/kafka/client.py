@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from studio.errors import ConnectionFailed
-from studio.sources.engines import missing_driver
+from studio.sources.adapters import missing_driver
 from studio.stream.io.message import Say
 from studio.stream.kafka.settings import KafkaSettings
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from studio.errors import ConnectionFailed
 from studio.sources import Job, Session, Source
-from studio.sources.engines.duckdb import DIALECT
-from studio.sources.engines.files import FilesSession
+from studio.sources.adapters.duckdb import DIALECT
+from studio.sources.adapters.files import FilesSession
 from studio.sources.files.file_search import locate
 from studio.sources.source import Settings
 from studio.stream.check.json_messages import Parsed, Parser

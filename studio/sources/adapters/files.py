@@ -11,8 +11,8 @@ from typing import Any
 from studio.contract import Table
 from studio.contract.types.column_types import resolve_type
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
+from studio.sources.adapters.duckdb import DIALECT as DIALECT
 from studio.sources.catalog import ColumnInfo, TableEntry
-from studio.sources.engines.duckdb import DIALECT as DIALECT
 from studio.sources.files.column_types import stated_target
 from studio.sources.files.csv_loader import load_csv
 from studio.sources.files.file_search import FORMATS, FileTable, is_pattern, locate

@@ -12,10 +12,10 @@ import pytest
 import studio
 from studio.errors import Cancelled, ConnectionFailed, PasswordNeeded, QueryFailed
 from studio.sources import ForeignKey, Job, open_source
-from studio.sources.engines.mysql import MySqlSession
+from studio.sources.adapters.mysql import MySqlSession
 from studio.sources.soda_file import open_soda_file
-from tests.sources.engines import rows
-from tests.sources.engines.conformance import Conformance
+from tests.sources.adapters import rows
+from tests.sources.adapters.conformance import Conformance
 from tests.support.contracts import contract, outcomes
 from tests.support.mariadb import MariaDbServer
 from tests.support.postgres import free_port, stopped

@@ -9,9 +9,9 @@ import studio
 from studio.document import Document
 from studio.errors import ConnectionFailed
 from studio.sources import open_source
-from studio.sources.engines import engine
-from tests.sources.engines import rows
-from tests.sources.engines.conformance import CASES, contract_of, measured
+from studio.sources.adapters import engine
+from tests.sources.adapters import rows
+from tests.sources.adapters.conformance import CASES, contract_of, measured
 
 URLS = {
     ""

@@ -16,6 +16,7 @@ from sqlglot import exp
 
 from studio.contract.types.type_names import SqlType, parse_type
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
+from studio.sources.adapters import driver
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import gather_tables
@@ -29,7 +30,6 @@ from studio.sources.dbapi import (
     refused,
     sentence,
 )
-from studio.sources.engines import driver
 from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut

@@ -9,8 +9,8 @@ from sqlglot import exp
 
 from studio.contract.types.type_names import SqlType
 from studio.contract.types.value_formats import TEXT_FORMATS
+from studio.sources.adapters.postgres.grammar import parse_postgres
 from studio.sources.catalog import TableEntry
-from studio.sources.engines.postgres.grammar import parse_postgres
 from studio.sources.sql.dialect import Dialect, Key, operand
 from studio.sources.sql.patterns import POSTGRES
 

@@ -18,6 +18,8 @@ from sqlglot import TokenType, exp, tokenize
 
 from studio.contract.types.type_names import SqlType, parse_type
 from studio.errors import QueryFailed, StudioError
+from studio.sources.adapters import driver
+from studio.sources.adapters.mysql_locks import TableLocks
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints, gather_tables
@@ -30,8 +32,6 @@ from studio.sources.dbapi import (
     ServerSource,
     refused,
 )
-from studio.sources.engines import driver
-from studio.sources.engines.mysql_locks import TableLocks
 from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TableChanged, TimedOut

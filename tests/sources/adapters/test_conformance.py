@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.sources.engines import rows
-from tests.sources.engines.conformance import Conformance
+from tests.sources.adapters import rows
+from tests.sources.adapters.conformance import Conformance
 from tests.support.databases import Database
 
 

@@ -11,8 +11,8 @@ import pytest
 import studio
 from studio.errors import Cancelled, ConnectionFailed, QueryFailed
 from studio.sources import Job, open_source
-from tests.sources.engines import rows
-from tests.sources.engines.conformance import Conformance
+from tests.sources.adapters import rows
+from tests.sources.adapters.conformance import Conformance
 from tests.support.contracts import contract
 from tests.support.postgres import free_port
 from tests.support.trino import TrinoServer

@@ -6,9 +6,9 @@ itself or for the owner of a view or function.
 
 from collections.abc import Callable, Sequence
 
-from studio.sources.engines.postgres.catalog import Ask
-from studio.sources.engines.postgres.changes import Read, readable
-from studio.sources.engines.postgres.connection import Denied
+from studio.sources.adapters.postgres.catalog import Ask
+from studio.sources.adapters.postgres.changes import Read, readable
+from studio.sources.adapters.postgres.connection import Denied
 from studio.sources.source import HiddenRows
 
 

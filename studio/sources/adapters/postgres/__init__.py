@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from studio.errors import ConnectionFailed, PasswordNeeded
-from studio.sources.engines import missing_driver
-from studio.sources.engines.postgres.dialect import DIALECT
+from studio.sources.adapters import missing_driver
+from studio.sources.adapters.postgres.dialect import DIALECT
 from studio.sources.job import Job
 from studio.sources.source import Session, Settings, Source
 
@@ -70,7 +70,7 @@ class Postgres(Source):
         self.address = f"postgresql://{user}{host}{port}/{database}?{urlencode(rest, quote_via=quote)}".rstrip("?")
 
     def connect(self, job: Job, settings: Settings) -> Session:
-        from studio.sources.engines.postgres.session import PostgresSession
+        from studio.sources.adapters.postgres.session import PostgresSession
 
         return PostgresSession(self.open_connection, job, settings)
 

@@ -15,7 +15,7 @@ from studio.sources import Job, open_source
 from studio.verification import Options
 from studio.verification.inspect.failing_rows import failing_rows
 from studio.verification.inspect.history import history
-from tests.sources.engines.rows import AWKWARD, NOW, TABLES
+from tests.sources.adapters.rows import AWKWARD, NOW, TABLES
 
 _LOGICAL = {"text": "string", "decimal": "number", "double": "number", "timestamptz": "timestamp", "json": "object"}
 

@@ -6,9 +6,9 @@ import pytest
 import sqlglot
 
 from studio.sources import open_source
-from studio.sources.engines.snowflake import SnowflakeSession
-from tests.sources.engines import rows
-from tests.sources.engines.conformance import CASES, Conformance
+from studio.sources.adapters.snowflake import SnowflakeSession
+from tests.sources.adapters import rows
+from tests.sources.adapters.conformance import CASES, Conformance
 
 os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"
 URL = "snowflake://test:unused@fake.invalid/db/conformance"

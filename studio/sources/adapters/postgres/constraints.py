@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from studio.sources.adapters.postgres.catalog import FIRST_USER_TYPE, Ask, text, texts
 from studio.sources.catalog import Constraints
-from studio.sources.engines.postgres.catalog import FIRST_USER_TYPE, Ask, text, texts
 
 # For each table: whether it declares anything, the partitions that its foreign keys were copied for, and its
 # columns' domain checks.

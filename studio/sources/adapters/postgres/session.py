@@ -7,13 +7,13 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from studio.errors import QueryFailed
+from studio.sources.adapters.postgres import catalog, changes, guard
+from studio.sources.adapters.postgres.connection import Link
+from studio.sources.adapters.postgres.constraints import read_constraints
+from studio.sources.adapters.postgres.dialect import DIALECT
+from studio.sources.adapters.postgres.pool import RESET, Connections
+from studio.sources.adapters.postgres.row_security import hidden_rows
 from studio.sources.catalog import Constraints, TableEntry, TableInfo
-from studio.sources.engines.postgres import catalog, changes, guard
-from studio.sources.engines.postgres.connection import Link
-from studio.sources.engines.postgres.constraints import read_constraints
-from studio.sources.engines.postgres.dialect import DIALECT
-from studio.sources.engines.postgres.pool import RESET, Connections
-from studio.sources.engines.postgres.row_security import hidden_rows
 from studio.sources.job import Job
 from studio.sources.source import Locked, Row, Session, Settings, TableChanged
 

@@ -8,7 +8,7 @@ transaction that replaced it. The locks that a statement took tell what it read,
 from collections.abc import Collection
 from typing import NamedTuple
 
-from studio.sources.engines.postgres.catalog import Ask, texts
+from studio.sources.adapters.postgres.catalog import Ask, texts
 
 Name = tuple[str, str]  # a schema and a table
 _FIRST_USER_OBJECT = 16_384

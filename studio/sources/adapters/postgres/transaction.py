@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from studio.sources.engines.postgres.catalog import schema_named, text
+from studio.sources.adapters.postgres.catalog import schema_named, text
 from studio.sources.source import LOCK_TIMEOUT, Row, Settings
 
 _LONGEST_SETTING = 2**31 - 1

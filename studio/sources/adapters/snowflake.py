@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from studio.contract.types.type_names import parse_type
 from studio.errors import QueryFailed, StudioError
+from studio.sources.adapters import driver
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints, gather_tables
@@ -26,7 +27,6 @@ from studio.sources.dbapi import (
     fetch,
     refused,
 )
-from studio.sources.engines import driver
 from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut

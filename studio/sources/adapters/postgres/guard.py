@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from studio.sources.engines.postgres.catalog import Ask, texts
-from studio.sources.engines.postgres.dialect import DIALECT
+from studio.sources.adapters.postgres.catalog import Ask, texts
+from studio.sources.adapters.postgres.dialect import DIALECT
 from studio.sources.sql.guard import call_fault
 
 _TOKEN = re.compile(
