@@ -1,6 +1,8 @@
 """The real client against librdkafka's test cluster. The slower checks are in `.ci/checks/kafka`."""
 
 import json
+import sys
+from importlib import import_module
 
 import pytest
 
@@ -135,3 +137,12 @@ def test_a_line_that_is_no_setting_is_not_shown(tmp_path):
     (tmp_path / "p").write_text("sasl.password=\nhunter2\n")
     with pytest.raises(StudioError, match=r"^Line 2 of \S+ is not `name=value`\.$"):
         kafka_settings(tmp_path / "p", "127.0.0.1:1")
+
+
+@pytest.mark.parametrize("module", ["consumer", "producer", "sample"])
+def test_a_missing_driver_names_the_extra_to_install(monkeypatch, module):
+    monkeypatch.setitem(sys.modules, "confluent_kafka", None)
+    for name in ("client", "consumer", "producer", "sample"):
+        monkeypatch.delitem(sys.modules, f"studio.stream.kafka.{name}", raising=False)
+    with pytest.raises(StudioError, match=r"\[stream\]"):
+        import_module(f"studio.stream.kafka.{module}")

@@ -11,6 +11,7 @@ from studio.sources.adapters import missing_driver
 from studio.stream.io.message import Say
 from studio.stream.kafka.settings import KafkaSettings
 
+# The other modules take these names from here, so that a missing driver is always explained.
 try:
     from confluent_kafka import Consumer, Producer
     from confluent_kafka import KafkaError as KafkaError

@@ -4,13 +4,9 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from confluent_kafka import KafkaError as KafkaError
-from confluent_kafka import KafkaException as KafkaException
-from confluent_kafka import TopicPartition as TopicPartition
-
 from studio.errors import ConnectionFailed
 from studio.stream.io.message import Bounds, Message
-from studio.stream.kafka.client import POLL_SECONDS, Client, reason
+from studio.stream.kafka.client import POLL_SECONDS, Client, KafkaError, KafkaException, TopicPartition, reason
 from studio.stream.shutdown import Stop
 
 _ASK_SECONDS = 10

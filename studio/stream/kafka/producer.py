@@ -3,12 +3,9 @@
 import time
 from collections.abc import Sequence
 
-from confluent_kafka import KafkaError as KafkaError
-from confluent_kafka import KafkaException as KafkaException
-
 from studio.errors import StudioError
 from studio.stream.io.message import Message
-from studio.stream.kafka.client import POLL_SECONDS, Client, reason
+from studio.stream.kafka.client import POLL_SECONDS, Client, KafkaError, KafkaException, reason
 from studio.stream.shutdown import Stop
 
 _PATIENCE_SECONDS = 5
