@@ -75,8 +75,10 @@ class DuckDbDialect(Dialect):
     MAP_VALUES = "MAP_VALUES(_a)"
     TEXT_AS_JSON = "TRY_CAST(_a AS JSON)"
     JSON_MEMBER = "_a -> _b"
+    # DuckDB's JSON can hold NaN and Infinity, which are not JSON numbers.
     JSON_KIND = """CASE JSON_TYPE(_a) WHEN 'VARCHAR' THEN 'string' WHEN 'BIGINT' THEN 'number'
-        WHEN 'UBIGINT' THEN 'number' WHEN 'DOUBLE' THEN 'number' ELSE LOWER(JSON_TYPE(_a)) END"""
+        WHEN 'UBIGINT' THEN 'number' WHEN 'DOUBLE' THEN IF(ISFINITE(TRY_CAST(_a ->> '$' AS DOUBLE)), 'number', 'other')
+        ELSE LOWER(JSON_TYPE(_a)) END"""
     JSON_TEXT = "_a ->> '$'"
     JSON_NUMBER = "TRY_CAST(_a ->> '$' AS DOUBLE)"
     JSON_EXACT = f"CASE WHEN ABS({JSON_NUMBER}) >= {FLOAT_WHOLE} THEN TRY_CAST(_a ->> '$' AS {EXACT_STORAGE}) END"

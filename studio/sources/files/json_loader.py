@@ -130,6 +130,9 @@ def _infer(staging: Staging, columns: list[StagedColumn]) -> None:
         too_large = f"j{column.index} = 'UBIGINT' AND TRY_CAST({column.raw} AS BIGINT) IS NULL"
         if column.target.storage == "BIGINT" and staging.run(f"FROM {staging.relation} WHERE {too_large} LIMIT 1"):
             column.target = Target(SqlType("hugeint"))
+        not_finite = f"NOT isfinite(TRY_CAST({column.raw} AS DOUBLE))"
+        if column.target.storage == "DOUBLE" and staging.run(f"FROM {staging.relation} WHERE {not_finite} LIMIT 1"):
+            column.target = Target(MIXED)
         column.stated_type = MIXED.name if column.target.type == MIXED else None
     strings = [column for column in columns if column.target == TEXT]
     for column, target in zip(
@@ -145,6 +148,9 @@ def _null_wrong_types(staging: Staging, column: StagedColumn) -> str | None:
     wrong = f"j{column.index} NOT IN {texts(_ACCEPTS.get(kind, ('VARCHAR',)))}"
     if kind != "string":
         wrong += f" OR ({column.raw} IS NOT NULL AND {typed_text.trimmed(column.raw)} IS NULL)"
+    if kind == "number":
+        # DuckDB's parser takes NaN and Infinity, which JSON does not have. No number is spelled with an n.
+        wrong += f" OR contains({column.raw}, 'n') OR contains({column.raw}, 'N')"
     if not staging.run(f"SELECT 1 FROM {staging.relation} WHERE {wrong} LIMIT 1"):
         return None
     if kind == "string":

@@ -158,3 +158,21 @@ def test_a_rare_value_in_a_column_of_objects_is_not_rounded():
 def test_a_spreadsheet_is_not_taken_for_a_database(tmp_path):
     with pytest.raises(StudioError, match="Save a spreadsheet as CSV"):
         read(written(tmp_path / "t.xlsx", b"PK\x03\x04" + bytes(40)))
+
+
+@pytest.mark.parametrize("word", ["NaN", "Infinity", "-Infinity", "1e999"])
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        ("number", "@"),
+        ({"logicalType": "number", "physicalType": "numeric"}, "@"),
+        ({"logicalType": "object", "properties": [{"name": "b", "logicalType": "number"}]}, '{"b": @}'),
+        ({"logicalType": "array", "items": {"logicalType": "number"}}, "[@]"),
+    ],
+)
+def test_a_json_number_is_finite_in_a_file_as_on_a_stream(tmp_path, column, value, word):
+    lines = [f'{{"a": {value.replace("@", each)}}}' for each in ("1.5e3", word, "2")]
+    path, document = written(tmp_path / "t.jsonl", "\n".join(lines)), promising(a=column)
+    assert [(failure.kind, failure.value) for failure in studio.verify(document, path).failures] == [("type", 1)]
+    assert [each.index for each in studio.BatchChecker(document).check(lines).rejected] == [1]
+    assert studio.verify(studio.draft(path), path).exit_status == 0
