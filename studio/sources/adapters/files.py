@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,10 @@ from studio.contract import Table
 from studio.contract.types.column_types import resolve_type
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.sources.adapters.duckdb import DIALECT as DIALECT
-from studio.sources.catalog import ColumnInfo, TableEntry
+from studio.sources.catalog import ColumnInfo, TableEntry, TableInfo
 from studio.sources.files.column_types import stated_target
 from studio.sources.files.csv_loader import load_csv
-from studio.sources.files.file_search import FORMATS, FileTable, is_pattern, locate
+from studio.sources.files.file_search import FORMATS, FileTable, has_placeholder, is_pattern, locate
 from studio.sources.files.json_loader import load_json
 from studio.sources.files.session import SCHEMA, LoadingSession
 from studio.sources.files.sql_text import literal_path, name
@@ -62,6 +63,8 @@ class Files(Source):
         self.label = next(p for p in (self.path, *self.path.parents) if not is_pattern(p)).name.split(".")[0] or "files"
 
     def connect(self, job: Job, settings: Settings) -> Session:
+        if has_placeholder(self.path):
+            return _PlaceholderSession(self, job, settings)
         return FilesSession(locate(self.path, self.format), self.encoding, job, settings)
 
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
@@ -127,6 +130,23 @@ class FilesSession(LoadingSession):
                 if not self.contract.table(other):
                     return f"{path} would be left out of {table}. Move it, or name the table's files by a glob."
         return None
+
+
+class _PlaceholderSession(FilesSession):
+    """For a path with `{table}`. Only the tables' names can tell whose file `orders_eu_1.csv` is."""
+
+    def __init__(self, source: Files, job: Job, settings: Settings) -> None:
+        super().__init__(locate(source.path, source.format), source.encoding, job, settings)
+        self._source = source
+        self._known: set[str] = set()
+
+    def describe(self, schema: str, names: Sequence[str]) -> dict[str, TableInfo]:
+        stated = [table.physical_name for table in self.contract.tables] if self.contract else []
+        if new := {*stated, *names} - self._known:
+            self._known |= new
+            self._files = {table.name: table for table in locate(self._source.path, self._source.format, self._known)}
+            self._entries = {table: TableEntry(SCHEMA, table) for table in self._files}
+        return super().describe(schema, names)
 
 
 def _version(path: Path) -> tuple[int, ...] | None:

@@ -4,9 +4,10 @@ import fnmatch
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from studio.errors import ConnectionFailed
@@ -27,6 +28,8 @@ _PART = re.compile(r"part[-_.]?[0-9]|data_[0-9]|[0-9]{6}_[0-9]|[0-9]{8}_[0-9]{6}
 _HIDDEN = re.compile(r"\.|~\$|_[^=]*$")
 _TABLE_LOGS = {"_delta_log": "a Delta Lake", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 _TABLE_PLACEHOLDER = re.compile(r"\{(?:object|table|model)\}")
+# A table that nothing names ends before a number, as in order_items_1.csv, or starts after one, or is any text.
+_UNKNOWN_TABLES = (r".+?(?=[-_.]?[0-9])", r"(?<=[0-9][-_.]).+?", ".+?")
 
 
 @dataclass(frozen=True)
@@ -58,11 +61,18 @@ def file_format(path: Path) -> str | None:
 
 
 def is_pattern(path: Path) -> bool:
-    return not os.path.exists(path) and bool(re.search(r"[*?\[]", str(path)) or _TABLE_PLACEHOLDER.search(str(path)))
+    return not os.path.exists(path) and bool(re.search(r"[*?\[]", str(path)) or has_placeholder(path))
 
 
-def locate(path: Path, stated_format: str | None = None) -> list[FileTable]:
-    """A file or a glob is one table. In a folder, each file and each subfolder is one."""
+def has_placeholder(path: Path) -> bool:
+    return bool(_TABLE_PLACEHOLDER.search(str(path)))
+
+
+def locate(path: Path, stated_format: str | None = None, known: Collection[str] = ()) -> list[FileTable]:
+    """A file or a glob is one table. In a folder, each file and each subfolder is one.
+
+    Where `{table}` could match several parts of a file's name, it matches the longest of the `known` table names.
+    """
     if path.is_file():
         # One file is read as it is, even from a folder that is a Delta Lake table.
         return [FileTable(_stem(path), stated_format or _format_of(path), (path,), path.parent)]
@@ -74,7 +84,7 @@ def locate(path: Path, stated_format: str | None = None) -> list[FileTable]:
     pattern = path.relative_to(fixed).parts
     unnamed = re.split(r"[*?\[=]", pattern[0])[0].rstrip("-_. 0123456789") if len(pattern) == 1 else ""
     groups: dict[str | None, list[_Found]] = defaultdict(list)
-    for name, found in _matches(_Found(fixed), pattern, None, ()):
+    for name, found in _matches(_Found(fixed), pattern, sorted(known, key=len, reverse=True), None, ()):
         groups[name].append(found)
     # A folder that cannot be read, above the place of `{table}`, may hold files of any table.
     shared = groups.pop(None, []) if groups.keys() - {None} else []
@@ -147,7 +157,7 @@ def _files(entry: _Found, above: tuple[Path, ...]) -> Iterator[_Found]:
 
 
 def _matches(
-    entry: _Found, pattern: tuple[str, ...], table: str | None, above: tuple[Path, ...]
+    entry: _Found, pattern: tuple[str, ...], known: Sequence[str], table: str | None, above: tuple[Path, ...]
 ) -> Iterator[tuple[str | None, _Found]]:
     """With the text that `{table}` matched. Python's own `glob` passes over a folder that it cannot read."""
     if entry.fault or not pattern:
@@ -159,10 +169,10 @@ def _matches(
     if not re.search(r"[*?\[{]", step):
         inner = _followed(entry.path / step)
         if os.path.lexists(inner.path) or not os.access(entry.path, os.X_OK):
-            yield from _matches(inner, rest, table, above)
+            yield from _matches(inner, rest, known, table, above)
         return
     if step == "**":
-        yield from _matches(entry, rest or ("*",), table, above)
+        yield from _matches(entry, rest or ("*",), known, table, above)
     for inner in _entries(entry.path):
         if inner.path == entry.path:
             yield table, inner
@@ -170,12 +180,24 @@ def _matches(
             continue
         elif step == "**":
             if not _names_data(inner.path) or not inner.fault:
-                yield from _matches(inner, pattern, table, (*above, real))
-        elif matched := _step_regex(step, table).fullmatch(inner.path.name):
-            yield from _matches(inner, rest, matched.groupdict().get("table", table), (*above, real))
+                yield from _matches(inner, pattern, known, table, (*above, real))
+        elif matched := _match_step(step, inner.path.name, known, table):
+            yield from _matches(inner, rest, known, matched.groupdict().get("table", table), (*above, real))
 
 
-def _step_regex(step: str, table: str | None) -> re.Pattern[str]:
+def _match_step(step: str, name: str, known: Sequence[str], table: str | None) -> re.Match[str] | None:
+    """`table` is what `{table}` matched in an earlier step."""
+    if table:
+        return _step_regex(step, re.escape(table)).fullmatch(name)
+    named = [f"(?i:{re.escape(each)})" for each in known if each.lower() in name.lower()]
+    for choice in (*named, *_UNKNOWN_TABLES):
+        if matched := _step_regex(step, choice).fullmatch(name):
+            return matched
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _step_regex(step: str, table_regex: str) -> re.Pattern[str]:
     """One step of a glob, in which each `{table}` stands for the same text."""
     tokens = re.findall(rf"{_TABLE_PLACEHOLDER.pattern}|\[!?\]?[^]]*\]|.", step, re.DOTALL)
     regex = ""
@@ -183,7 +205,7 @@ def _step_regex(step: str, table: str | None) -> re.Pattern[str]:
         if not _TABLE_PLACEHOLDER.fullmatch(token):
             regex += fnmatch.translate(token)[:-2]  # less its anchor
         else:
-            regex += re.escape(table) if table else "(?P=table)" if "(?P<table>" in regex else "(?P<table>.+?)"
+            regex += "(?P=table)" if "(?P<table>" in regex else f"(?P<table>{table_regex})"
     return re.compile(regex)
 
 

@@ -116,6 +116,30 @@ def test_a_tables_name_in_a_pattern(tmp_path, pattern):
     assert counted(tmp_path / pattern) == (1, 2)
 
 
+@pytest.mark.parametrize(
+    ("pattern", "rows"),
+    [
+        ("{table}_*.csv", {"order": ["order_1"], "order_items": ["order_items_1", "order_items_2026_01"]}),
+        ("*_{table}.csv", {"items": ["1_items"], "order_items": ["1_order_items", "2026_01_order_items"]}),
+        ("{table}*.csv", {"orders": ["orders1", "orders2"], "offers": ["offers1"]}),
+    ],
+)
+def test_a_drafted_tables_name_may_hold_the_patterns_separator(tmp_path, pattern, rows):
+    for name in (name for names in rows.values() for name in names):
+        write(tmp_path / f"{name}.csv", 1)
+    report = studio.verify(studio.draft(tmp_path / pattern), tmp_path / pattern)
+    found = {result.table: result.value for result in report.results if result.kind == "rowCount"}
+    assert found == {table: len(names) for table, names in rows.items()}
+
+
+def test_a_file_belongs_to_the_longest_table_name_that_fits(tmp_path):
+    for name in ("order_eu_1", "order_us_1", "order_late", "Order_Items_eu_1", "Order_Items_late"):
+        write(tmp_path / f"{name}.csv", -1)
+    tables = ", ".join(f"{{name: {name}, properties: [{COLUMN}]}}" for name in ("order", "order_items"))
+    report = studio.verify(contract(f"schema: [{tables}]"), tmp_path / "{table}_*.csv")
+    assert {result.table: result.value for result in report.failures} == {"order": 3, "order_items": 2}
+
+
 def test_a_glob_reads_a_folder_that_spark_named_as_a_file(tmp_path):
     write(tmp_path / "a.parquet", 1)
     write(tmp_path / "b.parquet/part-0.parquet", -1)
