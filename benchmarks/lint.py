@@ -12,8 +12,8 @@ from ruamel.yaml import YAML
 
 from benchmarks.harness import STUDIO, peer, process, public_data, report, side_by_side
 from studio.document import Document
-from studio.linter import lint
 from studio.linter.fixes.quick_fixes import fix_all
+from studio.linter.run import lint
 
 EXAMPLE = "odcs-examples/postgresql-adventureworks-contract.odcs.yaml"
 

@@ -10,7 +10,7 @@ from studio.contract.measures import Broken
 from studio.contract.read.resolved_rules import resolved_contract
 from studio.contract.variables import AllowedVariables
 from studio.errors import StudioError
-from studio.linter import lint_contract
+from studio.linter.run import lint_contract
 from studio.sources.adapters import dialect_named
 from studio.sources.sql.dialect import Dialect
 from studio.verification import Options

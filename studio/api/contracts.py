@@ -8,7 +8,7 @@ from studio.contract.discovery import LeftOut, find_contracts
 from studio.document import Document
 from studio.errors import StudioError
 from studio.linter import Problem
-from studio.linter import lint as lint_document
+from studio.linter.run import lint as lint_document
 
 Loadable = Document | str | os.PathLike[str]
 

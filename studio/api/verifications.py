@@ -10,7 +10,8 @@ from studio.contract.read.resolved_rules import hide_server_variables
 from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.errors import ConnectionFailed, StudioError
-from studio.linter import Problem, lint_contract
+from studio.linter import Problem
+from studio.linter.run import lint_contract
 from studio.sources import Job
 from studio.sources.connect import choose_source, open_source, refuse_proposal
 from studio.sources.shared_session import SharedSession

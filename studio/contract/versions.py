@@ -15,6 +15,11 @@ class OdcsVersion:
         return f"v{self.major}.{self.minor}.{self.patch}"
 
     @property
+    def successors(self) -> tuple["OdcsVersion", ...]:
+        """The published versions after this one."""
+        return tuple(version for version in PUBLISHED if version > self)
+
+    @property
     def has_relationships(self) -> bool:
         return self >= V3_1
 
@@ -48,9 +53,16 @@ class OdcsVersion:
         return self >= V3_2
 
 
-V3_0, V3_1, V3_2 = OdcsVersion(3, 0), OdcsVersion(3, 1), OdcsVersion(3, 2)
-PUBLISHED = (V3_0, OdcsVersion(3, 0, 1), OdcsVersion(3, 0, 2), V3_1, V3_2)
+V3_0, V3_0_1, V3_0_2 = OdcsVersion(3, 0), OdcsVersion(3, 0, 1), OdcsVersion(3, 0, 2)
+V3_1, V3_2 = OdcsVersion(3, 1), OdcsVersion(3, 2)
+PUBLISHED = (V3_0, V3_0_1, V3_0_2, V3_1, V3_2)
+LATEST = PUBLISHED[-1]
 DEFAULT = V3_1  # of drafts, and of a contract whose `apiVersion` is missing or not of v3 or later
+
+
+def published_version(written: object) -> OdcsVersion | None:
+    """The version with exactly that name, such as `v3.1.0`."""
+    return next((version for version in PUBLISHED if str(version) == written), None)
 
 
 @lru_cache(maxsize=64)

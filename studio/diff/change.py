@@ -2,23 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
 
 from studio.contract import Rule
-from studio.contract.measures.base import Direction
-
-
-class Bump(StrEnum):
-    MAJOR = "major"
-    MINOR = "minor"
-    PATCH = "patch"
-    NONE = "none"
-
-    @classmethod
-    def largest(cls, bumps: Iterable["Bump"]) -> "Bump":
-        found = set(bumps)
-        return next((bump for bump in cls if bump in found), cls.NONE)
+from studio.contract.measures.base import Bump, Direction
 
 
 @dataclass(frozen=True)

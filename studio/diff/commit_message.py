@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from studio.contract.wording import count
-from studio.diff.comparison import Comparison
+from studio.diff.comparison import ContractDiff
 
 _SUBJECT_LENGTH = 72
 _MOST_CHANGES_LISTED = 40
 
 
-def draft_message(comparison: Comparison, only_proposals: bool = False, settled_with: Sequence[str] = ()) -> str:
+def draft_message(comparison: ContractDiff, only_proposals: bool = False, settled_with: Sequence[str] = ()) -> str:
     contract, changes = comparison.contract, comparison.changes
     version = f" {contract.version}" if contract.version else ""
     if only_proposals:

@@ -6,10 +6,10 @@ from typing import Any
 
 from studio.contract import Contract, read_contract
 from studio.contract.discovery import FileKind, recognise
-from studio.contract.measures.base import Direction
+from studio.contract.measures.base import Bump, Direction
 from studio.contract.wording import count
 from studio.diff.audience import consumers, notice_period
-from studio.diff.change import Bump, Change
+from studio.diff.change import Change
 from studio.diff.contract_changes import find_changes
 from studio.diff.rule_pairs import pair
 from studio.diff.semver import is_high_enough, next_version
@@ -20,7 +20,7 @@ _MAY_BE_DELETED = ("deprecated", "retired")
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ContractDiff:
     """`old` is None for a new contract, and `new` for a deleted one."""
 
     old: Contract | None = field(repr=False)
@@ -109,7 +109,7 @@ class Comparison:
 class Diff:
     """The contracts whose text differs, out of `compared`."""
 
-    contracts: tuple[Comparison, ...]
+    contracts: tuple[ContractDiff, ...]
     compared: int
 
     @property
@@ -150,12 +150,12 @@ class Diff:
         return "\n\n".join([*map(str, self.contracts), *([] if alone else [self.summary])])
 
 
-def compare_contracts(old: Contract | None, new: Contract | None) -> Comparison:
+def compare_contracts(old: Contract | None, new: Contract | None) -> ContractDiff:
     if old and new:
-        return Comparison(old, new, find_changes(old, new))
+        return ContractDiff(old, new, find_changes(old, new))
     if old:
-        return Comparison(old, None, (Change(None, None, Bump.MAJOR, Direction.LOOSER, "contract deleted"),))
-    return Comparison(None, new, (Change(None, None, Bump.MINOR, Direction.NEUTRAL, "contract added"),))
+        return ContractDiff(old, None, (Change(None, None, Bump.MAJOR, Direction.LOOSER, "contract deleted"),))
+    return ContractDiff(None, new, (Change(None, None, Bump.MINOR, Direction.NEUTRAL, "contract added"),))
 
 
 def compare_documents(old: Document | None, new: Document | None) -> Diff:

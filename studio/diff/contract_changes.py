@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
 from studio.contract.mappings import entries_of, text_of
-from studio.contract.measures.base import Direction
+from studio.contract.measures.base import Bump, Direction
 from studio.contract.measures.queries import query_words
 from studio.contract.tables import Element
-from studio.diff.change import Bump, Change, largest_first
+from studio.diff.change import Change, largest_first
 from studio.diff.metadata_changes import COLUMN_KEYS, CONTRACT_KEYS, TABLE_KEYS, differences
 from studio.diff.rule_changes import rule_changes
 from studio.diff.rule_pairs import Paired, moved, pair

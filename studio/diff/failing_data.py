@@ -5,22 +5,23 @@ from dataclasses import replace
 
 from studio.contract import labels
 from studio.contract.measures import Unchecked
-from studio.diff.change import Bump, Change, largest_first
-from studio.diff.comparison import Comparison
+from studio.contract.measures.base import Bump
+from studio.diff.change import Change, largest_first
+from studio.diff.comparison import ContractDiff
 from studio.sources import Job, Source
 from studio.verification import Measurement, MeasurementKey, Options, Outcome, judge
 from studio.verification.run import measure
 
 
-def try_on_data(comparison: Comparison, source: Source, options: Options, job: Job | None = None) -> Comparison:
+def try_on_data(comparison: ContractDiff, source: Source, options: Options, job: Job | None = None) -> ContractDiff:
     """Measures only the rules that could raise the bump."""
     rules = [rule for change in comparison.changes if change.bump is not Bump.MAJOR for rule in change.demands]
     if not rules:
         return comparison
-    return held_against(comparison, measure(comparison.contract, rules, source, options, job))
+    return apply_measurements(comparison, measure(comparison.contract, rules, source, options, job))
 
 
-def held_against(comparison: Comparison, measured: Mapping[MeasurementKey, Measurement]) -> Comparison:
+def apply_measurements(comparison: ContractDiff, measured: Mapping[MeasurementKey, Measurement]) -> ContractDiff:
     """Sends no query. A rule that was not measured leaves its change as it is."""
     errors = []
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from studio.contract import Contract, Rule, Spelling, labels
 from studio.contract import measures as m
-from studio.contract.measures.base import Direction
-from studio.diff.change import Bump, Change
+from studio.contract.measures.base import Bump, Direction
+from studio.diff.change import Change
 from studio.diff.metadata_changes import RULE_NOTES, differences
 from studio.diff.positions import position, term_kind
 from studio.diff.rule_pairs import on_whole_numbers, pair_rules
@@ -129,7 +129,7 @@ def _measure_changed(old: Rule, new: Rule, direction: Direction) -> tuple[Bump, 
         # No query shows a vector's model or an unknown format, but the values are of another kind.
         return Bump.MAJOR, Direction.NEUTRAL, "option changed"
     bump, words = now.change_from(was, direction)
-    return Bump(bump), direction, words
+    return bump, direction, words
 
 
 def _notes(contract: Contract, rule: Rule, counterpart: Rule) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from semver import Version
 
-from studio.diff.change import Bump
+from studio.contract.measures.base import Bump
 
 
 def read_version(text: str | None) -> Version | None:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from studio.contract import Column, Contract
-from studio.contract.measures.base import Direction
+from studio.contract.measures.base import Bump, Direction
 from studio.contract.types.type_names import SqlType, integer_range, number_range, parse_type
-from studio.diff.change import Bump
 
 _DEFAULT_TIME_PRECISION = (6,)
 _LABEL = re.compile("'[^']*'")  # of an enum

@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterator
 
 from studio.document.layout import put
-from studio.document.parse import Parse
+from studio.document.parse import ParsedText
 from studio.document.splice import adding, checked, locate, removing, replacing
-from studio.document.tree import ALIAS, MERGE, KeyPath, Place
+from studio.document.tree import ALIAS, MERGE, KeyPath, LocatedNode
 
 _SPACES_BEFORE_VALUE = re.compile(r"[ \t]+(?=[^\s#])")
 
 
-def written_out(parsed: Parse, path: KeyPath) -> Parse:
+def written_out(parsed: ParsedText, path: KeyPath) -> ParsedText:
     """Give each alias and merged key on the path its own copy of the value."""
     for length in range(1, len(path) + 1):
         parent, step = locate(parsed, path[: length - 1]), path[length - 1]
@@ -26,7 +26,7 @@ def written_out(parsed: Parse, path: KeyPath) -> Parse:
     return parsed
 
 
-def unmerged(parsed: Parse, path: KeyPath, key: str | int) -> Parse:
+def unmerged(parsed: ParsedText, path: KeyPath, key: str | int) -> ParsedText:
     """If a mapping inherits the key, write out all that it inherits, since YAML cannot leave one key out."""
     mapping = locate(parsed, path)
     merged = [mapping.child(index).node.value for index in _merges(mapping)]
@@ -42,12 +42,12 @@ def unmerged(parsed: Parse, path: KeyPath, key: str | int) -> Parse:
     return parsed
 
 
-def handed_over(parsed: Parse, edited: Place, whole: bool) -> Parse:
+def handed_over(parsed: ParsedText, edited: LocatedNode, whole: bool) -> ParsedText:
     """Move one anchor that the edit would disturb to its first alias, with the value as it is now.
 
     Those are the anchors around the edited place and, if the `whole` of it goes, those inside.
     """
-    first: dict[int, Place] = {}
+    first: dict[int, LocatedNode] = {}
     for target, alias in _aliases(parsed):
         first.setdefault(target.start, alias)
         around = target.start <= edited.start and edited.end <= target.end
@@ -57,7 +57,7 @@ def handed_over(parsed: Parse, edited: Place, whole: bool) -> Parse:
     return parsed
 
 
-def _hand_over(parsed: Parse, target: Place, alias: Place) -> Parse:
+def _hand_over(parsed: ParsedText, target: LocatedNode, alias: LocatedNode) -> ParsedText:
     name = f"&{target.node.anchor}"
 
     def splice(text: str, blocks: bool) -> str:
@@ -70,8 +70,8 @@ def _hand_over(parsed: Parse, target: Place, alias: Place) -> Parse:
     return checked(parsed, parsed.data, splice)
 
 
-def _aliases(parsed: Parse) -> Iterator[tuple[Place, Place]]:
-    anchored: dict[str, Place] = {}
+def _aliases(parsed: ParsedText) -> Iterator[tuple[LocatedNode, LocatedNode]]:
+    anchored: dict[str, LocatedNode] = {}
     for place in parsed.root.walk() if parsed.root and parsed.has_anchors else ():
         if (name := place.node.anchor) is None:
             continue
@@ -81,5 +81,5 @@ def _aliases(parsed: Parse) -> Iterator[tuple[Place, Place]]:
             yield anchored[name], place
 
 
-def _merges(mapping: Place) -> list[int]:
+def _merges(mapping: LocatedNode) -> list[int]:
     return [index for index, key in enumerate(mapping.collection.keys) if key is MERGE]

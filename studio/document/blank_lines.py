@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from studio.document.layout import Entry
+from studio.document.layout import EntryLines
 from studio.document.lines import line_start, next_line
 
 
@@ -15,7 +15,7 @@ class _Gap(NamedTuple):
         return [line for line in self.lines if line.strip()]
 
 
-def spaced_like(old: Entry, new: Entry) -> str:
+def spaced_like(old: EntryLines, new: EntryLines) -> str:
     """Each side is as it was if the neighbour on that side is. No comment comes or goes."""
     above, below, old_above, old_below = _above(new), _below(new), _above(old), _below(old)
     top, bottom = new.top - len("".join(above.lines)), new.bottom + len("".join(below.lines))
@@ -38,7 +38,7 @@ def _after(comments: list[str], lines: list[str]) -> list[str] | None:
     return lines[places[-1] + 1 :] if places else lines
 
 
-def _above(entry: Entry) -> _Gap:
+def _above(entry: EntryLines) -> _Gap:
     text, offset, lines = entry.text, entry.top, []
     while offset and _is_filler(line := text[line_start(text, offset - 1) : offset]):
         lines.append(line)
@@ -46,7 +46,7 @@ def _above(entry: Entry) -> _Gap:
     return _Gap(lines, text[line_start(text, max(offset - 1, 0)) : offset])
 
 
-def _below(entry: Entry) -> _Gap:
+def _below(entry: EntryLines) -> _Gap:
     text, offset, lines = entry.text, entry.bottom, []
     while (line := text[offset : next_line(text, offset)]) and _is_filler(line):
         lines.append(line)

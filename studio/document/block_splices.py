@@ -6,18 +6,18 @@ from typing import Any
 
 from studio.document import fragments
 from studio.document.fragments import Fragment, Style
-from studio.document.layout import Entry, entry_of, put
+from studio.document.layout import EntryLines, entry_of, put
 from studio.document.lines import line_end, line_start, next_line
-from studio.document.tree import BLOCK, FLOW, Collection, Place, skip, skip_gap
+from studio.document.tree import BLOCK, FLOW, Collection, LocatedNode, skip, skip_gap
 
 _PROPERTIES = re.compile(r"(?:[ \t]+[&!]\S*)*")
 _HEADER = re.compile(r"(?:[ \t]+[&!|>]\S*)*")
 _COMMENT = re.compile(r"[ \t]+#[^\r\n]*")
 
 
-def add(text: str, parent: Place, index: int, addition: dict[str, Any] | list[Any], style: Style) -> str:
+def add(text: str, parent: LocatedNode, index: int, addition: dict[str, Any] | list[Any], style: Style) -> str:
     """Put the entries of `addition` before entry `index`."""
-    neighbour = Entry(text, parent, max(index - 1, 0))
+    neighbour = EntryLines(text, parent, max(index - 1, 0))
     among_flow = isinstance(addition, list) and neighbour.value.node.style == FLOW and neighbour.value.width
     if among_flow and all(type(item) is type(neighbour.value.node.value) for item in addition):
         lines = ["-".ljust(style.dash_width) + fragments.inline(item, style) for item in addition]
@@ -33,7 +33,7 @@ def add(text: str, parent: Place, index: int, addition: dict[str, Any] | list[An
     return put(text, neighbour.head, neighbour.head, new[column:] + " " * column)
 
 
-def remove(entry: Entry) -> str:
+def remove(entry: EntryLines) -> str:
     text = entry.text
     if entry.parent.width == 1:
         return _emptied(entry)
@@ -47,7 +47,7 @@ def remove(entry: Entry) -> str:
     return put(text, entry.top - (len(entry.blank_above) if closes_a_gap else 0), entry.bottom)
 
 
-def replace(entry: Entry, value: Any, style: Style, anchor: str | None = None) -> str:
+def replace(entry: EntryLines, value: Any, style: Style, anchor: str | None = None) -> str:
     text, old = entry.text, entry.value
     first, rest = _fragment(entry, value, style)
     if anchor and not entry.parent.collection.keys and isinstance(value, dict | list) and value:
@@ -67,7 +67,7 @@ def replace(entry: Entry, value: Any, style: Style, anchor: str | None = None) -
     return put(text, start, line_end(text, old.end), entry.newline.join(lines))
 
 
-def _fragment(entry: Entry, value: Any, style: Style) -> Fragment:
+def _fragment(entry: EntryLines, value: Any, style: Style) -> Fragment:
     """The value, written as the old one was if it can be."""
     text, old = entry.text, entry.value
     if isinstance(value, str) and old.node.style in ("|", ">") and style.block_scalars:
@@ -83,7 +83,7 @@ def _fragment(entry: Entry, value: Any, style: Style) -> Fragment:
     return fragments.after_key(value, style) if entry.parent.collection.keys else fragments.after_dash(value, style)
 
 
-def quoted_like(old: Place, value: Any, style: Style) -> Style:
+def quoted_like(old: LocatedNode, value: Any, style: Style) -> Style:
     if not isinstance(value, str):
         return style
     if old.node.style in ("'", '"'):
@@ -91,7 +91,7 @@ def quoted_like(old: Place, value: Any, style: Style) -> Style:
     return with_fields(style, quote_all=False) if not old.node.style and isinstance(old.node.value, str) else style
 
 
-def _is_spaced(neighbour: Entry, new_lines: int) -> bool:
+def _is_spaced(neighbour: EntryLines, new_lines: int) -> bool:
     """Whether blank lines set the entries here apart."""
     if neighbour.parent.width == 1 or not neighbour.starts_line:
         return False
@@ -99,7 +99,7 @@ def _is_spaced(neighbour: Entry, new_lines: int) -> bool:
     return bool(later.blank_above) and (new_lines > 1 or not neighbour.parent.collection.keys)
 
 
-def _emptied(entry: Entry) -> str:
+def _emptied(entry: EntryLines) -> str:
     text, collection = entry.text, entry.parent
     empty = "{}" if collection.collection.keys else "[]"
     if collection.parent is None or not entry.starts_line:

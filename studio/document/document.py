@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import studio.document.edits as edits
 from studio.document.files import read_text, write_text
 from studio.document.fragments import block
-from studio.document.layout import Entry, Unspliceable
-from studio.document.lines import Position, line_starts
+from studio.document.layout import EntryLines, Unspliceable
+from studio.document.lines import TextPosition, line_starts
 from studio.document.moves import copy, move
-from studio.document.parse import BOM, Parse, parse
+from studio.document.parse import BOM, ParsedText, parse
 from studio.document.reparse import reparse
 from studio.document.syntax_errors import YamlError
-from studio.document.tree import BLOCK, MERGE, KeyPath, Place
+from studio.document.tree import BLOCK, MERGE, KeyPath, LocatedNode
 from studio.document.values import ABSENT, describes, dotted, plain, value_at
 from studio.errors import ChangedOnDisk, EditRefused, StudioError
 
@@ -28,8 +28,8 @@ class DuplicateKey(NamedTuple):
     """A key that its mapping already has. The last one's value is the one that counts."""
 
     path: KeyPath
-    position: Position
-    first: Position
+    position: TextPosition
+    first: TextPosition
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +41,7 @@ class Document:
     # What each file held when it was last read or written, shared by all edits of one document.
     on_disk: dict[Path, str] = field(default_factory=dict, compare=False)
     # The parse of a similar text, which this one's shares all that it can with.
-    similar: Parse | None = field(default=None, compare=False)
+    similar: ParsedText | None = field(default=None, compare=False)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Document:
@@ -57,7 +57,7 @@ class Document:
         return f"<Document {self.path or 'unsaved'}>"
 
     @cached_property
-    def parsed(self) -> Parse:
+    def parsed(self) -> ParsedText:
         if self.similar is None:
             return parse(self.text.removeprefix(BOM))
 
@@ -86,12 +86,12 @@ class Document:
     def get(self, path: KeyPath, default: Any = None) -> Any:
         return value_at(self.data, path, default)
 
-    def position(self, path: KeyPath) -> Position:
+    def position(self, path: KeyPath) -> TextPosition:
         """Where the key or the list item starts, or its nearest ancestor that is in the text."""
         place = self._nearest(path)[0]
         return self._position(_start(place.parent, place.rank) if place.parent else place.start) if place else _TOP
 
-    def value_position(self, path: KeyPath) -> Position:
+    def value_position(self, path: KeyPath) -> TextPosition:
         place = self._nearest(path)[0]
         return self._position(place.start) if place else _TOP
 
@@ -109,7 +109,7 @@ class Document:
         place, exact = self._nearest(path)
         if not (place and exact and place.parent and place.parent.node.style == BLOCK):
             return self.written(path)
-        entry = Entry(self.parsed.text, place.parent, place.rank)
+        entry = EntryLines(self.parsed.text, place.parent, place.rank)
         return entry.text[entry.top : entry.bottom].rstrip("\r\n")
 
     def path_at(self, line: int) -> KeyPath:
@@ -183,11 +183,11 @@ class Document:
     def _line_starts(self) -> list[int]:
         return line_starts(self.parsed.text)
 
-    def _position(self, offset: int) -> Position:
+    def _position(self, offset: int) -> TextPosition:
         line = bisect_right(self._line_starts, offset)
-        return Position(line, offset - self._line_starts[line - 1] + 1)
+        return TextPosition(line, offset - self._line_starts[line - 1] + 1)
 
-    def _nearest(self, path: KeyPath) -> tuple[Place | None, bool]:
+    def _nearest(self, path: KeyPath) -> tuple[LocatedNode | None, bool]:
         place = self.parsed.root
         for step in path:
             if place is None or (child := place.step(step)) is None:
@@ -201,7 +201,7 @@ class Document:
         place, exact = self._nearest(path)
         return bool(place and exact and describes(place.node, value))
 
-    def _edited(self, edit: Callable[..., Parse], path: KeyPath, *arguments: Any) -> Document:
+    def _edited(self, edit: Callable[..., ParsedText], path: KeyPath, *arguments: Any) -> Document:
         if isinstance(path, str):
             raise EditRefused(f"A path is a tuple of keys and indexes, such as {(path,)!r}.")
         if self.error:
@@ -219,9 +219,9 @@ class Document:
         return self if text == self.text else Document(text, self.path, self.on_disk, None if returns_only else edited)
 
 
-_TOP = Position(1, 1)
+_TOP = TextPosition(1, 1)
 
 
-def _start(parent: Place, index: int) -> int:
+def _start(parent: LocatedNode, index: int) -> int:
     node = parent.collection
     return parent.start + (node.key_starts or node.starts)[index]

@@ -7,14 +7,16 @@ from typing import Any
 from studio.document import fragments
 from studio.document.anchors import handed_over, unmerged, written_out
 from studio.document.layout import Unspliceable, put
-from studio.document.parse import Parse
+from studio.document.parse import ParsedText
 from studio.document.splice import Splice, adding, checked, locate, removing, replacing
-from studio.document.tree import ALIAS, FLOW, KeyPath, Place
+from studio.document.tree import ALIAS, FLOW, KeyPath, LocatedNode
 from studio.document.values import ABSENT, changed, dotted, holds, same, value_at
 from studio.errors import EditRefused
 
 
-def set_value(parsed: Parse, path: KeyPath, value: Any, after: str | None = None, before: str | None = None) -> Parse:
+def set_value(
+    parsed: ParsedText, path: KeyPath, value: Any, after: str | None = None, before: str | None = None
+) -> ParsedText:
     old = value_at(parsed.data, path, ABSENT)
     if old is not ABSENT:
         return _replace(parsed, path, old, value)
@@ -28,7 +30,7 @@ def set_value(parsed: Parse, path: KeyPath, value: Any, after: str | None = None
     return _add_key(parsed, path, value, after, before)
 
 
-def insert(parsed: Parse, path: KeyPath, value: Any) -> Parse:
+def insert(parsed: ParsedText, path: KeyPath, value: Any) -> ParsedText:
     items, index = value_at(parsed.data, path[:-1]), path[-1] if path else None
     items = [] if items is None else items
     if not isinstance(items, list) or not isinstance(index, int) or not 0 <= index <= len(items):
@@ -39,14 +41,14 @@ def insert(parsed: Parse, path: KeyPath, value: Any) -> Parse:
     return _edit(parsed, path[:-1], None, intended, lambda parent: adding(parent, index, [value]))
 
 
-def remove(parsed: Parse, path: KeyPath) -> Parse:
+def remove(parsed: ParsedText, path: KeyPath) -> ParsedText:
     need(parsed, path, "remove")
     parsed = unmerged(without_shadowed(written_out(parsed, path[:-1]), path), path[:-1], path[-1])
     intended = changed(parsed.data, path, ABSENT)
     return _edit(parsed, path[:-1], path[-1], intended, lambda parent: removing(parent, _entry(parent, path).rank))
 
 
-def rename(parsed: Parse, path: KeyPath, name: str) -> Parse:
+def rename(parsed: ParsedText, path: KeyPath, name: str) -> ParsedText:
     need(parsed, path, "rename")
     mapping = value_at(parsed.data, path[:-1])
     if name == path[-1]:
@@ -56,7 +58,7 @@ def rename(parsed: Parse, path: KeyPath, name: str) -> Parse:
         raise EditRefused(f"Cannot rename {dotted(path)}: {cause}.")
     parsed = unmerged(without_shadowed(written_out(parsed, path[:-1]), path), path[:-1], path[-1])
 
-    def renaming(parent: Place) -> Splice:
+    def renaming(parent: LocatedNode) -> Splice:
         index = _entry(parent, path).rank
         start = parent.head(index, parsed.text)
 
@@ -70,7 +72,7 @@ def rename(parsed: Parse, path: KeyPath, name: str) -> Parse:
     return _edit(parsed, path[:-1], None, changed(parsed.data, path[:-1], renamed), renaming)
 
 
-def without_shadowed(parsed: Parse, path: KeyPath) -> Parse:
+def without_shadowed(parsed: ParsedText, path: KeyPath) -> ParsedText:
     """Remove the earlier copies of a repeated key, which no reader sees."""
     while (parent := locate(parsed, path[:-1])).collection.keys.count(path[-1]) > 1:  # type: ignore[arg-type]
         index = parent.collection.keys.index(str(path[-1]))
@@ -80,19 +82,21 @@ def without_shadowed(parsed: Parse, path: KeyPath) -> Parse:
     return parsed
 
 
-def need(parsed: Parse, path: KeyPath, verb: str) -> None:
+def need(parsed: ParsedText, path: KeyPath, verb: str) -> None:
     if not path or not holds(value_at(parsed.data, path[:-1]), path[-1]):
         raise EditRefused(f"Cannot {verb} {dotted(path)}: it is not there.")
 
 
-def _entry(parent: Place, path: KeyPath) -> Place:
+def _entry(parent: LocatedNode, path: KeyPath) -> LocatedNode:
     if (place := parent.step(path[-1])) is None:
         raise Unspliceable
     return place
 
 
-def _add_key(parsed: Parse, path: KeyPath, value: Any, after: str | None = None, before: str | None = None) -> Parse:
-    def add(parent: Place) -> Splice:
+def _add_key(
+    parsed: ParsedText, path: KeyPath, value: Any, after: str | None = None, before: str | None = None
+) -> ParsedText:
+    def add(parent: LocatedNode) -> Splice:
         above, below = (None if name is None else parent.step(name) for name in (after, before))
         index = above.rank + 1 if above else below.rank if below else parent.width
         return adding(parent, index, {str(path[-1]): value})
@@ -100,7 +104,7 @@ def _add_key(parsed: Parse, path: KeyPath, value: Any, after: str | None = None,
     return _edit(parsed, path[:-1], None, changed(parsed.data, path, value), add)
 
 
-def _replace(parsed: Parse, path: KeyPath, old: Any, value: Any) -> Parse:
+def _replace(parsed: ParsedText, path: KeyPath, old: Any, value: Any) -> ParsedText:
     if same(old, value):
         return parsed
     if old and value and isinstance(old, dict) and isinstance(value, dict):
@@ -110,7 +114,7 @@ def _replace(parsed: Parse, path: KeyPath, old: Any, value: Any) -> Parse:
     if not path:
         return _replace_root(parsed, value)
 
-    def replace(parent: Place) -> Splice:
+    def replace(parent: LocatedNode) -> Splice:
         if (place := parent.step(path[-1])) is None:
             return adding(parent, parent.width, {str(path[-1]): value})
         return replacing(place, value, None if place.node.style == ALIAS else place.node.anchor)
@@ -118,7 +122,7 @@ def _replace(parsed: Parse, path: KeyPath, old: Any, value: Any) -> Parse:
     return _edit(parsed, path[:-1], path[-1], changed(parsed.data, path, value), replace)
 
 
-def _update_mapping(parsed: Parse, path: KeyPath, old: dict[str, Any], new: dict[str, Any]) -> Parse:
+def _update_mapping(parsed: ParsedText, path: KeyPath, old: dict[str, Any], new: dict[str, Any]) -> ParsedText:
     above = None
     for key, value in new.items():
         parsed = set_value(parsed, (*path, key), value, above, next(iter(old)))
@@ -128,7 +132,7 @@ def _update_mapping(parsed: Parse, path: KeyPath, old: dict[str, Any], new: dict
     return parsed
 
 
-def _update_list(parsed: Parse, path: KeyPath, old: list[Any], new: list[Any]) -> Parse:
+def _update_list(parsed: ParsedText, path: KeyPath, old: list[Any], new: list[Any]) -> ParsedText:
     """Items that stay keep their text. A scalar that goes takes its comment along."""
     matcher = SequenceMatcher(None, list(map(repr, old)), list(map(repr, new)))
     for change, start, end, first, last in reversed(matcher.get_opcodes()):
@@ -146,7 +150,7 @@ def _update_list(parsed: Parse, path: KeyPath, old: list[Any], new: list[Any]) -
     return parsed
 
 
-def _replace_root(parsed: Parse, value: Any) -> Parse:
+def _replace_root(parsed: ParsedText, value: Any) -> ParsedText:
     def splice(text: str, blocks: bool) -> str:
         new = fragments.block(value, fragments.Style(block_scalars=blocks))
         new = new.replace("\n", "\r\n") if "\r\n" in text else new
@@ -158,8 +162,8 @@ def _replace_root(parsed: Parse, value: Any) -> Parse:
 
 
 def _edit(
-    parsed: Parse, path: KeyPath, lost: str | int | None, intended: Any, splice_in: Callable[[Place], Splice]
-) -> Parse:
+    parsed: ParsedText, path: KeyPath, lost: str | int | None, intended: Any, splice_in: Callable[[LocatedNode], Splice]
+) -> ParsedText:
     """Splice the collection at the path. `lost` is the entry whose old value goes, if one does."""
     parsed = written_out(parsed, path)
     while True:
@@ -174,7 +178,7 @@ def _edit(
             parsed = freed
 
 
-def _rewritten(parsed: Parse, collection: Place, intended: Any) -> Parse:
+def _rewritten(parsed: ParsedText, collection: LocatedNode, intended: Any) -> ParsedText:
     """The last resort for rare syntax: write one collection anew, provided that no comment is lost."""
     if "#" in parsed.text[collection.start : collection.end] or collection.parent is None:
         raise Unspliceable

@@ -6,23 +6,23 @@ from typing import Any
 from studio.document import fragments
 from studio.document.block_splices import quoted_like
 from studio.document.fragments import Style
-from studio.document.layout import Entry, Unspliceable, put
+from studio.document.layout import EntryLines, Unspliceable, put
 from studio.document.lines import next_line
 from studio.document.numbers import json_text
-from studio.document.tree import Place, skip_gap
+from studio.document.tree import LocatedNode, skip_gap
 
 _ENDS_LINE = re.compile(r"[ \t]*(,)?(?:[ \t]+#[^\r\n]*|[ \t]*)\r?\n")
 _SEPARATOR = re.compile(r" *, *")
 
 
-def add(text: str, parent: Place, index: int, addition: dict[str, Any] | list[Any], style: Style) -> str:
+def add(text: str, parent: LocatedNode, index: int, addition: dict[str, Any] | list[Any], style: Style) -> str:
     _need_brackets(parent)
     new = fragments.inline(addition, style)[1:-1]
     if not parent.width:
         return put(text, parent.end - 1, parent.end - 1, new)
-    neighbour = Entry(text, parent, min(index, parent.width - 1))
+    neighbour = EntryLines(text, parent, min(index, parent.width - 1))
     end = neighbour.value.end
-    if not (neighbour.starts_line and (parent.width == 1 or Entry(text, parent, parent.width - 1).starts_line)):
+    if not (neighbour.starts_line and (parent.width == 1 or EntryLines(text, parent, parent.width - 1).starts_line)):
         separator = _separator(text, parent)
         if index < parent.width:
             return put(text, neighbour.head, neighbour.head, new + separator)
@@ -39,7 +39,7 @@ def add(text: str, parent: Place, index: int, addition: dict[str, Any] | list[An
     return text if rest[1] else put(text, end, end, ",")
 
 
-def remove(entry: Entry) -> str:
+def remove(entry: EntryLines) -> str:
     text, end = entry.text, entry.value.end
     _need_brackets(entry.parent)
     comma = _comma_after(entry)
@@ -55,7 +55,7 @@ def remove(entry: Entry) -> str:
     return put(text if comma is None else put(text, comma, comma + 1), entry.head, end)
 
 
-def replace(entry: Entry, value: Any, style: Style, anchor: str | None = None) -> str:
+def replace(entry: EntryLines, value: Any, style: Style, anchor: str | None = None) -> str:
     old = entry.value
     new = (f"&{anchor} " if anchor else "") + fragments.inline(value, quoted_like(old, value, style))
     if old.node.size:
@@ -63,17 +63,17 @@ def replace(entry: Entry, value: Any, style: Style, anchor: str | None = None) -
     return put(entry.text, entry.parent.key_end(entry.index), old.end, ": " + new)
 
 
-def _need_brackets(parent: Place) -> None:
+def _need_brackets(parent: LocatedNode) -> None:
     """The `a: 1` in `[a: 1]` is a mapping without braces."""
     if parent.collection.keys and parent.end == parent.child(parent.width - 1).end:
         raise Unspliceable
 
 
-def _comma_after(entry: Entry) -> int | None:
+def _comma_after(entry: EntryLines) -> int | None:
     offset = skip_gap(entry.text, entry.value.end)
     return offset if entry.text[offset] == "," else None
 
 
-def _separator(text: str, parent: Place) -> str:
+def _separator(text: str, parent: LocatedNode) -> str:
     between = text[parent.child(0).end : parent.head(1, text)] if parent.width > 1 else ""
     return between if _SEPARATOR.fullmatch(between) else ", "

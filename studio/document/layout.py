@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from studio.document.lines import line_end, line_start, next_line
-from studio.document.tree import Place, skip
+from studio.document.tree import LocatedNode, skip
 
 _COLON = re.compile(r"[ \t]*:")
 _BLANK_LINES = re.compile(r"(?:[ \t]*\r?\n)*")
@@ -20,13 +20,13 @@ class Unspliceable(Exception):
 
 
 @dataclass(frozen=True)
-class Entry:
+class EntryLines:
     text: str
-    parent: Place
+    parent: LocatedNode
     index: int
 
     @cached_property
-    def value(self) -> Place:
+    def value(self) -> LocatedNode:
         return self.parent.child(self.index)
 
     @cached_property
@@ -95,14 +95,14 @@ class Entry:
             start = above
         return self.text[start : self.top]
 
-    def sibling(self, distance: int) -> "Entry":
-        return Entry(self.text, self.parent, self.index + distance)
+    def sibling(self, distance: int) -> "EntryLines":
+        return EntryLines(self.text, self.parent, self.index + distance)
 
 
-def entry_of(text: str, place: Place) -> Entry:
+def entry_of(text: str, place: LocatedNode) -> EntryLines:
     if place.parent is None:
         raise Unspliceable
-    return Entry(text, place.parent, place.rank)
+    return EntryLines(text, place.parent, place.rank)
 
 
 def put(text: str, start: int, end: int, new: str = "") -> str:

@@ -9,7 +9,7 @@ _BREAK = re.compile(r"\r\n?|\n")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-class Position(NamedTuple):
+class TextPosition(NamedTuple):
     """Both count from 1."""
 
     line: int
@@ -28,9 +28,9 @@ def line_starts(text: str) -> list[int]:
     return [0, *(found.end() for found in _BREAK.finditer(text))]
 
 
-def position_at(text: str, offset: int) -> Position:
+def position_at(text: str, offset: int) -> TextPosition:
     starts = line_starts(text[:offset])
-    return Position(len(starts), offset - starts[-1] + 1)
+    return TextPosition(len(starts), offset - starts[-1] + 1)
 
 
 def line_start(text: str, offset: int) -> int:

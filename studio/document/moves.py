@@ -6,9 +6,9 @@ from contextlib import suppress
 from studio.document.anchors import handed_over, written_out
 from studio.document.blank_lines import spaced_like
 from studio.document.edits import insert, need, remove, set_value
-from studio.document.layout import Entry, Unspliceable, entry_of, put
+from studio.document.layout import EntryLines, Unspliceable, entry_of, put
 from studio.document.lines import line_start
-from studio.document.parse import Parse
+from studio.document.parse import ParsedText
 from studio.document.splice import checked, locate
 from studio.document.tree import ALIAS, BLOCK, FLOW, KeyPath
 from studio.document.values import ABSENT, changed, dotted, value_at
@@ -19,7 +19,7 @@ _BREAK = re.compile(r"\r?\n")
 _PLACEHOLDER = {"moved": None}
 
 
-def move(parsed: Parse, path: KeyPath, new_path: KeyPath, after: str | None) -> Parse:
+def move(parsed: ParsedText, path: KeyPath, new_path: KeyPath, after: str | None) -> ParsedText:
     need(parsed, path, "move")
     if path == new_path and after is None:
         return parsed
@@ -30,8 +30,8 @@ def move(parsed: Parse, path: KeyPath, new_path: KeyPath, after: str | None) -> 
 
 
 def copy(
-    parsed: Parse, path: KeyPath, origin: Parse, old_path: KeyPath, after: str | None, before: str | None
-) -> Parse:
+    parsed: ParsedText, path: KeyPath, origin: ParsedText, old_path: KeyPath, after: str | None, before: str | None
+) -> ParsedText:
     """Add an entry as it is written in another text."""
     need(origin, old_path, "copy")
     if path and isinstance(path[-1], int):
@@ -56,7 +56,7 @@ def copy(
     return copied
 
 
-def _transplanted(source: Entry, target: Entry) -> str:
+def _transplanted(source: EntryLines, target: EntryLines) -> str:
     text, column = target.text, len(target.margin)
     if FLOW in (source.parent.node.style, target.parent.node.style):
         written = source.text[source.value.start : source.value.end]
@@ -68,7 +68,7 @@ def _transplanted(source: Entry, target: Entry) -> str:
     shift = column - len(source.margin)
     value, to_key = source.value, bool(target.parent.collection.keys)
     if value.node.style == BLOCK and to_key != bool(source.parent.collection.keys):
-        opening = Entry(source.text, value, 0)
+        opening = EntryLines(source.text, value, 0)
         shift = column + 2 - len(opening.margin)
         if to_key and not opening.starts_line:
             first, below = "", [" " * len(opening.margin) + first.lstrip(), *below]

@@ -12,11 +12,11 @@ from typing import Any
 import yaml
 
 from studio.document import limits
-from studio.document.lines import Position, line_end, position_at
+from studio.document.lines import TextPosition, line_end, position_at
 from studio.document.numbers import LongDecimal, read_number
 from studio.document.surrogates import events_with_pairs, has_pairs
 from studio.document.syntax_errors import YamlError, explain
-from studio.document.tree import ALIAS, BLOCK, FLOW, MERGE, Collection, Node, Place, mapping_value
+from studio.document.tree import ALIAS, BLOCK, FLOW, MERGE, Collection, LocatedNode, Node, mapping_value
 
 BOM = "\ufeff"
 # Untyped, since the stubs make every mark optional.
@@ -40,9 +40,9 @@ _KEEPS_BLANK_LINES = re.compile(r"(?:[&!]\S*\s+)*[|>][0-9]?\+")
 
 
 @dataclass(frozen=True)
-class Parse:
+class ParsedText:
     text: str  # without the byte-order mark
-    root: Place | None = None
+    root: LocatedNode | None = None
     error: YamlError | None = None
     has_anchors: bool = False
     may_repeat_keys: bool = False
@@ -57,16 +57,16 @@ class _Unreadable(Exception):
         self.message, self.offset = message, offset
 
 
-def parse(text: str, depth: int = 0) -> Parse:
+def parse(text: str, depth: int = 0) -> ParsedText:
     """`depth` is how deep in a larger text this one stands."""
     if len(text) > limits.MAX_BYTES:
-        return Parse(text, error=YamlError(f"This text is {limits.TOO_LARGE}.", Position(1, 1)))
+        return ParsedText(text, error=YamlError(f"This text is {limits.TOO_LARGE}.", TextPosition(1, 1)))
     try:
         return _Composer(text, limits.MAX_DEPTH - depth).compose()
     except _Unreadable as refusal:
-        return Parse(text, error=YamlError(refusal.message, position_at(text, refusal.offset)))
+        return ParsedText(text, error=YamlError(refusal.message, position_at(text, refusal.offset)))
     except (yaml.YAMLError, UnicodeError) as error:
-        return Parse(text, error=explain(error, text))
+        return ParsedText(text, error=explain(error, text))
 
 
 def plain_value(text: str) -> Any:
@@ -90,7 +90,7 @@ class _Composer:
         self.expanded = 0
         self.repeats = False
 
-    def compose(self) -> Parse:
+    def compose(self) -> ParsedText:
         root = None
         while (event := self.next_event()) is not None:
             if type(event) is not _DOCUMENT:
@@ -101,8 +101,8 @@ class _Composer:
             if root is not None:
                 message = "This file holds more than one YAML document. Give each its own file, or remove this `---`."
                 raise _Unreadable(message, event.start_mark.index)
-            root = Place(self.node(first, 0), first.start_mark.index)
-        return Parse(self.text, root, None, bool(self.anchors), self.repeats)
+            root = LocatedNode(self.node(first, 0), first.start_mark.index)
+        return ParsedText(self.text, root, None, bool(self.anchors), self.repeats)
 
     def node(self, event: Any, depth: int) -> Node:
         kind, anchor, expanded = type(event), event.anchor, self.expanded

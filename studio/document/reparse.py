@@ -10,15 +10,15 @@ from dataclasses import replace
 
 from studio.document import limits
 from studio.document.lines import line_start, next_line, shared_ends
-from studio.document.parse import BOM, Parse, parse
-from studio.document.tree import BLOCK, Collection, Place, mapping_value
+from studio.document.parse import BOM, ParsedText, parse
+from studio.document.tree import BLOCK, Collection, LocatedNode, mapping_value
 
 # Markers of a document, and line breaks that `line_start` does not know.
 _NEEDS_THE_WHOLE = re.compile(f"^(?:---|\\.\\.\\.|%)|\r(?!\n)|[\x85\u2028\u2029{BOM}]", re.MULTILINE)
 _SHORT = 10_000
 
 
-def reparse(old: Parse, text: str) -> Parse:
+def reparse(old: ParsedText, text: str) -> ParsedText:
     """The same as `parse(text)`. What did not change is shared with the old parse, data included."""
     if text == old.text:
         return old
@@ -39,11 +39,11 @@ def _starts_line(text: str, offset: int) -> bool:
 class _Graft:
     """The whole lines from `start` to `end` of the old text are the ones that changed."""
 
-    def __init__(self, old: Parse, text: str, start: int, end: int) -> None:
+    def __init__(self, old: ParsedText, text: str, start: int, end: int) -> None:
         self.old, self.text, self.start, self.end = old, text, start, end
         self.growth = len(text) - len(old.text)
 
-    def within(self, place: Place, bound: int, depth: int) -> Parse | None:
+    def within(self, place: LocatedNode, bound: int, depth: int) -> ParsedText | None:
         """`bound` is the start of the first line after the collection that has content."""
         if place.node.style != BLOCK or place.node.anchor:
             return None
@@ -65,7 +65,7 @@ class _Graft:
                 return grafted
         return None
 
-    def _entries(self, place: Place, entries: range, start: int, end: int, depth: int) -> Parse | None:
+    def _entries(self, place: LocatedNode, entries: range, start: int, end: int, depth: int) -> ParsedText | None:
         old, node = self.old, place.collection
         if end - start > max(len(old.text) // 2, _SHORT):
             return None  # if this failed too, as half-typed text does, the whole would be read twice over
@@ -81,7 +81,7 @@ class _Graft:
         if margin.strip(" -") or (before and not before.startswith(margin)):
             return None
         if not after and not margin.strip() and len(entries) < place.width:
-            return self._grafted(place, entries, Place(Collection(None, BLOCK, None), 0), old)
+            return self._grafted(place, entries, LocatedNode(Collection(None, BLOCK, None), 0), old)
         if not after.startswith(margin):
             return None
         part = parse(" " * len(margin) + after[len(margin) :], depth)
@@ -90,9 +90,9 @@ class _Graft:
             return None
         if new.start != len(margin) or new.head(0, part.text) != len(margin):
             return None
-        return self._grafted(place, entries, Place(new.node, start + new.start), part)
+        return self._grafted(place, entries, LocatedNode(new.node, start + new.start), part)
 
-    def _grafted(self, place: Place, entries: range, new: Place, part: Parse) -> Parse | None:
+    def _grafted(self, place: LocatedNode, entries: range, new: LocatedNode, part: ParsedText) -> ParsedText | None:
         repeats = self.old.may_repeat_keys or part.may_repeat_keys
         try:
             node = self._with_entries(place, entries, new)
@@ -101,9 +101,9 @@ class _Graft:
                 node, place = self._with_child(parent.collection, place.rank, node), parent
         except ValueError:
             return None
-        return replace(self.old, text=self.text, root=Place(node, place.start), may_repeat_keys=repeats)
+        return replace(self.old, text=self.text, root=LocatedNode(node, place.start), may_repeat_keys=repeats)
 
-    def _with_entries(self, place: Place, entries: range, new: Place) -> Collection:
+    def _with_entries(self, place: LocatedNode, entries: range, new: LocatedNode) -> Collection:
         old, added, shift = place.collection, new.collection, new.start - place.start
         low, high = entries.start, entries.stop
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from studio.document import block_splices, flow_splices
 from studio.document.fragments import Style
-from studio.document.layout import Entry, Unspliceable, entry_of, put
-from studio.document.parse import Parse
+from studio.document.layout import EntryLines, Unspliceable, entry_of, put
+from studio.document.parse import ParsedText
 from studio.document.reparse import reparse
 from studio.document.style import style_near
-from studio.document.tree import FLOW, KeyPath, Place
+from studio.document.tree import FLOW, KeyPath, LocatedNode
 from studio.document.values import same
 
 # From a text that ends with a line break, and whether it may write block scalars, to the new text.
@@ -20,7 +20,7 @@ Splice = Callable[[str, bool], str]
 _BLOCK_HEADER = re.compile(r"(?:[&!]\S*\s+)*[|>][0-9]?([-+]?)")
 
 
-def checked(parsed: Parse, intended: Any, splice: Splice) -> Parse:
+def checked(parsed: ParsedText, intended: Any, splice: Splice) -> ParsedText:
     """Raises Unspliceable if no way of making the splice gives the intended data."""
     text = parsed.text
     newline = "" if text.endswith("\n") or not text else "\r\n" if "\r\n" in text else "\n"
@@ -34,7 +34,7 @@ def checked(parsed: Parse, intended: Any, splice: Splice) -> Parse:
     raise Unspliceable
 
 
-def locate(parsed: Parse, path: KeyPath) -> Place:
+def locate(parsed: ParsedText, path: KeyPath) -> LocatedNode:
     place = parsed.root
     for step in path:
         place = place and place.step(step)
@@ -43,18 +43,18 @@ def locate(parsed: Parse, path: KeyPath) -> Place:
     return place
 
 
-def adding(parent: Place, index: int, addition: dict[str, Any] | list[Any]) -> Splice:
+def adding(parent: LocatedNode, index: int, addition: dict[str, Any] | list[Any]) -> Splice:
     splices = flow_splices if parent.node.style == FLOW else block_splices
     (value,) = addition.values() if isinstance(addition, dict) else addition
     return lambda text, blocks: splices.add(text, parent, index, addition, _style(text, parent, index, value, blocks))
 
 
-def removing(parent: Place, index: int) -> Splice:
+def removing(parent: LocatedNode, index: int) -> Splice:
     splices = flow_splices if parent.node.style == FLOW else block_splices
-    return lambda text, _: splices.remove(Entry(text, parent, index))
+    return lambda text, _: splices.remove(EntryLines(text, parent, index))
 
 
-def replacing(place: Place, value: Any, anchor: str | None = None) -> Splice:
+def replacing(place: LocatedNode, value: Any, anchor: str | None = None) -> Splice:
     def splice(text: str, blocks: bool) -> str:
         entry = entry_of(text, place)
         style = _style(text, entry.parent, entry.index, value, blocks)
@@ -65,11 +65,11 @@ def replacing(place: Place, value: Any, anchor: str | None = None) -> Splice:
     return splice
 
 
-def _style(text: str, parent: Place, index: int, value: Any, block_scalars: bool) -> Style:
+def _style(text: str, parent: LocatedNode, index: int, value: Any, block_scalars: bool) -> Style:
     return replace(style_near(text, parent, index, value), block_scalars=block_scalars)
 
 
-def _endings(parsed: Parse, new: str, lent: str) -> list[str]:
+def _endings(parsed: ParsedText, new: str, lent: str) -> list[str]:
     """A file without a final line break stays so, unless a block scalar at its end needs one."""
     if not lent:
         return [new]

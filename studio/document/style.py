@@ -7,14 +7,14 @@ from typing import Any
 
 from studio.document.fragments import Style, scalar
 from studio.document.lines import line_start
-from studio.document.tree import BLOCK, FLOW, Collection, Place
+from studio.document.tree import BLOCK, FLOW, Collection, LocatedNode
 
 _NEAREST = 8  # entries on each side
 _LOOK_AT = 60  # collections
 _QUOTES = ("'", '"')
 
 
-def style_near(text: str, parent: Place, index: int, value: Any) -> Style:
+def style_near(text: str, parent: LocatedNode, index: int, value: Any) -> Style:
     """For a value that goes at entry `index` of a collection. Each habit is taken from its nearest example."""
     found = _quoting(text, parent, index, value)
     wanted = {"indent", "list_indent", "dash_width", "flow_lists"} if isinstance(value, dict | list) else {"indent"}
@@ -29,12 +29,12 @@ def column_of(text: str, offset: int) -> int:
     return offset - line_start(text, offset)
 
 
-def _near(place: Place, index: int) -> list[int]:
+def _near(place: LocatedNode, index: int) -> list[int]:
     ranks = range(max(index - _NEAREST, 0), min(index + _NEAREST, place.width))
     return sorted(ranks, key=lambda rank: abs(rank - index + 0.4))
 
 
-def _outwards(start: Place, index: int) -> Iterator[Place]:
+def _outwards(start: LocatedNode, index: int) -> Iterator[LocatedNode]:
     queue, seen = deque([(start, index)]), {start.node}
     while queue:
         place, index = queue.popleft()
@@ -47,7 +47,7 @@ def _outwards(start: Place, index: int) -> Iterator[Place]:
                 queue.append((neighbour, rank))
 
 
-def _habits(text: str, place: Place) -> Iterator[tuple[str, Any]]:
+def _habits(text: str, place: LocatedNode) -> Iterator[tuple[str, Any]]:
     node, parent = place.collection, place.parent
     if not node.children:
         return
@@ -70,9 +70,9 @@ def _habits(text: str, place: Place) -> Iterator[tuple[str, Any]]:
         yield ("indent", max(step, 1)) if node.keys else ("list_indent", max(step, 0))
 
 
-def _quoting(text: str, parent: Place, index: int, value: Any) -> dict[str, Any]:
+def _quoting(text: str, parent: LocatedNode, index: int, value: Any) -> dict[str, Any]:
     """Text is quoted without need only where all the text beside it is."""
-    mapping: Place | None = parent
+    mapping: LocatedNode | None = parent
     while mapping is not None and not mapping.collection.keys:
         mapping = mapping.parent
     if mapping and all(text[mapping.head(rank, text)] == '"' for rank in _near(mapping, 0)):

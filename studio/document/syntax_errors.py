@@ -6,7 +6,7 @@ from typing import NamedTuple
 import yaml
 
 from studio.document.limits import TOO_DEEP
-from studio.document.lines import Position, line_end, line_start, position_at
+from studio.document.lines import TextPosition, line_end, line_start, position_at
 
 _CONFLICT_MARKER = re.compile(r"^<{7} ", re.MULTILINE)
 _NO_BREAK_SPACE = re.compile("^[ -]*(?:\\w+:)?\xa0", re.MULTILINE)
@@ -36,7 +36,7 @@ _UNFINISHED = {
 
 class YamlError(NamedTuple):
     message: str
-    position: Position
+    position: TextPosition
 
 
 def explain(error: yaml.YAMLError | UnicodeError, text: str) -> YamlError:

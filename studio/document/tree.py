@@ -55,12 +55,12 @@ class Collection(Node):
         return None
 
 
-class Place(NamedTuple):
+class LocatedNode(NamedTuple):
     """A node at its offset in one text, as entry `rank` of its parent."""
 
     node: Node
     start: int
-    parent: Place | None = None
+    parent: LocatedNode | None = None
     rank: int = 0
 
     @property
@@ -84,11 +84,11 @@ class Place(NamedTuple):
         keys = self.parent.collection.keys
         return (*self.parent.path, keys[self.rank] if keys else self.rank)
 
-    def child(self, index: int) -> Place:
+    def child(self, index: int) -> LocatedNode:
         node = self.collection
-        return Place(node.children[index], self.start + node.starts[index], self, index)
+        return LocatedNode(node.children[index], self.start + node.starts[index], self, index)
 
-    def step(self, step: str | int) -> Place | None:
+    def step(self, step: str | int) -> LocatedNode | None:
         index = self.node.index(step) if isinstance(self.node, Collection) else None
         return None if index is None else self.child(index)
 
@@ -106,7 +106,7 @@ class Place(NamedTuple):
     def key_end(self, index: int) -> int:
         return self.start + self.collection.key_starts[index] + self.collection.key_sizes[index]
 
-    def walk(self) -> Iterator[Place]:
+    def walk(self) -> Iterator[LocatedNode]:
         """Itself and all below it, in the order of the text. Aliases are not followed."""
         yield self
         for index in range(self.width):

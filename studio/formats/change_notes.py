@@ -1,6 +1,6 @@
 """The changes between versions, as Markdown for a pull request."""
 
-from studio.diff.comparison import Comparison, Diff
+from studio.diff.comparison import ContractDiff, Diff
 from studio.formats.markup import markdown, markdown_table
 
 
@@ -9,7 +9,7 @@ def diff_markdown(diff: Diff) -> str:
     return "\n\n".join(sections or [diff.summary]) + "\n"
 
 
-def changes_markdown(comparison: Comparison) -> str:
+def changes_markdown(comparison: ContractDiff) -> str:
     rows = [(c.bump, c.direction, c.subject, c.message.replace("`", "")) for c in comparison.changes]
     table = markdown_table(("Bump", "Direction", "Where", "Change"), rows) if rows else None
     verdict = f"{'✗' if comparison.too_low else '✓'} {comparison.verdict} {comparison.whom_to_tell or ''}"

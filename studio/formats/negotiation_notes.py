@@ -1,8 +1,8 @@
 """A negotiation as Markdown, for a pull request."""
 
 from studio.contract import Rule
-from studio.diff.comparison import Comparison
-from studio.diff.failing_data import held_against
+from studio.diff.comparison import ContractDiff
+from studio.diff.failing_data import apply_measurements
 from studio.diff.positions import position
 from studio.formats.change_notes import changes_markdown
 from studio.formats.markup import markdown, markdown_table
@@ -14,7 +14,7 @@ from studio.verification import Outcome
 from studio.verification.inspect.history import CAVEAT
 
 
-def negotiation_markdown(negotiation: Negotiation, evidence: Evidence, comparison: Comparison | None = None) -> str:
+def negotiation_markdown(negotiation: Negotiation, evidence: Evidence, comparison: ContractDiff | None = None) -> str:
     contract = negotiation.contract
     parties = f"{negotiation.producer} and {', '.join(negotiation.proposals)}"
     lines = [line for line in negotiation.lines if line.ask]
@@ -30,7 +30,7 @@ def negotiation_markdown(negotiation: Negotiation, evidence: Evidence, compariso
         "\n".join(note for line in shown for note in _notes(negotiation, evidence, line)),
     ]
     if comparison and comparison.changes:
-        parts += ["### Changes to the contract", changes_markdown(held_against(comparison, evidence.measured))]
+        parts += ["### Changes to the contract", changes_markdown(apply_measurements(comparison, evidence.measured))]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

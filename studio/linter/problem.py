@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from studio.contract import Contract, Rule
+from studio.contract.versions import (
+    OdcsVersion,
+)
 from studio.document import Document, KeyPath
 from studio.errors import EditRefused
 
@@ -19,7 +22,7 @@ Edit = Callable[[Document], Document]
 class Fix:
     title: str  # what it does and whatever it had to choose, as in "rename `requird` to `required`"
     edit: Edit | None = None
-    upgrade_to: str | None = None  # in place of an edit
+    upgrade_to: OdcsVersion | None = None  # in place of an edit
     # A guess is only ever made for one problem, at the user's word.
     guess: bool = False
     sets_aside: bool = False  # it only moves a foreign key to `customProperties`, which an upgrade may do unasked
@@ -78,10 +81,6 @@ def setting(path: KeyPath, value: Any, title: str, *, guess: bool = False) -> Fi
 
 def renaming(path: KeyPath, key: str, *, guess: bool = False) -> Fix:
     return Fix(f"rename `{path[-1]}` to `{key}`", lambda document: document.rename(path, key), guess=guess)
-
-
-def upgrading(version: str) -> Fix:
-    return Fix(f"upgrade the contract to ODCS {version}", upgrade_to=version)
 
 
 def next_item(document: Document, path: KeyPath) -> KeyPath:

@@ -6,7 +6,7 @@ from studio.contract import Contract
 from studio.document import KeyPath
 from studio.document.fragments import Style, scalar
 from studio.document.values import ABSENT, value_at
-from studio.linter.schema.shape import Shape, place_at
+from studio.linter.schema.shape import Shape, subschema_at
 from studio.workspace.forms import Setting, keys_for
 from studio.workspace.indentation import Cursor
 from studio.workspace.names import Catalog, Offer, names_for
@@ -14,7 +14,7 @@ from studio.workspace.names import Catalog, Offer, names_for
 
 def completions(contract: Contract, cursor: Cursor, catalog: Catalog) -> list[Offer]:
     """Each offer's text is what to insert."""
-    place = place_at(contract.api_version, cursor.data, cursor.path)
+    place = subschema_at(contract.standard, cursor.data, cursor.path)
     here = value_at(cursor.data, cursor.path)
     offers = []
     if place and not cursor.after_key and not cursor.in_brackets:

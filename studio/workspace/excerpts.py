@@ -8,7 +8,7 @@ from studio.contract import Contract, Rule, Spelling, Table
 from studio.contract import measures as m
 from studio.contract.read.reader import read_tables
 from studio.document import Document, KeyPath
-from studio.document.layout import Entry
+from studio.document.layout import EntryLines
 from studio.document.parse import BOM
 from studio.document.splice import locate
 from studio.document.style import column_of
@@ -95,7 +95,7 @@ def _excerpt(contract: Contract, table: Table, first: int, rules: list[Rule]) ->
     if listed.node.style != BLOCK or owner.parent is None:
         return None
     columns = slice(first, min(first + _COLUMNS, listed.width))
-    top, last = Entry(text, listed, first), Entry(text, listed, columns.stop - 1)
+    top, last = EntryLines(text, listed, first), EntryLines(text, listed, columns.stop - 1)
     # The heading keeps the file's indents, which new lines take after.
     dash, keys = column_of(text, owner.parent.head(owner.rank, text)), column_of(text, owner.head(0, text))
     heading = top.newline.join(["schema:", f"{' ' * dash}-".ljust(keys) + "name: t", f"{' ' * keys}properties:", ""])

@@ -11,7 +11,7 @@ from studio.document.fragments import Style, inline
 from studio.document.parse import plain_value
 from studio.document.values import ABSENT
 from studio.errors import EditRefused
-from studio.linter.schema.shape import Place, Shape, place_at
+from studio.linter.schema.shape import Shape, Subschema, subschema_at
 
 _SCALAR_TYPES = {"string", "number", "integer", "boolean"}
 _TYPE_WORDS = {"integer": "a whole number", "number": "a number", "boolean": "true or false", "string": "text"}
@@ -92,12 +92,12 @@ class Setting:
 
 def setting_at(contract: Contract, path: KeyPath) -> Setting:
     value = contract.document.get(path, ABSENT)
-    return Setting(path, value, _shape(place_at(contract.api_version, contract.settings, path), value))
+    return Setting(path, value, _shape(subschema_at(contract.standard, contract.settings, path), value))
 
 
 def settings_in(contract: Contract, path: KeyPath) -> list[Setting]:
     """The items of a list, or every key that a mapping has or may have. The path need not be in the text yet."""
-    place, own = place_at(contract.api_version, contract.settings, path), setting_at(contract, path)
+    place, own = subschema_at(contract.standard, contract.settings, path), setting_at(contract, path)
     if own.holds is list:
         items = own.value if isinstance(own.value, list) else []
         of_items = place and place.shape([]).items
@@ -163,7 +163,7 @@ def breadcrumbs(contract: Contract, path: KeyPath) -> str:
     return " › ".join([contract.name, *("new" if s.value is None and s.title[0].isdigit() else s.title for s in steps)])
 
 
-def _shape(place: Place | None, value: Any) -> Shape:
+def _shape(place: Subschema | None, value: Any) -> Shape:
     return place.shape(None if value is ABSENT else value) if place else Shape()
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from studio.contract import Contract, read_contract
-from studio.diff.comparison import Comparison, compare_contracts
+from studio.diff.comparison import ContractDiff, compare_contracts
 from studio.document import Document
 from studio.errors import StudioError
 from studio.git.repository import Repository
@@ -15,7 +15,7 @@ class GitState:
 
     branch: str | None  # None outside git
     committed: bool
-    comparison: Comparison
+    comparison: ContractDiff
 
     @property
     def base(self) -> Contract | None:
@@ -39,7 +39,7 @@ def find_git_state(contract: Contract, first_text: str | None, earlier: GitState
     else:
         document = contract.document.with_text(text)
         base = None if document.error else read_contract(document)
-    comparison = Comparison(base, contract, ()) if base is contract else compare_contracts(base, contract)
+    comparison = ContractDiff(base, contract, ()) if base is contract else compare_contracts(base, contract)
     return GitState(branch, stored is not None, comparison)
 
 

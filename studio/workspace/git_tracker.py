@@ -15,7 +15,7 @@ from studio.workspace.open_contract import OpenContract
 
 if TYPE_CHECKING:
     from studio.contract import Contract
-    from studio.diff.comparison import Comparison
+    from studio.diff.comparison import ContractDiff
     from studio.workspace.git_state import GitState
 
 # The user may commit or change branch in another terminal.
@@ -34,7 +34,7 @@ class GitTracker:
         self._jobs, self._announce = jobs, announce
         self._known: dict[OpenContract, _Known] = {}
         self._working = False
-        self._judged: tuple[object, GitState, Comparison] | None = None
+        self._judged: tuple[object, GitState, ContractDiff] | None = None
 
     def latest(self, opened: OpenContract) -> GitState | None:
         """It may be of a slightly older text. One worker at a time catches up."""
@@ -69,13 +69,13 @@ class GitTracker:
         known = self._of(opened)
         return find_git_state(contract, known.first_text, known.state)
 
-    def on_data(self, state: GitState, cache: MeasurementCache | None) -> Comparison:
+    def on_data(self, state: GitState, cache: MeasurementCache | None) -> ContractDiff:
         """A stricter rule that was seen to fail is a major change."""
-        from studio.diff.failing_data import held_against
+        from studio.diff.failing_data import apply_measurements
 
         inputs = id(state), cache, cache and cache.changes
         if self._judged is None or self._judged[0] != inputs:
-            self._judged = inputs, state, held_against(state.comparison, cache.measurements if cache else {})
+            self._judged = inputs, state, apply_measurements(state.comparison, cache.measurements if cache else {})
         return self._judged[2]
 
     def _of(self, opened: OpenContract) -> _Known:

@@ -25,7 +25,7 @@ class Revision:
 
     @cached_property
     def problems(self) -> list[Problem]:
-        from studio.linter import lint_contract
+        from studio.linter.run import lint_contract  # loads after the app's first paint
 
         return lint_contract(self.contract)
 

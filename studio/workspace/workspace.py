@@ -33,7 +33,7 @@ from studio.workspace.selection import Selection
 from studio.workspace.settings import Settings
 
 if TYPE_CHECKING:
-    from studio.diff.comparison import Comparison
+    from studio.diff.comparison import ContractDiff
     from studio.workspace.git_state import GitState
 
 
@@ -158,7 +158,7 @@ class Workspace:
         problems = tuple(problem for opened in contracts for problem in opened.errors)
         return Report(tuple(results), problems, run=Run.of(self.options))
 
-    def comparison(self, opened: OpenContract, state: GitState) -> Comparison:
+    def comparison(self, opened: OpenContract, state: GitState) -> ContractDiff:
         """The contract's changes, with what was measured. A filtered run says nothing of the table."""
         return self.git.on_data(state, None if self.options.where or self.options.tables else self.cache_for(opened))
 

@@ -4,7 +4,7 @@ import random
 import pytest
 
 import studio
-from studio.diff.change import Bump
+from studio.contract.measures.base import Bump
 from studio.diff.semver import is_high_enough, next_version
 from studio.diff.text_diff import text_diff
 from studio.document import Document

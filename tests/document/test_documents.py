@@ -11,7 +11,7 @@ import yaml
 
 from studio.document import Document, limits
 from studio.errors import EditRefused, StudioError
-from studio.linter import lint
+from studio.linter.run import lint
 from studio.workspace import OpenContract
 from tests.document.test_random_edits import SCALARS, independent, typed
 from tests.support.app import running

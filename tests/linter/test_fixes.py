@@ -4,11 +4,15 @@ import pytest
 
 import studio
 from studio.contract import read_contract
+from studio.contract.versions import (
+    V3_1,
+    V3_2,
+)
 from studio.document import Document
 from studio.errors import EditRefused
-from studio.linter import lint
 from studio.linter.fixes.quick_fixes import fix_all, fix_one
-from studio.linter.fixes.upgrade import upgrade
+from studio.linter.fixes.upgrade import upgrade_contract
+from studio.linter.run import lint
 from tests.linter.places import at_root, in_column, in_rule, in_server, in_table
 
 # Before and after, to the byte.
@@ -225,7 +229,7 @@ def test_an_upgrade_keeps_the_rules():
         + "      - {name: seen, logicalType: date, physicalType: timestamp}\n"
         + "      - {name: note, physicalType: text}\n"
     )
-    new = upgrade(old, "v3.2.0")
+    new = upgrade_contract(old, V3_2).document
 
     def rules(document):
         return [rule for rule in read_contract(document).rules if rule.measure.kind != "type"]
@@ -239,11 +243,11 @@ def test_an_upgrade_keeps_the_rules():
     ]
     assert "nightly" in new.text
     assert comments(new.text) == comments(old.text)
-    assert upgrade(new, "v3.1.0") is new
+    assert upgrade_contract(new, V3_1).document is new
 
 
 def test_an_upgrade_that_would_break_the_contract_is_refused():
     with pytest.raises(EditRefused, match=r"Line 9: This column needs a `logicalType`"):
-        upgrade(Document(in_column("", None)), "v3.2.0")
+        upgrade_contract(Document(in_column("", None)), V3_2)
     with pytest.raises(EditRefused, match=r"Line 9: `duplicateValues` on a table needs"):
-        upgrade(Document(in_table("quality:\n  - {rule: duplicateCount, mustBe: 0}", "v3.0.2")), "v3.1.0")
+        upgrade_contract(Document(in_table("quality:\n  - {rule: duplicateCount, mustBe: 0}", "v3.0.2")), V3_1)

@@ -3,7 +3,7 @@
 import pytest
 
 from studio.document import Document
-from studio.linter import lint
+from studio.linter.run import lint
 from tests.linter.places import at_root, in_column, in_rule, in_server, in_table, marked_line
 
 ERRORS = [

@@ -8,20 +8,28 @@ import jsonschema_rs
 import pytest
 
 import studio
+from studio.contract.versions import (
+    LATEST,
+    PUBLISHED,
+)
 from studio.document import Document
-from studio.linter import lint
 from studio.linter.fixes.quick_fixes import fix_all
+from studio.linter.run import lint
 from studio.linter.schema import validation
 from studio.linter.schema.api_version import standard_problems
-from studio.linter.schema.standard import LATEST, VERSIONS, schema_for
+from studio.linter.schema.standard import schema_for
 from studio.locations import shipped
 from tests.linter.mutations import entries, misspelt, mutated
 
 
 @pytest.fixture(scope="module")
 def published(public_data):
-    files = {version: public_data / "odcs-schemas" / f"odcs-json-schema-{version}.json" for version in VERSIONS[:-1]}
-    return {version: json.loads(file.read_bytes()) for version, file in files.items()} | {LATEST: schema_for(LATEST)}
+    files = {
+        str(version): public_data / "odcs-schemas" / f"odcs-json-schema-{version}.json" for version in PUBLISHED[:-1]
+    }
+    return {version: json.loads(file.read_bytes()) for version, file in files.items()} | {
+        str(LATEST): schema_for(LATEST)
+    }
 
 
 @pytest.fixture(scope="module")

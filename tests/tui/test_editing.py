@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from studio.linter import lint
+from studio.linter.run import lint
 from tests.support.app import LARGE, SMALL, running
 from tests.support.contracts import contract
 

@@ -4,7 +4,7 @@ import pytest
 
 import studio
 from studio.contract import read_contract
-from studio.linter import lint_contract
+from studio.linter.run import lint_contract
 from studio.sources import open_source
 from studio.stream import BatchChecker
 from studio.verification import Options

@@ -15,7 +15,7 @@ from studio.contract.write.placement import NeedsUpgrade
 from studio.contract.write.threshold_edits import nudge, read_threshold
 from studio.document import Document
 from studio.errors import EditRefused
-from studio.linter import lint
+from studio.linter.run import lint
 from studio.workspace import OpenContract
 from studio.workspace.revision import Revision
 from tests.support.contracts import contract
@@ -95,7 +95,7 @@ def test_a_rule_is_added_changed_dropped_and_restored(key, version):
     try:
         work.keep(rule)
     except NeedsUpgrade as refusal:
-        assert (version, refusal.version, key in ("missing", "key")) == ("v3.0.2", "v3.1.0", True)
+        assert (version, str(refusal.version), key in ("missing", "key")) == ("v3.0.2", "v3.1.0", True)
         return
     changes = [
         lambda old: replace(old, measure=rule_of(start, key, SAMPLES[key][2]).measure),

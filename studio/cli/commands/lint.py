@@ -9,6 +9,11 @@ import click
 
 from studio.cli import NOT_DONE, options
 from studio.cli.terminal import emit, say, uses_colour
+from studio.contract.versions import (
+    PUBLISHED,
+    OdcsVersion,
+    published_version,
+)
 from studio.contract.wording import count, printable
 from studio.errors import StudioError
 
@@ -29,11 +34,12 @@ def command(
 ) -> None:
     """Check contracts against the standard, without a database."""
     from studio.api.contracts import load_each
-    from studio.linter import Problem, lint
-    from studio.linter.schema.standard import VERSIONS
+    from studio.linter import Problem
+    from studio.linter.run import lint
 
-    if upgrade and upgrade not in VERSIONS:
-        raise click.BadParameter(f"choose from {', '.join(VERSIONS[1:])}", param_hint="--upgrade")
+    version = published_version(upgrade)
+    if upgrade and not version:
+        raise click.BadParameter(f"choose from {', '.join(map(str, PUBLISHED[1:]))}", param_hint="--upgrade")
     problems: list[Problem] = []
     fixed: list[dict[str, str]] = []
     files, unfinished = 0, False
@@ -47,7 +53,7 @@ def command(
             from studio.linter.fixes.quick_fixes import refusals
 
             try:
-                edited, notes = _rewritten(document, fix, upgrade)
+                edited, notes = _rewritten(document, fix, version)
             except StudioError as error:
                 say(f"Error: {document.path}: {error}")
                 unfinished = True
@@ -71,14 +77,14 @@ def command(
     sys.exit(NOT_DONE if unfinished else int(any(strict or problem.level == "error" for problem in problems)))
 
 
-def _rewritten(document: Document, fix: bool, version: str | None) -> tuple[Document, list[str]]:
+def _rewritten(document: Document, fix: bool, version: OdcsVersion | None) -> tuple[Document, list[str]]:
     from studio.linter.fixes.edits import Fixed
     from studio.linter.fixes.quick_fixes import fix_all
-    from studio.linter.fixes.upgrade import upgraded
+    from studio.linter.fixes.upgrade import upgrade_contract
 
     result = fix_all(document) if fix else Fixed(document)
     if version:
-        result = result.then(upgraded(result.document, version))
+        result = result.then(upgrade_contract(result.document, version))
     if result.document.text != document.text:
         result.document.save()
     return result.document, result.summary

@@ -13,8 +13,21 @@ from studio.contract.tables import Column, Table
 from studio.contract.types.type_names import SqlType
 from studio.contract.versions import OdcsVersion
 
-Bump = Literal["major", "minor", "patch"]
 KINDS: dict[str, type[Measure]] = {}  # by `kind`; a class joins by being defined
+
+
+class Bump(StrEnum):
+    """The part of a semantic version that a change calls for raising, the largest first."""
+
+    MAJOR = "major"
+    MINOR = "minor"
+    PATCH = "patch"
+    NONE = "none"
+
+    @classmethod
+    def largest(cls, bumps: Iterable[Bump]) -> Bump:
+        found = set(bumps)
+        return next((bump for bump in cls if bump in found), cls.NONE)
 
 
 class Direction(StrEnum):
@@ -187,5 +200,5 @@ class ValueMeasure(FieldMeasure):
 def classify_change(noun: str, direction: Direction) -> tuple[Bump, str]:
     """Narrowing breaks producers' data, and a change that is neither way may break anyone."""
     if direction is Direction.LOOSER:
-        return "minor", f"{noun} widened"
-    return "major", f"{noun} {'narrowed' if direction is Direction.STRICTER else 'changed'}"
+        return Bump.MINOR, f"{noun} widened"
+    return Bump.MAJOR, f"{noun} {'narrowed' if direction is Direction.STRICTER else 'changed'}"

@@ -49,7 +49,7 @@ class RequiredKeys(ValueMeasure):
 
     def change_from(self, old: Measure, direction: Direction) -> tuple[Bump, str]:
         if direction is Direction.LOOSER:
-            return "major", "a key is no longer required"
+            return Bump.MAJOR, "a key is no longer required"
         return super().change_from(old, direction)
 
     @property

@@ -61,7 +61,7 @@ class Invalid(ValueMeasure):
 
     def change_from(self, old: Measure, direction: Direction) -> tuple[Bump, str]:
         same_pattern = isinstance(old, Invalid) and old.pattern == self.pattern
-        return classify_change("list", direction) if same_pattern else ("major", "pattern changed")
+        return classify_change("list", direction) if same_pattern else (Bump.MAJOR, "pattern changed")
 
     @property
     def promise(self) -> str:

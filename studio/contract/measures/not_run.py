@@ -26,7 +26,7 @@ class NotRun(Measure):
         return self.title
 
     def change_from(self, old: Measure, direction: Direction) -> tuple[Bump, str]:
-        return "patch", "changed"
+        return Bump.PATCH, "changed"
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class UnresolvedAge(Unchecked):
     unit: str | None = None
 
     def change_from(self, old: Measure, direction: Direction) -> tuple[Bump, str]:
-        return "major", "changed"
+        return Bump.MAJOR, "changed"
 
 
 @dataclass(frozen=True)

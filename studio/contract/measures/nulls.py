@@ -26,7 +26,7 @@ class Absence(ValueMeasure):
 
     def change_from(self, old: Measure, direction: Direction) -> tuple[Bump, str]:
         # A value that no longer counts as missing is a guarantee withdrawn.
-        return "minor" if direction is Direction.STRICTER else "major", "missing values changed"
+        return Bump.MINOR if direction is Direction.STRICTER else Bump.MAJOR, "missing values changed"
 
 
 class Nulls(Absence):

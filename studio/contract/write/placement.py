@@ -12,7 +12,10 @@ from studio.contract.notes import note_name
 from studio.contract.rule import Rule, Spelling
 from studio.contract.rule_sql import write_sql
 from studio.contract.tables import Column, Table
-from studio.contract.versions import V3_1
+from studio.contract.versions import (
+    V3_1,
+    OdcsVersion,
+)
 from studio.document import KeyPath
 from studio.document.values import value_at
 from studio.errors import EditRefused
@@ -28,7 +31,7 @@ _RETENTION_UNITS = (*_FRESHNESS_UNITS, "s", "mo", "y")
 class NeedsUpgrade(EditRefused):
     """The contract's version has no spelling for a rule, and `version` has."""
 
-    def __init__(self, why: str, version: str) -> None:
+    def __init__(self, why: str, version: OdcsVersion) -> None:
         super().__init__(f"{why} Upgrade the contract to {version} first.")
         self.why, self.version = why, version
 
@@ -97,7 +100,7 @@ def quality_body(contract: Contract, rule: Rule) -> dict[str, Any]:
     if query := write_sql(rule, contract):
         return {"type": "sql", "query": query}
     if modern:
-        raise NeedsUpgrade(f"ODCS {contract.api_version} has no way to write `{describe(rule)}`.", str(V3_1))
+        raise NeedsUpgrade(f"ODCS {contract.api_version} has no way to write `{describe(rule)}`.", V3_1)
     raise EditRefused(
         f"ODCS has no way to write `{describe(rule)}` like that: it takes no tolerance or severity, and only a column"
         " of its type can have it, once. A SQL rule can say it."

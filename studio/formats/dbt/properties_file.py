@@ -7,7 +7,7 @@ from typing import Any
 
 from studio.contract.mappings import entries_of
 from studio.document import Document, KeyPath
-from studio.document.layout import Entry as Lines
+from studio.document.layout import EntryLines
 from studio.document.parse import BOM
 from studio.document.splice import locate
 from studio.document.style import column_of
@@ -122,7 +122,7 @@ def _spliced_apart(document: Document, path: KeyPath, changes: dict[KeyPath, Any
     pieces, end = [BOM * document.text.startswith(BOM)], 0
     for first in range(0, len(old), _AT_ONCE):
         indexes = range(first, min(first + _AT_ONCE, len(old)))
-        top, last = Lines(text, listed, first), Lines(text, listed, indexes[-1])
+        top, last = EntryLines(text, listed, first), EntryLines(text, listed, indexes[-1])
         heading = f"{margin}entries:{top.newline}"
         excerpt = Document(heading + text[top.top : last.bottom])
         if excerpt.get(("entries",)) != old[first : indexes.stop]:

@@ -19,7 +19,7 @@ from studio.errors import EditRefused
 from studio.formats.account import Fate
 from studio.formats.imports.outline import FoundTable, Outline
 from studio.formats.sql_names import identifiers, unused
-from studio.linter import lint_contract
+from studio.linter.run import lint_contract
 
 # Any other name becomes a physicalName, since references cannot hold spaces or dots.
 _ONE_WORD = r"[^\W\d][\w-]*"

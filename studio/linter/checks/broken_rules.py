@@ -71,7 +71,7 @@ def _mending(contract: Contract, path: KeyPath, blamed: tuple[str, ...]) -> Fix 
         and all(map(is_number, ends))
     ):
         return setting((*path, *blamed), sorted(ends), "put the lower number first", guess=True)
-    return rewriting(contract.document, path, contract.api_version)
+    return rewriting(contract.document, path, contract.standard)
 
 
 @lru_cache(16384)

@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from studio.contract.versions import odcs_version
+from studio.contract.versions import (
+    V3_0,
+    odcs_version,
+)
 from studio.document import Document, KeyPath
 from studio.linter.fixes.old_rules import ARGUMENTS
 from studio.linter.fixes.root_rules import moving_root_rules
@@ -10,8 +13,8 @@ from studio.linter.fixes.service_levels import unpacking_service_levels
 from studio.linter.guesses import folded
 from studio.linter.message_words import a, noun, shown
 from studio.linter.problem import Fix, Problem, next_item
-from studio.linter.schema.located_value import Spot
-from studio.linter.schema.shape import Shape, place_at
+from studio.linter.schema.located_value import LocatedValue
+from studio.linter.schema.shape import Shape, subschema_at
 
 _GROUPS = ("logicalTypeOptions", "description", "price")
 _INFO = {"title": ("name",), "description": ("description", "purpose")}
@@ -19,12 +22,12 @@ _HOMES = {"table": ("schema", 0), "column": ("schema", 0, "properties", 0)}
 _RULE = ("schema", 0, "quality", 0)
 
 
-def misplaced_key(spot: Spot, key: str) -> Problem | None:
+def misplaced_key(spot: LocatedValue, key: str) -> Problem | None:
     found = _foreign_section(spot, key) or _too_shallow(spot, key) or _too_deep(spot, key) or _far_off(spot, key)
     return spot.problem(key, "misplaced", *found) if found else None
 
 
-def keeping_as_custom(spot: Spot, key: str) -> Fix | None:
+def keeping_as_custom(spot: LocatedValue, key: str) -> Fix | None:
     """Into the nearest `customProperties`. A guess, since the key may have been meant as a promise."""
     holder = next(
         (path for path in _mappings_around(spot, spot.path) if _shape(spot, path).keys.get("customProperties")), None
@@ -41,18 +44,18 @@ def _to_custom(document: Document, path: KeyPath, holder: KeyPath, name: str) ->
     return document.insert(item, {"property": name}).move(path, (*item, "value"))
 
 
-def _shape(spot: Spot, path: KeyPath) -> Shape:
-    place = place_at(spot.version, spot.document.data, path)
+def _shape(spot: LocatedValue, path: KeyPath) -> Shape:
+    place = subschema_at(spot.version, spot.document.data, path)
     value = spot.document.get(path)
     return place.shape(value if isinstance(value, dict) else {}) if place else Shape()
 
 
-def _mappings_around(spot: Spot, path: KeyPath) -> list[KeyPath]:
+def _mappings_around(spot: LocatedValue, path: KeyPath) -> list[KeyPath]:
     """From the path outwards."""
     return [path[:end] for end in range(len(path), -1, -1) if isinstance(spot.document.get(path[:end]), dict)]
 
 
-def _moving(spot: Spot, key: str, target: KeyPath, where: str, *, guess: bool = False) -> Fix | None:
+def _moving(spot: LocatedValue, key: str, target: KeyPath, where: str, *, guess: bool = False) -> Fix | None:
     document, path = spot.document, (*spot.path, key)
     if not isinstance(document.get(target[:-1]) or {}, dict) or document.get(target) is not None:
         return None
@@ -64,7 +67,7 @@ def _moving(spot: Spot, key: str, target: KeyPath, where: str, *, guess: bool = 
     return Fix(f"move `{key}` {where}", edit, guess=guess)
 
 
-def _foreign_section(spot: Spot, key: str) -> tuple[str, Fix | None] | None:
+def _foreign_section(spot: LocatedValue, key: str) -> tuple[str, Fix | None] | None:
     value, place = spot.value[key], noun(spot.path)
     match place, folded(key):
         case "contract", "quality":
@@ -91,7 +94,7 @@ def _foreign_section(spot: Spot, key: str) -> tuple[str, Fix | None] | None:
     return None
 
 
-def _too_shallow(spot: Spot, key: str) -> tuple[str, Fix | None] | None:
+def _too_shallow(spot: LocatedValue, key: str) -> tuple[str, Fix | None] | None:
     groups = spot.place.widest().keys
     group = next((name for name in _GROUPS if name in groups and key in groups[name].widest().keys), None)
     if key in ARGUMENTS and "arguments" in spot.shape.keys:
@@ -101,7 +104,7 @@ def _too_shallow(spot: Spot, key: str) -> tuple[str, Fix | None] | None:
     return f"`{key}` belongs under `{group}`.", _moving(spot, key, (*spot.path, group, key), f"under `{group}`")
 
 
-def _too_deep(spot: Spot, key: str) -> tuple[str, Fix | None] | None:
+def _too_deep(spot: LocatedValue, key: str) -> tuple[str, Fix | None] | None:
     parent = next(iter(_mappings_around(spot, spot.path[:-1])), None) if spot.path else None
     if parent is None or key not in _shape(spot, parent).keys:
         return None
@@ -114,16 +117,16 @@ def _too_deep(spot: Spot, key: str) -> tuple[str, Fix | None] | None:
     return f"`{key}` is a setting of the {noun(parent)}, so it is indented too far.", fix
 
 
-def _far_off(spot: Spot, key: str) -> tuple[str, Fix | None] | None:
+def _far_off(spot: LocatedValue, key: str) -> tuple[str, Fix | None] | None:
     """A table's or a column's setting above its home, or a rule's outside any rule."""
     place = noun(spot.path)
     homes = {"contract": ("table", "column"), "table": ("column",)}.get(place, ())
     for home in homes:
-        standard = place_at(spot.version, None, _HOMES[home])
+        standard = subschema_at(spot.version, None, _HOMES[home])
         if standard and key in standard.shape({"logicalType": ""}).keys:
             return f"`{key}` belongs under {a(home)}, not under the {place}.", None
     if place in _HOMES and (key in ("metric", "query") or key.startswith("must")):
-        rule = place_at(spot.version, None, _RULE)
+        rule = subschema_at(spot.version, None, _RULE)
         if rule and key in rule.widest().keys:
             return f"`{key}` belongs in a rule, as an item of `quality`.", None
     return None
@@ -158,7 +161,7 @@ def _unpacking_info(document: Document) -> Fix:
         above = "info"
         for key, value in edited.get(("info",)).items():
             path, target = ("info", key), _INFO.get(key, (key,))
-            known = place_at("v3.0.0", None, target) is not None
+            known = subschema_at(V3_0, None, target) is not None
             if key == "owner" and isinstance(value, str) and edited.get(("team", "name")) is None:
                 edited = _team(edited, path)
             elif key == "contact" and isinstance(value, str):

@@ -11,7 +11,9 @@ from studio.contract.read.quality import METRICS, V3_0_METRICS
 from studio.contract.rule import Rule
 from studio.contract.rule_sql import write_sql
 from studio.contract.threshold import OPERATOR_SIGNS
-from studio.contract.versions import odcs_version
+from studio.contract.versions import (
+    OdcsVersion,
+)
 from studio.document import Document, KeyPath
 from studio.linter.guesses import closest, folded, number_in
 from studio.linter.message_words import noun
@@ -54,12 +56,12 @@ def list_in(text: str) -> list[Any] | None:
     return data if isinstance(data, list) else None
 
 
-def rewriting(document: Document, path: KeyPath, version: str) -> Fix | None:
+def rewriting(document: Document, path: KeyPath, version: OdcsVersion) -> Fix | None:
     """None when the rule's meaning is not clear, or it is already as it should be."""
     old = document.get(path)
     if not isinstance(old, dict):
         return None
-    new = _rewritten(old, on_column=noun(path[:-2]) == "column", modern=odcs_version(version).has_metrics)
+    new = _rewritten(old, on_column=noun(path[:-2]) == "column", modern=version.has_metrics)
     if new is None or new == old:
         return None
     differing = ", ".join(_line(key, value) for key, value in new.items() if key not in old or old[key] != value)

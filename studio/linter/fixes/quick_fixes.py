@@ -1,18 +1,18 @@
 """Quick fixes: of one problem, or of all that need no guess."""
 
+from studio.contract.versions import PUBLISHED
 from studio.document import Document
 from studio.errors import EditRefused
 from studio.linter.fixes.edits import Fixed, apply_each, keeping_comments
-from studio.linter.fixes.upgrade import upgraded
+from studio.linter.fixes.upgrade import upgrade_contract
 from studio.linter.problem import Problem
 from studio.linter.run import lint
-from studio.linter.schema.standard import VERSIONS
 
 
 def fix_one(document: Document, problem: Problem) -> Fixed:
     fix = problem.fix
     if fix and fix.upgrade_to:
-        return upgraded(document, fix.upgrade_to)
+        return upgrade_contract(document, fix.upgrade_to)
     if fix is None or fix.edit is None:
         raise EditRefused("This problem has no quick fix. Edit the line.")
     return Fixed(keeping_comments(document, fix.edit), (fix.title,))
@@ -21,7 +21,7 @@ def fix_one(document: Document, problem: Problem) -> Fixed:
 def fix_all(document: Document) -> Fixed:
     """The version is raised only as far as the contract's own content needs. Fixing again changes nothing."""
     result = Fixed(document)
-    for _ in VERSIONS:
+    for _ in PUBLISHED:
         # An upgrade goes first, so that the other fixes write what the newer version prefers.
         start = result.document
         result = result.then(_needed_upgrade(start))
@@ -48,10 +48,10 @@ def _fixable(document: Document) -> list[Problem]:
 
 def _needed_upgrade(document: Document) -> Fixed:
     wanted = {problem.fix.upgrade_to for problem in _fixable(document) if problem.fix}
-    for version in reversed(VERSIONS):
+    for version in reversed(PUBLISHED):
         if version in wanted:
             try:
-                return upgraded(document, version)
+                return upgrade_contract(document, version)
             except EditRefused:
                 continue
     return Fixed(document)

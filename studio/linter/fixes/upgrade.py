@@ -2,29 +2,24 @@
 
 from studio.contract.read.reader import read_outline
 from studio.contract.types.type_names import parse_type
-from studio.contract.versions import odcs_version
+from studio.contract.versions import V3_0, OdcsVersion, published_version
 from studio.document import Document
 from studio.errors import EditRefused
 from studio.linter.fixes.edits import Fixed, apply_each
 from studio.linter.problem import Problem
 from studio.linter.run import lint
-from studio.linter.schema.standard import LATEST, VERSIONS, newer_than
 from studio.linter.schema.validation import structure_problems
 
 # What a newer version asks for that can be written without changing a promise. Own keys go to `customProperties`.
 _RESPELT = ("old-spelling", "unknown-key", "misplaced", "missing-key", "wrong-type")
 
 
-def upgrade(document: Document, version: str = LATEST) -> Document:
+def upgrade_contract(document: Document, version: OdcsVersion) -> Fixed:
     """Raises EditRefused when that would leave the contract with more errors than it has."""
-    return upgraded(document, version).document
-
-
-def upgraded(document: Document, version: str) -> Fixed:
-    stated = document.get(("apiVersion",))
-    if stated not in VERSIONS:
-        raise EditRefused(f"Only a contract of ODCS {VERSIONS[0]} or later can be upgraded. Mend `apiVersion` first.")
-    if version not in newer_than(stated):
+    stated = published_version(document.get(("apiVersion",)))
+    if stated is None:
+        raise EditRefused(f"Only a contract of ODCS {V3_0} or later can be upgraded. Mend `apiVersion` first.")
+    if version <= stated:
         return Fixed(document)
     before = [problem for problem in lint(document) if problem.level == "error"]
     known = {(problem.path, problem.message) for problem in before}
@@ -38,8 +33,10 @@ def upgraded(document: Document, version: str) -> Fixed:
     def mendable(edited: Document) -> list[Problem]:
         return [p for p in new_errors(edited) if p.code in _RESPELT and p.fix and (p.fixable or p.fix.sets_aside)]
 
-    start = Fixed(document.set(("apiVersion",), version), (f"upgrade the contract from ODCS {stated} to {version}",))
-    if odcs_version(version).has_time_types and not odcs_version(stated).has_time_types:
+    start = Fixed(
+        document.set(("apiVersion",), str(version)), (f"upgrade the contract from ODCS {stated} to {version}",)
+    )
+    if version.has_time_types and not stated.has_time_types:
         start = start.then(_with_time_types(start.document))
     result = start.then(apply_each(start.document, mendable))
     after = [problem for problem in lint(result.document) if problem.level == "error"]

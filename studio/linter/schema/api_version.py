@@ -2,12 +2,18 @@
 
 import re
 
-from studio.contract.model import DRAFT_VERSION
+from studio.contract.versions import (
+    DEFAULT,
+    LATEST,
+    PUBLISHED,
+    V3_0,
+    OdcsVersion,
+    published_version,
+)
 from studio.document import Document
 from studio.linter.guesses import closest
 from studio.linter.message_words import shown
 from studio.linter.problem import Fix, Problem, is_within, renaming, setting
-from studio.linter.schema.standard import LATEST, VERSIONS
 from studio.linter.schema.validation import structure_problems
 
 _PATH = ("apiVersion",)
@@ -15,15 +21,14 @@ _PATH = ("apiVersion",)
 
 def standard_problems(document: Document) -> list[Problem]:
     """By its own `apiVersion` or, when that is wrong, by the one that it comes closest to."""
-    stated = document.get(_PATH)
-    if stated in VERSIONS:
+    if stated := published_version(document.get(_PATH)):
         return structure_problems(document, stated)
     misspelt = next((key for key in document.data if closest(key, _PATH) == (_PATH[0], True)), None)
     written = document.get((misspelt,)) if misspelt else None
     meant = _meant(written)
     found = {
         version: structure_problems(document, version)
-        for version in ([meant] if meant else (DRAFT_VERSION, *reversed(VERSIONS)))
+        for version in ([meant] if meant else (DEFAULT, *reversed(PUBLISHED)))
     }
     version = min(found, key=lambda each: len(found[each]))
     others = [problem for problem in found[version] if not (misspelt and is_within(problem.path, (misspelt,)))]
@@ -33,21 +38,23 @@ def standard_problems(document: Document) -> list[Problem]:
         return [Problem.at(document, (misspelt,), "unknown-key", message, fix=fix), *others]
     if written is None:
         fix = Fix(
-            f"add `apiVersion: {version}`, which fits best", lambda d: d.set(_PATH, version, before=next(iter(d.data)))
+            f"add `apiVersion: {version}`, which fits best",
+            lambda d: d.set(_PATH, str(version), before=next(iter(d.data))),
         )
         message = f"This contract needs an `apiVersion`, such as `{version}`."
         return [Problem.at(document, _PATH, "api-version", message, fix=fix), *others]
     if meant:
         message = f"{shown(written)} is not a version of ODCS. Did you mean `{meant}`?"
     else:
-        message = f"This `apiVersion` is {shown(written)}, and Contract Studio knows ODCS {VERSIONS[0]} to {LATEST}."
-    fix = setting(_PATH, version, f"set `apiVersion` to `{version}`", guess=not meant)
+        message = f"This `apiVersion` is {shown(written)}, and Contract Studio knows ODCS {V3_0} to {LATEST}."
+    fix = setting(_PATH, str(version), f"set `apiVersion` to `{version}`", guess=not meant)
     problem = Problem.at_value(document, _PATH, "api-version", message, fix=fix)
     # By the rules of another standard, or of ODCS v2, everything else may well be right.
     return [problem, *(others if meant else ())]
 
 
-def _meant(written: object) -> str | None:
+def _meant(written: object) -> OdcsVersion | None:
     """`3.1.0`, `V3.1` and the like."""
     found = re.fullmatch(r"[vV]?\.?(3\.[0-9]+)(\.[0-9]+)?", str(written).strip())
-    return next((v for v in reversed(VERSIONS) if found and v.startswith(f"v{found[1]}{found[2] or '.'}")), None)
+    prefix = found and f"v{found[1]}{found[2] or '.'}"
+    return next((version for version in reversed(PUBLISHED) if prefix and str(version).startswith(prefix)), None)

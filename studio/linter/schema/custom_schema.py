@@ -13,13 +13,17 @@ from urllib.parse import unquote, urlsplit
 
 import jsonschema_rs
 
+from studio.contract.versions import (
+    LATEST,
+    published_version,
+)
 from studio.document import Document, KeyPath
 from studio.document.files import read_text
 from studio.document.numbers import with_decimals
 from studio.errors import StudioError
 from studio.linter.message_words import listed, noun, subject
 from studio.linter.problem import Problem, is_within
-from studio.linter.schema.standard import LATEST, VERSIONS, schema_for
+from studio.linter.schema.standard import schema_for
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -129,8 +133,8 @@ def _referenced(uri: str, file: Path, home: str) -> Any:
         from urllib.request import url2pathname
 
         local = Path(url2pathname(parts.path))
-    elif (standard := _STANDARD.search(uri)) and standard[1] in (*VERSIONS, "latest"):
-        return schema_for(LATEST if standard[1] == "latest" else standard[1])
+    elif (name := _STANDARD.search(uri)) and (version := LATEST if name[1] == "latest" else published_version(name[1])):
+        return schema_for(version)
     elif not (home and uri.startswith(f"{home}/") and (local := file.parent / unquote(uri[len(home) + 1 :])).is_file()):
         raise StudioError(
             f"{file} refers to {uri}, and nothing is fetched. Save that schema beside it, and refer to the file."

@@ -3,27 +3,31 @@
 from typing import Any
 
 from studio.contract.types.type_names import parse_type
+from studio.contract.versions import (
+    V3_0_2,
+    V3_1,
+)
 from studio.contract.write.add_drop import KEY_ORDER
 from studio.contract.write.placement import plain_name
 from studio.document import Document
 from studio.linter.fixes.old_rules import rewriting
 from studio.linter.message_words import listed, noun
 from studio.linter.problem import Fix, Problem
-from studio.linter.schema.located_value import Spot
+from studio.linter.schema.located_value import LocatedValue
 
 # The key that decides which other keys there may be.
 DECIDER = {"server": "type", "rule": "type", "column": "logicalType"}
 _TYPE_BY_KEY = {"query": "sql", "engine": "custom", "implementation": "custom"}
 
 
-def missing_keys(spot: Spot, unplaced: list[str]) -> Problem | None:
+def missing_keys(spot: LocatedValue, unplaced: list[str]) -> Problem | None:
     mapping, shape, kind = spot.value, spot.shape, noun(spot.path)
     misplaced = _held_elsewhere(mapping, unplaced)
     missing = [key for key in shape.required if key not in mapping and key not in misplaced]
     if kind == "column" and "logicalType" not in mapping and "map" in missing:
         missing.remove("map")
     if missing == ["staging_dir"] and "stagingDir" in mapping:
-        return spot.too_new("stagingDir", "`stagingDir`, spelt that way,", "v3.0.2")
+        return spot.too_new("stagingDir", "`stagingDir`, spelt that way,", V3_0_2)
     if missing:
         this = f"{mapping['type']} {kind}" if kind in ("server", "rule") and "type" in mapping else kind
         this = "This vector" if kind == "type option" else f"This {this}"
@@ -37,7 +41,7 @@ def missing_keys(spot: Spot, unplaced: list[str]) -> Problem | None:
     return None
 
 
-def type_is_unknown(spot: Spot) -> bool:
+def type_is_unknown(spot: LocatedValue) -> bool:
     """That is reported at the type, and until it is mended nobody can say which settings go with it."""
     decider = DECIDER.get(noun(spot.path))
     if noun(spot.path) == "rule" and spot.shape.closed and not isinstance(spot.value.get("metric", ""), str):
@@ -47,7 +51,7 @@ def type_is_unknown(spot: Spot) -> bool:
     return spot.value[decider] not in spot.shape.keys[decider].shape("").choices
 
 
-def missing_type(spot: Spot, written: Spot) -> Problem | None:
+def missing_type(spot: LocatedValue, written: LocatedValue) -> Problem | None:
     """A server, column or rule that does not say what kind it is."""
     mapping, kind = spot.value, noun(spot.path)
     if kind == "server" and "type" not in mapping:
@@ -62,13 +66,13 @@ def missing_type(spot: Spot, written: Spot) -> Problem | None:
     return None
 
 
-def _rule_type_problem(spot: Spot, written: Spot) -> Problem | None:
-    entry, old = spot.value, not spot.standard.has_metrics
+def _rule_type_problem(spot: LocatedValue, written: LocatedValue) -> Problem | None:
+    entry, old = spot.value, not spot.version.has_metrics
     library = entry.get("type", "library") == "library"
     if not library or ("rule" if old else "metric") in entry:
         return None
     if old and "metric" in entry:
-        return spot.too_new("metric", "`metric`", "v3.1.0")
+        return spot.too_new("metric", "`metric`", V3_1)
     if "rule" in written.value:
         message = "Since ODCS v3.1.0, a rule names a `metric` in place of `rule`."
         return spot.problem("rule", "old-spelling", message, rewriting(spot.document, spot.path, spot.version))
@@ -85,12 +89,12 @@ def _rule_type_problem(spot: Spot, written: Spot) -> Problem | None:
     return None
 
 
-def _typing(spot: Spot) -> Fix | None:
+def _typing(spot: LocatedValue) -> Fix | None:
     physical = spot.value.get("physicalType")
     logical = parse_type(physical).logical if isinstance(physical, str) else None
     if logical is None and (nested := next((key for key in ("items", "properties") if key in spot.value), None)):
         logical = "array" if nested == "items" else "object"
-    if logical in ("timestamp", "time") and not spot.standard.has_time_types:
+    if logical in ("timestamp", "time") and not spot.version.has_time_types:
         logical = "date"
     return _adding(spot, {"logicalType": logical}) if logical else None
 
@@ -101,7 +105,7 @@ def _held_elsewhere(mapping: dict[str, Any], unplaced: list[str]) -> set[str]:
     return set(info) if isinstance(info, dict) else set()
 
 
-def _filling(spot: Spot, missing: list[str]) -> Fix | None:
+def _filling(spot: LocatedValue, missing: list[str]) -> Fix | None:
     """Values for the contract's own required keys, which promise nothing, and for a column or table's name."""
     mapping = spot.value
     if spot.path:
@@ -114,7 +118,7 @@ def _filling(spot: Spot, missing: list[str]) -> Fix | None:
     return _adding(spot, {key: values[key] for key in missing})
 
 
-def _adding(spot: Spot, values: dict[str, str]) -> Fix:
+def _adding(spot: LocatedValue, values: dict[str, str]) -> Fix:
     def edit(document: Document) -> Document:
         for key, value in values.items():
             earlier = KEY_ORDER[: KEY_ORDER.index(key)]

@@ -9,6 +9,11 @@ from typing import Any
 
 import jsonschema_rs
 
+from studio.contract.versions import (
+    LATEST,
+    PUBLISHED,
+    OdcsVersion,
+)
 from studio.document import KeyPath
 from studio.document.numbers import with_decimals
 from studio.linter.schema.standard import Schema, schema_for
@@ -32,11 +37,11 @@ class Shape:
     names: list[str] = field(default_factory=list)  # of the standard's definitions, the most particular first
     types: list[str] = field(default_factory=list)  # empty when anything goes
     limits: Schema = field(default_factory=dict)
-    keys: dict[str, Place] = field(default_factory=dict)
+    keys: dict[str, Subschema] = field(default_factory=dict)
     required: list[str] = field(default_factory=list)
     exactly_one_of: list[str] = field(default_factory=list)
     closed: bool = False
-    items: Place | None = None
+    items: Subschema | None = None
     description: str = ""
     examples: list[Any] = field(default_factory=list)
     deprecated: bool = False
@@ -72,7 +77,7 @@ class Shape:
         return jsonschema_rs.validator_for(self.limits)
 
 
-class Place:
+class Subschema:
     """The parts of a schema that apply to one key or to the items of one list."""
 
     def __init__(self, root: Schema, *parts: Schema) -> None:
@@ -110,9 +115,9 @@ class Place:
         # A closed definition does not see the keys that are declared beside a reference to it.
         hidden = "$ref" in part and self._target(part).get("unevaluatedProperties") is False
         for key, child in () if hidden else part.get("properties", {}).items():
-            shape.keys.setdefault(key, Place(self._root))._parts.append(child)
+            shape.keys.setdefault(key, Subschema(self._root))._parts.append(child)
         if "items" in part:
-            shape.items = shape.items or Place(self._root)
+            shape.items = shape.items or Subschema(self._root)
             shape.items._parts.append(part["items"])
         if "$ref" in part:
             shape.names.append(part["$ref"].rpartition("/")[2])
@@ -137,7 +142,7 @@ class Place:
             composite = isinstance(value, dict) and isinstance(value.get("from"), list)
             self._merge(shape, options[composite], value, every_branch)
             return
-        shapes = [Place(self._root, option).shape(value) for option in options]
+        shapes = [Subschema(self._root, option).shape(value) for option in options]
         fitting = [(option, each) for option, each in zip(options, shapes, strict=True) if each.admits(value)]
         if len(fitting) == 1:
             self._merge(shape, fitting[0][0], value, every_branch)
@@ -155,14 +160,14 @@ class Place:
 
 
 @cache
-def root_place(api_version: str) -> Place:
-    schema = schema_for(api_version)
-    return Place(schema, schema)
+def root_subschema(version: OdcsVersion) -> Subschema:
+    schema = schema_for(version if version in PUBLISHED else LATEST)
+    return Subschema(schema, schema)
 
 
-def place_at(api_version: str, data: Any, path: KeyPath) -> Place | None:
+def subschema_at(version: OdcsVersion, data: Any, path: KeyPath) -> Subschema | None:
     """None where the standard has no such place. The path need not be in the data yet."""
-    place: Place | None = root_place(api_version)
+    place: Subschema | None = root_subschema(version)
     for step in path:
         if place is None:
             break

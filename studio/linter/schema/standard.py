@@ -7,10 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from studio.contract.versions import PUBLISHED, odcs_version
-
-VERSIONS = tuple(map(str, PUBLISHED))
-LATEST = VERSIONS[-1]
+from studio.contract.versions import PUBLISHED, V3_0, V3_0_1, V3_0_2, V3_1, OdcsVersion
 
 Schema = dict[str, Any]
 
@@ -31,8 +28,8 @@ _OPTIONS = f"{_COLUMN}/allOf/*/then/properties/logicalTypeOptions/properties"
 _FILE_SERVERS = "$defs/ServerSource/AzureServer|S3Server|SftpServer/properties"
 
 # What turns the next version into this one. In a place, `*` is every entry and `a|b` is both. A mapping is merged in.
-_CHANGES: dict[str, list[tuple[str, _Without | Schema]]] = {
-    "v3.1.0": [
+_CHANGES: dict[OdcsVersion, list[tuple[str, _Without | Schema]]] = {
+    V3_1: [
         ("", {"required": ["version", "apiVersion", "kind", "id", "status"]}),
         ("properties", _Without("context")),
         ("$defs/ShorthandReference", {"pattern": f"^{_NAME}\\.{_NAME}$"}),
@@ -53,7 +50,7 @@ _CHANGES: dict[str, list[tuple[str, _Without | Schema]]] = {
         ("$defs/CustomProperty/properties", _Without("vendor")),
         ("$defs/RelationshipBase/properties", _Without("id")),
     ],
-    "v3.0.2": [
+    V3_0_2: [
         ("properties/team", _Without("oneOf")),
         ("properties/team", {"type": "array", "items": {"$ref": "#/$defs/TeamMember"}}),
         ("properties/slaDefaultElement", _Without("deprecated")),
@@ -83,12 +80,12 @@ _CHANGES: dict[str, list[tuple[str, _Without | Schema]]] = {
         ("$defs/ServiceLevelAgreementProperty/properties", _Without("description scheduler schedule")),
         ("$defs/CustomProperty/properties", _Without("description")),
     ],
-    "v3.0.1": [
+    V3_0_1: [
         ("$defs/ServerSource/AthenaServer", {"required": ["staging_dir", "schema"]}),  # sic
         (f"{_COLUMN}/properties", _Without("physicalName")),
         ("$defs/TeamMember/properties", _Without("name description")),
     ],
-    "v3.0.0": [
+    V3_0: [
         ("properties", _Without("authoritativeDefinitions")),
         ("properties/description/properties", _Without("authoritativeDefinitions customProperties")),
         ("$defs/Role/properties", _Without("customProperties")),
@@ -96,30 +93,22 @@ _CHANGES: dict[str, list[tuple[str, _Without | Schema]]] = {
 }
 
 
-def schema_for(api_version: str) -> Schema:
-    """The schema of a version, or the newest for a version that is not known. Shared, so do not change it."""
-    return _schema(api_version if api_version in VERSIONS else LATEST)
-
-
-def newer_than(api_version: str) -> tuple[str, ...]:
-    return VERSIONS[VERSIONS.index(api_version) + 1 :] if api_version in VERSIONS else ()
-
-
 @cache
-def _schema(version: str) -> Schema:
+def schema_for(version: OdcsVersion) -> Schema:
+    """Returns the schema of a published version. It is shared, so do not change it."""
     # Read as a file: importing the package would load its Pydantic models.
     package = find_spec("open_data_contract_standard")
     assert package and package.origin
     schema: Schema = json.loads(Path(package.origin).with_name("schema.json").read_bytes())
-    for older in reversed(VERSIONS[VERSIONS.index(version) : -1]):
+    for older in reversed(PUBLISHED[PUBLISHED.index(version) : -1]):
         for place, change in _CHANGES[older]:
             for part in list(_parts(schema, place.split("/") if place else [])):
                 _apply(part, change)
-    if not odcs_version(version).has_metrics:
+    if not version.has_metrics:
         # The operators were plain settings of a library rule, and it could have any number of them.
         for operator in schema["$defs"]["DataQualityOperators"]["oneOf"]:
             schema["$defs"]["DataQualityLibrary"]["properties"] |= operator["properties"]
-    _apply(schema["properties"]["apiVersion"]["enum"], _Without(" ".join(newer_than(version))))
+    _apply(schema["properties"]["apiVersion"]["enum"], _Without(" ".join(map(str, version.successors))))
     return schema
 
 

@@ -6,39 +6,41 @@ from typing import Any
 
 import jsonschema_rs
 
-from studio.contract.versions import odcs_version
+from studio.contract.versions import (
+    OdcsVersion,
+)
 from studio.document import Document, KeyPath
 from studio.document.numbers import with_decimals
 from studio.linter.message_words import subject
 from studio.linter.problem import Problem
-from studio.linter.schema.located_value import Spot
-from studio.linter.schema.shape import Place, root_place
+from studio.linter.schema.located_value import LocatedValue
+from studio.linter.schema.shape import Subschema, root_subschema
 from studio.linter.schema.standard import schema_for
 
 
-def structure_problems(document: Document, version: str) -> list[Problem]:
+def structure_problems(document: Document, version: OdcsVersion) -> list[Problem]:
     """By that version, whatever `apiVersion` says."""
-    data = {**document.data, "apiVersion": version}
+    data = {**document.data, "apiVersion": str(version)}
     try:
         valid = _validator(version).is_valid(data)
     except ValueError:  # a number with more digits than a float; too rare to look for on every key
         valid = _validator(version).is_valid(with_decimals(data))
-    if valid and odcs_version(version).has_metrics:
+    if valid and version.has_metrics:
         # A valid table holds nothing to warn of. Before v3.1.0 its rules could have any key, misspelt ones too.
         data.pop("schema", None)
     walk = _Walk(document, version)
-    walk.visit((), data, root_place(version))
+    walk.visit((), data, root_subschema(version))
     if not valid and all(problem.level != "error" for problem in walk.problems):
         return [*walk.problems, *_unexplained(document, version, data)]
     return walk.problems
 
 
 @cache
-def _validator(version: str) -> jsonschema_rs.Validator:
+def _validator(version: OdcsVersion) -> jsonschema_rs.Validator:
     return jsonschema_rs.validator_for(schema_for(version), validate_formats=False, offline=True)
 
 
-def _unexplained(document: Document, version: str, data: Any) -> Iterator[Problem]:
+def _unexplained(document: Document, version: OdcsVersion, data: Any) -> Iterator[Problem]:
     """For a later release of the schema that asks for something which the walk does not know."""
     paths = (tuple(error.instance_path) for error in _validator(version).iter_errors(with_decimals(data)))
     path = max(paths, key=len)
@@ -48,22 +50,22 @@ def _unexplained(document: Document, version: str, data: Any) -> Iterator[Proble
 class _Walk:
     """The explanations are imported on first use, since most runs are of valid contracts."""
 
-    def __init__(self, document: Document, version: str) -> None:
+    def __init__(self, document: Document, version: OdcsVersion) -> None:
         self.document, self.version = document, version
         self.problems: list[Problem] = []
 
-    def visit(self, path: KeyPath, value: Any, place: Place) -> None:
+    def visit(self, path: KeyPath, value: Any, place: Subschema) -> None:
         shape = place.shape(value)
         if not shape.admits(value) or ((shape.limits or shape.format) and not shape.allows(value)):
             from studio.linter.schema.wrong_values import value_problem
 
-            self.problems.append(value_problem(Spot(self.document, self.version, path, value, place, shape)))
+            self.problems.append(value_problem(LocatedValue(self.document, self.version, path, value, place, shape)))
         elif shape.keys and isinstance(value, dict):
             inside = shape.keys
             if not shape.has_right_keys(value):
                 from studio.linter.schema.wrong_keys import key_problems
 
-                problems, inside = key_problems(Spot(self.document, self.version, path, value, place, shape))
+                problems, inside = key_problems(LocatedValue(self.document, self.version, path, value, place, shape))
                 self.problems += problems
             for key, child in value.items():
                 if key in inside:

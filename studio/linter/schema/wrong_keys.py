@@ -6,11 +6,11 @@ from studio.linter.fixes.misplaced_keys import keeping_as_custom, misplaced_key
 from studio.linter.guesses import Guess, closest, did_you_mean, folded
 from studio.linter.message_words import a, listed, noun, shown
 from studio.linter.problem import Problem, renaming
-from studio.linter.schema.located_value import Spot
+from studio.linter.schema.located_value import LocatedValue
 from studio.linter.schema.missing_keys import DECIDER, missing_keys, missing_type, type_is_unknown
-from studio.linter.schema.shape import Place, place_at
+from studio.linter.schema.shape import Subschema, subschema_at
 
-Inside = dict[str, Place]
+Inside = dict[str, Subschema]
 
 # What other tools and ODCS v2 call the standard's settings, as `folded` writes them. The first that is absent is meant.
 _OTHER_NAMES = {
@@ -39,7 +39,7 @@ _OTHER_NAMES = {
 }
 
 
-def key_problems(spot: Spot) -> tuple[list[Problem], Inside]:
+def key_problems(spot: LocatedValue) -> tuple[list[Problem], Inside]:
     """The problems, and the keys whose values are still worth looking into."""
     known = _every_key(spot)
     unknown = {key: _meant(key, known, spot) for key in spot.value if key not in known}
@@ -65,18 +65,18 @@ def key_problems(spot: Spot) -> tuple[list[Problem], Inside]:
     return [*problems, *filter(None, [missing])], meant.shape.keys
 
 
-def _every_key(spot: Spot) -> list[str]:
+def _every_key(spot: LocatedValue) -> list[str]:
     """All that this version allows here, whatever the type."""
-    place: Place | None = spot.place
+    place: Subschema | None = spot.place
     if spot.path[-1:] == ("logicalTypeOptions",):
-        column = place_at(spot.version, spot.document.data, spot.path[:-1])
+        column = subschema_at(spot.version, spot.document.data, spot.path[:-1])
         place = column and column.widest().keys["logicalTypeOptions"]
     # The text of v3.0 has `validValues`, though its schema does not.
     unlisted = ["validValues"] if noun(spot.path) == "rule" and not spot.shape.closed else []
     return [*(place.widest().keys if place else ()), *unlisted]
 
 
-def _meant(key: str, known: list[str], spot: Spot) -> Guess | None:
+def _meant(key: str, known: list[str], spot: LocatedValue) -> Guess | None:
     for word, others in _OTHER_NAMES.get(noun(spot.path), {}).items():
         if folded(key) in others.split() and word not in spot.value:
             return Guess(word, sure=True)
@@ -90,7 +90,7 @@ def _meant(key: str, known: list[str], spot: Spot) -> Guess | None:
     return guess
 
 
-def _unknown_key(spot: Spot, key: str, guess: Guess | None) -> Problem | None:
+def _unknown_key(spot: LocatedValue, key: str, guess: Guess | None) -> Problem | None:
     closed = spot.shape.closed
     if version := spot.first_version_with(key):
         return spot.too_new(key, f"`{key}`", version) if closed else None
@@ -109,7 +109,7 @@ def _unknown_key(spot: Spot, key: str, guess: Guess | None) -> Problem | None:
     return spot.problem(key, "unknown-key", message + did_you_mean(guess), fix, "error" if closed else "warning")
 
 
-def _stray_key(spot: Spot, key: str) -> Problem:
+def _stray_key(spot: LocatedValue, key: str) -> Problem:
     """A key of the standard that goes with another type."""
     if version := spot.first_version_with(key):
         return spot.too_new(key, f"`{key}`", version)

@@ -4,6 +4,9 @@ from functools import partial
 from typing import Any
 
 from studio.contract.types.type_names import parse_type
+from studio.contract.versions import (
+    OdcsVersion,
+)
 from studio.document import Document, KeyPath
 from studio.document.numbers import with_decimals
 from studio.linter.fixes.old_rules import list_in, rewriting, usual_metric
@@ -11,7 +14,7 @@ from studio.linter.fixes.service_levels import unpacking_service_levels
 from studio.linter.guesses import Guess, boolean_in, closest, did_you_mean, folded, number_in
 from studio.linter.message_words import a, listed, noun, shown, subject, types_in_words
 from studio.linter.problem import Fix, Problem, setting
-from studio.linter.schema.located_value import Spot
+from studio.linter.schema.located_value import LocatedValue
 from studio.linter.schema.shape import Shape
 
 _OTHER_NAMES = {
@@ -27,24 +30,24 @@ _PATTERNS = {
 _MAIN_KEYS = {"description": "purpose", "team": "name"}
 
 
-def value_problem(spot: Spot) -> Problem:
+def value_problem(spot: LocatedValue) -> Problem:
     return _beyond_limits(spot) if spot.shape.admits(spot.value) else _wrong_type(spot)
 
 
-def _problem(spot: Spot, code: str, message: str, fix: Fix | None = None) -> Problem:
+def _problem(spot: LocatedValue, code: str, message: str, fix: Fix | None = None) -> Problem:
     if fix is None and isinstance(spot.path[-1], str) and noun(spot.path[:-1]) == "rule":
         fix = rewriting(spot.document, spot.path[:-1], spot.version)
     return Problem.at_value(spot.document, spot.path, code, message, fix=fix)
 
 
-def _first_version_allowing(spot: Spot) -> str | None:
+def _first_version_allowing(spot: LocatedValue) -> OdcsVersion | None:
     value = spot.value
     return next(
         (version for version, later in spot.later_shapes() if later.admits(value) and later.allows(value)), None
     )
 
 
-def _wrong_type(spot: Spot) -> Problem:
+def _wrong_type(spot: LocatedValue) -> Problem:
     path, value, it = spot.path, spot.value, subject(spot.path)
     wanted = types_in_words(spot.shape.types)
     if value is None:
@@ -66,7 +69,7 @@ def _wrong_type(spot: Spot) -> Problem:
     return _problem(spot, "wrong-type", f"{it} must be {wanted}, not {shown(value)}.", _reshaping(spot))
 
 
-def _named(spot: Spot) -> str:
+def _named(spot: LocatedValue) -> str:
     return f"`{spot.path[-1]}`" if isinstance(spot.path[-1], str) else shown(spot.value)
 
 
@@ -76,7 +79,7 @@ def _kind(value: Any) -> str:
     return "text" if isinstance(value, str) else "true or false" if isinstance(value, bool) else "a number"
 
 
-def _empty(spot: Spot, wanted: str) -> Problem:
+def _empty(spot: LocatedValue, wanted: str) -> Problem:
     path = spot.path
     if isinstance(path[-1], int):
         message, title = f"This item of `{path[-2]}` is empty.", f"remove the empty item of `{path[-2]}`"
@@ -90,7 +93,7 @@ def _unquoted(text: str, shape: Shape) -> Any:
     return next((each for each in (number_in(text), boolean_in(text)) if each is not None and shape.admits(each)), None)
 
 
-def _exclusive_flag(spot: Spot) -> Problem:
+def _exclusive_flag(spot: LocatedValue) -> Problem:
     """In v3.0, `exclusiveMinimum: true` qualified `minimum`. Now it holds the bound itself."""
     key = str(spot.path[-1])
     bound = (*spot.path[:-1], key.removeprefix("exclusive").lower())
@@ -104,7 +107,7 @@ def _exclusive_flag(spot: Spot) -> Problem:
     return _problem(spot, "old-spelling", message, Fix(title, edit))
 
 
-def _reshaping(spot: Spot) -> Fix | None:
+def _reshaping(spot: LocatedValue) -> Fix | None:
     """A list of one written as its item, a list written as a mapping by name, or a mapping written as its one word."""
     path, value = spot.path, spot.value
     if spot.shape.admits([]) and (items := spot.place.shape([]).items):
@@ -144,7 +147,7 @@ def _listed(document: Document, path: KeyPath, name_key: str | None = None) -> D
     return document.remove(aside)
 
 
-def _beyond_limits(spot: Spot) -> Problem:
+def _beyond_limits(spot: LocatedValue) -> Problem:
     it, shape = subject(spot.path), spot.shape
     if shape.validator.is_valid(with_decimals(spot.value)):
         example = "2026-01-31" if shape.format == "date" else "2026-01-31T09:00:00Z"
@@ -161,9 +164,9 @@ def _beyond_limits(spot: Spot) -> Problem:
     return _problem(spot, "wrong-value", f"{it} {first_demand(shape.limits, spot.value)}.")
 
 
-def _not_a_choice(spot: Spot) -> Problem:
+def _not_a_choice(spot: LocatedValue) -> Problem:
     key, value, choices = str(spot.path[-1]), spot.value, spot.shape.choices
-    latest = (spot.later_shapes() or [("", spot.shape)])[-1][1].choices or choices
+    latest = (spot.later_shapes() or [(spot.version, spot.shape)])[-1][1].choices or choices
     guess = _other_name(key, value, latest) or closest(value, latest)
     if guess is None and len(choices) == 1:
         guess = Guess(choices[0], sure=key == "kind")

@@ -13,7 +13,7 @@ from studio.contract.read.resolved_rules import resolved_contract
 from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.errors import StudioError
-from studio.linter import lint_contract
+from studio.linter.run import lint_contract
 from studio.sources import match_name
 from studio.stream.check import frames
 from studio.stream.check.json_messages import Parsed, Parser

@@ -7,13 +7,17 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from studio.contract.versions import (
+    LATEST,
+    OdcsVersion,
+    published_version,
+)
 from studio.contract.wording import count
 from studio.document import Document
 from studio.errors import NothingToDo, StudioError
 from studio.linter.fixes.edits import Fixed
 from studio.linter.fixes.quick_fixes import fix_all, fix_one
-from studio.linter.fixes.upgrade import upgraded
-from studio.linter.schema.standard import LATEST, newer_than
+from studio.linter.fixes.upgrade import upgrade_contract
 from studio.tui import keys
 from studio.tui.app import StudioApp
 from studio.tui.text import prose
@@ -40,18 +44,20 @@ def fix_everything(app: StudioApp) -> None:
 
 def upgrade(app: StudioApp) -> None:
     current = app.selection.need_contract().editable.api_version
-    if not (newer := newer_than(current)):
+    if (stated := published_version(current)) is None or not stated.successors:
         raise NothingToDo(f"This contract is ODCS {current}, and the newest is {LATEST}.")
-    picker = Picker(f"Upgrade from ODCS {current}", [Choice(version, version) for version in reversed(newer)])
-    app.ask(picker, lambda version: _apply(app, "upgrade", lambda document: upgraded(document, version)))
+    picker = Picker(
+        f"Upgrade from ODCS {current}", [Choice(version, str(version)) for version in reversed(stated.successors)]
+    )
+    app.ask(picker, lambda version: _apply(app, "upgrade", lambda document: upgrade_contract(document, version)))
 
 
-def offer_upgrade(app: StudioApp, version: str, why: str, then: Callable[[], object] | None = None) -> None:
+def offer_upgrade(app: StudioApp, version: OdcsVersion, why: str, then: Callable[[], object] | None = None) -> None:
     """Ask, upgrade as one step to undo, and go on."""
 
     message = f"{why}\n\nUpgrading rewrites only what {version} spells differently, and keeps every promise."
     question = Question(f"Upgrade to ODCS {version}?", message, ("y", "upgrade"))
-    app.ask(question, lambda _: _apply(app, "upgrade", lambda document: upgraded(document, version), then))
+    app.ask(question, lambda _: _apply(app, "upgrade", lambda document: upgrade_contract(document, version), then))
 
 
 def _apply(

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from studio.contract import Contract, read_contract
 from studio.contract.wording import count
-from studio.diff.comparison import Comparison, compare_contracts
-from studio.diff.failing_data import held_against
+from studio.diff.comparison import ContractDiff, compare_contracts
+from studio.diff.failing_data import apply_measurements
 from studio.document import Document
 from studio.document.files import write_text
 from studio.errors import StudioError
@@ -35,7 +35,7 @@ class ProducerScreen(TermsScreen):
     def __init__(self, studio: StudioApp, opened: OpenContract, negotiation: Negotiation) -> None:
         super().__init__(studio, opened, negotiation)
         self.rows.empty = "The proposal asks for nothing. Press `esc` to go back."
-        self._outlook: Comparison | None = None
+        self._outlook: ContractDiff | None = None
         self._looking = self._outlook_is_behind = False
         self._contract_saved = self._saved = False
 
@@ -55,7 +55,7 @@ class ProducerScreen(TermsScreen):
         )
         theirs.truncate(40 if roomy else 16, overflow="ellipsis")
         parts = [ours, theirs, paint(self.negotiation.tally)]
-        outlook = self._outlook and held_against(self._outlook, self.live.evidence.measured)
+        outlook = self._outlook and apply_measurements(self._outlook, self.live.evidence.measured)
         if outlook and outlook.changes and outlook.next_version:
             parts.append(paint(f"next version {outlook.next_version}" + f" ({outlook.bump})" * roomy, "warning"))
         # The consumers' names are in the list too.
@@ -74,10 +74,10 @@ class ProducerScreen(TermsScreen):
         self._looking, self._outlook_is_behind = True, False
         negotiation, git = self.negotiation.snapshot(), self.studio.workspace.git
 
-        def work(_: Job) -> Comparison:
+        def work(_: Job) -> ContractDiff:
             return git.find(self.opened, settle(negotiation)).comparison
 
-        def ended(outlook: Comparison | StudioError) -> None:
+        def ended(outlook: ContractDiff | StudioError) -> None:
             self._looking, self._outlook = False, None if isinstance(outlook, StudioError) else outlook
             if isinstance(outlook, StudioError) and not self._outlook_is_behind:
                 self.complain(outlook)
@@ -109,7 +109,7 @@ class ProducerScreen(TermsScreen):
             settled = contract if self._contract_saved else settle(negotiation, contract)
             if settled is not contract:
                 # The heading has promised this version. The review can take it back.
-                outlook = held_against(git.find(self.opened, settled).comparison, measured)
+                outlook = apply_measurements(git.find(self.opened, settled).comparison, measured)
                 if outlook.too_low and outlook.next_version:
                     settled = read_contract(settled.document.set(("version",), outlook.next_version), settled)
             return contract, settled, counter_documents(negotiation)

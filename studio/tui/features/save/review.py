@@ -8,9 +8,10 @@ from textual.app import ComposeResult
 from textual.widgets import Input, Static
 
 from studio.contract import Rule, labels
+from studio.contract.measures.base import Bump
 from studio.contract.wording import count
-from studio.diff.change import Bump, Change
-from studio.diff.comparison import Comparison
+from studio.diff.change import Change
+from studio.diff.comparison import ContractDiff
 from studio.diff.text_diff import text_diff
 from studio.drafts.suggestion import undecided
 from studio.errors import StudioError
@@ -42,7 +43,7 @@ class Review(Dialog[Path]):
         super().__init__(f"Save {opened.path.name}", ("enter", "save"), classes="large")
         self.workspace, self._opened = workspace, opened
         self._state: GitState | None = None
-        self.comparison: Comparison | None = None
+        self.comparison: ContractDiff | None = None
         self._path, self._verdict = Input(str(opened.path), compact=True), Static(id="verdict")
         self.changes: RowList[Change] = RowList([], self._change_cells)
         self.lines: RowList[str] = RowList([ListColumn()], _line_cells)
@@ -202,7 +203,7 @@ class Review(Dialog[Path]):
         return path
 
 
-def _other_version(comparison: Comparison) -> str | None:
+def _other_version(comparison: ContractDiff) -> str | None:
     """The one that is called for or, once that is taken, the old one."""
     old = comparison.old.version if comparison.old else None
     return comparison.next_version if comparison.too_low else None if old == comparison.contract.version else old
