@@ -10,22 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from studio.contract import Table
-from studio.contract.types.column_types import resolve_type
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.sources.adapters.duckdb import DIALECT as DIALECT
 from studio.sources.catalog import ColumnInfo, TableEntry, TableInfo
-from studio.sources.files.column_types import stated_target
 from studio.sources.files.csv_loader import load_csv
 from studio.sources.files.file_search import FORMATS, FileTable, has_placeholder, is_pattern, locate
 from studio.sources.files.json_loader import load_json
 from studio.sources.files.session import SCHEMA, LoadingSession
 from studio.sources.files.sql_text import literal_path, name
-from studio.sources.files.staged_table import StagedColumn, Staging
+from studio.sources.files.staged_table import StagedTable
 from studio.sources.files.typed_files import avro_query, parquet_query
 from studio.sources.job import Job
 from studio.sources.source import Row, Session, Settings, Source
 
 _ENCODINGS = {"utf8": "utf-8", "utf16": "utf-16", "latin1": "latin-1", "iso88591": "latin-1"}
+_TEXT_LOADERS = {"csv": load_csv, "json": load_json}
 _MOST_NAMED = 5
 _CAUSES = {
     "magic bytes|too small to be a Parquet": "is cut short, or is not a Parquet file. Write it again.",
@@ -96,25 +95,14 @@ class FilesSession(LoadingSession):
         files = self._files[origin]
         if fault := files.fault or self._left_out(files, table):
             raise StudioError(fault)
-        expected = [column.physical_name for column in promised.columns] if promised else []
-
-        def expect(column_name: str, index: int) -> StagedColumn:
-            column, contract = promised.column(column_name) if promised else None, self.contract
-            if column is None or contract is None:
-                return StagedColumn(column_name, index)
-            resolved = resolve_type(column, contract)
-            stated = column.physical_type if resolved.physical else None
-            return StagedColumn(column_name, index, stated_target(resolved), stated)
-
         try:
-            if files.format in ("csv", "json"):
-                staging = Staging(self.rows, table, self.scratch)
-                columns = (load_csv if files.format == "csv" else load_json)(
-                    staging, files.paths, self._encoding, expected, expect
-                )
-                self.passed_over[table] = " ".join(staging.passed_over[:_MOST_NAMED]) or None
+            if load := _TEXT_LOADERS.get(files.format):
+                staged = StagedTable(self.rows, table, self.scratch, promised, self.contract)
+                columns = load(staged, files.paths, self._encoding)
+                self.passed_over[table] = " ".join(staged.passed_over[:_MOST_NAMED]) or None
                 return columns
             if files.format == "parquet":
+                expected = [column.physical_name for column in promised.columns] if promised else []
                 self._read_in_place |= {path: _version(path) for path in files.paths}
                 self.rows(f"CREATE VIEW {SCHEMA}.{name(table)} AS {parquet_query(self.rows, files, expected)}")
             else:

@@ -1,4 +1,4 @@
-"""Which of a CSV file's first rows is its header."""
+"""Finds the header among the first rows of a CSV file."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Where a CSV file's table is. DuckDB finds the delimiter; a title above the header is passed over."""
+"""Finds a CSV file's delimiter, quoting and header, and rewrites an irregular file for DuckDB's reader."""
 
 import csv
 import re
@@ -30,7 +30,7 @@ class NoHeader(StudioError):
 
 
 @dataclass(frozen=True)
-class Layout:
+class CsvLayout:
     path: Path
     encoding: str = "utf-8"
     delimiter: str = ","
@@ -47,14 +47,14 @@ class Layout:
         return self.quoted and not self.spaced and not any("\n" in name for name in self.names)
 
     def reader(self) -> str:
-        """DuckDB's quick reader, which fails on any irregular row. It gives text in columns c0, c1 and so on."""
+        """DuckDB's fast reader, which fails on any irregular row. It gives text in columns c0, c1 and so on."""
         columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(self.names)))
         dialect = f"delim = {text(self.delimiter)}, quote = '\"', escape = {text(self.escape)}"
         shape = f"auto_detect = false, columns = {{{columns}}}, skip = {self.rows_above}, buffer_size = {_BLOCK}"
         return f"read_csv({_source(self)}, {shape}, {dialect})"
 
-    def regular_copy(self, target: Path) -> "Layout":
-        """The data with full rows and one kind of line end. DuckDB's own lenient modes drop rows without a word."""
+    def regular_copy(self, target: Path) -> "CsvLayout":
+        """The data with full rows and one kind of line end. DuckDB's own lenient modes drop rows silently."""
         width = len(self.names)
         with _rows(self) as rows, target.open("w", encoding="utf-8", newline="") as file:
             write = csv.writer(file).writerow
@@ -66,13 +66,13 @@ class Layout:
                     )
                 if width == 1 or len(row) > 1 or "".join(row).strip():
                     write(row[:width] + [""] * (width - len(row)))
-        return Layout(target, names=self.names, longest_line=LONGEST_LINE)
+        return CsvLayout(target, names=self.names, longest_line=LONGEST_LINE)
 
 
-def find_layout(run: Run, path: Path, encoding: str, expected: Collection[str]) -> Layout:
+def find_layout(run: Run, path: Path, encoding: str, expected: Collection[str]) -> CsvLayout:
     """`expected` holds the contract's column names, if there is one."""
-    plain, wanted = Layout(path, encoding), {name.casefold() for name in expected}
-    candidates: list[Layout] = []
+    plain, wanted = CsvLayout(path, encoding), {name.casefold() for name in expected}
+    candidates: list[CsvLayout] = []
     failures: list[StudioError] = []
     for sniffed in _sniffed(run, plain):
         try:
@@ -92,7 +92,7 @@ def find_layout(run: Run, path: Path, encoding: str, expected: Collection[str]) 
     return layout
 
 
-def _by_first_line(layout: Layout, wanted: set[str], failures: list[StudioError]) -> Layout:
+def _by_first_line(layout: CsvLayout, wanted: set[str], failures: list[StudioError]) -> CsvLayout:
     """Where the rows mislead DuckDB: a broken one hides the delimiter, and a lone column's values may hold any."""
     with opened(layout.path, layout.encoding) as file:
         line, *below = [line.strip() for line in islice(file, _HEAD_ROWS) if line.strip()] or [""]
@@ -111,13 +111,13 @@ def _by_first_line(layout: Layout, wanted: set[str], failures: list[StudioError]
     return layout
 
 
-def _source(layout: Layout) -> str:
+def _source(layout: CsvLayout) -> str:
     settings = f"header = false, encoding = {text(layout.encoding)}, max_line_size = {layout.longest_line}"
     return f"{text(literal_path(layout.path))}, {settings}, hive_partitioning = false"
 
 
 @contextmanager
-def _rows(layout: Layout) -> Iterator[Any]:
+def _rows(layout: CsvLayout) -> Iterator[Any]:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     with opened(layout.path, layout.encoding) as file:
         rows = csv.reader(
@@ -136,7 +136,7 @@ def _rows(layout: Layout) -> Iterator[Any]:
             ) from None
 
 
-def _sniffed(run: Run, plain: Layout) -> Iterator[Layout]:
+def _sniffed(run: Run, plain: CsvLayout) -> Iterator[CsvLayout]:
     """As a regular table, and as one with short rows, since a title or one bad row hides the delimiter otherwise."""
     found = []
     for lenient in (False, True):
@@ -153,7 +153,7 @@ def _sniffed(run: Run, plain: Layout) -> Iterator[Layout]:
         yield plain
 
 
-def _with_header(layout: Layout, wanted: set[str]) -> Layout:
+def _with_header(layout: CsvLayout, wanted: set[str]) -> CsvLayout:
     try:
         with _rows(layout) as reader:
             head = list(islice(reader, _HEAD_ROWS))

@@ -1,4 +1,4 @@
-"""Text files through Python, for what DuckDB's readers let pass: they take some files that are cut short as whole."""
+"""Opens text files, compressed or not, and detects the truncated ones that DuckDB would accept."""
 
 import gzip
 import shutil

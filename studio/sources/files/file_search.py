@@ -1,4 +1,4 @@
-"""From a file, a glob or a folder to named tables. A file of a table is read or is named, and never left out."""
+"""Finds the tables in a file, a glob or a folder. A file that cannot be read is reported, never skipped."""
 
 import fnmatch
 import os

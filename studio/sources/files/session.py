@@ -1,4 +1,4 @@
-"""An in-memory DuckDB that loads each table when it is first asked about, and can read no other file."""
+"""An in-memory DuckDB session that loads each table on first use, and can read no other file."""
 
 from __future__ import annotations
 

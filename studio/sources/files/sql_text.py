@@ -1,4 +1,4 @@
-"""Names and values in the DuckDB statements that load files."""
+"""Quotes names and values for the DuckDB statements that load files."""
 
 import glob
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""Text to typed values, as SQL. Each expression gives null for text that does not fit, and never rounds or guesses."""
+"""SQL that parses text as a type. Each expression gives null for text that does not fit, and never rounds."""
 
 import re
 from dataclasses import dataclass, replace
@@ -29,8 +29,8 @@ _FLAGS = {"true": ("true", "t", "yes", "y", "1"), "false": ("false", "f", "no", 
 
 
 @dataclass(frozen=True)
-class Target:
-    """What a column is to be read as."""
+class TargetType:
+    """The type that a column of text is parsed as."""
 
     type: SqlType
     timezone: str = "UTC"
@@ -53,8 +53,11 @@ class Target:
         return _STORAGE.get(self.type.name) or _STORAGE.get(self.kind) or self.type.name.upper()
 
 
-def plain(raw: str, target: Target) -> str:
-    """The quick reading, of values that are written just as a database would write them."""
+TEXT = TargetType(SqlType("text"))
+
+
+def plain(raw: str, target: TargetType) -> str:
+    """The fast parse, for values that are written just as a database would write them."""
     cast = _cast(raw, target)
     match target.kind:
         case "string":
@@ -72,8 +75,8 @@ def plain(raw: str, target: Target) -> str:
     return f"CASE WHEN CAST({cast} AS VARCHAR) = {raw} THEN {cast} END"
 
 
-def lenient(raw: str, target: Target, mark: DecimalMark, order: DateOrder) -> str:
-    """The reading of every spelling that people and spreadsheets use."""
+def lenient(raw: str, target: TargetType, mark: DecimalMark, order: DateOrder) -> str:
+    """The slow parse, for every spelling that people and spreadsheets use."""
     raw, stated = trimmed(raw), target.date_order is not None
     match target.kind:
         case "integer" | "number":
@@ -97,7 +100,7 @@ def lenient(raw: str, target: Target, mark: DecimalMark, order: DateOrder) -> st
 
 def exact_digits(raw: str, double: str) -> str:
     """The number that was read as `double`, with all its digits. Null if it has too many."""
-    readings = (_number(trimmed(raw), Target(EXACT_NUMBER), mark) for mark in _GROUPING)
+    readings = (_number(trimmed(raw), TargetType(EXACT_NUMBER), mark) for mark in _GROUPING)
     same = (f"CASE WHEN CAST(CAST({each} AS VARCHAR) AS DOUBLE) = {double} THEN {each} END" for each in readings)
     return f"COALESCE({', '.join(same)})"
 
@@ -133,7 +136,7 @@ def local_time(raw: str, order: DateOrder, stated: bool = False) -> str:
     return f"(CASE WHEN regexp_matches({raw}, '^[0-9]{{4}}([-/.]|[0-9]{{4}}$)') THEN {iso} ELSE {other} END)"
 
 
-def _cast(raw: str, target: Target) -> str:
+def _cast(raw: str, target: TargetType) -> str:
     """Null for a number beyond the type's range, where DuckDB would give infinity or has no such type."""
     cast = f"TRY_CAST({raw} AS {target.storage})"
     if target.storage in _FLOATS:
@@ -147,7 +150,7 @@ def _cast(raw: str, target: Target) -> str:
     return cast
 
 
-def _own_formats(target: Target) -> list[str]:
+def _own_formats(target: TargetType) -> list[str]:
     """For a `format` other than ISO 8601. DuckDB's `strptime` would misread nanoseconds and the names of zones."""
     pattern = target.date_pattern
     return (
@@ -155,13 +158,13 @@ def _own_formats(target: Target) -> list[str]:
     )
 
 
-def _in_zone(local: str, target: Target) -> str:
+def _in_zone(local: str, target: TargetType) -> str:
     if target.type.name == "timestamptz":
         return f"timezone({text(target.timezone)}, {local})"
     return f"CAST({local} AS {target.storage})"
 
 
-def _instant(raw: str, target: Target) -> str:
+def _instant(raw: str, target: TargetType) -> str:
     # A cast to TIMESTAMP would drop an offset without applying it.
     zone, instant = text(target.timezone), f"TRY_CAST({raw} AS TIMESTAMPTZ)"
     local = f"TRY_CAST({raw} AS TIMESTAMP)"
@@ -174,7 +177,7 @@ def _instant(raw: str, target: Target) -> str:
     return f"CASE WHEN regexp_matches({raw}, {text(_HAS_OFFSET)}) THEN {with_offset} ELSE {without} END"
 
 
-def _braced_array(raw: str, target: Target) -> str:
+def _braced_array(raw: str, target: TargetType) -> str:
     """PostgreSQL writes an array as {a,"b c",NULL}. It quotes an item with any special character in it."""
     item = r'"(?:[^"\\]|\\.)*"|[^{},"]+'
     unquoted = f"regexp_replace(item[2:-2], {text(_ESCAPED)}, {text(_ITSELF)}, 'g')"
@@ -194,7 +197,7 @@ def _signed(raw: str) -> str:
     return f"regexp_replace({raw}, {text(_ACCOUNTING)}, {text(_MINUS_FIRST)})"
 
 
-def _number(raw: str, target: Target, mark: DecimalMark) -> str:
+def _number(raw: str, target: TargetType, mark: DecimalMark) -> str:
     bare = f"replace(replace(regexp_replace({_signed(raw)}, {text(_GROUPING[mark])}, '', 'g'), ',', '.'), '−', '-')"
     cast = _cast(bare, target)
     if target.storage in _FLOATS:

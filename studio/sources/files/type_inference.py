@@ -1,28 +1,20 @@
-"""The type that each column of a text file is read as: the contract's, or else one that all its values fit."""
+"""Infers the type of a column of text: the narrowest that all its values fit."""
 
-from studio.contract.types.column_types import ResolvedType
-from studio.contract.types.type_names import UNSTATED, SqlType
+from studio.contract.types.type_names import SqlType
 from studio.sources.files import typed_text
-from studio.sources.files.sql_text import Run, text, texts
-from studio.sources.files.typed_text import Target
+from studio.sources.files.sql_text import text, texts
+from studio.sources.files.staged_table import StagedColumn, StagedTable
+from studio.sources.files.typed_text import TargetType
 
-TEXT = Target(SqlType("text"))
 _FEW_COLUMNS = 20
 _USUAL_NUMBER = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?"
 # Codes such as 007 and 12E3, and phone numbers, only look like numbers.
 _ONLY_LOOKS_NUMERIC = r"^(-?0[0-9]|\+|[0-9]+[eE][0-9])|[0-9] [0-9]"
 
 
-def stated_target(resolved: ResolvedType) -> Target | None:
-    # A file keeps any array or object as JSON, so that physical type adds nothing.
-    type_ = resolved.type if resolved.stored.is_json else resolved.stored
-    if type_ == UNSTATED:
-        return None
-    return Target(type_, resolved.timezone, resolved.date_pattern, resolved.keeps_every_digit)
-
-
-def inferred_targets(run: Run, relation: str, columns: list[str], only_times: bool = False) -> list[Target]:
-    """A few rows rule most types out cheaply, and then all rows must fit."""
+def infer_types(staged: StagedTable, columns: list[StagedColumn], only_times: bool = False) -> None:
+    """Set each column's target. A few rows rule most types out cheaply, and then all rows must fit."""
+    run, relation, unsettled = staged.run, staged.relation, {column.raw: column for column in columns}
     tests = {name: _fits("cell", name, test) for name, test in _tests("cell", only_times).items()}
 
     def fitting(rows: str, wanted: list[str], names: list[str]) -> dict[str, list[bool | None]]:
@@ -35,20 +27,18 @@ def inferred_targets(run: Run, relation: str, columns: list[str], only_times: bo
             found = {each: list(run(f"SELECT {checks} FROM (SELECT {each} AS cell FROM {rows})")[0]) for each in wanted}
         return {each: found.get(each, [None] * len(names)) for each in wanted}
 
-    sampled = fitting(f"(FROM {relation} LIMIT 200)", columns, list(tests)) if columns else {}
-    settled: dict[str, str] = {}
+    sampled = fitting(f"(FROM {relation} LIMIT 200)", list(unsettled), list(tests)) if columns else {}
     for index, name in enumerate(tests):
-        possible = [column for column in columns if column not in settled and sampled[column][index] is not False]
-        for column, (fits,) in fitting(relation, possible, [name]).items():
+        possible = [raw for raw in unsettled if sampled[raw][index] is not False]
+        for raw, (fits,) in fitting(relation, possible, [name]).items():
             if fits is not False:
                 # A column of nulls is text.
-                settled[column] = name if fits else "text"
-    return [Target(SqlType(settled.get(column, "text"))) for column in columns]
+                unsettled.pop(raw).target = TargetType(SqlType(name if fits else "text"))
 
 
 def _fits(column: str, type_name: str, test: str) -> str:
     """Null for an empty cell. The usual spelling is tried first, since the full test is slow."""
-    usual = f"{typed_text.plain(column, Target(SqlType(type_name)))} IS NOT NULL"
+    usual = f"{typed_text.plain(column, TargetType(SqlType(type_name)))} IS NOT NULL"
     if type_name == "numeric":
         usual = f"regexp_full_match({column}, {text(_USUAL_NUMBER)})"
     return f"CASE WHEN {usual} THEN true WHEN {typed_text.trimmed(column)} IS NOT NULL THEN {test} END"
@@ -62,7 +52,7 @@ def _tests(column: str, only_times: bool) -> dict[str, str]:
     looks_dated += f" AND NOT regexp_full_match({raw}, '[0-9]+\\.[0-9]+\\.[0-9]{{1,2}}')"  # a version, such as 1.2.10
 
     def dated(type_name: str) -> str:
-        quick = typed_text.plain(typed_text.offset_joined(raw), Target(SqlType(type_name)))
+        quick = typed_text.plain(typed_text.offset_joined(raw), TargetType(SqlType(type_name)))
         return f"CASE WHEN {quick} IS NOT NULL THEN true WHEN {looks_dated} THEN {either_order} ELSE false END"
 
     times = {
