@@ -21,8 +21,13 @@ class Scratch:
     def __init__(self) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="studio-"))
         _in_use.add(self.path)
-        _swap_handlers(signal.SIG_DFL, _remove_all_and_end)
+        remove_on_signals()
         self.remove = weakref.finalize(self, _remove, self.path, _watcher(self.path), os.getpid())
+
+
+def remove_on_signals() -> None:
+    """Takes effect only in the main thread, so call it there before a worker makes a folder."""
+    _swap_handlers(signal.SIG_DFL, _remove_all_and_end)
 
 
 def _watcher(path: Path) -> subprocess.Popen[bytes] | None:

@@ -1,17 +1,20 @@
+"""`studio.compare`."""
+
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from studio.contract.discovery import LeftOut, find_contracts, linked_folders
 from studio.contract.variables import AllowedVariables
 from studio.diff.comparison import Diff, compare_documents, compare_folders
 from studio.document import Document
 from studio.errors import StudioError
-
-if TYPE_CHECKING:
-    from studio.sources import Job
+from studio.git.repository import Repository
+from studio.git.stored_contracts import contracts_at, earlier_version
+from studio.sources import Job, open_source
+from studio.verification.options import Options
 
 Comparable = Document | str | os.PathLike[str]
 
@@ -24,7 +27,7 @@ def compare(
     against: str | None = None,
     schema: str | None = None,
     variables: Mapping[str, object] | None = None,
-    job: "Job | None" = None,
+    job: Job | None = None,
     left_out: LeftOut | None = None,
 ) -> Diff:
     """The changes between two contracts or folders, or between one and its state at the git ref `against`.
@@ -37,8 +40,6 @@ def compare(
     if db is None:
         return diff
     from studio.diff.failing_data import try_on_data
-    from studio.sources import open_source
-    from studio.verification.options import Options
 
     neighbours = tuple(each.new for each in diff.contracts if each.new)
     options = Options(schema, variables=AllowedVariables(variables), neighbours=neighbours)
@@ -56,9 +57,6 @@ def _between(old: Comparable, new: Comparable, left_out: LeftOut | None) -> Diff
 
 
 def _against(given: Comparable, ref: str, left_out: LeftOut | None) -> Diff:
-    from studio.git.repository import Repository
-    from studio.git.stored_contracts import contracts_at, earlier_version
-
     path = given.path if isinstance(given, Document) else Path(given)
     if path is None:
         raise StudioError("This document has no file, so git knows no earlier version of it.")

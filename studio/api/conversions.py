@@ -1,3 +1,5 @@
+"""`studio.import_` and `studio.export`."""
+
 from __future__ import annotations
 
 import os

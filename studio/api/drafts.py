@@ -1,3 +1,5 @@
+"""`studio.draft`."""
+
 import warnings
 from collections.abc import Sequence
 from typing import Any

@@ -1,8 +1,10 @@
+"""`studio.verify` and `studio.gate`."""
+
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from studio.api.contracts import Loadable, load_all, load_each
 from studio.contract import Contract, Rule, read_contract
@@ -16,12 +18,10 @@ from studio.sources import Job
 from studio.sources.connect import choose_source, open_source, refuse_proposal
 from studio.sources.shared_session import SharedSession
 from studio.verification import Measurement, Options, Report, Result, judge
+from studio.verification.gate import Gate, dependency_tree
 from studio.verification.options import selects, unmatched
 from studio.verification.run import verify_in
 from studio.verification.run_record import Run, Target
-
-if TYPE_CHECKING:
-    from studio.verification.gate import Gate
 
 
 def verify(
@@ -79,8 +79,6 @@ def gate(
     job: Job | None = None,
 ) -> Gate:
     """Verify all that the table depends on. The table itself is not read, so it need not exist yet."""
-    from studio.verification.gate import Gate, dependency_tree
-
     left_out: list[str] = []
     read = _read(load_all(contracts, left_out.append))
     for contract in read:

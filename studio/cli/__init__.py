@@ -1,16 +1,17 @@
 """The `studio` command. Each subcommand is the `command` of one file in `commands`, imported only when it runs."""
 
 import gc
+import inspect
 import io
 import os
-import pkgutil
 import sys
+from difflib import get_close_matches
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import click
 
+from studio.cli.commands import SUMMARIES
 from studio.errors import StudioError
 
 NOT_DONE = 2
@@ -19,21 +20,24 @@ _DEFAULT = "open"
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        folder = Path(__file__).with_name("commands")
-        return sorted(module.name.rstrip("_") for module in pkgutil.iter_modules([str(folder)]))
+        return sorted(SUMMARIES)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        click.Group(commands=[click.Command(name, help=text) for name, text in SUMMARIES.items()]).format_commands(
+            ctx, formatter
+        )
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in SUMMARIES:
             return None
         module = import_module(f"studio.cli.commands.{cmd_name}{'_' if cmd_name == 'import' else ''}")
         command: click.Command = module.command
+        command.help = f"{SUMMARIES[cmd_name]}\n\n{inspect.cleandoc(command.callback.__doc__ or '')}"
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         named = args and args[0] in (*self.list_commands(ctx), "--help", "-h", "--version")
         if args and not named and args[0].isalpha() and not os.path.exists(args[0]):
-            from difflib import get_close_matches
-
             for meant in get_close_matches(args[0], self.list_commands(ctx), n=1, cutoff=0.7):
                 ctx.fail(f"`{args[0]}` is not a file, a folder or a command. Did you mean `studio {meant}`?")
         return super().parse_args(ctx, args if named else [_DEFAULT, *args])

@@ -9,8 +9,11 @@ from typing import Any, TypeVar
 import click
 
 from studio.cli.terminal import say
+from studio.contract.discovery import is_contract_text
 from studio.errors import StudioError
 from studio.sources import Source, open_source
+from studio.sources.files.file_search import file_format
+from studio.verification.webhook import check_address
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
@@ -76,8 +79,6 @@ def run(command: Command) -> Command:
 
 def _webhook(_context: click.Context, _parameter: click.Parameter, url: str | None) -> str | None:
     if url is not None:
-        from studio.verification.webhook import check_address
-
         check_address(url)
     return url
 
@@ -92,9 +93,6 @@ def _replaceable(context: click.Context, _parameter: click.Parameter, path: Path
 
 def _may_be_a_report(path: Path) -> bool:
     """A contract, a database or a file of rows is none."""
-    from studio.contract.discovery import is_contract_text
-    from studio.sources.files.file_search import file_format
-
     with path.open("rb") as stream:
         head = stream.read(1_000_000)
     suffix = path.suffix.lower()

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from studio.cli.terminal import emit, say, uses_colour
 from studio.errors import Cancelled, ConnectionFailed, StudioError
 from studio.formats.reports import render_report
-
-if TYPE_CHECKING:
-    from studio.verification import Report
+from studio.formats.reports.text_report import render
+from studio.verification import Report
+from studio.verification.webhook import alert_text, post
 
 
 @contextmanager
@@ -22,8 +21,6 @@ def alerting(notify: str | None) -> Iterator[None]:
         yield
     except StudioError as error:
         if notify and not isinstance(error, Cancelled):
-            from studio.verification.webhook import post
-
             cause = "its database could not be reached" if isinstance(error, ConnectionFailed) else "it could not run"
             try:
                 post(notify, f"Data contract check: nothing was checked, because {cause}. The job's log says why.")
@@ -34,14 +31,10 @@ def alerting(notify: str | None) -> Iterator[None]:
 
 def deliver(report: Report, format_: str, output: Path | None, notify: str | None) -> None:
     if format_ == "text" and output is None and uses_colour():
-        from studio.formats.reports.text_report import render
-
         emit(render(report, colour=True))
     else:
         emit(render_report(report, format_), output)
     if output:
         say(report.headline)
     if notify and not report.ok:
-        from studio.verification.webhook import alert_text, post
-
         post(notify, alert_text(report))

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -17,12 +17,11 @@ from studio.contract import Contract, read_contract
 from studio.contract.variables import AllowedVariables, resolve_variables, with_environment
 from studio.document import Document
 from studio.errors import StudioError
-
-if TYPE_CHECKING:
-    from studio.stream import BatchChecker
-    from studio.stream.endpoints import Ends, Place
-    from studio.stream.io.message import Say
-    from studio.stream.kafka.settings import KafkaSettings
+from studio.stream import BatchChecker
+from studio.stream.endpoints import Ends, Place
+from studio.stream.io.message import Say
+from studio.stream.kafka.settings import KafkaSettings, kafka_hosts, kafka_settings
+from studio.stream.shutdown import stop_on_signals
 
 _SHARED = (
     click.option("--clean-topic", metavar="TOPIC", help="Send good records to this topic."),
@@ -87,8 +86,6 @@ def or_descriptor(where: Place, standard: Any) -> Place | int:
 
 
 def checker_for(path: Path, given: Mapping[str, Any], topic: str | None = None) -> BatchChecker:
-    from studio.stream import BatchChecker
-
     contract = read_contract(Document.load(path))
     table = given["table"] or (topic if topic and contract.table(topic) else None)
     return BatchChecker(contract, table, variables=given["variables"])
@@ -96,9 +93,6 @@ def checker_for(path: Path, given: Mapping[str, Any], topic: str | None = None) 
 
 @contextmanager
 def open_ends(contract: Contract, given: Mapping[str, Any], say: Say) -> Iterator[Ends]:
-    from studio.stream.endpoints import Ends
-    from studio.stream.shutdown import stop_on_signals
-
     uses_kafka = any(given.get(name) is not None for name in ("topic", "clean_topic", "dead_letter_topic"))
     if not uses_kafka and any(given[name] for name in ("brokers", "server", "kafka_config")):
         raise StudioError("Kafka is named, and no topic is. Pass a topic to read or to write to; see --help.")
@@ -110,8 +104,6 @@ def open_ends(contract: Contract, given: Mapping[str, Any], say: Say) -> Iterato
 
 
 def _settings(contract: Contract, given: Mapping[str, Any]) -> KafkaSettings:
-    from studio.stream.kafka.settings import kafka_hosts, kafka_settings
-
     brokers, name, hosts = given["brokers"], given["server"], kafka_hosts(contract)
     if name is not None:
         if brokers:

@@ -16,6 +16,7 @@ from studio.document.files import write_text
 from studio.errors import StudioError
 from studio.sources import Job
 from studio.sources.watchdog import PATIENCE, in_background
+from studio.temporary_folders import remove_on_signals
 
 T = TypeVar("T")
 _PASSWORD = re.compile(r"(:/{1,2}[^\s:/@]*:)\S+(?=@)|([?&;]password=)[^\s&;`]{2,}", re.IGNORECASE)
@@ -64,6 +65,7 @@ def emit(text: str, path: Path | None = None) -> None:
 
 def run_job(work: Callable[[Job], T]) -> T:
     """Work in another thread, so that Ctrl-C arrives here at once and cancels on the server."""
+    remove_on_signals()
     job = Job(_show_progress if sys.stderr.isatty() else None)
     answer = in_background(lambda: work(job))
     try:

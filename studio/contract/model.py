@@ -13,6 +13,7 @@ from studio.contract.rule import Rule
 from studio.contract.tables import NameIndex, Table
 from studio.contract.versions import DEFAULT, OdcsVersion, odcs_version
 from studio.document import Document
+from studio.engines import engine_named
 
 DRAFT_VERSION = str(DEFAULT)
 SCHEMA_PROPERTY = "databaseSchema"  # where an import keeps the schema, when it has no server to name it
@@ -63,7 +64,7 @@ class Contract:
     def dialect(self) -> str | None:
         """The engine that its SQL and physical types are written for."""
         kind = (text_of(self.servers[0], "type") or "").lower() if self.servers else ""
-        return {"postgresql": "postgres", "local": "duckdb"}.get(kind, kind) or None
+        return engine_named(kind).name or kind or None
 
     @property
     def members(self) -> list[dict[str, Any]]:

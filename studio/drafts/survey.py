@@ -22,7 +22,7 @@ from studio.drafts.suggesters.keys import parent_key, parent_table, tables_by_en
 from studio.drafts.suggestion import Evidence, Suggestion
 from studio.errors import EditRefused, QueryFailed, StudioError
 from studio.sources import Constraints, Session, TableEntry, TableInfo
-from studio.sources.adapters import ENGINES, engine
+from studio.sources.adapters import dialect_of
 from studio.sources.source import HiddenRows
 from studio.verification import MeasurementKey, Options
 from studio.verification.execute.measurer import measure_rules
@@ -45,7 +45,7 @@ class Survey:
         self.learned: dict[str, Learned] = {}
         self.evidence: dict[tuple[str, str | None], Evidence] = {}
         constraints = session.constraints(tables[0].entry.schema, [table.name for table in tables])
-        dialect = engine(written_for).DIALECT if written_for and written_for in ENGINES else session.dialect
+        dialect = dialect_of(written_for) or session.dialect
         self._subjects = [Subject(t, constraints.get(t.name, Constraints()), dialect, written_for) for t in tables]
         self._declared = {
             each.table.name: without_implied(declared(each, session.dialect.sqlglot_name)) for each in self._subjects

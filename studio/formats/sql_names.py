@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from studio.engines import engine_named
+
 _PLAIN = re.compile(r"[a-z_][a-z0-9_]*")
-# Words that PostgreSQL, DuckDB, Snowflake or BigQuery refuse as a bare name, or read as something else.
+# Words that some engine refuses as a bare name. One list, so that a name is written alike for all of them.
 _RESERVED_WORDS = """
     account all alter analyse analyze and anti any array as asc asof asymmetric at authorization between binary both by
     case cast check collate collation column concurrently connect connection constraint contains create cross cube
@@ -23,20 +25,15 @@ RESERVED = frozenset(_RESERVED_WORDS.split())
 
 
 def needs_quotes(name: str, dialect: str | None = None) -> bool:
-    """Snowflake folds a bare name to upper case, where the others fold it to lower."""
-    folded = name.lower() if dialect == "snowflake" and name.isupper() else name
+    folded = name.lower() if engine_named(dialect).folds_names == "upper" and name.isupper() else name
     return not _PLAIN.fullmatch(folded) or folded in RESERVED
 
 
 def sql_name(name: str, dialect: str | None = None) -> str:
     if not needs_quotes(name, dialect):
         return name
-    if dialect == "snowflake" and _PLAIN.fullmatch(name):
-        name = name.upper()
-    if dialect == "bigquery":
-        return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
-    quote = "`" if dialect == "mysql" else '"'
-    return quote + name.replace(quote, quote * 2) + quote
+    engine = engine_named(dialect)
+    return engine.quoted_name(engine.stored_name(name) if _PLAIN.fullmatch(name) else name)
 
 
 def unused(name: str, taken: set[str]) -> str:

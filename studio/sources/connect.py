@@ -12,7 +12,7 @@ from studio.contract.proposal_mark import is_proposal
 from studio.contract.variables import resolve_variables, with_environment
 from studio.document import Document
 from studio.errors import ConnectionFailed, StudioError
-from studio.sources.adapters import database_file, engine
+from studio.sources.adapters import adapter, database_file
 from studio.sources.files.file_search import file_format, is_pattern
 from studio.sources.saved_connections import remembered_login, saved_connections
 from studio.sources.source import Source
@@ -39,7 +39,7 @@ def open_source(given: Any) -> Source:
     if "://" not in text and not os.path.isfile(text):
         text = saved_connections().get(text, text)
     if scheme := re.match(r"([A-Za-z][A-Za-z0-9]*)(\+\w+)?://", text):
-        return engine(scheme[1].lower()).from_url(text)
+        return adapter(scheme[1].lower()).from_url(text)
     if source := _at_path(Path(os.path.expanduser(text))):
         return source
     # Text that looks like a mistyped URL may hold a password.
@@ -94,7 +94,7 @@ def source_of_server(contract: Contract, name: str | None, variables: Mapping[st
     if entry.get("type") == "kafka":
         raise ConnectionFailed("This server is a Kafka topic. Check it with `studio stream`, or sample it in the app.")
     folder = contract.document.path.parent if contract.document.path else Path()
-    opener = engine(str(entry.get("type")))
+    opener = adapter(str(entry.get("type")))
     source = opener.from_server(entry, folder)
     user = remembered_login(source)
     return opener.from_server({**entry, "user": user}, folder) if user else source

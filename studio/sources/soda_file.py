@@ -7,25 +7,13 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from studio.document import Document
+from studio.engines import ENGINES, engine_named
 from studio.errors import ConnectionFailed
-from studio.sources.adapters import database_file, engine
+from studio.sources.adapters import adapter, database_file
 from studio.sources.address import Address
 from studio.sources.source import Source
 
 _VARIABLE = re.compile(r"\$\{ *(?:env\.)?([A-Za-z_][A-Za-z0-9_]*) *\}")
-_SERVER = ("host", "database", "schema")
-# For each type: the keys of its host, database and schema, then the keys that become options of its URL.
-_TYPES: dict[str, tuple[tuple[str, str, str], tuple[str, ...]]] = {
-    "postgres": (_SERVER, ("sslmode", "sslrootcert", "sslcert", "sslkey", "options")),
-    "mysql": (("host", "database", ""), ()),
-    "trino": (("host", "catalog", "schema"), ("http_scheme", "verify", "access_token")),
-    "snowflake": (
-        ("account", "database", "schema"),
-        ("warehouse", "role", "authenticator", "token", "private_key_file", "private_key_file_pwd"),
-    ),
-    "bigquery": (("project_id", "", "dataset"), ("location", "credentials_path", "account_info_json")),
-    "sqlserver": (_SERVER, ("encrypt", "trust_server_certificate", "trusted_connection", "authentication")),
-}
 _OUR_NAMES = {
     "username": "user",
     "private_key_path": "private_key_file",
@@ -40,15 +28,16 @@ _UNSUPPORTED = ("private_key", "impersonation_account", "client_secret", "oauth"
 def open_soda_file(path: str | Path) -> Source:
     path = Path(os.path.abspath(Path(path).expanduser()))
     kind, written = _data_source(path)
-    if kind not in (*_TYPES, "duckdb"):
-        raise ConnectionFailed(f"{path} is for `{kind}`. Supported types: {', '.join(sorted([*_TYPES, 'duckdb']))}.")
+    supported = sorted(["duckdb", *(engine.name for engine in ENGINES if engine.soda_place_keys)])
+    if kind not in supported:
+        raise ConnectionFailed(f"{path} is for `{kind}`. Supported types: {', '.join(supported)}.")
     if keys := [key for key in _UNSUPPORTED if written.get(key)]:
         raise ConnectionFailed(f"{path} logs in with `{keys[0]}`, which is not supported. See docs/engines.md.")
     settings = {_OUR_NAMES.get(key, key): _resolved(value, path) for key, value in written.items()}
     if kind == "duckdb":
         source = database_file(_duckdb_path(settings, path))
     else:
-        source = engine(kind).from_url(_url(kind, settings))
+        source = adapter(kind).from_url(_url(kind, settings))
     source = source.in_schema(str(settings.get("schema") or "") or source.schema)
     # A saved connection then names the file, and so finds its password again.
     source.address = str(path)
@@ -95,11 +84,12 @@ def _duckdb_path(settings: dict[str, Any], path: Path) -> Path:
 
 
 def _url(kind: str, settings: dict[str, Any]) -> str:
-    names, options = _TYPES[kind]
+    engine = engine_named(kind)
+    assert engine.soda_place_keys
     if settings.get("authentication") == "sql":
         del settings["authentication"]
-    place = Address.of_settings(kind, settings, names, options)
+    place = Address.of_settings(kind, settings, engine.soda_place_keys, engine.soda_options)
     bare = Address(kind, place.host, place.port, place.database, "", place.user)
-    schema = {"schema": place.schema} if place.schema and kind != "postgres" else {}
+    schema = {"schema": place.schema} if place.schema else {}
     password = {"password": place.password} if place.password else {}
     return f"{bare}?{urlencode({**place.options, **schema, **password}, quote_via=quote)}".rstrip("?")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from studio.errors import ConnectionFailed
-from studio.sources.adapters import engine as engine_named
+from studio.sources.adapters import adapter
 from studio.sources.adapters.sqlite import Sqlite
 from studio.sources.source import Source
 from studio.temporary_folders import Scratch
@@ -44,7 +44,7 @@ def _by_url(url: Any) -> Source:
             "This Engine's URL names no server or file, so no read-only connection can be made to its database. "
             "Pass a URL, a file, or its tables as data frames."
         )
-    return engine_named(url.get_backend_name()).from_url(url.render_as_string(hide_password=False))
+    return adapter(url.get_backend_name()).from_url(url.render_as_string(hide_password=False))
 
 
 def _postgres(connection: Any) -> Source:

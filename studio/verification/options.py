@@ -11,9 +11,9 @@ from studio.contract import Contract, Rule
 from studio.contract.mappings import text_of
 from studio.contract.variables import AllowedVariables, resolve_variables, with_environment
 from studio.contract.wording import did_you_mean
+from studio.engines import engine_named
 from studio.errors import StudioError
 from studio.sources import Job, Session, Source
-from studio.sources.adapters import ENGINES
 from studio.sources.source import zone_named
 
 LONGEST_TIMEOUT = 86_400
@@ -75,8 +75,8 @@ def _schemas_of_servers(contract: Contract, source: Source) -> set[str | None]:
         name = text_of(server, "database") or text_of(server, "catalog") or text_of(server, "project") or ""
         return source.label in (name, name if source.host else PurePath(name).stem)
 
-    engine = ENGINES.get(source.dialect.name)
-    servers = [each for each in contract.servers if ENGINES.get(str(each.get("type")).lower()) == engine]
+    engine = source.dialect.engine
+    servers = [each for each in contract.servers if engine_named(str(each.get("type")).lower()) is engine]
     if same := list(filter(is_this_database, servers)):
         return set(map(schema, [each for each in same if each.get("host") == source.host] or same))
     return set(map(schema, servers)) - {None}

@@ -2,11 +2,9 @@
 
 import json
 from html import escape
-from http.client import HTTPException
 from textwrap import shorten
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from studio.contract import labels, wording
 from studio.contract import measures as m
@@ -16,11 +14,6 @@ from studio.verification.results import Outcome, Report, Result
 _MOST_LINES = 20
 _LONGEST_FACT = 1_000
 _TIMEOUT = 10
-
-
-class _StayPut(HTTPRedirectHandler):
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
 
 
 def check_address(url: str) -> None:
@@ -34,10 +27,19 @@ def check_address(url: str) -> None:
 
 def post(url: str, text: str) -> None:
     """`text` is plain: it is escaped here, so that it cannot mention anyone or make a link."""
+    # Slow to import, and most runs post nothing.
+    from http.client import HTTPException
+    from urllib import request
+
+    class NoRedirects(request.HTTPRedirectHandler):
+        def redirect_request(self, *_: object, **__: object) -> None:
+            return None
+
     check_address(url)
     body = json.dumps({"text": escape(wording.printable(text), quote=False)}).encode()
     try:
-        build_opener(_StayPut).open(Request(url, body, {"Content-Type": "application/json"}), timeout=_TIMEOUT).close()
+        message = request.Request(url, body, {"Content-Type": "application/json"})
+        request.build_opener(NoRedirects).open(message, timeout=_TIMEOUT).close()
     except HTTPError as error:
         raise StudioError(f"The webhook refused the alert with status {error.code}. Check its address.") from None
     except (OSError, HTTPException, ValueError) as error:

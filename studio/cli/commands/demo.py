@@ -1,9 +1,12 @@
+"""The `studio demo` command."""
+
 from pathlib import Path
 
 import click
 
 from studio.cli import options
 from studio.cli.terminal import emit, is_interactive, run_job, say
+from studio.demo import prepare_demo
 from studio.formats.reports import render_report
 from studio.locations import data_folder
 from studio.sources import Source, open_source
@@ -13,9 +16,6 @@ from studio.sources import Source, open_source
 @click.option("--dir", "folder", type=options.PATH, metavar="DIR", help="Where to keep the demo's files.")
 @click.option("--db", metavar="URL", help="Build it in a new schema `dairy` of this PostgreSQL database.")
 def command(folder: Path | None, db: str | None) -> None:
-    """Try it all on a sample database."""
-    from studio.demo import prepare_demo
-
     folder = folder or data_folder() / ("demo-postgres" if db else "demo")
     say(f"Setting up the demo in {folder}")
     source = prepare_demo(folder, open_source(db) if db else None)

@@ -1,3 +1,5 @@
+"""The `studio diff` command."""
+
 import json
 import os
 import sys
@@ -6,9 +8,11 @@ from typing import Any
 
 import click
 
+from studio.api.comparisons import compare
 from studio.cli import NOT_DONE, options
 from studio.cli.terminal import emit, run_job
 from studio.contract.wording import printable
+from studio.formats.change_notes import diff_markdown
 
 
 @click.command("diff")
@@ -21,17 +25,10 @@ from studio.contract.wording import printable
 @click.option("--check", is_flag=True, help="Exit 1 if a version is too low for its changes.")
 @options.output_format("text", "json", "markdown")
 def command(old: Path, new: Path | None, db: str | None, check: bool, format_: str, **settings: Any) -> None:
-    """Class the changes between two versions of a contract, or of a folder of them.
-
-    With a database, a new or tightened rule that today's data fails is a major change.
-    """
-    from studio.api.comparisons import compare
-
+    """With a database, a new or tightened rule that today's data fails is a major change."""
     db = db or os.environ.get("STUDIO_DB") or None
     diff = run_job(lambda job: compare(old, new, db, job=job, left_out=options.say_left_out, **settings))
     if format_ == "markdown":
-        from studio.formats.change_notes import diff_markdown
-
         emit(diff_markdown(diff))
     else:
         emit(

@@ -1,10 +1,10 @@
-from __future__ import annotations
+"""The `studio draft` command."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import click
 
@@ -13,12 +13,13 @@ from studio.cli.terminal import emit, refuse_to_replace, run_job, say
 from studio.contract import labels, read_contract, wording
 from studio.contract.variables import AllowedVariables
 from studio.document import Document
+from studio.drafts import Suggestion
+from studio.drafts.draft import draft_contract
+from studio.drafts.drift import Drift, Edit, find_drift, updated
+from studio.drafts.scan_cost import CostlyScan
 from studio.errors import StudioError
 from studio.sources import Source
-
-if TYPE_CHECKING:
-    from studio.drafts import Suggestion
-    from studio.drafts.drift import Drift, Edit
+from studio.sources.connect import choose_source
 
 T = TypeVar("T")
 _MOST_LISTED = 20
@@ -49,9 +50,6 @@ def command(
     dry_run: bool,
     yes: bool,
 ) -> None:
-    """Draft a contract from tables, or from a whole schema."""
-    from studio.drafts.scan_cost import CostlyScan
-
     if update and tables:
         raise click.UsageError("--update works on the contract's own tables. Leave the names out.")
     if not update and (server or dry_run):
@@ -67,17 +65,12 @@ def command(
             return run_job(lambda job: work(schema=schema, profile=profile, job=job))
 
     if update:
-        from studio.drafts.drift import find_drift
-        from studio.sources.connect import choose_source
-
         document = Document.load(update)
         contract = read_contract(document)
         source = choose_source(contract, db, server, AllowedVariables())
         drift = run(partial(find_drift, contract, source, timeout=timeout), source)
         _update(document, drift, output, dry_run, ask=_can_ask() and not yes and not dry_run)
         return
-    from studio.drafts.draft import draft_contract
-
     source, folder = options.required_source(db), output.parent if output else Path()
     draft = run(partial(draft_contract, source, tables, folder=folder, timeout=timeout), source)
     if draft.gaps and output and output.exists():
@@ -88,8 +81,6 @@ def command(
 
 
 def _update(document: Document, drift: Drift, output: Path | None, dry_run: bool, ask: bool) -> None:
-    from studio.drafts.drift import updated
-
     edits = list(_taken(drift.edits, ask))
     new = updated(document, edits)
     if dry_run and edits:

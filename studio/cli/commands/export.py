@@ -1,12 +1,18 @@
+"""The `studio export` command."""
+
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
+from studio.api.conversions import export
 from studio.cli import options
 from studio.cli.terminal import emit, refuse_to_replace, run_job, say
+from studio.contract.wording import printable
 from studio.errors import StudioError
+from studio.formats.account import is_exact, report_lines, summary
+from studio.formats.exports.run import destinations, drift
 from studio.formats.exports.targets import TARGETS
 
 
@@ -27,14 +33,7 @@ from studio.formats.exports.targets import TARGETS
 @click.option("--data-source", metavar="NAME", help="Soda: the data source. Default: the server's name.")
 @click.option("--future-tables", is_flag=True, help="Grants: also tables made in the schema later.")
 def command(file: Path, to: str, force: bool, check: bool, strict: bool, **settings: Any) -> None:
-    """Write a contract in a form that another tool enforces, or as a page.
-
-    Each rule is carried over exactly, or listed with its line and the reason.
-    """
-    from studio.api.conversions import export
-    from studio.formats.account import is_exact, report_lines, summary
-    from studio.formats.exports.run import destinations
-
+    """Each rule is carried over exactly, or listed with its line and the reason."""
     output = settings["output"]
     if check and output is None:
         raise StudioError("--check compares with a file. Name it with -o.")
@@ -55,9 +54,6 @@ def command(file: Path, to: str, force: bool, check: bool, strict: bool, **setti
 
 
 def _check(texts: dict[Path, str]) -> int:
-    from studio.contract.wording import printable
-    from studio.formats.exports.run import drift
-
     differences = {path: lines for path, text in texts.items() if (lines := drift(path, text))}
     for lines in differences.values():
         emit(printable("\n".join(lines)) + "\n")

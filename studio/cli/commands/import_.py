@@ -1,3 +1,5 @@
+"""The `studio import` command."""
+
 import sys
 from pathlib import Path
 
@@ -5,6 +7,9 @@ import click
 
 from studio.cli import options
 from studio.cli.terminal import emit, refuse_to_replace, run_job, say
+from studio.formats.account import is_exact, report_lines, summary
+from studio.formats.exports.run import destinations, is_folder
+from studio.formats.imports.run import import_path
 
 
 @click.command("import")
@@ -15,14 +20,7 @@ from studio.cli.terminal import emit, refuse_to_replace, run_job, say
 @options.force
 @click.option("--strict", is_flag=True, help="Exit 1 unless every check is carried over exactly.")
 def command(file: Path, db: str | None, schema: str | None, output: Path | None, force: bool, strict: bool) -> None:
-    """Make a contract from dbt YAML, a dbt project or a Soda file.
-
-    Each check is carried over exactly, or listed with its line and the reason.
-    """
-    from studio.formats.account import is_exact, report_lines, summary
-    from studio.formats.exports.run import destinations, is_folder
-    from studio.formats.imports.run import import_path
-
+    """Each check is carried over exactly, or listed with its line and the reason."""
     source = options.optional_source(db)
     folder = Path() if output is None else output if is_folder(output) else output.parent
     imported = run_job(lambda job: import_path(file, source, schema=schema, folder=folder, job=job))

@@ -1,3 +1,5 @@
+"""The `studio lint` command."""
+
 from __future__ import annotations
 
 import json
@@ -32,7 +34,6 @@ if TYPE_CHECKING:
 def command(
     paths: tuple[Path, ...], fix: bool, upgrade: str | None, json_schema: Path | None, strict: bool, format_: str
 ) -> None:
-    """Check contracts against the standard, without a database."""
     from studio.api.contracts import load_each
     from studio.linter import Problem
     from studio.linter.run import lint

@@ -1,3 +1,5 @@
+"""The `studio negotiate` command."""
+
 from pathlib import Path
 
 import click
@@ -39,10 +41,7 @@ def command(
     run_sql: bool,
     summary: bool,
 ) -> None:
-    """Put proposals beside a contract and beside what its data did.
-
-    A PROPOSAL is a file, a folder, a git ref or REF:FILE. Default: those in `proposals` beside the contract.
-    """
+    """A PROPOSAL is a file, a folder, a git ref or REF:FILE. Default: those in `proposals` beside the contract."""
 
     document = Document.load(path)
     if is_proposal(document):

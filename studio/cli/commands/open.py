@@ -1,3 +1,5 @@
+"""The `studio open` command."""
+
 from pathlib import Path
 
 import click
@@ -6,6 +8,7 @@ from studio.cli import options
 from studio.cli.terminal import is_interactive
 from studio.contract.variables import AllowedVariables
 from studio.errors import StudioError
+from studio.tui.app import StudioApp
 from studio.verification import Options
 
 
@@ -14,11 +17,8 @@ from studio.verification import Options
 @options.db
 @options.variables
 def command(path: Path, db: str | None, variables: dict[str, str]) -> None:
-    """Open the app on a contract or a folder. This is the default."""
     if not path.exists():
         raise StudioError(f"`{path}` is not a file, a folder or a command. See `studio --help`.")
     if not is_interactive():
         raise StudioError("The app needs a terminal. For scripts, see `studio --help`.")
-    from studio.tui.app import StudioApp
-
     StudioApp(path, db, options=Options(variables=AllowedVariables(variables))).run_in_terminal()

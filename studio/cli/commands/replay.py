@@ -1,19 +1,18 @@
-from __future__ import annotations
+"""The `studio replay` command."""
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from studio.cli import options
 from studio.cli import stream_options as shared
+from studio.cli.stream_status import broken_lines
 from studio.cli.terminal import say
 from studio.contract.wording import count
 from studio.errors import Cancelled, StudioError
-
-if TYPE_CHECKING:
-    from studio.stream.replay import Replayed
+from studio.stream.replay import Replay, Replayed
 
 
 @click.command("replay")
@@ -22,11 +21,9 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 @click.option("--duplicates", is_flag=True, help="Send on records that were rejected as duplicates too.")
 def command(contract: Path, dry_run: bool, duplicates: bool, **given: Any) -> None:
-    """Check quarantined records again, send on those that now pass, and keep the rest.
-
-    \b
-      studio replay orders.odcs.yaml --dead-letter bad.jsonl --dry-run
-      studio replay orders.odcs.yaml --dead-letter bad.jsonl -o good.jsonl
+    """\b
+    studio replay orders.odcs.yaml --dead-letter bad.jsonl --dry-run
+    studio replay orders.odcs.yaml --dead-letter bad.jsonl -o good.jsonl
     """
     clean = shared.place(given, "clean_topic", "output")
     dead = shared.dead_letter_place(given, "Say where the quarantined records are.")
@@ -34,8 +31,6 @@ def command(contract: Path, dry_run: bool, duplicates: bool, **given: Any) -> No
     shared.refuse_overlap({"the contract": contract, "the output": output, "the quarantine": dead})
     if shared.writes_to_terminal(clean) and not dry_run:
         raise StudioError("Records that pass leave the quarantine. Pass -o FILE or --clean-topic TOPIC, or --dry-run.")
-
-    from studio.stream.replay import Replay
 
     checker = shared.checker_for(contract, given)
     with shared.open_ends(checker.contract, given, say) as ends:
@@ -53,8 +48,6 @@ def command(contract: Path, dry_run: bool, duplicates: bool, **given: Any) -> No
 
 
 def _sum_up(counts: Replayed, sent_to: str | None) -> None:
-    from studio.cli.stream_status import broken_lines
-
     staying = {
         "still rejected": counts.failed,
         "rejected as duplicates; --duplicates sends them on": counts.duplicates,

@@ -1,11 +1,16 @@
+"""The `studio sql` command."""
+
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
+from studio.api.compiled_sql import compile_rules
 from studio.cli import options
 from studio.cli.terminal import emit, refuse_to_replace, say
+from studio.contract.labels import describe, subject
+from studio.contract.wording import count, printable
 from studio.errors import StudioError
 
 _DIALECTS = ("postgres", "duckdb", "sqlite", "mysql", "mariadb", "trino", "snowflake", "bigquery", "sqlserver")
@@ -21,11 +26,6 @@ _DIALECTS = ("postgres", "duckdb", "sqlite", "mysql", "mariadb", "trino", "snowf
 @options.output
 @options.force
 def command(path: Path, dialect: str | None, output: Path | None, force: bool, **settings: Any) -> None:
-    """Print the SQL that measures each rule, without a database."""
-    from studio.api.compiled_sql import compile_rules
-    from studio.contract.labels import describe, subject
-    from studio.contract.wording import count, printable
-
     refuse_to_replace(output, force)
     compiled = list(compile_rules(path, dialect, left_out=options.say_left_out, **settings))
     blocks = []

@@ -1,3 +1,5 @@
+"""The `studio stream` command."""
+
 import sys
 from pathlib import Path
 from typing import Any
@@ -6,7 +8,12 @@ import click
 
 from studio.cli import options
 from studio.cli import stream_options as shared
+from studio.cli.stream_status import StreamStatus
 from studio.errors import StudioError
+from studio.stream.io.message import Bounds
+from studio.stream.loop import enforce
+from studio.stream.monitor import alerts_to
+from studio.stream.quarantine import Quarantined
 
 _POSITIVE = click.FloatRange(0, min_open=True)
 
@@ -25,9 +32,7 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @click.option("--notify", metavar="URL", help="A Slack-style webhook to alert when too many are rejected.")
 @click.option("--max-reject-rate", type=click.FloatRange(0, 100), metavar="PERCENT", help="What is too many (1).")
 def command(contract: Path, **given: Any) -> None:
-    """Pass on the records that keep a contract, and quarantine the others.
-
-    \b
+    """\b
       studio stream orders.odcs.yaml --dead-letter bad.jsonl < in.jsonl > good.jsonl
       studio stream orders.odcs.yaml --brokers HOST:9092 --topic orders \\
           --clean-topic orders.clean --dead-letter-topic orders.dead
@@ -44,12 +49,6 @@ def command(contract: Path, **given: Any) -> None:
     )
     if given["max_reject_rate"] is not None and not given["notify"]:
         raise StudioError("--max-reject-rate needs --notify, to say where the alert goes.")
-
-    from studio.cli.stream_status import StreamStatus
-    from studio.stream.io.message import Bounds
-    from studio.stream.loop import enforce
-    from studio.stream.monitor import alerts_to
-    from studio.stream.quarantine import Quarantined
 
     checker = shared.checker_for(contract, given, given["topic"])
     unsuited = checker.of_whole_table

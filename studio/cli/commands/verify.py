@@ -1,9 +1,12 @@
+"""The `studio verify` command."""
+
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
+from studio.api.verifications import verify
 from studio.cli import options
 from studio.cli.report_output import alerting, deliver
 from studio.cli.terminal import run_job
@@ -23,9 +26,6 @@ from studio.formats.reports import REPORT_FORMATS
 @options.report_output
 @options.notify
 def command(paths: tuple[Path, ...], format_: str, output: Path | None, notify: str | None, **settings: Any) -> None:
-    """Check every rule of the contracts against a database. PATH is a file or a folder; the default is here."""
-    from studio.api.verifications import verify
-
     with alerting(notify):
         report = run_job(lambda job: verify(paths or ".", job=job, **settings))
     deliver(report, format_, output, notify)

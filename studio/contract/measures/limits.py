@@ -18,6 +18,7 @@ from studio.contract.types.value_formats import TIME_TYPES
 from studio.contract.types.values import SQL_NUMBER, compare_limits, sql_number
 from studio.contract.versions import OdcsVersion
 from studio.contract.wording import count, number
+from studio.engines import engine_named
 from studio.errors import EditRefused
 
 Counted = Literal["characters", "items", "properties"]
@@ -201,8 +202,7 @@ class Size(Limit):
         breaks = f"{OPPOSITE[self.comparison]} {self.limit}"
         if self.of == "items":
             return [f"COALESCE(ARRAY_LENGTH({{property}}, 1), 0) {breaks} AND {{property}} IS NOT NULL"]
-        # MySQL's LENGTH counts bytes.
-        functions = ("CHAR_LENGTH", "LENGTH") if dialect == "mysql" else ("LENGTH", "CHAR_LENGTH")
+        functions = dict.fromkeys((engine_named(dialect).length_function, "LENGTH", "CHAR_LENGTH"))
         return [f"{function}({{property}}) {breaks}" for function in functions if self.of == "characters"]
 
     @classmethod

@@ -16,6 +16,7 @@ from studio.contract.types.date_patterns import date_regex
 from studio.contract.types.type_names import UNSTATED, SqlType, fits_logical_type, integer_range, parse_type
 from studio.contract.types.value_formats import ISO_DAY, NUMBER_FORMATS, TIME_TYPES, iso_pattern
 from studio.contract.versions import OdcsVersion
+from studio.engines import engine_named
 
 # JSON values of mixed types, each read as its text. A draft writes this as the physical type of a string.
 MIXED = SqlType("variant")
@@ -64,7 +65,8 @@ def resolve_type(column: Column, contract: Contract, engine: str | None = None) 
     found = ResolvedType(physical or UNSTATED, physical, column.timezone, zoned, _date_pattern(column))
     if logical is None or (physical and _narrows(physical, logical, contract.standard)):
         return found
-    if logical == "string" and (column.physical_type or "").lower() == MIXED.name and contract.dialect != "snowflake":
+    is_mixed = (column.physical_type or "").lower() == MIXED.name and not engine_named(contract.dialect).has_variant
+    if logical == "string" and is_mixed:
         return replace(found, type=MIXED)
     if logical == "date" and not contract.standard.has_time_types and physical is None:
         return replace(found, type=SqlType("timestamptz"), any_time=True)

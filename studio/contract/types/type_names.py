@@ -1,4 +1,4 @@
-"""Type names: their aliases on each engine, the logical type that each stands for, and what matches across engines."""
+"""Type names: their aliases, the logical type that each stands for, and what matches across engines."""
 
 import math
 import re
@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from studio.contract.versions import DEFAULT, OdcsVersion
+from studio.engines import Engine, engine_named
+from studio.engines.base import TEXTS
 
 # Logical type, then each canonical name with its aliases.
 _TYPES = {
@@ -65,45 +67,7 @@ _CANONICAL = {
     if alias
 }
 _LOGICAL = {name: logical for logical, names in _TYPES.items() for name in names}
-_ONE_INTEGER = dict.fromkeys(("tinyint", "smallint", "mediumint", "integer"), "bigint")
-# Names that an engine gives another meaning, or treats as one type.
-_BY_ENGINE = {
-    "duckdb": {"float": "real", "varchar": "text", "char": "text", "jsonb": "json"},
-    "sqlite": {**_ONE_INTEGER, "real": "double", "varchar": "text", "char": "text", "jsonb": "json"},
-    "mysql": {"float": "real", "real": "double", "float4": "real", "timestamp": "timestamptz", "datetime": "timestamp"},
-    "trino": {"text": "varchar"},
-    "snowflake": {**_ONE_INTEGER, "real": "double", "text": "varchar", "char": "varchar"},
-    "bigquery": {**_ONE_INTEGER, "timestamp": "timestamptz", "datetime": "timestamp"},
-    "sqlserver": {"bit": "boolean"},
-}
-# Spellings that mean another type on one engine, and take none of their aliases along.
-_SPELLING_ONLY = {"mysql": ("real", "timestamp"), "bigquery": ("timestamp",)}
 _BITS = {"tinyint": 8, "smallint": 16, "year": 16, "mediumint": 24, "integer": 32, "bigint": 64, "hugeint": 128}
-_TEXTS = ("varchar", "char", "text")
-_NESTED = ("struct", "map", "array")
-# A type that an engine lacks, and the types that hold its values there.
-_STAND_INS: dict[str, dict[str, tuple[str, ...]]] = {
-    "postgres": {"tinyint": ("smallint",), "mediumint": ("integer",), "hugeint": ("numeric",), "year": ("smallint",)},
-    "duckdb": {"mediumint": ("integer",), "money": ("numeric",), "year": ("smallint",)},
-    "sqlite": {
-        **dict.fromkeys(("uuid", "enum", "json", "date", "time", "timetz", "inet", "xml", "timestamp"), _TEXTS),
-        **dict.fromkeys(_NESTED, ("json", *_TEXTS)),
-        "timestamptz": ("timestamp", *_TEXTS),
-        "boolean": ("bigint",),
-        "numeric": ("double",),
-    },
-    "mysql": {**dict.fromkeys((*_NESTED, "jsonb"), ("json",)), "uuid": _TEXTS, "inet": _TEXTS},
-    "trino": {"jsonb": ("json",), "enum": _TEXTS, "mediumint": ("integer",)},
-    "snowflake": {"jsonb": ("json",), "uuid": _TEXTS, "enum": _TEXTS, "inet": _TEXTS, "map": ("struct",)},
-    "bigquery": {
-        **dict.fromkeys(("uuid", "enum", "inet", "varchar", "char"), _TEXTS),
-        "jsonb": ("json",),
-        "real": ("double",),
-    },
-    "sqlserver": {**dict.fromkeys(("json", "jsonb"), ("json", *_TEXTS)), "enum": _TEXTS, "inet": _TEXTS},
-}
-# These engines have one size of integer and one of float, so a size cannot be held against them, or by them.
-_ONE_SIZE = ("sqlite", "snowflake", "bigquery")
 # The type of a SQLite column that declares none, such as a view's computed column.
 ANY = "any"
 
@@ -123,7 +87,7 @@ class SqlType:
 
     @property
     def is_text(self) -> bool:
-        return self.name in _TEXTS
+        return self.name in TEXTS
 
     @property
     def is_json(self) -> bool:
@@ -135,25 +99,26 @@ UNSTATED = SqlType("unstated")
 
 @cache
 def parse_type(text: str, dialect: str | None = None) -> SqlType:
-    return _parse(text.strip(), dialect or "", 0)
+    return _parse(text.strip(), engine_named(dialect), 0)
 
 
-def _parse(text: str, dialect: str, depth: int) -> SqlType:
+def _parse(text: str, engine: Engine, depth: int) -> SqlType:
     if depth > _DEEPEST:
         return SqlType(text.lower())
     if array := re.search(r"(?<=.)(?:\[[0-9]*\]|\sarray)$", text, re.IGNORECASE):
-        return SqlType("array", item=_parse(text[: array.start()].strip(), dialect, depth + 1))
+        return SqlType("array", item=_parse(text[: array.start()].strip(), engine, depth + 1))
     if nested := _WITH_MEMBERS.fullmatch(text):
         name, members = _CANONICAL[nested[1].lower()], _members(nested[2])
         if name == "struct":
-            named = filter(None, (_name_and_type(member, dialect) for member in members))
-            return SqlType(name, fields=tuple((key, _parse(rest, dialect, depth + 1)) for key, rest in named))
-        return SqlType(name, item=_parse(members[-1], dialect, depth + 1) if name != "enum" and members else None)
+            named = filter(None, (_name_and_type(member, engine) for member in members))
+            return SqlType(name, fields=tuple((key, _parse(rest, engine, depth + 1)) for key, rest in named))
+        return SqlType(name, item=_parse(members[-1], engine, depth + 1) if name != "enum" and members else None)
     written = re.sub(r"\s(not null|collate\s.*)$", "", " ".join(text.lower().split()))
     parameters = re.search(r"\((.*)\)", written)
     name = " ".join(re.sub(r"\(.*\)", " ", written).replace('"', "").split())
     numbers = tuple(map(int, re.findall("-?[0-9]{1,18}", parameters[1]))) if parameters and name != "set" else ()
-    return _mysql_type(name, numbers) if dialect == "mysql" else SqlType(_canonical(name, dialect), numbers)
+    name, numbers = engine.read_type(name, numbers)
+    return SqlType(_canonical(name, engine), numbers)
 
 
 _DEEPEST = 50
@@ -172,12 +137,12 @@ def _members(listed: str) -> list[str]:
     return [member.strip() for member in (*members, listed[start:]) if member.strip()]
 
 
-def _name_and_type(member: str, dialect: str) -> tuple[str, str] | None:
-    if dialect == "trino" and member[0] != '"':
-        # Its catalog does not quote a name with spaces, so the name ends where a known type starts.
+def _name_and_type(member: str, engine: Engine) -> tuple[str, str] | None:
+    if not engine.quotes_member_names and member[0] != '"':
+        # A name may have spaces, so it ends where a known type starts.
         words = member.partition("(")[0].split(" ")[:_DEEPEST]
         for count in range(1, len(words)):
-            if _canonical(" ".join(words[count:]).lower(), dialect) in _LOGICAL:
+            if _canonical(" ".join(words[count:]).lower(), engine) in _LOGICAL:
                 name = " ".join(words[:count])
                 return name, member[len(name) :].strip()
     found = _NAMED_MEMBER.fullmatch(member)
@@ -188,22 +153,12 @@ def _unquoted(name: str) -> str:
     return name[1:-1].replace('""', '"') if name[0] in '"`' else name
 
 
-def _canonical(name: str, dialect: str) -> str:
-    own = _BY_ENGINE.get(dialect, {})
+def _canonical(name: str, engine: Engine) -> str:
+    own = engine.type_aliases
     if name in own:
         return own[name]
     usual = "interval" if name.startswith("interval ") else _CANONICAL.get(name, name)
-    return usual if usual in _SPELLING_ONLY.get(dialect, ()) else own.get(usual, usual)
-
-
-def _mysql_type(name: str, numbers: tuple[int, ...]) -> SqlType:
-    canonical = _canonical(re.sub(" (unsigned|signed|zerofill)", "", name), "mysql")
-    if (canonical, numbers) == ("tinyint", (1,)):
-        return SqlType("boolean")
-    if _LOGICAL.get(canonical) == "integer":
-        # The number in `int(11)` is a display width.
-        return SqlType("u" + canonical if re.search("unsigned|zerofill", name) else canonical)
-    return SqlType(canonical, numbers)
+    return usual if usual in engine.spelling_only else own.get(usual, usual)
 
 
 def same_type(stated: SqlType, actual: SqlType) -> bool:
@@ -235,17 +190,13 @@ def _fits(stated: SqlType, written_for: str, actual: SqlType, engine: str) -> bo
             name.lower() in members and _fits(type_, written_for, members[name.lower()], engine)
             for name, type_ in stated.fields
         )
-    if actual.name in _STAND_INS.get(engine, {}).get(stated.name, ()) or (actual.name == ANY and stated.logical):
+    if actual.name in engine_named(engine).stand_ins.get(stated.name, ()) or (actual.name == ANY and stated.logical):
         return True
     if written_for != engine and _same_across(stated, written_for, actual, engine):
         return True
-    if stated.name == "numeric":
-        # SQLite enforces no precision, and BigQuery's plain NUMERIC has none to compare.
-        kept = engine != "sqlite" and (engine != "bigquery" or bool(actual.parameters))
-    else:
-        # Between engines, lengths and the precision of times are not compared.
-        kept = written_for == engine and engine not in ("duckdb", "sqlite")
-        kept = kept and (engine != "snowflake" or stated.logical not in ("timestamp", "time"))
+    # Between engines, lengths and the precision of times are not compared.
+    comparable = stated.name == "numeric" or written_for == engine
+    kept = comparable and engine_named(engine).keeps_parameters(stated.name, actual.parameters)
     return same_type(stated if kept else replace(stated, parameters=()), actual)
 
 
@@ -253,28 +204,21 @@ def _same_across(stated: SqlType, written_for: str, actual: SqlType, engine: str
     names = {stated.name, actual.name}
     if (stated.is_text and actual.is_text) or (stated.is_json and actual.is_json):
         return True
-    if written_for == "snowflake" and stated.name == "numeric" and stated.parameters in ((), (38, 0)):
+    if stated.name == "numeric" and stated.parameters in engine_named(written_for).whole_numerics:
         return actual.logical == "integer"
-    if written_for in _ONE_SIZE or engine in _ONE_SIZE:
+    if engine_named(written_for).has_one_number_size or engine_named(engine).has_one_number_size:
         return stated.logical == actual.logical == "integer" or names == {"real", "double"}
     return False
 
 
 def fits_logical_type(logical: str, actual: SqlType, standard: OdcsVersion = DEFAULT, engine: str = "") -> bool:
-    if actual.name == ANY:
+    facts = engine_named(engine)
+    family = "integer" if actual.logical == "integer" else actual.name
+    if actual.name == ANY or logical in facts.also_holds.get(family, ()):
         return True
     if actual.is_json:
-        # A Snowflake VARIANT holds scalars too, and a MariaDB JSON column is text.
-        return (
-            logical in ("object", "array", "map") or engine == "snowflake" or (engine, logical) == ("mysql", "string")
-        )
-    if engine == "sqlite" and actual.is_text and logical in ("date", "timestamp", "time", "object", "array", "map"):
-        return True
-    if engine in ("sqlite", "mysql") and actual.name == "boolean" and logical in ("integer", "number"):
-        return True
+        return logical in ("object", "array", "map") or facts.has_variant
     match logical:
-        case "boolean" if engine == "sqlite":
-            return actual.logical in ("boolean", "integer")
         case "number":
             return actual.logical in ("number", "integer")
         case "integer":

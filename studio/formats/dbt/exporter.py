@@ -10,6 +10,7 @@ from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.contract.mappings import mapping_of, text_of
 from studio.contract.write.placement import plain_name
+from studio.engines import engine_named
 from studio.errors import StudioError
 from studio.formats.account import Account, NoForm
 from studio.formats.dbt import jinja
@@ -23,8 +24,6 @@ from studio.formats.exports.warehouse import Warehouse
 from studio.formats.sql_names import identifiers, needs_quotes, sql_name, unused
 
 _MATERIALIZED = {"view": "view", "materialized view": "materialized_view", "incremental": "incremental"}
-# dbt warns of a numeric type without a precision. These are the same type, in words that it lets pass.
-_BARE_NUMERIC = {"postgres": "dec", "duckdb": "decimal(18,3)", "snowflake": "number(38,0)"}
 # dbt puts a name between quotes as it is.
 _UNQUOTABLE = re.compile('["`\\\\\n]')
 
@@ -111,7 +110,7 @@ class _Writer:
         name, type_ = self.warehouse.column_name(table, column), self.warehouse.data_type(table, column)
         stated = None if self.as_source and type_.guessed else type_.name
         if not self.as_source and type_.name.lower() in ("numeric", "decimal", "number"):
-            stated = _BARE_NUMERIC.get(self.warehouse.engine, stated)
+            stated = engine_named(self.warehouse.engine).dbt_bare_numeric or stated
         entry = _escaped(name=name, description=text_of(column.settings, "description"), data_type=stated)
         entry |= {"quote": True} if needs_quotes(name, self.warehouse.engine) else {}
         meta = _escaped(classification=text_of(column.settings, "classification"))
@@ -151,7 +150,11 @@ class _Writer:
     def _constrain(self, wanted: Wanted, rules: list[Rule]) -> None:
         """Each is a test too, since few warehouses enforce more than `not_null`."""
         engine = self.warehouse.engine
-        quiet = {} if engine in ("postgres", "duckdb") else {"warn_unenforced": False, "warn_unsupported": False}
+        quiet = (
+            {}
+            if engine_named(engine).dbt_enforces_constraints
+            else {"warn_unenforced": False, "warn_unsupported": False}
+        )
         for rule in rules:
             keys = [field.column for field in rule.measure.reads if not field.steps and field.column in wanted.columns]
             if rule.only_warns or not rule.tolerates_nothing or len(keys) != len(rule.measure.reads):

@@ -10,6 +10,7 @@ from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
 from studio.contract.mappings import is_number
 from studio.document.numbers import read_number
+from studio.engines import engine_named
 from studio.formats.account import NoForm
 from studio.formats.imports.check_rules import Breach, Site, column_name, condition, tidy, within
 from studio.formats.imports.outline import COMPARES_NULL_KEYS, Options
@@ -18,8 +19,6 @@ from studio.formats.sql_names import sql_name
 PERIODS = {"second": "s", "minute": "min", "hour": "h", "day": "d", "week": "w"}
 COUNTS_ROWS = "coalesce(sum(n_records), 0)"
 COUNTS_SURPLUS = "coalesce(sum(n_records - 1), 0)"
-# dbt_expectations has a regex macro for each adapter. These turn a null into "no match"; the others leave it null.
-_NULL_IS_NO_MATCH = ("postgres",)
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -205,7 +204,9 @@ def _regex(call: Call, wanted: bool) -> list[Rule]:
         call.null_difference = (
             "On PostgreSQL it also fails a null, which the contract lets pass. Pass --db to settle it."
         )
-    return call.rows(call.site.mismatch(pattern), *([call.site.null()] * (call.site.dialect in _NULL_IS_NO_MATCH)))
+    return call.rows(
+        call.site.mismatch(pattern), *([call.site.null()] * engine_named(call.site.dialect).dbt_regex_fails_nulls)
+    )
 
 
 def _like(call: Call, key: str, fails: str) -> list[Rule]:

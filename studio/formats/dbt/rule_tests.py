@@ -50,7 +50,7 @@ def data_test(rule: Rule, scope: Scope, relations: Relations, listed: Callable[[
 
 
 def _unique(key: m.Duplicates, limits: dict[str, Any], scope: Scope, _: Relations) -> DataTest | None:
-    if scope.dialect.name not in sql.EXACT_ENGINES or scope.column(key.fields[0]).type.is_json:
+    if not scope.dialect.engine.compares_text_exactly or scope.column(key.fields[0]).type.is_json:
         return None
     return DataTest("unique", {}, {"fail_calc": COUNTS_SURPLUS, **limits} if limits else {})
 

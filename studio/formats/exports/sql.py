@@ -21,8 +21,6 @@ _HOLDS |= {"mustBeLessThan": "<", "mustBeLessOrEqualTo": "<=", "mustBeBetween": 
 _HOLDS |= {"mustNotBeBetween": "not between"}
 _FAILS = {"=": "!=", ">": "<=", ">=": "<", "between": "not between"}
 _FAILS |= {fails: holds for holds, fails in _FAILS.items()}
-# Where lists and keys compare as verify compares them, whatever a column's collation usually is.
-EXACT_ENGINES = ("postgres", "duckdb", "snowflake", "bigquery", "trino")
 
 
 def refuse_unless_checked(rule: Rule) -> None:
@@ -40,7 +38,7 @@ def values_fit(values: tuple[m.Scalar, ...], measure: m.ValueMeasure, scope: Sco
     """Whether another tool's plain `IN (…)` compares these values as we do."""
     type_ = scope.column(measure.field).type
     kinds = (str,) if type_.is_text else (int, float) if type_.logical == "integer" or type_.name == "numeric" else ()
-    exact = scope.dialect.name in EXACT_ENGINES or not type_.is_text
+    exact = scope.dialect.engine.compares_text_exactly or not type_.is_text
     return exact and bool(values) and all(type(value) in kinds for value in values)
 
 

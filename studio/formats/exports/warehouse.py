@@ -6,16 +6,19 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from sqlglot import errors, exp
+
 from studio.contract import Column, Contract, Rule, Table
 from studio.contract import measures as m
 from studio.contract.mappings import text_of
 from studio.contract.types.type_names import fits_logical_type, parse_type
 from studio.contract.variables import resolve_variables, with_environment
+from studio.engines import engine_named
 from studio.errors import StudioError
 from studio.formats.account import Account
 from studio.formats.exports.targets import Settings
 from studio.sources import ColumnInfo, Session, TableEntry
-from studio.sources.adapters import ENGINES, engine
+from studio.sources.adapters import adapter, dialect_of
 from studio.sources.sql.dialect import Dialect
 from studio.verification import Options
 from studio.verification.catalog.declared_tables import DeclaredSession, declared_type
@@ -47,9 +50,9 @@ class Warehouse:
     @classmethod
     def of(cls, contract: Contract, settings: Settings) -> "Warehouse":
         if settings.dialect:
-            settings = replace(settings, dialect=engine(settings.dialect).DIALECT.name)
+            settings = replace(settings, dialect=adapter(settings.dialect).DIALECT.name)
         source, server = settings.source, _server(contract, settings)
-        stated = {"postgresql": "postgres", "local": "duckdb"}.get(kind := text_of(server, "type") or "", kind)
+        stated = engine_named(kind := text_of(server, "type")).name or kind
         name = settings.dialect or (source.dialect.name if source else stated) or "postgres"
         schema = settings.schema or _setting(server, settings, "schema", "dataset") or contract.kept_schema
         found: dict[str, Scope] = {}
@@ -64,7 +67,7 @@ class Warehouse:
 
     @cached_property
     def dialect(self) -> Dialect:
-        return engine(self.engine if self.engine in ENGINES else "postgres").DIALECT
+        return dialect_of(self.engine) or adapter("postgres").DIALECT
 
     @property
     def database(self) -> str | None:
@@ -74,11 +77,10 @@ class Warehouse:
 
     @property
     def schema_or_default(self) -> str:
-        usual = {"duckdb": "main", "sqlite": "main", "sqlserver": "dbo", "snowflake": "PUBLIC"}
-        return self.schema or usual.get(self.engine, "public")
+        return self.schema or engine_named(self.engine).default_schema
 
     def note_assumptions(self, account: Account, *, needs_schema: bool) -> None:
-        if self.engine not in ENGINES:
+        if not engine_named(self.engine).has_adapter:
             account.note(("servers",), self.engine, "There is no SQL for this engine, so PostgreSQL's is written.")
         if needs_schema and self.schema is None:
             account.note(
@@ -176,15 +178,14 @@ def _setting(server: dict[str, Any], settings: Settings, *keys: str) -> str | No
 
 @cache
 def _translated(name: str, written_for: str | None, wanted: str) -> str:
-    if written_for in (None, wanted) or (_EVERYWHERE.fullmatch(name) and wanted in ("postgres", "duckdb", "snowflake")):
+    if written_for in (None, wanted) or (_EVERYWHERE.fullmatch(name) and engine_named(wanted).has_standard_type_names):
         return name
     if parse_type(name, written_for).logical is None:
         return name
-    from sqlglot import errors, exp
-
-    read = engine(written_for).DIALECT.sqlglot_name if written_for in ENGINES else None
+    read = dialect.sqlglot_name if (dialect := dialect_of(written_for)) else None
     try:
-        translated = exp.DataType.build(name, dialect=read).sql(engine(wanted).DIALECT.sqlglot_name)
+        translated = exp.DataType.build(name, dialect=read).sql(engine_named(wanted).sqlglot_name)
     except errors.SqlglotError:
         return name
-    return {"jsonb": "json"}.get(translated.lower(), translated.lower()) if wanted != "postgres" else translated.lower()
+    lacks_jsonb = "jsonb" in engine_named(wanted).stand_ins or "jsonb" in engine_named(wanted).type_aliases
+    return "json" if translated.lower() == "jsonb" and lacks_jsonb else translated.lower()

@@ -13,10 +13,12 @@ from studio.contract.measures.limits import OPPOSITE
 from studio.contract.measures.queries import count_where
 from studio.contract.types.patterns import parse_pattern
 from studio.contract.variables import PLACEHOLDERS
+from studio.engines import engine_named
 from studio.errors import StudioError
 from studio.formats.account import NoForm
 from studio.formats.imports.outline import FoundTable
 from studio.formats.sql_names import sql_name
+from studio.sources.adapters import adapter
 
 _NOT_ECMA = re.compile(r"\[:\w+:\]|\\[AZzyYmMpPQ]|\(\?[a-zA-Z]")
 _FILLED_IN = re.compile(r"\$\{|\{(" + "|".join(PLACEHOLDERS) + r")\}")
@@ -123,14 +125,12 @@ class Site:
     def matches(self, pattern: str) -> str:
         from sqlglot import exp
 
-        from studio.sources.adapters import engine
-
         if self.dialect is None:
             # `~` searches in PostgreSQL and matches the whole text in DuckDB. This reads the same in both.
             flags = re.match(r"\(\?([a-z]+)\)", pattern)
             whole = f"(?s{flags[1] if flags else ''}).*(?:{pattern[flags.end() if flags else 0 :]}).*"
             return f"{self.value} ~ {self.literal(whole)}"
-        dialect = engine(self.dialect).DIALECT
+        dialect = adapter(self.dialect).DIALECT
         self.literal(pattern)
         return dialect.render(dialect.fill(dialect.MATCHES, exp.var(self.value), exp.Literal.string(pattern)))
 
@@ -157,8 +157,7 @@ class Site:
             return str(value)
         if not isinstance(value, str) or _FILLED_IN.search(value):
             raise NoForm(f"`{value}` cannot stand as text in a SQL rule.")
-        escaped = value.replace("\\", "\\\\") if self.dialect in ("mysql", "snowflake", "bigquery") else value
-        return "'" + escaped.replace("'", "\\'" if self.dialect == "bigquery" else "''") + "'"
+        return engine_named(self.dialect).text_literal(value)
 
     def _literals(self, values: Sequence[Any]) -> str:
         scalars(values)

@@ -13,6 +13,7 @@ from studio.contract.mappings import text_of
 from studio.contract.types.type_names import parse_type
 from studio.contract.write.placement import plain_name
 from studio.document import Document
+from studio.engines import engine_named
 from studio.errors import StudioError
 from studio.formats.account import Account, NoForm
 from studio.formats.exports import sql
@@ -27,16 +28,7 @@ from studio.verification.sql.predicates import counted_in
 
 _PARAMETERS = {"string": ("character_maximum_length",), "number": ("numeric_precision", "numeric_scale")}
 _PARAMETERS |= dict.fromkeys(("timestamp", "time"), ("datetime_precision",))
-# Soda compares with the catalog's own names, and knows few of their aliases.
-_STANDARD_NAMES = {name: name for name in ("smallint", "integer", "bigint", "boolean")}
-_STANDARD_NAMES |= {"timestamptz": "timestamp with time zone", "timetz": "time with time zone"}
-_POSTGRES_NAMES = {"real": "real", "double": "double precision", "char": "character", "time": "time without time zone"}
-_CATALOG_NAMES = {
-    "postgres": _STANDARD_NAMES | _POSTGRES_NAMES,
-    "duckdb": _STANDARD_NAMES | {"real": "float", "double": "double", "text": "varchar", "numeric": "decimal"},
-}
 _PERIODS = {unit: name for name, unit in TIME_UNITS.items()}
-_WITHOUT_DATABASES = ("duckdb", "sqlite", "mysql")
 _VARIABLE = re.compile(r"\$\{")
 Check = tuple[str, dict[str, Any]]
 
@@ -54,7 +46,7 @@ def contracts(contract: Contract, settings: Settings) -> Exported:
         f"{name}.soda.yml": header + _text(_dataset(warehouse, tables[table], rules[table], account))
         for table, name in identifiers(tables).items()
     }
-    if warehouse.engine not in _WITHOUT_DATABASES and not warehouse.database:
+    if engine_named(warehouse.engine).has_databases and not warehouse.database:
         account.note(("servers",), "database", "None is named, so `dataset` says `database`. Pass --db, or edit it.")
     for rule in rules[""]:
         account.left_out(rule, getattr(rule.measure, "reason", "It is not about a table."))
@@ -102,7 +94,7 @@ def _path(warehouse: Warehouse, schema: str, table: str) -> str:
     """Data source, database, schema and table. Some engines have no database above the schema."""
     database, source = warehouse.database, warehouse.settings.source
     name = warehouse.settings.data_source or text_of(warehouse.server, "server") or (source and source.label)
-    if warehouse.engine in _WITHOUT_DATABASES:
+    if not engine_named(warehouse.engine).has_databases:
         return "/".join((name or PurePath(database or warehouse.engine).stem, schema, table))
     return "/".join((name or warehouse.engine, database or "database", schema, table))
 
@@ -115,8 +107,10 @@ def _column(warehouse: Warehouse, table: Table, column: Column, scope: Scope) ->
     if stated.guessed or type_.logical in (None, "array") or type_.name in ("enum", "struct", "map"):
         return entry
     bare = " ".join(re.sub(r"\([^)]*\)", " ", stated.name).split())
-    entry["data_type"] = _CATALOG_NAMES.get(warehouse.engine, {}).get(type_.name, bare)
-    kept = type_.name == "numeric" or (warehouse.engine != "duckdb" and type_.logical != "number")
+    engine = engine_named(warehouse.engine)
+    # Soda compares with the catalog's own names, and knows few of their aliases.
+    entry["data_type"] = engine.soda_type_names.get(type_.name, bare)
+    kept = type_.name == "numeric" or (engine.soda_reads_lengths and type_.logical != "number")
     return entry | dict(zip(_PARAMETERS.get(type_.logical or "", ()) if kept else (), type_.parameters, strict=False))
 
 
@@ -167,13 +161,13 @@ def _column_check(rule: Rule, warehouse: Warehouse, scope: Scope) -> Check | Non
             if sign == ">=" and scope.dialect.is_nan(exp.null(), type_):
                 return None  # NaN is above every minimum
             return "invalid", {"valid_min" if sign == ">=" else "valid_max": limit}
-        case m.Size(_, "characters", sign, limit) if type_.is_text and scope.dialect.name in sql.EXACT_ENGINES:
+        case m.Size(_, "characters", sign, limit) if type_.is_text and scope.dialect.engine.compares_text_exactly:
             return "invalid", {"valid_min_length" if sign == ">=" else "valid_max_length": limit}
         case m.Orphans(parent_steps=()) as link:
             parent, (name,) = parent_of(link, scope)
             dataset = _path(warehouse, parent.schema, parent.name)
             return "invalid", {"valid_reference_data": {"dataset": dataset, "column": name}}
-        case m.Duplicates() if rule.unit == "rows" and scope.dialect.name in sql.EXACT_ENGINES and not type_.is_json:
+        case m.Duplicates() if rule.unit == "rows" and scope.dialect.engine.compares_text_exactly and not type_.is_json:
             return "duplicate", {}
     return None
 
@@ -184,7 +178,7 @@ def _table_check(rule: Rule, scope: Scope) -> Check | None:
             return "row_count", {}
         case m.Duplicates((_, _, *_) as fields) if rule.unit == "rows" and not any(field.steps for field in fields):
             key = [scope.column(field).name for field in fields]
-            if scope.dialect.name in sql.EXACT_ENGINES:
+            if scope.dialect.engine.compares_text_exactly:
                 return "duplicate", {"columns": key, "filter": present(key, scope.dialect.name)}
         case m.Freshness(field, "UTC") if rule.unit in _PERIODS and rule.threshold.operator == "mustBeLessOrEqualTo":
             if not field.steps and (past := sql.not_in_future(rule.measure, scope)):
@@ -230,7 +224,7 @@ def _limits(threshold: Threshold) -> dict[str, Any]:
 
 def _reads_alike(pattern: str, scope: Scope) -> bool:
     """Whether the engine searches for the pattern as it is written."""
-    flavour = scope.dialect.PATTERNS if scope.dialect.name in ("postgres", "duckdb") else None
+    flavour = scope.dialect.PATTERNS if scope.dialect.engine.soda_searches_patterns else None
     return flavour is not None and searches(pattern, flavour) == ((pattern, True),)
 
 

@@ -1,5 +1,4 @@
-"""One file an engine. Each has `DIALECT`, `from_url(url)` and `from_server(entry, folder)`, and imports its driver
-only when it connects."""
+"""Connecting to each engine: its driver, catalog and SQL. An adapter imports its driver only when it connects."""
 
 from __future__ import annotations
 
@@ -7,40 +6,45 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
+from studio.engines import ENGINES, engine_named
 from studio.errors import ConnectionFailed
 
 if TYPE_CHECKING:
     from studio.sources.source import Source
     from studio.sources.sql.dialect import Dialect
 
-# URL schemes and ODCS server types, with the file of each.
-ENGINES = {
-    **{name: name for name in ("postgres", "duckdb", "sqlite", "mysql", "trino", "snowflake", "bigquery", "sqlserver")},
-    "postgresql": "postgres",
-    "mariadb": "mysql",
-    "mssql": "sqlserver",
-    "local": "files",
-}
+_FILES = "local"  # the server type of data files
 SQLITE_HEADER = b"SQLite format 3\0"
 
 
-class Engine(Protocol):
+class Adapter(Protocol):
+    """The module `adapters/NAME`, for the engine that `studio/engines/NAME.py` describes."""
+
     DIALECT: Dialect
 
-    def from_url(self, url: str) -> Source: ...
+    def from_url(self, url: str) -> Source:
+        """Returns a source for `NAME://…` without connecting. Raises ConnectionFailed if the URL will not do."""
 
-    def from_server(self, entry: dict[str, Any], folder: Path) -> Source: ...
+    def from_server(self, entry: dict[str, Any], folder: Path) -> Source:
+        """The same for a contract's `servers` entry, whose relative paths start at `folder`."""
 
 
-def engine(name: str) -> Engine:
-    if name not in ENGINES:
-        raise ConnectionFailed(f"`{name}` is not a supported database. Use one of: {', '.join(sorted(ENGINES))}.")
-    return cast(Engine, import_module(f"{__name__}.{ENGINES[name]}"))
+def adapter(name: str) -> Adapter:
+    if not (engine := engine_named(name)).has_adapter:
+        names = sorted(each for engine in ENGINES for each in (engine.name, *engine.aliases))
+        raise ConnectionFailed(f"`{name}` is not a supported database. Use one of: {', '.join(names)}.")
+    return cast(Adapter, import_module(f"{__name__}.{'files' if name == _FILES else engine.name}"))
+
+
+def dialect_of(name: str | None) -> Dialect | None:
+    """None for an engine that has no adapter."""
+    engine = engine_named(name)
+    return adapter(engine.name).DIALECT if engine.has_adapter else None
 
 
 def dialect_named(name: str) -> Dialect:
     """MariaDB shares MySQL's file and server type, but not all of its SQL."""
-    module = engine(name)
+    module = adapter(name)
     return cast("Dialect", getattr(module, name.upper(), module.DIALECT))
 
 
@@ -58,7 +62,7 @@ def database_file(path: str | Path) -> Source:
             f"{path} is not a DuckDB or SQLite database, nor named as a CSV, TSV, Parquet, JSON or Avro file. "
             "Save a spreadsheet as CSV, and unpack an archive."
         )
-    return engine("sqlite" if is_sqlite else "duckdb").from_server({"database": str(path)}, Path())
+    return adapter("sqlite" if is_sqlite else "duckdb").from_server({"database": str(path)}, Path())
 
 
 def driver(module: str, package: str, extra: str) -> Any:

@@ -15,6 +15,7 @@ from typing import Any
 from sqlglot import exp
 
 from studio.contract.types.type_names import SqlType, parse_type
+from studio.engines import engine_named
 from studio.errors import QueryFailed
 from studio.sources.adapters import driver
 from studio.sources.address import Address
@@ -35,7 +36,7 @@ _REQUESTS = 8
 
 
 class BigQueryDialect(Dialect):
-    name = sqlglot_name = "bigquery"
+    engine = engine_named("bigquery")
     PATTERNS = RE2
     MATCHES = "REGEXP_CONTAINS(_a, _b)"
     TEXT = EXACT_TEXT = "COLLATE(CAST(_a AS STRING), '')"

@@ -20,6 +20,7 @@ from sqlglot import exp
 
 from studio.contract.types.column_types import EXACT_NUMBER, FLOAT_DIGITS, FLOAT_WHOLE, decimal_size
 from studio.contract.types.type_names import SqlType, integer_range, parse_type
+from studio.engines import engine_named
 from studio.errors import ConnectionFailed, QueryFailed
 from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
 from studio.sources.job import Job
@@ -53,7 +54,7 @@ _LISTING = """
 
 
 class DuckDbDialect(Dialect):
-    name = sqlglot_name = "duckdb"
+    engine = engine_named("duckdb")
     PATTERNS = replace(RE2, name="DuckDB")
     MATCHES = "REGEXP_MATCHES(_a, _b)"
     # Each FILTER clause copies every column of the scan, so their cost grows with the square of the rules.

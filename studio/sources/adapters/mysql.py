@@ -17,6 +17,7 @@ from typing import Any
 from sqlglot import TokenType, exp, tokenize
 
 from studio.contract.types.type_names import SqlType, parse_type
+from studio.engines import engine_named
 from studio.errors import QueryFailed, StudioError
 from studio.sources.adapters import driver
 from studio.sources.adapters.mysql_locks import TableLocks
@@ -63,7 +64,7 @@ _ITEMS = "JSON_TABLE(_a, '$[*]' COLUMNS(_b JSON PATH '$')) AS items"
 
 
 class MySqlDialect(ZonelessDialect):
-    name = sqlglot_name = "mysql"
+    engine = engine_named("mysql")
     PATTERNS = replace(PCRE, name="MySQL", script=None)
     MATCHES = "REGEXP_LIKE(_a, _b, 'c')"
     TEXT = "CONVERT(_a USING utf8mb4)"

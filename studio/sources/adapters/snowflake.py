@@ -13,6 +13,7 @@ from typing import Any
 from sqlglot import exp
 
 from studio.contract.types.type_names import parse_type
+from studio.engines import engine_named
 from studio.errors import QueryFailed, StudioError
 from studio.sources.adapters import driver
 from studio.sources.address import Address
@@ -40,7 +41,7 @@ _PRESENT = "FILTER(TRANSFORM(_a, _b -> _c), item -> item IS NOT NULL)"
 
 
 class SnowflakeDialect(Dialect):
-    name = sqlglot_name = "snowflake"
+    engine = engine_named("snowflake")
     # POSIX extended syntax with `\b`, which has no escape for a character by its number.
     PATTERNS = replace(RE2, name="Snowflake", code_point=("{:c}", "{:c}"), group="(", category=None, script=None)
     # Pattern functions refuse a column that has a collation.

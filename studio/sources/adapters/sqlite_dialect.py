@@ -1,12 +1,15 @@
 """SQLite's SQL. It has no types for dates, booleans or JSON, and any column may hold any value."""
 
+import re
 from dataclasses import replace
 
 from sqlglot import exp
 
 from studio.contract.types.type_names import SqlType
+from studio.engines import Engine, engine_named
 from studio.errors import StudioError
-from studio.sources.sql.dialect import Key
+from studio.sources.catalog import ColumnInfo
+from studio.sources.sql.dialect import Key, Untranslatable
 from studio.sources.sql.patterns import PCRE
 from studio.sources.sql.shared_sql import boolean_text, json_path, uncorrelate_lookups
 from studio.sources.sql.zones import ZonelessDialect
@@ -40,10 +43,12 @@ _TIMESTAMP_TYPES = exp.DataType.TEMPORAL_TYPES - {
     exp.DataType.Type.TIME,
     exp.DataType.Type.TIMETZ,
 }
+_READ_TIMES = (exp.Min, exp.Max, exp.Add, exp.Sub, exp.Cast)
+_COMPARISONS = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.EQ, exp.NEQ, exp.Between, exp.In)
 
 
 class SqliteDialect(ZonelessDialect):
-    name = sqlglot_name = "sqlite"
+    engine = engine_named("sqlite")
     # SQLite leaves REGEXP to the program that opens the file.
     PATTERNS = replace(PCRE, name="SQLite")
     MATCHES = "_a REGEXP _b"
@@ -151,6 +156,21 @@ class SqliteDialect(ZonelessDialect):
             raise StudioError("A key with a double quote in it cannot be checked on sqlite.")
         return exp.paren(exp.JSONExtract(this=value.copy(), expression=json_path(name)), copy=False)
 
+    def keep_meaning(self, node: exp.Expr, column: ColumnInfo | None, written_for: Engine) -> exp.Expr | None:
+        sides = list(node.iter_expressions())
+        if isinstance(node, exp.Mod) and not all(side.is_type(*exp.DataType.INTEGER_TYPES) for side in sides):
+            return exp.Anonymous(this="MOD", expressions=sides)  # `%` drops fractions
+        # A time is stored as text in any of several forms, or as a number.
+        if column and column.type.logical == "timestamp" and isinstance(node.parent, _READ_TIMES):
+            return self.comparable(node, column.type)
+        if isinstance(node, _COMPARISONS) and any(side.is_type("timestamp", "timestamptz") for side in sides):
+            for side in sides:
+                if not isinstance(side, exp.Query):
+                    side.replace(self.comparable(side, SqlType("timestamp")))
+        if isinstance(node, exp.Like) and not written_for.like_ignores_case:
+            _like_as_glob(node)
+        return None
+
 
 def _date_function(node: exp.Expr) -> exp.Expr | None:
     if isinstance(node, exp.Cast):
@@ -179,6 +199,22 @@ def _date_function(node: exp.Expr) -> exp.Expr | None:
     return exp.Anonymous(
         this="DATE" if is_date and unit in _UNITS[3:] else "DATETIME", expressions=[node.this, modifier]
     )
+
+
+def _like_as_glob(like: exp.Like) -> None:
+    """LIKE ignores case, and GLOB does not."""
+    whole = like.parent if isinstance(like.parent, exp.Escape) else like
+    if not like.expression.is_string:
+        raise Untranslatable("Use ILIKE, or a pattern that is plain text.")
+    escape = re.escape(whole.expression.name) if whole is not like else ""
+
+    def sign(found: re.Match[str]) -> str:
+        plain = found[0][-1]
+        return {"%": "*", "_": "?"}.get(found[0]) or (f"[{plain}]" if plain in "*?[" else plain)
+
+    pattern = re.sub(f"{escape}.|." if escape else ".", sign, like.expression.name, flags=re.DOTALL)
+    glob = exp.Paren(this=exp.Glob(this=like.this, expression=exp.Literal.string(pattern)))
+    whole.replace(exp.Not(this=glob) if like.args.get("negate") else glob)
 
 
 DIALECT = SqliteDialect()

@@ -14,6 +14,7 @@ from typing import Any
 from sqlglot import exp
 
 from studio.contract.types.type_names import SqlType, parse_type
+from studio.engines import engine_named
 from studio.errors import QueryFailed
 from studio.sources.adapters import driver
 from studio.sources.address import Address
@@ -81,7 +82,7 @@ _ABOUT_THE_QUERY = (*_DENIED, 102, 156, 195, 207, 208, 209, 4104, 4121, 8120)
 
 
 class SqlServerDialect(ZonelessDialect):
-    name, sqlglot_name = "sqlserver", "tsql"
+    engine = engine_named("sqlserver")
     PATTERNS = RE2
     MATCHES = "REGEXP_LIKE(_a, _b)"
     TEXT = "CAST(_a AS NVARCHAR(MAX))"

@@ -15,6 +15,7 @@ from typing import Any
 from sqlglot import exp
 
 from studio.contract.types.type_names import SqlType, parse_type
+from studio.engines import engine_named
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.sources.adapters import driver
 from studio.sources.address import Address
@@ -43,7 +44,7 @@ _PRESENT = "FILTER(TRANSFORM(_a, _b -> _c), item -> item IS NOT NULL)"
 
 
 class TrinoDialect(Dialect):
-    name = sqlglot_name = "trino"
+    engine = engine_named("trino")
     PATTERNS = replace(JAVA, name="Trino", script="{}")
     MATCHES = "REGEXP_LIKE(_a, _b)"
     TEXT = EXACT_TEXT = "CAST(_a AS VARCHAR)"

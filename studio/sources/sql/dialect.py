@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from studio.contract.types.date_patterns import date_regex
 from studio.contract.types.type_names import SqlType
+from studio.engines import Engine
 from studio.errors import StudioError
 from studio.sources.catalog import ColumnInfo, TableEntry
 from studio.sources.sql.own_dialect import keeping_calls
@@ -19,6 +20,10 @@ _SLOTS = ("_a", "_b", "_c")
 _OPERATORS = (exp.Binary, exp.Not, exp.Neg, exp.In, exp.Between, exp.AtTimeZone)
 _CLOCK = r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?"
 _ZONE = "(Z|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)"
+
+
+class Untranslatable(Exception):
+    """Its argument says how to rewrite the SQL."""
 
 
 class Key(NamedTuple):
@@ -33,8 +38,7 @@ class Dialect:
     None makes the rules that need it an error on that engine.
     """
 
-    name: str  # the ODCS server type
-    sqlglot_name: str
+    engine: Engine
 
     PATTERNS: Flavour | None = None
     MATCHES: str | None = None
@@ -90,7 +94,7 @@ class Dialect:
     # Bare names that are the engine's own, and not of a table in the run's schema.
     SYSTEM_TABLES = "dual"
 
-    # Those that it has of the functions in `contract/sql_spelling.py`.
+    # Those that it has of the functions in `contract/rule_sql.py`.
     SPELLING_FUNCTIONS = frozenset({"LENGTH", "MOD", "MOD of floats"})
 
     MOST_AGGREGATES = 1000
@@ -98,6 +102,14 @@ class Dialect:
     GROUPS_REPEATED_VALUES = False
     # Whether `bundle` can put several one-row statements in one.
     BUNDLES = False
+
+    @property
+    def name(self) -> str:
+        return self.engine.name
+
+    @property
+    def sqlglot_name(self) -> str:
+        return self.engine.sqlglot_name or self.name
 
     def parse(self, sql: str) -> list[exp.Expr | None]:
         """The statements of SQL that was written for this engine, in a form that renders with the same meaning."""
@@ -269,6 +281,13 @@ class Dialect:
     def once(self, constant: exp.Expr) -> exp.Expr:
         """An expression of the clock, in a form that is not worked out again for each row."""
         return constant
+
+    def keep_meaning(self, node: exp.Expr, column: ColumnInfo | None, written_for: Engine) -> exp.Expr | None:
+        """For one typed node of SQL from another engine: what to run in its place, if this engine would misread it.
+
+        `column` is the one that the node names, if any. It may also change the node in place, or raise Untranslatable.
+        """
+        return None
 
     def refuses(self, node: exp.Expr) -> str | None:
         """What is wrong with one node of a contract's SQL, completing "The SQL may not …"."""

@@ -10,9 +10,10 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from studio.contract.variables import PLACEHOLDERS, VARIABLE, resolve_variables
+from studio.engines import engine_named, engine_with_syntax
 from studio.errors import StudioError
-from studio.sources.adapters import ENGINES, engine
-from studio.sources.sql.dialect import Dialect, identifier
+from studio.sources.adapters import dialect_of
+from studio.sources.sql.dialect import identifier
 from studio.sources.sql.guard import guard
 
 # sqlglot logs a warning for syntax that it does not know, which is refused here with a message of our own.
@@ -24,27 +25,7 @@ _SAME_AS = {"table": "object", "column": "property"}
 _MARK = re.compile("_studio([0-9]+)_")
 _ESCAPED_TEXTS = (TokenType.STRING, TokenType.NATIONAL_STRING, TokenType.UNICODE_STRING)
 _RAW_TEXTS = (TokenType.BYTE_STRING, TokenType.HEREDOC_STRING, TokenType.RAW_STRING)
-# Server types whose SQL can be read, though they cannot be connected to.
-_OTHER_SYNTAXES = {
-    name: name for name in ("athena", "clickhouse", "databricks", "hive", "oracle", "presto", "redshift")
-}
-_OTHER_SYNTAXES |= {"synapse": "tsql", "glue": "athena", "sqlserver": "tsql"}
 _LONGEST = 1_000_000
-
-
-def dialect_of(server_type: str | None) -> Dialect | None:
-    return engine(server_type).DIALECT if server_type in ENGINES and server_type else None
-
-
-def dialect_with(syntax: str) -> Dialect | None:
-    """By sqlglot's name for its SQL."""
-    return dialect_of("sqlserver" if syntax == "tsql" else syntax)
-
-
-def syntax_of(server_type: str | None) -> str | None:
-    """sqlglot's name for the SQL of a server type; None for one that has no SQL of its own."""
-    dialect = dialect_of(server_type)
-    return dialect.sqlglot_name if dialect else _OTHER_SYNTAXES.get(server_type or "")
 
 
 def check_query(sql: str, dialect: str | None, has_column: bool) -> None:
@@ -54,7 +35,7 @@ def check_query(sql: str, dialect: str | None, has_column: bool) -> None:
 
 def read_unbound(sql: str, server_type: str | None, names: Names) -> exp.Query:
     """With stand-ins for its variables, and in any common dialect if the server type settles none."""
-    own = syntax_of(server_type)
+    own = engine_named(server_type).sqlglot_name
     dialects = [each for name in ([server_type] if own else ["postgres", "duckdb"]) if (each := dialect_of(name))]
     faults: list[StudioError] = []
     for syntax in [own] if own else ["postgres", "duckdb", "mysql", "tsql"]:
@@ -89,7 +70,7 @@ def parse_statement(sql: str, syntax: str, to_translate: bool = False) -> exp.Ex
     """Unless it is `to_translate`, the tree is fit only for the engine whose syntax it is."""
     if len(sql) > _LONGEST:
         raise StudioError(f"The SQL is longer than {_LONGEST:,} characters.")
-    own = None if to_translate else dialect_with(syntax)
+    own = None if to_translate else dialect_of(engine_with_syntax(syntax).name)
     try:
         trees = own.parse(sql) if own else sqlglot.parse(sql, syntax)
         statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]

@@ -1,6 +1,5 @@
 """Tables as a contract declares them, so that its SQL can be written with no database."""
 
-import re
 from collections.abc import Sequence
 
 from studio.contract import Contract
@@ -8,14 +7,13 @@ from studio.contract import measures as m
 from studio.contract.tables import Column, Table
 from studio.contract.types.column_types import resolve_type
 from studio.contract.types.type_names import UNSTATED, SqlType
+from studio.engines import engine_named
+from studio.engines.base import CONTAINERS
 from studio.errors import QueryFailed
 from studio.sources import ColumnInfo, Constraints, Job, Session, TableEntry, TableInfo
 from studio.sources.source import Row
 from studio.sources.sql.dialect import Dialect
 from studio.verification.options import Options
-
-_WITH_STRUCTS = ("duckdb", "trino", "bigquery")
-_SCHEMA_KEYS = {"mysql": "database", "bigquery": "dataset"}
 
 
 class DeclaredSession(Session):
@@ -24,7 +22,8 @@ class DeclaredSession(Session):
     def __init__(self, contract: Contract, dialect: Dialect, options: Options) -> None:
         super().__init__(Job())
         self.dialect, self._contract, self._options = dialect, contract, options
-        key = _SCHEMA_KEYS.get(dialect.name, "schema")
+        self._stored = dialect.engine.stored_name  # since all our names are quoted
+        key = dialect.engine.schema_key
         servers = [server for server in contract.servers if str(server.get("type")).startswith(dialect.name)]
         stated = {str(server[key]) for server in servers if server.get(key) and "${" not in str(server[key])}
         self.schema = self._stored(options.schema or (stated.pop() if len(stated) == 1 else ""))
@@ -65,10 +64,6 @@ class DeclaredSession(Session):
     def _column(self, name: str, type_: SqlType) -> ColumnInfo:
         return ColumnInfo(self._stored(name), type_.name, type_)
 
-    def _stored(self, name: str) -> str:
-        """Snowflake stores a plain name in upper case, and all our names are quoted."""
-        return name.upper() if self.dialect.name == "snowflake" and re.fullmatch("[a-z_][a-z0-9_$]*", name) else name
-
     def execute(self, sql: str, limit: int | None) -> list[Row]:
         raise QueryFailed("There is no database to ask.", own_fault=False)
 
@@ -87,25 +82,24 @@ class DeclaredSession(Session):
 
 def declared_type(column: Column, contract: Contract, engine: str) -> SqlType | None:
     """The type that the column would have on the engine. None if the contract states none."""
-    resolved = resolve_type(column, contract, engine)
+    resolved, facts = resolve_type(column, contract, engine), engine_named(engine)
     if (type_ := resolved.stored) == UNSTATED:
         return None
     if resolved.physical is None:
-        # The engine's usual type. BigQuery's TIMESTAMP has a zone, and does not compare with a value that has none.
-        zoned = resolved.zoned or engine == "bigquery"
-        usual = {"struct": "json", "map": "json", "timestamptz": "timestamptz" if zoned else "timestamp"}
+        timestamp = "timestamptz" if resolved.zoned else facts.usual_timestamp
+        usual = {"struct": "json", "map": "json", "timestamptz": timestamp}
         usual |= dict.fromkeys(("hugeint", "uhugeint"), "numeric")
         type_ = SqlType("date" if resolved.any_time else usual.get(type_.name, type_.name))
     members = [
         (child.physical_name, declared_type(child, contract, engine) or SqlType("text")) for child in column.children
     ]
-    if type_.name == "array" and engine in (*_WITH_STRUCTS, "postgres"):
+    if type_.name in CONTAINERS and type_.name not in facts.containers:
+        return SqlType("json")
+    if type_.name == "array":
         return SqlType("array", item=type_.item or (members[0][1] if members else SqlType("text")))
-    if type_.name == "struct" and engine in _WITH_STRUCTS:
+    if type_.name == "struct":
         return SqlType("struct", fields=type_.fields or tuple(members))
-    if type_.name == "map" and engine in ("duckdb", "trino"):
-        return type_
-    return SqlType("json") if type_.name in ("array", "struct", "map") else type_
+    return type_
 
 
 def _implied_types(contract: Contract, table: Table) -> dict[str, SqlType]:

@@ -15,9 +15,10 @@ from studio.contract.types.column_types import resolve_types
 from studio.contract.types.value_formats import TIME_TYPES
 from studio.contract.variables import resolve_variables
 from studio.contract.wording import did_you_mean
+from studio.engines import engine_named
 from studio.errors import Cancelled, QueryFailed, StudioError
 from studio.sources import Session, TableInfo, match_name
-from studio.sources.sql.rule_queries import read_unbound, syntax_of
+from studio.sources.sql.rule_queries import read_unbound
 from studio.verification.catalog.filters import filters_by_table
 from studio.verification.catalog.parents import Target, parent_files, parent_target
 from studio.verification.catalog.scope import Parent, Scope
@@ -130,7 +131,10 @@ def _in_foreign_sql(rules: Sequence[Rule], session: Session) -> Iterator[Place]:
     """Tables whose column types are needed to translate a query."""
     for rule in rules:
         query = rule.measure
-        if isinstance(query, m.Query) and syntax_of(query.dialect) not in (None, session.dialect.sqlglot_name):
+        if isinstance(query, m.Query) and engine_named(query.dialect).sqlglot_name not in (
+            None,
+            session.dialect.sqlglot_name,
+        ):
             with suppress(StudioError):  # that rule's own error, later
                 names = {"object": rule.table, "schema": session.schema, "property": "property"}
                 for table in named_tables(read_unbound(query.sql, query.dialect, names)):

@@ -13,8 +13,9 @@ from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.measure_variables import resolve_measure
 from studio.errors import StudioError
+from studio.sources.adapters import dialect_of
 from studio.sources.sql.dialect import Key, identifier, operand
-from studio.sources.sql.rule_queries import dialect_of, read_unbound
+from studio.sources.sql.rule_queries import read_unbound
 from studio.verification.catalog.scope import Parent, Scope
 from studio.verification.sql.shapes import counted_rows
 from studio.verification.sql.user_sql import Counting, counting, whole_table_query

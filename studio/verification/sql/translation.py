@@ -9,27 +9,30 @@ from sqlglot import exp
 from sqlglot.optimizer.annotate_types import annotate_types
 from sqlglot.optimizer.qualify_columns import qualify_columns
 
+from studio.engines import engine_with_syntax
 from studio.errors import StudioError
 from studio.sources import TableInfo, match_name
 from studio.sources.sql.dialect import Dialect, identifier
 from studio.verification.sql.engine_differences import Differences
 
 _STAND_INS = {"integer": "int", "number": "decimal", "string": "text"}
-_BACKSLASH_ESCAPES = ("postgres", "redshift", "mysql", "bigquery", "databricks", "hive")  # in LIKE, by default
 _WIDE = ("bigint", "hugeint", "ubigint", "uhugeint")
 
 
 def translate(tree: exp.Expr, syntax: str, dialect: Dialect, tables: Mapping[int, TableInfo]) -> None:
     """In place. `tables` has what is known of the tree's tables, by the `id` of their nodes."""
     _use_actual_names(tree, tables)
-    _keep_like_escapes(tree, syntax, dialect)
-    if syntax == "postgres":
+    written_for = engine_with_syntax(syntax)
+    if written_for.like_escapes != dialect.engine.like_escapes:
+        _keep_like_escapes(tree, written_for.like_escapes)
+    if written_for.bare_numeric_is_exact:
         _keep_decimal_places(tree)
+    if written_for.words_in_time_formats:
         _refuse_unknown_time_formats(tree, dialect)
     _annotate(tree, syntax, tables)
     columns = {column.name: column for table in tables.values() for column in table.columns}
     names = {table.alias_or_name.casefold() for table in tree.find_all(exp.Table)}
-    Differences(syntax, dialect, columns, names).settle(tree)
+    Differences(written_for, dialect, columns, names).settle(tree)
     for division in reversed(list(tree.find_all(exp.Div))):
         if division.args.get("typed") and not sqlglot.Dialect.get_or_raise(dialect.sqlglot_name).TYPED_DIVISION:
             _keep_integer_division(division, dialect)
@@ -54,10 +57,7 @@ def _use_actual_names(tree: exp.Expr, tables: Mapping[int, TableInfo]) -> None:
             node.replace(identifier(actual))
 
 
-def _keep_like_escapes(tree: exp.Expr, syntax: str, dialect: Dialect) -> None:
-    escapes = syntax in _BACKSLASH_ESCAPES
-    if escapes == (dialect.sqlglot_name in _BACKSLASH_ESCAPES):
-        return
+def _keep_like_escapes(tree: exp.Expr, escapes: bool) -> None:
     for like in list(tree.find_all(exp.Like, exp.ILike)):
         pattern = like.expression
         if isinstance(like.parent, exp.Escape) or not pattern.is_string or "\\" not in pattern.name:
@@ -122,8 +122,7 @@ def _keep_integer_division(division: exp.Div, dialect: Dialect) -> None:
     whole = [_is_whole(side) for side in (division.left, division.right)]
     if False in whole:
         division.set("typed", False)
-    elif dialect.name == "duckdb":
-        # DuckDB's `//` truncates whole numbers and divides others exactly, just as `/` does where types decide.
+    elif dialect.engine.int_div_takes_fractions:
         division.replace(exp.IntDiv(this=division.left, expression=division.right))
     elif None in whole:
         raise StudioError(

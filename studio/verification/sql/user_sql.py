@@ -7,11 +7,13 @@ from dataclasses import replace
 from sqlglot import exp
 
 from studio.contract import measures as m
+from studio.engines import engine_named, engine_with_syntax
 from studio.errors import StudioError
 from studio.sources import Session, TableEntry, TableInfo, match_name
+from studio.sources.adapters import dialect_of
 from studio.sources.sql.guard import guard
 from studio.sources.sql.own_dialect import Phrase
-from studio.sources.sql.rule_queries import dialect_of, dialect_with, parse_statement, read_query, syntax_of
+from studio.sources.sql.rule_queries import parse_statement, read_query
 from studio.verification.catalog.scope import Scope
 from studio.verification.sql.filtered_tables import checked_uses, cte_named
 from studio.verification.sql.shapes import Aggregate, Counting, counted_rows, single_aggregate
@@ -48,14 +50,14 @@ def parse_filter(where: str, syntax: str) -> exp.Expr:
     tree = parse_statement(where, syntax)
     if not isinstance(tree, exp.Condition | Phrase):
         raise StudioError("The filter must be a condition, such as `created_at >= '2026-01-01'`.")
-    guard(tree, *filter(None, [dialect_with(syntax)]))
+    guard(tree, *filter(None, [dialect_of(engine_with_syntax(syntax).name)]))
     return exp.paren(tree, copy=False)
 
 
 def whole_table_query(query: m.Query, scope: Scope) -> exp.Expr:
     """Without the run's filter."""
     dialect, entry = scope.dialect, scope.table.entry
-    syntax = syntax_of(query.dialect) or dialect.sqlglot_name
+    syntax = engine_named(query.dialect).sqlglot_name or dialect.sqlglot_name
     names = {"object": scope.written_name or entry.name, "schema": scope.run_schema or entry.schema}
     in_text = {"object": entry.name, "schema": entry.schema}
     if field := query.field:
@@ -115,7 +117,7 @@ def _point(table: exp.Table, query: exp.Expr, scope: Scope) -> TableInfo | None:
         here = {name: each for (place, name), each in scope.others.items() if place is None}
         candidates = {**here, **scope.redirected, own_name: scope.table}
         name = match_name(table.name, candidates)
-        if dialect.name == "postgres":
+        if dialect.engine.folds_names == "lower":
             name = table.name if table.this.quoted else match_name(table.name.lower(), candidates) or name
         if isinstance(found := candidates.get(name or ""), str):
             raise StudioError(found)

@@ -129,7 +129,7 @@ def _among(value: Value, values: tuple[m.Scalar, ...], stated: ResolvedType | No
         listed = [dialect.literal(times.written(each, type_), type_) for each in read if isinstance(each, Moment)]
         return _in(dialect.comparable(value.sql, type_), listed)
     text = dialect.exact_text(exp.Lower(this=value.text)) if type_.name == "uuid" else value.exact_text
-    storable = (each for each in map(str, read) if "\0" not in each or dialect.name != "postgres")
+    storable = (each for each in map(str, read) if "\0" not in each or dialect.engine.stores_nul)
     found = _in(text, list(map(dialect.exact_literal, storable)))
     if not type_.is_json:
         return found

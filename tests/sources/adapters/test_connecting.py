@@ -9,7 +9,7 @@ import studio
 from studio.document import Document
 from studio.errors import ConnectionFailed
 from studio.sources import open_source
-from studio.sources.adapters import engine
+from studio.sources.adapters import adapter
 from tests.sources.adapters import rows
 from tests.sources.adapters.conformance import CASES, contract_of, measured
 
@@ -34,7 +34,7 @@ def test_an_address_has_no_secret_and_a_server_entry_leads_back(url):
     assert [
         problem for problem in studio.lint(contract_of().set(("servers",), [entry])) if problem.level == "error"
     ] == []
-    again = engine(entry["type"]).from_server(entry, Path())
+    again = adapter(entry["type"]).from_server(entry, Path())
     assert (again.host, again.label, again.schema) == (source.host, source.label, source.schema)
 
 
@@ -56,7 +56,7 @@ def test_a_mistyped_url_is_refused_without_being_shown(password):
 )
 def test_a_bad_server_entry(entry, cause):
     with pytest.raises(ConnectionFailed, match=cause):
-        engine(entry["type"]).from_server(entry, Path())
+        adapter(entry["type"]).from_server(entry, Path())
 
 
 @pytest.mark.parametrize(

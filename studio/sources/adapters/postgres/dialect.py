@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from studio.contract.types.type_names import SqlType
 from studio.contract.types.value_formats import TEXT_FORMATS
+from studio.engines import engine_named
 from studio.sources.adapters.postgres.grammar import parse_postgres
 from studio.sources.catalog import TableEntry
 from studio.sources.sql.dialect import Dialect, Key, operand
@@ -27,7 +28,7 @@ _LONGEST_ANSWER = 10_000
 
 
 class PostgresDialect(Dialect):
-    name = sqlglot_name = "postgres"
+    engine = engine_named("postgres")
     PATTERNS = POSTGRES
     MATCHES = "_a ~ _b"
     # Patterns need the collation too: others refuse them, or change what a word is.

@@ -1,0 +1,17 @@
+"""Facts about Trino."""
+
+from studio.engines.base import CONTAINERS, TEXTS, Engine
+
+
+class Trino(Engine):
+    name = sqlglot_name = "trino"
+    title = "Trino"
+
+    type_aliases = {"text": "varchar"}
+    stand_ins = {"jsonb": ("json",), "enum": TEXTS, "mediumint": ("integer",)}
+    containers = CONTAINERS
+    quotes_member_names = False
+    compares_text_exactly = True
+
+    soda_place_keys = ("host", "catalog", "schema")
+    soda_options = ("http_scheme", "verify", "access_token")
