@@ -83,8 +83,7 @@ def gate(
     read = _read(load_all(contracts, left_out.append))
     for contract in read:
         # A contract that cannot be read would look like a table that has none, and the gate would open.
-        if error := contract.document.error:
-            raise StudioError(f"{contract.document.path}:{error.position.line}: {error.message}")
+        contract.document.require_valid_yaml()
     tree = dependency_tree(table, read)
     options = Options(schema, None, tables or {}, False, timeout, AllowedVariables(variables), read, timezone)
     selection = tree.rules_to_verify()

@@ -88,10 +88,4 @@ class Rule:
 
     @property
     def tolerates_nothing(self) -> bool:
-        """For a count of bad rows: whether a single one breaks the threshold."""
-        operator, limit = self.threshold.operator, self.threshold.limit
-        if self.unit == "percent":
-            return operator in ("mustBe", "mustBeLessOrEqualTo") and limit == 0
-        if operator in ("mustBe", "mustBeLessThan", "mustBeLessOrEqualTo", "mustBeBetween"):
-            return self.threshold.holds(0) and not self.threshold.holds(1)
-        return False
+        return self.threshold.tolerates_nothing(self.unit)

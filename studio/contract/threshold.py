@@ -15,6 +15,10 @@ OPERATOR_SIGNS = {
     "mustBeBetween": "between",
     "mustNotBeBetween": "not between",
 }
+SQL_SIGNS = OPERATOR_SIGNS | {"mustNotBe": "!=", "mustBeGreaterOrEqualTo": ">=", "mustBeLessOrEqualTo": "<="}
+OPERATORS = {sign: operator for operator, sign in SQL_SIGNS.items()} | {"==": "mustBe", "<>": "mustNotBe"}
+_OPPOSITES = {"=": "!=", ">": "<=", ">=": "<", "between": "not between"}
+_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,19 @@ class Threshold:
             "mustBeLessThan": seen < limit,
             "mustBeLessOrEqualTo": seen <= limit,
         }[self.operator]
+
+    @property
+    def negated(self) -> "Threshold":
+        """The threshold that holds exactly where this one does not."""
+        return Threshold(OPERATORS[_OPPOSITES[SQL_SIGNS[self.operator]]], self.limit, self.upper)
+
+    def tolerates_nothing(self, unit: str) -> bool:
+        """For a count or a percentage of bad rows: whether a single one breaks it."""
+        if unit == "percent":
+            return self.operator in ("mustBe", "mustBeLessOrEqualTo") and self.limit == 0
+        if self.operator in ("mustBe", "mustBeLessThan", "mustBeLessOrEqualTo", "mustBeBetween"):
+            return self.holds(0) and not self.holds(1)
+        return False
 
     @property
     def ends(self) -> tuple[float, ...]:

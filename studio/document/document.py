@@ -72,6 +72,12 @@ class Document:
     def error(self) -> YamlError | None:
         return self.parsed.error
 
+    def require_valid_yaml(self) -> Document:
+        """Returns the document, or raises its syntax error with the file and line."""
+        if error := self.error:
+            raise StudioError(f"{self.path or 'contract'}:{error.position.line}: {error.message}")
+        return self
+
     @cached_property
     def duplicate_keys(self) -> list[DuplicateKey]:
         root, found = self.parsed.root, []

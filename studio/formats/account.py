@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from studio.contract import Contract, Rule, labels, wording
 from studio.document import Document, KeyPath
@@ -50,16 +50,6 @@ class Entry:
     @property
     def line(self) -> int:
         return self.place.document.position(self.place.path).line
-
-    def to_json(self) -> dict[str, Any]:
-        place = {"file": str(self.file) if self.file else None, "line": self.line}
-        said = {
-            "what": self.what,
-            "fate": self.fate.value,
-            "reason": self.reason or None,
-            "became": self.became or None,
-        }
-        return place | said
 
     def __str__(self) -> str:
         reason = f". {self.reason}" if self.reason else ""

@@ -38,19 +38,14 @@ def _row(negotiation: Negotiation, evidence: Evidence, line: Line) -> tuple[str,
     term, sound = line.term, line.state is not State.PROBLEM
     theirs = _side(line.asked, evidence) if sound else position(line.asked)
     if len(negotiation.proposals) > 1:
-        theirs = f"{line.consumer}: {theirs}" + " (strictest)" * (line.consumer in term.strictest)
+        theirs = f"{line.consumer}: {theirs}" + (" (strictest)" if line.consumer in term.strictest else "")
+    if (term, line.consumer) in negotiation.conflicts:
+        theirs += " (conflict)"
     tightest = evidence.tightest(line_text.shown_rule(negotiation, line)) if sound else None
-    outcome = "agreed " * (line.state is State.AGREED) + line_text.outcome(line)
-    conflict = " (conflict)" * ((term, line.consumer) in negotiation.conflicts)
+    outcome = ("agreed " if line.state is State.AGREED else "") + line_text.outcome(line)
     observed = line_text.observed(negotiation, evidence, line)
-    return (
-        negotiation.name(term),
-        _side(term.standing, evidence),
-        observed,
-        theirs + conflict,
-        position(tightest),
-        outcome,
-    )
+    ours = _side(term.standing, evidence)
+    return negotiation.name(term), ours, observed, theirs, position(tightest), outcome
 
 
 def _side(rule: Rule | None, evidence: Evidence) -> str:

@@ -14,7 +14,8 @@ from studio.formats import markup
 from studio.formats.account import Account
 from studio.formats.exports.targets import Exported, Settings
 from studio.formats.rule_sentences import promise
-from studio.verification import Outcome, Report, Result
+from studio.verification import Options, Outcome, Report, Result
+from studio.verification.run import verify_rules
 
 Cell = str | Outcome
 
@@ -45,11 +46,9 @@ def markdown_page(contract: Contract, settings: Settings) -> Exported:
         if isinstance(block, _Grid):
             rows = [[cell.label if isinstance(cell, Outcome) else cell for cell in row] for row in block.rows]
             return markup.markdown_table(block.titles, rows)
-        return (
-            f"{'#' * block.level} {markup.markdown(block.text)}"
-            if isinstance(block, _Heading)
-            else markup.markdown(block)
-        )
+        if isinstance(block, _Heading):
+            return f"{'#' * block.level} {markup.markdown(block.text)}"
+        return markup.markdown(block)
 
     return _exported(contract, "md", "\n\n".join(map(render, _page(contract, settings))) + "\n")
 
@@ -96,31 +95,28 @@ def _blocks(contract: Contract, settings: Settings) -> Iterator[Block]:
         yield from _paragraphs((text := text_of(about, key)) and f"{title}: {text}")
     if report is not None:
         yield f"Checked on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC: {report.summary}"
-    whole = [r for r in results.values() if isinstance(r.rule.measure, m.TableShape)]
+    shapes = [result for result in results.values() if isinstance(result.rule.measure, m.TableShape)]
     for table in contract.tables:
-        yield from _table(
-            table, rules[table.physical_name], results, [r for r in whole if r.table == table.physical_name]
-        )
+        shape = [result for result in shapes if result.table == table.physical_name]
+        yield from _table(table, rules[table.physical_name], results, shape)
     yield _Heading(2, "Service levels")
     yield _promises(rules[""], results, "Applies to", whole_name=True)
-    members = entries_of(mapping_of(data, "team"), "members") or entries_of(data, "team")
-    yield from _section(
-        "Team", [e for _, e in members if not e.get("dateOut")], Name="name", User="username", Role="role"
-    )
+    yield from _section("Team", contract.members, Name="name", User="username", Role="role")
     support = [entry for _, entry in entries_of(data, "support")]
     yield from _section("Support", support, Channel="channel", Tool="tool", Address="url", About="description")
     roles = [entry for _, entry in entries_of(data, "roles")]
     yield from _section(
         "Access", roles, Role="role", Access="access", Approver="firstLevelApprovers", About="description"
     )
-    places = {
-        "Server": "server",
-        "Kind": "type",
-        "Environment": "environment",
-        "Database": "database",
-        "Schema": "schema",
-    }
-    yield from _section("Where it is", contract.servers, **places)
+    yield from _section(
+        "Where it is",
+        contract.servers,
+        Server="server",
+        Kind="type",
+        Environment="environment",
+        Database="database",
+        Schema="schema",
+    )
 
 
 def _table(table: Table, rules: list[Rule], results: dict[int, Result], shape: list[Result]) -> Iterator[Block]:
@@ -132,8 +128,7 @@ def _table(table: Table, rules: list[Rule], results: dict[int, Result], shape: l
     for field, column in table.fields.items():
         wrong = seen if (seen := types.get(field)) and seen.outcome in (Outcome.FAIL, Outcome.ERROR) else None
         about = [text_of(column.settings, key) or "" for key in ("classification", "description")]
-        today: list[Cell] = [wrong.outcome, wrong.message] if wrong else ["", ""]
-        rows.append([str(field), column.physical_type or column.logical_type or "", *about, *today])
+        rows.append([str(field), column.physical_type or column.logical_type or "", *about, *_result_cells(wrong)])
     yield _Heading(3, "Columns")
     yield _Grid(["Column", "Type", "Classification", "Description", "Today", "Seen"], rows)
     yield _Heading(3, "Promises")
@@ -144,10 +139,12 @@ def _promises(rules: list[Rule], results: dict[int, Result], title: str, whole_n
     rows: list[list[Cell]] = []
     for rule in rules:
         subject = (labels.subject(rule) if rule.table else "") if whole_name else rule.column or "(the table)"
-        result = results.get(id(rule))
-        today: list[Cell] = [result.outcome, result.message] if result else ["", ""]
-        rows.append([subject, promise(rule), *today])
+        rows.append([subject, promise(rule), *_result_cells(results.get(id(rule)))])
     return _Grid([title, "Promise", "Today", "Seen"], rows)
+
+
+def _result_cells(result: Result | None) -> list[Cell]:
+    return [result.outcome, result.message] if result else ["", ""]
 
 
 def _section(title: str, entries: list[dict[str, Any]], **keys: str) -> Iterator[Block]:
@@ -162,8 +159,5 @@ def _paragraphs(text: str | None) -> list[str]:
 def _todays_report(contract: Contract, settings: Settings) -> Report | None:
     if settings.source is None:
         return None
-    from studio.verification import Options
-    from studio.verification.run import verify_rules
-
     options = Options(settings.schema, variables=settings.variables)
     return Report(tuple(verify_rules(contract, contract.rules, settings.source, options, settings.job)))

@@ -46,8 +46,10 @@ def read_note(text: Any, sql: Any, table: str, column: Callable[[str], str]) -> 
         measure = kind(**{f.name: _typed(f.name, note[f.name], column) for f in fields(kind) if f.name in note})
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
-    limits = [(key, note[key] if isinstance(note[key], list) else [note[key]]) for key in OPERATOR_SIGNS if key in note]
-    threshold = Threshold(limits[0][0], *limits[0][1]) if limits else ZERO
+    threshold = ZERO
+    if operator := next((key for key in OPERATOR_SIGNS if key in note), None):
+        ends = note[operator] if isinstance(note[operator], list) else [note[operator]]
+        threshold = Threshold(operator, *ends)
     unit = note.get("unit", "rows")
     return Rule(table, measure, threshold, unit, id=note.get("id"), description=note.get("description"))
 

@@ -60,10 +60,8 @@ def _claim(rule: Rule) -> str:
 
 
 def _limit(threshold: Threshold, unit: str) -> str:
-    ends = [end for end in (threshold.limit, threshold.upper) if end is not None]
-    noun = (
-        f" {_UNITS[unit]}{'' if ends == [1] else 's'}"
-        if unit in _UNITS
-        else {"percent": "%", "": ""}.get(unit, f" {unit}")
-    )
-    return f"{_LIMITS[threshold.operator]} {' and '.join(wording.number(end, None) for end in ends)}{noun}"
+    if unit in _UNITS:
+        noun = f" {_UNITS[unit]}{'' if threshold.ends == (1,) else 's'}"
+    else:
+        noun = {"percent": "%", "": ""}.get(unit, f" {unit}")
+    return f"{_LIMITS[threshold.operator]} {' and '.join(wording.number(end, None) for end in threshold.ends)}{noun}"

@@ -7,25 +7,20 @@ from typing import Any
 
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract.mappings import mapping_of
-from studio.document.numbers import read_number
+from studio.contract.threshold import OPERATORS
+from studio.contract.types.values import sql_number
 from studio.formats.account import NoForm
 from studio.formats.dbt import jinja
 from studio.formats.dbt.known_tests import KNOWN, Call, Relation
-from studio.formats.imports.check_rules import OPERATORS, Site, column_name, condition
-from studio.formats.imports.outline import Options
+from studio.formats.imports.check_rules import Site, column_name, condition
+from studio.formats.imports.outline import Check, Disabled, Options
 from studio.formats.rule_notes import read_note
 
 NOTE_KEY = "contract_rule"
 _MEANING = ("severity", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc")
 _HOUSEKEEPING = ("tags", "meta", "store_failures", "store_failures_as", "database", "schema", "alias")
 _FAILS_IF = re.compile(r"(!=|<>|==?|>=|<=|>|<)\s*([0-9]+(?:\.[0-9]+)?)|(not\s+)?between\s+([0-9]+)\s+and\s+([0-9]+)")
-_HOLDS_UNLESS = {"!=": "=", "<>": "=", "=": "!=", "==": "!=", ">": "<=", ">=": "<", "<": ">=", "<=": ">"}
 _BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*")
-
-
-class Disabled(NoForm):
-    def __init__(self) -> None:
-        super().__init__("It is disabled in dbt.")
 
 
 @dataclass(frozen=True)
@@ -47,12 +42,13 @@ class DataTest:
         kind, body = (written["test_name"], written) if "test_name" in written else next(iter(written.items()))
         if not isinstance(body, dict | None):
             raise NoForm("The settings of a test must be a mapping.")
-        rest = {key: value for key, value in (body or {}).items() if key not in ("test_name", "config", "arguments")}
+        body = body or {}
+        rest = {key: value for key, value in body.items() if key not in ("test_name", "config", "arguments")}
         config = {key: rest.pop(key) for key in (*_MEANING, *_HOUSEKEEPING) if key in rest}
         name, description = (None if rest.get(key) is None else str(rest[key]) for key in ("name", "description"))
         arguments = {key: value for key, value in rest.items() if key not in ("name", "description")}
-        arguments |= mapping_of(body or {}, "arguments")
-        return cls(str(kind), arguments, config | mapping_of(body or {}, "config"), name, description)
+        arguments |= mapping_of(body, "arguments")
+        return cls(str(kind), arguments, config | mapping_of(body, "config"), name, description)
 
     @property
     def written(self) -> Any:
@@ -80,20 +76,21 @@ class Context:
     defaults: dict[str, Any]
 
 
-def rules_of_test(test: DataTest, site: Site, context: Context) -> tuple[list[Rule], str | None]:
-    """The rules, and how dbt treats nulls differently, if it does. Raises NoForm."""
+def rules_of_test(check: Check, site: Site, context: Context) -> list[Rule]:
+    """Also sets the check's `null_difference`. Raises NoForm or Disabled."""
+    test = DataTest.read(check.written)
     stated = context.defaults | test.config
     config = jinja.render({key: stated[key] for key in _MEANING if key in stated}, context.functions)
     if str(config.get("enabled")).lower() == "false":
         raise Disabled
     if noted := read_note(test.note, test.meaning, site.table.name, site.table.column):
-        return [replace(noted, severity="warning" if _only_warns(config) else None)], None
+        return [replace(noted, severity="warning" if _only_warns(config) else None)]
     if (translate := KNOWN.get(test.kind.removeprefix("dbt."))) is None:
         raise NoForm(f"`{test.kind}` is not a test that Contract Studio knows, so only dbt can run it.")
     levels = failure_levels(config)
     if "limit" in config and any(threshold != ZERO for threshold, _ in levels):
         raise NoForm("ODCS has no form for its `limit`.")
-    rules, null_difference = [], None
+    rules = []
     for threshold, severity in levels:
         arguments = Options({key: _argument(key, value, context) for key, value in test.arguments.items()})
         call = Call(site.filtered(_text(config.get("where"))), arguments, threshold, context.relation)
@@ -104,8 +101,8 @@ def rules_of_test(test: DataTest, site: Site, context: Context) -> tuple[list[Ru
             raise NoForm("ODCS has no form for its `fail_calc`.")
         described = _description(test, context)
         rules += [replace(rule, severity=severity, id=test.name, description=described) for rule in found]
-        null_difference = call.null_difference
-    return rules, null_difference
+        check.null_difference = call.null_difference
+    return rules
 
 
 def failure_levels(config: dict[str, Any]) -> list[tuple[Threshold, str | None]]:
@@ -114,13 +111,10 @@ def failure_levels(config: dict[str, Any]) -> list[tuple[Threshold, str | None]]
     if _only_warns(config):
         return [(warn, "warning")]
     error = _threshold(config, "error_if")
-    warns_sooner = warn != error and any(error.holds(n) and not warn.holds(n) for n in _telling_counts(warn, error))
+    # Two thresholds can only begin to differ at the end of one of them.
+    counts = (int(end) + step for end in (*warn.ends, *error.ends) for step in (-1, 0, 1))
+    warns_sooner = any(count >= 0 and error.holds(count) and not warn.holds(count) for count in counts)
     return [(error, None), *([(warn, "warning")] if warns_sooner else [])]
-
-
-def _telling_counts(*thresholds: Threshold) -> list[int]:
-    ends = [int(end) for each in thresholds for end in (each.limit, each.upper) if end is not None]
-    return [count for end in ends for count in (end - 1, end, end + 1) if count >= 0]
 
 
 def _only_warns(config: dict[str, Any]) -> bool:
@@ -137,7 +131,7 @@ def _threshold(config: dict[str, Any], key: str) -> Threshold:
     sign, number, negated, low, high = found.groups()
     if not sign:
         return Threshold("mustBeBetween" if negated else "mustNotBeBetween", int(low), int(high))
-    threshold = Threshold(OPERATORS[_HOLDS_UNLESS[sign]], read_number(number) if "." in number else int(number))
+    threshold = Threshold(OPERATORS[sign], sql_number(number)).negated
     return ZERO if sign in (">", ">=") and threshold.holds(0) and not threshold.holds(1) else threshold
 
 

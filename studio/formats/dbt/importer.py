@@ -1,7 +1,6 @@
 """dbt's YAML, one file or a whole project, as outlines of contracts."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,15 +11,15 @@ from studio.contract import measures as m
 from studio.contract.mappings import is_number, mapping_of
 from studio.document import Document
 from studio.errors import StudioError
-from studio.formats.account import Fate, NoForm, Place
+from studio.formats.account import NoForm, Place
 from studio.formats.dbt import jinja
-from studio.formats.dbt.data_tests import Context, DataTest, Disabled, failure_levels, rules_of_test
+from studio.formats.dbt.data_tests import Context, failure_levels, rules_of_test
 from studio.formats.dbt.known_tests import PERIODS
-from studio.formats.dbt.nodes import Graph, Node
+from studio.formats.dbt.nodes import FRESHNESS_KEYS, Graph, Node, own_config
 from studio.formats.dbt.project import Project
 from studio.formats.dbt.struct_columns import nest
 from studio.formats.imports.check_rules import Site, column_name, condition, tidy
-from studio.formats.imports.outline import Check, Found, Options, Outline, listed
+from studio.formats.imports.outline import Check, Disabled, Found, Options, Outline, listed
 
 RECORD_KEY = "contract_export"
 TEST_KEYS = ("data_tests", "tests")
@@ -36,7 +35,6 @@ _REFERENCE = re.compile(r"\b(?:ref|source)\s*\([^()]*\)")
 def read_file(document: Document, dialect: str | None) -> Found:
     graph = Graph(Project.around(document.path), Found(), dialect)
     graph.add(document)
-    graph.found.note_repeated_keys(document)
     _read_nodes(graph, document.path.name.split(".")[0] if document.path else "models")
     return graph.found
 
@@ -47,12 +45,9 @@ def read_folder(folder: Path, dialect: str | None) -> Found:
     whole = project.root is not None and project.root.resolve() == folder.resolve()
     graph = Graph(project, Found(), dialect)
     for file in project.properties_files if whole else _yaml_below(folder):
-        document = Document.load(file)
-        if error := document.error:
-            raise StudioError(f"{file}:{error.position.line}: {error.message}")
+        document = Document.load(file).require_valid_yaml()
         if isinstance(document.data, dict) and file.name != "dbt_project.yml":
             graph.add(document)
-            graph.found.note_repeated_keys(document)
     if not graph.nodes:
         raise StudioError(f"{folder} holds no dbt YAML that describes a model or a source.")
     _read_nodes(graph, (project.name if whole else None) or folder.resolve().name)
@@ -91,23 +86,20 @@ def read_node(graph: Graph, node: Node, outline: Outline) -> None:
     table = outline.table(node.physical, node.place)
     meta = mapping_of(node.config, "meta")
     outline.owners += _owners(graph, meta.get("owner") or graph.groups.get(str(node.config.get("group"))), node.place)
-    kind = _KINDS.get(str(node.config.get("materialized")))
-    table.settings |= {
-        **({"physicalType": kind} if kind else {}),
-        **_described(graph, node.data, node.place, node.config),
-    }
+    if kind := _KINDS.get(str(node.config.get("materialized"))):
+        table.settings["physicalType"] = kind
+    table.settings |= _described(graph, node.data, node.place, node.config)
     site = Site(table, dialect=graph.dialect)
     holders, dotted, earlier = [], [], len(outline.checks)
     for place, column in node.columns:
         name = column_name(graph.text(column["name"], place, "name") or column["name"])
         stated = graph.text(column.get("data_type"), place.at("data_type"), f"{table.name}.{name}: data_type")
-        config = {key: column[key] for key in ("meta", "tags") if key in column} | mapping_of(column, "config")
+        config = own_config(column, "meta", "tags")
         table.columns[name] = {"physicalType": stated, **_described(graph, column, place, config)}
         holders.append((replace(site, column=name), place, column))
         if re.fullmatch(r"\w+(\.\w+)+", str(column["name"])) and not (column.get("quote") or config.get("quote")):
             dotted.append(name)
-    steps = list(graph.project.steps(node.place.document.path))
-    defaults = graph.project.inherited("tests", steps) | graph.project.inherited("data_tests", steps)
+    defaults = graph.project.test_config(*graph.project.steps(node.place.document.path))
     context = Context(graph.functions(node), partial(graph.relation, node=node), defaults)
     for where, place, holder in (*holders, *((site, *each) for each in node.holders)):
         for key in holder.keys() - {*TEST_KEYS, "constraints", "columns"}:
@@ -115,36 +107,18 @@ def read_node(graph: Graph, node: Node, outline: Outline) -> None:
                 graph.found.leave_out(place.at(key), f"{table.name}: {key}", "dbt has no such key. Check its spelling.")
         for at, written in listed(holder, "constraints", place):
             title = f"{written.get('type') if isinstance(written, dict) else written} constraint"
-            check = Check(at, title, table.name, where.column, {"constraint": written})
-            _attempt(outline, check, partial(_constraint, written, where, context))
+            with outline.adding(Check(at, title, table.name, where.column, {"constraint": written})) as check:
+                check.rules = _constraint(written, where, context)
         for at, written in (item for key in TEST_KEYS for item in listed(holder, key, place)):
-            check = Check(at, _test_name(written), table.name, where.column, written)
-            _attempt(outline, check, partial(_data_test, check, where, context))
+            with outline.adding(Check(at, _test_name(written), table.name, where.column, written)) as check:
+                check.rules = rules_of_test(check, where, context)
     if dotted:
         nest(table, dotted, outline.checks[earlier:], graph.dialect)
-    if node.source and (freshness := mapping_of(node.config, "freshness")):
-        holder_place = node.place if _freshness_path(node.data) else node.source[0]
-        at = holder_place.at(*_freshness_path(node.data) or _freshness_path(node.source[1]))
-        written = {
-            key: node.config[key] for key in ("freshness", "loaded_at_field", "loaded_at_query") if key in node.config
-        }
-        check = Check(at, "freshness", table.name, None, written)
-        _attempt(outline, check, partial(_freshness, freshness, node.config, site, context))
-
-
-def _attempt(outline: Outline, check: Check, translate: Callable[[], list[Rule]]) -> None:
-    outline.checks.append(check)
-    try:
-        check.rules = translate()
-    except Disabled as reason:
-        check.fate, check.reason = Fate.LEFT_OUT, str(reason)
-    except NoForm as reason:
-        check.keep_as_custom(reason)
-
-
-def _data_test(check: Check, site: Site, context: Context) -> list[Rule]:
-    rules, check.null_difference = rules_of_test(DataTest.read(check.written), site, context)
-    return rules
+    if node.source and mapping_of(node.config, "freshness"):
+        at = _freshness_place(node.place, node.data) or _freshness_place(*node.source) or node.source[0]
+        written = {key: node.config[key] for key in FRESHNESS_KEYS if key in node.config}
+        with outline.adding(Check(at, "freshness", table.name, None, written)) as check:
+            check.rules = _freshness(node.config, site, context)
 
 
 def _test_name(written: Any) -> str:
@@ -175,7 +149,6 @@ def _constraint(written: Any, site: Site, context: Context) -> list[Rule]:
     options = Options(
         jinja.render({k: v for k, v in written.items() if k not in ("to", "expression")}, context.functions)
     )
-    options.drop("name", "warn_unenforced", "warn_unsupported")
     kind, expression = options.need("type"), str(written.get("expression") or "")
     if kind == "check" and expression:
         return site.rows([condition(f"NOT ({tidy(str(jinja.render(expression, context.functions)))})")])
@@ -194,19 +167,19 @@ def _constraint(written: Any, site: Site, context: Context) -> list[Rule]:
         raise NoForm("ODCS has no form for its `expression`.")
     nulls = [Rule(site.table.name, m.Nulls(m.Field(name))) for name in key]
     unique = Rule(site.table.name, m.Duplicates(tuple(map(m.Field, key))))
-    return {"not_null": nulls, "unique": [unique]}.get(kind) or [replace(unique, spelling=Spelling.PRIMARY_KEY), *nulls]
+    if kind == "primary_key":
+        return [replace(unique, spelling=Spelling.PRIMARY_KEY), *nulls]
+    return nulls if kind == "not_null" else [unique]
 
 
-def _freshness_path(holder: dict[str, Any]) -> tuple[str, ...]:
-    return (
-        ("config", "freshness")
-        if "freshness" in mapping_of(holder, "config")
-        else ("freshness",) * ("freshness" in holder)
-    )
+def _freshness_place(place: Place, holder: dict[str, Any]) -> Place | None:
+    if "freshness" in mapping_of(holder, "config"):
+        return place.at("config", "freshness")
+    return place.at("freshness") if "freshness" in holder else None
 
 
-def _freshness(freshness: dict[str, Any], config: dict[str, Any], site: Site, context: Context) -> list[Rule]:
-    options = Options(jinja.render(freshness, context.functions))
+def _freshness(config: dict[str, Any], site: Site, context: Context) -> list[Rule]:
+    options = Options(jinja.render(config["freshness"], context.functions))
     written = str(jinja.render(config.get("loaded_at_field") or "", context.functions)).strip()
     if not written or config.get("loaded_at_query"):
         raise NoForm("It names no column: dbt asks the warehouse, or runs a query of its own.")
@@ -229,21 +202,17 @@ def _freshness(freshness: dict[str, Any], config: dict[str, Any], site: Site, co
 def _singular_test(graph: Graph, file: Document) -> None:
     """A query whose rows are failures. It goes under the first table that it reads."""
     place, name = Place(file.with_text("")), file.path.stem if file.path else "test"
-    calls: jinja.Functions = {"ref": lambda *names, **_version: names[-1:], "source": lambda *names: names}
     try:
-        references = [jinja.evaluate(call, calls) for call in _REFERENCE.findall(file.text)]
+        references = [jinja.reference(call) for call in _REFERENCE.findall(file.text)]
     except NoForm:
         references = []
     if (node := next((graph.nodes[each] for each in references if each in graph.nodes), None)) is None:
-        reason = "It reads no table that the project's YAML describes."
-        graph.found.leave_out(place, name, reason)
+        graph.found.leave_out(place, name, "It reads no table that the project's YAML describes.")
         return
     outline = _outline(graph, node)
     site = Site(outline.tables[node.physical], dialect=graph.dialect)
-
-    def translate() -> list[Rule]:
-        steps = [*graph.project.steps(file.path), name]
-        config = graph.project.inherited("tests", steps) | graph.project.inherited("data_tests", steps)
+    with outline.adding(Check(place, name, node.physical, None, {"singular_test": file.text})) as check:
+        config = graph.project.test_config(*graph.project.steps(file.path), name)
         config = jinja.render(config | jinja.config_in(file.text), graph.functions())
         if config.get("enabled") is False:
             raise Disabled
@@ -251,6 +220,5 @@ def _singular_test(graph: Graph, file: Document) -> None:
             raise NoForm("ODCS has no form for its `fail_calc`.")
         sql = jinja.render(file.text.lstrip("\ufeff"), {**graph.functions(node), "config": lambda *_, **__: ""})
         query = f"SELECT COUNT(*) FROM ({tidy(str(sql).replace(chr(13), ''))}) AS failures"
-        return [replace(site.query(query, limit), severity=level, id=name) for limit, level in failure_levels(config)]
-
-    _attempt(outline, Check(place, name, node.physical, None, {"singular_test": file.text}), translate)
+        for limit, severity in failure_levels(config):
+            check.rules.append(replace(site.query(query, limit), severity=severity, id=name))

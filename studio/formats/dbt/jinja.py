@@ -61,6 +61,14 @@ def evaluate(expression: str, functions: Functions) -> Any:
         raise _unresolved(f"{{{{ {expression.strip()} }}}}") from None
 
 
+def reference(call: str) -> tuple[str, ...]:
+    """Parses `ref(…)` to the model's name, and `source(…)` to the names of the source and its table."""
+    names = evaluate(call, {"ref": lambda *names, **_version: names[-1:], "source": lambda *names: names})
+    if not isinstance(names, tuple) or len(names) != (1 if call.startswith("ref") else 2):
+        raise _unresolved(f"{{{{ {call} }}}}")
+    return tuple(map(str, names))
+
+
 def config_in(sql: str) -> dict[str, Any]:
     """The arguments of `config()` in a SQL file. One that is not a literal stays as Jinja."""
     found = re.search(r"\{\{-?\s*(config\s*\(.*?\))\s*-?\}\}", re.sub(r"(?s)\{#.*?#\}", "", sql), re.DOTALL)

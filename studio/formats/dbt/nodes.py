@@ -7,14 +7,14 @@ from typing import Any
 
 from studio.contract.mappings import entries_of, mapping_of
 from studio.document import Document
-from studio.formats.account import Entry, Fate, NoForm, Place
+from studio.formats.account import NoForm, Place
 from studio.formats.dbt import jinja
 from studio.formats.dbt.known_tests import Relation
 from studio.formats.dbt.project import Project
 from studio.formats.imports.check_rules import column_name
 from studio.formats.imports.outline import Found, listed
 
-_SOURCE_SETTINGS = ("freshness", "loaded_at_field", "loaded_at_query", "meta", "tags")
+FRESHNESS_KEYS = ("freshness", "loaded_at_field", "loaded_at_query")
 _RELATION = re.compile(r'(?:(?:\w+|"[^"]+")\.)??(?:(\w+|"[^"]+"|`[^`]+`)\.)?(\w+|"(?:[^"]|"")+"|`[^`]+`)')
 
 
@@ -53,6 +53,7 @@ class Graph:
             name = test.get("name") if isinstance(test, dict) else test
             reason = "A unit test checks a model's SQL on made-up rows, not the table."
             self.found.leave_out(place, f"unit test {name}", reason)
+        self.found.note_repeated_keys(document)
 
     def functions(self, node: Node | None = None) -> jinja.Functions:
         return {
@@ -65,11 +66,11 @@ class Graph:
     def text(self, value: Any, place: Place, what: str) -> str | None:
         """A setting with its Jinja resolved. One that cannot be is reported, and left out."""
         try:
-            resolved = jinja.render(
-                jinja.render(value, self.functions()) if _is_doc(value) else value, self.functions()
-            )
+            if _is_doc(value):  # a docs block may hold Jinja of its own
+                value = jinja.render(value, self.functions())
+            resolved = jinja.render(value, self.functions())
         except NoForm as problem:
-            self.found.notes.append(Entry(place, what, Fate.NOTE, f"{problem} It is left out."))
+            self.found.note(place, what, f"{problem} It is left out.")
             return None
         return None if resolved is None or isinstance(resolved, dict | list) else str(resolved).strip() or None
 
@@ -78,12 +79,7 @@ class Graph:
         text = str(written).strip().replace("{{ target.schema }}.", "")
         call = text.removeprefix("{{").removesuffix("}}").strip()
         if re.match(r"(ref|source)\s*\(", call):
-            finders: jinja.Functions = {
-                "ref": lambda *names, **_version: self._lookup(node, names[-1]),
-                "source": lambda source, table: self._lookup(node, source, table),
-            }
-            found: Relation = jinja.evaluate(call, finders)
-            return found
+            return self._lookup(node, *jinja.reference(call))
         if (plain := _RELATION.fullmatch(str(jinja.render(text, self.functions())))) is None:
             raise NoForm(f"`{written}` is not one table.")
         schema = plain[1] and column_name(plain[1])
@@ -110,7 +106,7 @@ class Graph:
 
     def _model(self, section: str, place: Place, data: dict[str, Any]) -> Node:
         name = self.text(data["name"], place, "name") or str(data["name"])
-        own = {key: data[key] for key in ("meta", "tags", "group") if key in data} | mapping_of(data, "config")
+        own = own_config(data, "meta", "tags", "group")
         columns, holders, file, default = self.found.mappings(data, "columns", place), [(place, data)], name, name
         if versions := entries_of(data, "versions"):
             numbers = [version.get("v") for _, version in versions]
@@ -137,12 +133,17 @@ class Graph:
             own = self.text(table["name"], at, "name") or str(table["name"])
             config = self.project.inherited("sources", [*self.project.steps(place.document.path), name, own])
             for holder in (source, table):
-                stated = {key: holder[key] for key in _SOURCE_SETTINGS if key in holder} | mapping_of(holder, "config")
+                stated = own_config(holder, *FRESHNESS_KEYS, "meta", "tags")
                 merged = {k: config[k] | v for k, v in stated.items() if isinstance(v, dict) and mapping_of(config, k)}
                 config |= stated | merged
             physical = self.text(table.get("identifier"), at.at("identifier"), f"{own}: identifier") or own
             columns = self.found.mappings(table, "columns", at)
             yield Node(at, table, config, (name, own), physical, schema, columns, [(at, table)], (place, source))
+
+
+def own_config(entry: dict[str, Any], *older_keys: str) -> dict[str, Any]:
+    """An entry's `config`, with the settings that older versions of dbt have beside it."""
+    return {key: entry[key] for key in older_keys if key in entry} | mapping_of(entry, "config")
 
 
 def _version_columns(
@@ -161,5 +162,4 @@ def _version_columns(
 
 
 def _is_doc(value: Any) -> bool:
-    """A docs block may hold Jinja of its own."""
     return isinstance(value, str) and re.fullmatch(r"\s*\{\{\s*doc\([^{}]*\)\s*\}\}\s*", value) is not None

@@ -1,7 +1,7 @@
 """What a dbt project says beyond one properties file: settings by folder, variables, docs blocks and other files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import Any
 from studio.contract.mappings import entries_of, mapping_of
 from studio.document import Document
 from studio.document.files import read_text
-from studio.errors import StudioError
 from studio.formats.dbt.jinja import config_in
 
 _FOLDERS = {"models": "model-paths", "seeds": "seed-paths", "snapshots": "snapshot-paths", "tests": "test-paths"}
@@ -33,9 +32,7 @@ class Project:
         if root is None:
             return cls()
         root = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
-        document = Document.load(root / "dbt_project.yml")
-        if error := document.error:
-            raise StudioError(f"{document.path}:{error.position.line}: {error.message}")
+        document = Document.load(root / "dbt_project.yml").require_valid_yaml()
         return cls(root, document.data if isinstance(document.data, dict) else {})
 
     @property
@@ -83,7 +80,7 @@ class Project:
         under = next((folder for folder in folders if file and file.absolute().is_relative_to(folder)), None)
         return file.absolute().relative_to(under).parent.parts if file and under else ()
 
-    def inherited(self, section: str, steps: list[str]) -> dict[str, Any]:
+    def inherited(self, section: str, steps: Sequence[str]) -> dict[str, Any]:
         level, settings = mapping_of(self.settings, section), dict[str, Any]()
         for step in (self.name, *steps, None):
             settings |= {
@@ -91,6 +88,9 @@ class Project:
             }
             level = mapping_of(level, step or "")
         return settings
+
+    def test_config(self, *steps: str) -> dict[str, Any]:
+        return self.inherited("tests", steps) | self.inherited("data_tests", steps)
 
     def var(self, name: str, default: Any = _NO_DEFAULT) -> Any:
         variables = mapping_of(self.settings, "vars")

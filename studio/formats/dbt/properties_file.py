@@ -65,14 +65,13 @@ class PropertiesFile:
     def with_tables(self, tables: list[Wanted], source: dict[str, Any] | None, header: str, account: Account) -> str:
         self._refuse_second_entries(tables, source)
         if (document := self.document) is None:
-            entries = [Merge(table, {}, {}).entry() for table in tables]
+            entries = [Merge(table).entry() for table in tables]
             data = {"sources": [{**source, "tables": entries}]} if source else {"models": entries}
             return header + Document.from_data({"version": 2, **data}).text
         path: KeyPath = ("models",)
         if source:
-            named = (
-                index for index, each in entries_of(document.data, "sources") if each.get("name") == source["name"]
-            )
+            sources = entries_of(document.data, "sources")
+            named = (index for index, each in sources if each.get("name") == source["name"])
             if (index := next(named, None)) is None:
                 document, index = document.append(("sources",), source), len(document.get(("sources",)) or [])
             path = ("sources", index, "tables")
@@ -80,7 +79,7 @@ class PropertiesFile:
         for table in tables:
             node = self.graph.nodes.get((source["name"], table.entry["name"]) if source else (table.entry["name"],))
             if node is None:
-                document = document.append(path, Merge(table, {}, {}).entry())
+                document = document.append(path, Merge(table).entry())
                 continue
             outline = Outline("", "dbt")
             read_node(self.graph, node, outline)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from sqlglot import exp
 
-from studio.contract import ZERO, Rule, Threshold
+from studio.contract import ZERO, Rule
 from studio.contract import measures as m
 from studio.formats.dbt import jinja
 from studio.formats.dbt.data_tests import NOTE_KEY, DataTest
@@ -42,11 +42,9 @@ def data_test(rule: Rule, scope: Scope, relations: Relations, listed: Callable[[
     test = built_in(rule.measure, _limits(rule), scope, relations) if built_in else None
     if test:
         return WantedTest(rule, column, _finished(test, rule, rule.description))
-    test = _from_sql(rule, scope, relations)
-    test = _finished(test, rule, sql.title(rule))
-    return WantedTest(
-        rule, None, replace(test, config=test.config | {"meta": {NOTE_KEY: write_note(rule, test.meaning)}})
-    )
+    test = _finished(_from_sql(rule, scope, relations), rule, sql.title(rule))
+    config = test.config | {"meta": {NOTE_KEY: write_note(rule, test.meaning)}}
+    return WantedTest(rule, None, replace(test, config=config))
 
 
 def _unique(key: m.Duplicates, limits: dict[str, Any], scope: Scope, _: Relations) -> DataTest | None:
@@ -131,7 +129,7 @@ def _other_schema(schema: str, scope: Scope) -> str | None:
 
 def _limits(rule: Rule, prefix: str = "") -> dict[str, Any]:
     nothing = counted_in(rule) == "rows" and rule.tolerates_nothing
-    threshold: Threshold = ZERO if nothing else rule.threshold
+    threshold = ZERO if nothing else rule.threshold
     if threshold == ZERO and not prefix:
         return {}
     # Left at its default, `warn_if` would warn of what the rule tolerates.

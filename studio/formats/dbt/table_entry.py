@@ -45,8 +45,8 @@ class Merge:
     """One table's entry as it is, and as it should be. `meanings` has the rules of each test that is there."""
 
     wanted: Wanted
-    old: dict[str, Any]
-    meanings: dict[KeyPath, list[Rule]]
+    old: dict[str, Any] = field(default_factory=dict)
+    meanings: dict[KeyPath, list[Rule]] = field(default_factory=dict)
     inherited: dict[str, Any] = field(default_factory=dict)  # its settings, with those of its source
     wrote: list[str] = field(default_factory=list)
     # The place, name and fate of all that the file had and the contract does not have in that form.
@@ -81,10 +81,10 @@ class Merge:
             entry["columns"] = columns
         if "freshness" in wanted.config:
             self._note_freshness()
-        elif self._mark(None, "freshness") in self.ours:
+            self.wrote.append(_mark(None, "freshness"))
+        elif _mark(None, "freshness") in self.ours:
             self.notes.append(((), "freshness", _REMOVED))
             entry = _without(entry, _FRESHNESS) | {"config": _without(mapping_of(entry, "config"), _FRESHNESS)}
-        self.wrote += [self._mark(None, "freshness")] if "freshness" in wanted.config else []
         record = {"format": FORMAT, "wrote": " ".join(sorted(set(self.wrote)))}
         meta = {**({"owner": wanted.owner} if wanted.owner else {}), RECORD_KEY: record}
         return _configured(entry, wanted.config | {"meta": meta})
@@ -95,9 +95,8 @@ class Merge:
             return
         before, after = _freshness_words(self.inherited), _freshness_words(new)
         if not set(before) <= set(after):
-            self.notes.append(
-                ((), f"freshness ({', '.join(before)})", f"Replaced by the contract's: {', '.join(after)}.")
-            )
+            reason = f"Replaced by the contract's: {', '.join(after)}."
+            self.notes.append(((), f"freshness ({', '.join(before)})", reason))
 
     def _columns(self) -> list[Any]:
         by_name = {column["name"].casefold(): name for name, column in self.wanted.columns.items()}
@@ -112,7 +111,7 @@ class Merge:
             else:
                 column = dict(old)
                 self._checks(column, label, label, ("columns", index))
-                if self._mark(label, "column") not in self.ours or column.keys() & {"constraints", *TEST_KEYS}:
+                if _mark(label, "column") not in self.ours or column.keys() & {"constraints", *TEST_KEYS}:
                     merged.append(column)
                     self.notes.append((("columns", index), f"column {label}", _STAYS))
         return merged + [self._column(name, {}, ()) for name in by_name.values()]
@@ -130,7 +129,7 @@ class Merge:
             wanted.pop("quote", None)
         column = _configured(_updated(old, wanted), self.wanted.columns[name].get("config", {}))
         self._checks(column, name, label, path)
-        self.wrote.append(self._mark(label, "column"))
+        self.wrote.append(_mark(label, "column"))
         return column
 
     def _checks(self, holder: dict[str, Any], column: str | None, label: str, path: KeyPath) -> None:
@@ -148,7 +147,7 @@ class Merge:
     def _constraints(self, old: list[Any], column: str | None, label: str, path: KeyPath) -> list[Any]:
         def mark(constraint: Any) -> str:
             stated = constraint if isinstance(constraint, dict) else {}
-            return self._mark(label, [stated.get("type"), stated.get("columns"), stated.get("expression")])
+            return _mark(label, [stated.get("type"), stated.get("columns"), stated.get("expression")])
 
         wanted = {mark(constraint): constraint for constraint in self.constraints.get(column, [])}
         has_key = any(each["type"] == "primary_key" for _, each in self.wanted.constraints)
@@ -166,7 +165,7 @@ class Merge:
     def _tests(self, old: list[Any], column: str | None, label: str, path: KeyPath) -> list[Any]:
         def mark(test: DataTest) -> str:
             severity = str(test.config.get("severity", "error")).lower()
-            return self._mark(label, [test.meaning, severity, test.config.get("enabled", True), test.name])
+            return _mark(label, [test.meaning, severity, test.config.get("enabled", True), test.name])
 
         wanted = {mark(each.test): each for each in self.tests.get(column, [])}
         there = {mark(_read(written)) for written in old}
@@ -214,8 +213,9 @@ class Merge:
         meaning = f" ({'; '.join(map(rule_label, rules))})" if rules else ""
         self.notes.append((path, _named(label, old.name or old.kind) + meaning, reason))
 
-    def _mark(self, column: str | None, what: Any) -> str:
-        return digest([(column or "").casefold(), what])[:6]
+
+def _mark(column: str | None, what: Any) -> str:
+    return digest([(column or "").casefold(), what])[:6]
 
 
 def _named(column: str, check: str) -> str:
@@ -247,9 +247,9 @@ def _alike(stated: str, guessed: str | None) -> bool:
 
 def _updated(old: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
     """A name stays as it is spelled, and a description that comes from a docs block stays there."""
-    kept = {
-        key: old[key] for key in ("name", "description") if key in old and (key == "name" or "doc(" in str(old[key]))
-    }
+    kept = {"name": old["name"]} if "name" in old else {}
+    if "doc(" in str(old.get("description")):
+        kept["description"] = old["description"]
     return old | wanted | kept
 
 

@@ -1,6 +1,7 @@
 """A whole export: choose the tables, run the format, and decide which files it makes."""
 
 from dataclasses import replace
+from difflib import unified_diff
 from importlib import import_module
 from pathlib import Path
 
@@ -16,14 +17,12 @@ from studio.formats.exports.targets import TARGETS, Exported, Settings
 def export_contract(contract: Contract, to: str, settings: Settings) -> Exported:
     if to not in TARGETS:
         raise StudioError(f"`{to}` is not a format. Use one of: {', '.join(TARGETS)}.")
-    document = contract.document
+    document, target = contract.document.require_valid_yaml(), TARGETS[to]
     name = document.path or "contract"
-    if error := document.error:
-        raise StudioError(f"{name}:{error.position.line}: {error.message}")
     if (kind := recognise(document.data)) is not FileKind.CONTRACT:
         advice = "" if kind in (FileKind.UNKNOWN, FileKind.SODA_DATA_SOURCE) else " Run `studio import` on it first."
         raise StudioError(f"{name}:{document.position(()).line}: This is {kind}.{advice}")
-    if to not in ("markdown", "html"):
+    if not target.is_page:
         contract = resolved_contract(contract, settings.variables)
     if settings.table is not None:
         if (table := contract.table(settings.table)) is None:
@@ -31,9 +30,9 @@ def export_contract(contract: Contract, to: str, settings: Settings) -> Exported
             raise StudioError(f"{name} has no table `{settings.table}`.{hint}")
         rules = tuple(rule for rule in contract.rules if rule.table in ("", table.physical_name))
         contract = replace(contract, tables=(table,), rules=rules)
-    if not contract.tables and to not in ("markdown", "html"):
+    if not contract.tables and not target.is_page:
         raise StudioError(f"{name} has no tables under `schema`, so there is nothing to export.")
-    module, _, function = TARGETS[to].function.rpartition(".")
+    module, _, function = target.function.rpartition(".")
     exported: Exported = getattr(import_module(f"studio.formats.{module}"), function)(contract, settings)
     return exported
 
@@ -57,7 +56,5 @@ def is_folder(path: Path) -> bool:
 
 def drift(path: Path, text: str) -> list[str]:
     """A unified diff from the file to the text. Line endings and a byte-order mark are no drift."""
-    from difflib import unified_diff
-
     old, new = (each.lstrip("\ufeff").splitlines() for each in (read_text(path) if path.exists() else "", text))
     return [] if old == new else list(unified_diff(old, new, str(path), f"{path} (from the contract)", lineterm=""))

@@ -18,7 +18,8 @@ class Target(NamedTuple):
     title: str
     about: str
     function: str  # below studio.formats; from a contract and its Settings to an Exported
-    counts: str = "rule"
+    counts: str = "rule"  # the noun of its summary line
+    is_page: bool = False  # a page shows variables unresolved, and needs no table
 
 
 TARGETS = {
@@ -28,8 +29,8 @@ TARGETS = {
     "grants": Target("Grants", "SQL that lets the contract's roles read its tables", "grants.grants", "role"),
     "pydantic": Target("Pydantic", "A Python model for a record", "records.pydantic_models.models"),
     "jsonschema": Target("JSON Schema", "A schema for a record", "records.json_schema.schema"),
-    "markdown": Target("Markdown", "A page for consumers", "pages.markdown_page"),
-    "html": Target("HTML", "A page for consumers", "pages.html_page"),
+    "markdown": Target("Markdown", "A page for consumers", "pages.markdown_page", is_page=True),
+    "html": Target("HTML", "A page for consumers", "pages.html_page", is_page=True),
 }
 
 

@@ -14,7 +14,7 @@ from studio.contract.read.reader import read_tables
 from studio.contract.types.type_names import parse_type
 from studio.contract.write.add_drop import write_rules
 from studio.contract.write.placement import placements, plain_name
-from studio.document import Document, KeyPath
+from studio.document import Document
 from studio.errors import EditRefused
 from studio.formats.account import Fate
 from studio.formats.imports.outline import FoundTable, Outline
@@ -25,11 +25,10 @@ from studio.linter.run import lint_contract
 _ONE_WORD = r"[^\W\d][\w-]*"
 
 
-def build(outline: Outline, server: dict[str, Any] | None, path: Path) -> Document:
+def build(outline: Outline, path: Path) -> Document:
     """A check that cannot be written, or that lint rejects, is kept as custom instead."""
-    dialect = server["type"] if server else None
     while True:
-        data = _outline_data(outline, server, dialect)
+        data = _outline_data(outline)
         _write_checks(outline, data)
         document = Document.from_data(data, path)
         if not _set_aside_faulty(outline, read_contract(document)):
@@ -37,14 +36,15 @@ def build(outline: Outline, server: dict[str, Any] | None, path: Path) -> Docume
             return document
 
 
-def _outline_data(outline: Outline, server: dict[str, Any] | None, dialect: str | None) -> dict[str, Any]:
+def _outline_data(outline: Outline) -> dict[str, Any]:
+    server = outline.server
+    dialect = server["type"] if server else None
     names = identifiers(outline.tables, _ONE_WORD)
     tables = {name: _table_data(table, names[name], dialect) for name, table in outline.tables.items()}
     columns = {(t, c.get("physicalName", c["name"])): c for t in tables for c in tables[t].get("properties", ())}
-    for check in outline.checks:
-        for rule in check.rules:
-            for field in rule.measure.reads:
-                _imply(_nested(columns[rule.table, field.column], field.steps), rule.measure)
+    for rule in outline.rules:
+        for field in rule.measure.reads:
+            _imply(_nested(columns[rule.table, field.column], field.steps), rule.measure)
     owners = list(dict.fromkeys(outline.owners))
     members = [{"username": owner, "role": "Owner"} for owner in owners]
     kept_schema = outline.schema and not server and not outline.schema_is_suffix
@@ -153,7 +153,7 @@ def _set_aside_faulty(outline: Outline, contract: Contract) -> bool:
 
 def _faulty_rules(contract: Contract) -> Iterator[tuple[Rule, str]]:
     errors = [problem for problem in lint_contract(contract) if problem.level == "error"]
-    by_path: dict[KeyPath, Rule] = {r.path: r for r in contract.rules if errors and r.spelling != Spelling.DECLARATION}
+    by_path = {r.path: r for r in contract.rules if errors and r.spelling != Spelling.DECLARATION}
     for problem in errors:
         holders = (problem.path[:length] for length in range(len(problem.path), 0, -1))
         if rule := next((by_path[path] for path in holders if path in by_path), None):
@@ -167,8 +167,7 @@ def _identity(rule: Rule) -> tuple[object, ...]:
 def _note_null_differences(outline: Outline) -> None:
     required = {
         (rule.table, rule.measure.field)
-        for check in outline.checks
-        for rule in check.rules
+        for rule in outline.rules
         if isinstance(rule.measure, m.Absence) and rule.tolerates_nothing
     }
     for check in outline.checks:

@@ -1,5 +1,7 @@
 """What an importer found in one database schema: tables, columns and checks."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +12,10 @@ from studio.formats.account import Entry, Fate, NoForm, Place
 from studio.sources import match_name
 
 COMPARES_NULL_KEYS = "It also compared keys that hold a null; the contract leaves those rows out."
+
+
+class Disabled(Exception):
+    """The check is switched off in its own tool."""
 
 
 @dataclass
@@ -61,16 +67,32 @@ class Outline:
     # True for dbt's custom schemas, which it puts after the target's own.
     schema_is_suffix: bool = False
     description: str | None = None
+    server: dict[str, Any] | None = None  # its `servers` entry, when there is a database
     owners: list[str] = field(default_factory=list)
     tables: dict[str, FoundTable] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [rule for check in self.checks for rule in check.rules]
+
+    @contextmanager
+    def adding(self, check: Check) -> Iterator[Check]:
+        """Adds a check, whose rules the block sets. If the block raises NoForm, the check is kept as custom."""
+        self.checks.append(check)
+        try:
+            yield check
+        except Disabled:
+            check.fate, check.reason = Fate.LEFT_OUT, f"It is disabled in {self.engine}."
+        except NoForm as reason:
+            check.keep_as_custom(reason)
 
     def table(self, name: str, place: Place) -> FoundTable:
         return self.tables.setdefault(name, FoundTable(name, place))
 
     def declare_parent_keys(self) -> None:
         """People list only the columns that they test, and a relationship needs its parent's key listed too."""
-        for measure in (rule.measure for check in self.checks for rule in check.rules):
+        for measure in (rule.measure for rule in self.rules):
             if isinstance(measure, m.Orphans) and not measure.parent_schema:
                 parent = self.tables.get(match_name(measure.parent, self.tables) or "")
                 if parent and parent.columns:
@@ -87,6 +109,9 @@ class Found:
         for path, _, first in document.duplicate_keys:
             reason = f"This key repeats that on line {first.line}, and YAML ignores the earlier one. Join the two."
             self.leave_out(Place(document, path), f"the earlier `{path[-1]}`", reason)
+
+    def note(self, place: Place, what: str, reason: str) -> None:
+        self.notes.append(Entry(place, what, Fate.NOTE, reason))
 
     def leave_out(self, place: Place, what: str, reason: str) -> None:
         self.notes.append(Entry(place, what, Fate.LEFT_OUT, reason))

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from studio.contract.discovery import FileKind, recognise
 from studio.contract.write.placement import plain_name
 from studio.document import Document
 from studio.errors import StudioError
-from studio.formats.account import Entry, Fate
+from studio.formats.account import Entry
+from studio.formats.dbt import importer as dbt
 from studio.formats.imports.contract_builder import build
 from studio.formats.imports.outline import Found, Outline
+from studio.formats.soda import importer as soda
 from studio.formats.sql_names import unused
 from studio.sources import Job, Session, Source, match_name
 
@@ -46,42 +47,34 @@ def import_path(
         raise StudioError("\n".join([f"{path} names no table to import.", *map(str, found.notes)]))
     for outline in outlines:
         outline.declare_parent_keys()
-    servers: list[dict[str, Any] | None] = [None] * len(outlines)
     if source:
         with source.session(job, schema=schema) as session:
-            schemas = [
-                _fill_types(outline, session, found, schema if len(outlines) == 1 else None) for outline in outlines
-            ]
-        servers = [source.server_entry(name, folder) for name in schemas]
+            for outline in outlines:
+                used = _fill_types(outline, session, found, schema if len(outlines) == 1 else None)
+                outline.server = source.server_entry(used, folder)
     taken: set[str] = set()
     documents = []
-    for outline, server in zip(outlines, servers, strict=True):
+    for outline in outlines:
         outline.name = unused(outline.name, taken)
-        documents.append(build(outline, server, folder / f"{plain_name(outline.name)}.odcs.yaml"))
+        documents.append(build(outline, folder / f"{plain_name(outline.name)}.odcs.yaml"))
     return Imported(tuple(documents), (*(check.entry for each in outlines for check in each.checks), *found.notes))
 
 
 def _read(path: Path, dialect: str | None) -> Found:
-    from studio.formats.dbt import importer as dbt
-
     if not path.exists():
         raise StudioError(f"There is no file or folder {path}.")
     if path.is_dir() or path.name == "dbt_project.yml":
         return dbt.read_folder(path if path.is_dir() else path.parent, dialect)
-    document = Document.load(path)
-    if error := document.error:
-        raise StudioError(f"{path}:{error.position.line}: {error.message}")
+    document = Document.load(path).require_valid_yaml()
     kind = recognise(document.data)
     if kind is FileKind.DBT:
         return dbt.read_file(document, dialect)
     if kind in _SODA:
-        from studio.formats.soda.importer import read_file
-
-        return read_file(document, dialect)
-    is_ = f"This is {kind}. {_INSTEAD[kind]}" if kind in _INSTEAD else "This is neither dbt YAML nor a Soda file."
+        return soda.read_file(document, dialect)
+    message = f"This is {kind}. {_INSTEAD[kind]}" if kind in _INSTEAD else "This is neither dbt YAML nor a Soda file."
     if kind is FileKind.UNKNOWN and isinstance(document.data, dict) and document.data.keys() & {"columns", "checks"}:
-        is_ = "This looks like a Soda contract, but it has no `dataset`."
-    raise StudioError(f"{path}:{document.position(()).line}: {is_}")
+        message = "This looks like a Soda contract, but it has no `dataset`."
+    raise StudioError(f"{path}:{document.position(()).line}: {message}")
 
 
 def _fill_types(outline: Outline, session: Session, found: Found, named: str | None) -> str:
@@ -94,15 +87,12 @@ def _fill_types(outline: Outline, session: Session, found: Found, named: str | N
             break
     for table in outline.tables.values():
         if (actual := described.get(match_name(table.name, described) or table.name)) is None:
-            reason = f"The database has no table {schema}.{table.name} to take types from."
-            found.notes.append(Entry(table.place, table.name, Fate.NOTE, reason))
+            found.note(table.place, table.name, f"The database has no table {schema}.{table.name} to take types from.")
             continue
         table.settings = {"physicalType": actual.entry.kind, **table.settings}
         for name, settings in table.columns.items():
             if (column := actual.column(name)) is None:
-                found.notes.append(
-                    Entry(table.place, f"{table.name}.{name}", Fate.NOTE, "The table has no such column.")
-                )
+                found.note(table.place, f"{table.name}.{name}", "The table has no such column.")
             elif not settings.get("physicalType"):
                 keeps_case = "'" in column.type_name or '"' in column.type_name
                 stated = column.type_name if keeps_case else column.type_name.lower()

@@ -47,10 +47,10 @@ Condition = Junction | IsNull | Compares
 
 def broken_when(rule: Rule, record: Record, warehouse: Warehouse) -> Condition:
     """Raises StudioError when the rule needs a database."""
-    scope = warehouse.scope(rule.table)
     if counted_in(rule) is None:
         raise NoForm(_TOO_MUCH)
-    return _read(breaks(rule.measure, scope), {value.name.casefold(): value for value in record.values}, True)
+    values = {value.name.casefold(): value for value in record.values}
+    return _read(breaks(rule.measure, warehouse.scope(rule.table)), values, True)
 
 
 def _read(node: exp.Expr, values: dict[str, Value], wanted: bool) -> Condition:
@@ -102,10 +102,7 @@ def _compares(value: Value, sign: str, other: Value | m.Scalar) -> Compares:
     constants: dict[type, str] = {str: "string", bool: "boolean", int: "number", float: "number"}
     kinds = [value.type, other.type if isinstance(other, Value) else constants[type(other)]]
     left, right = ("number" if kind in NUMBER_TYPES else kind for kind in kinds)
-    if (
-        left != right
-        or left in (None, "object", "array")
-        or (left in ("string", "boolean") and sign not in ("==", "!="))
-    ):
+    unordered = left in ("string", "boolean") and sign not in ("==", "!=")
+    if left != right or left in (None, "object", "array") or unordered:
         raise NoForm(_TOO_MUCH)
     return Compares(value, sign, other)

@@ -31,16 +31,18 @@ _TIMES = {"date": "date", "timestamp": "date-time", "time": "time"}
 def schema(contract: Contract, settings: Settings) -> Exported:
     verdicts, warehouse = Verdicts(contract), Warehouse.of(contract, settings)
     found = {record.table.physical_name: _record(record, verdicts, warehouse) for record in records(contract, verdicts)}
-    account = verdicts.settle()
+    verdicts.settle()
     if len(found) == 1:
         (root,) = found.values()
     else:
         names = identifiers(found)
         root = {"title": contract.name, "anyOf": [{"$ref": f"#/$defs/{name}"} for name in names.values()]}
         root["$defs"] = {names[table]: each for table, each in found.items()}
-        account.note(("schema",), "several tables", "The schema accepts a record of any of them. Pass --table for one.")
+        verdicts.note(
+            ("schema",), "several tables", "The schema accepts a record of any of them. Pass --table for one."
+        )
     text = json_text({"$schema": "https://json-schema.org/draft/2020-12/schema", **root}, ensure_ascii=False)
-    return Exported({f"{plain_name(contract.name)}.schema.json": text + "\n"}, account.entries)
+    return Exported({f"{plain_name(contract.name)}.schema.json": text + "\n"}, verdicts.entries)
 
 
 def _record(record: Record, verdicts: Verdicts, warehouse: Warehouse) -> Schema:
@@ -76,7 +78,7 @@ def _value(value: Value, verdicts: Verdicts) -> Schema:
     for rule, demand in value.demands:
         if isinstance(demand, Places):
             # As `multipleOf: 0.01`, most validators would reject 19.99.
-            verdicts.account.note(value.column.path, str(value.column.field), _NO_PLACES)
+            verdicts.note(value.column.path, str(value.column.field), _NO_PLACES)
             continue
         try:
             _add(found, _keywords(demand, value))

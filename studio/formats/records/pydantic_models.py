@@ -8,7 +8,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from studio.contract import Contract, Rule
+from studio.contract import Contract
 from studio.contract import measures as m
 from studio.contract.mappings import text_of
 from studio.contract.types.column_types import FLOAT_WHOLE
@@ -107,8 +107,9 @@ def models(contract: Contract, settings: Settings) -> Exported:
     module = _Module(verdicts, Warehouse.of(contract, settings))
     for record in records(contract, verdicts):
         module.model(record.table.name, record.table.settings, record.values, record)
+    verdicts.settle()
     name = identifiers([contract.name])[contract.name].lower()
-    return Exported({f"{name}.py": module.text(plain_name(contract.name))}, verdicts.settle().entries)
+    return Exported({f"{name}.py": module.text(plain_name(contract.name))}, verdicts.entries)
 
 
 @dataclass
@@ -134,16 +135,14 @@ class _Module:
         name = unused(words if words[:1].isalpha() and not keyword.iskeyword(words) else f"Record{words}", self.taken)
         attributes = _attributes(values)
         fields = [self._field(value, attributes[value.name], name) for value in values]
-        checks = [
-            line for rule in (record.conditions if record else ()) for line in self._check(rule, record, attributes)
-        ]
+        checks = self._row_checks(record, attributes) if record else []
         config = ['regex_engine="python-re"'] if any("pattern=" in line for line in fields) else []
         # A rule on an object's keys counts those that the contract does not list.
         config += [] if record else ['extra="allow"']
         described = text_of(settings, "description")
         blocks = [
             [_docstring(described)] if described else [],
-            [f"model_config = ConfigDict({', '.join(config)})"] * bool(config),
+            [f"model_config = ConfigDict({', '.join(config)})"] if config else [],
             fields,
         ]
         if checks:
@@ -165,6 +164,7 @@ class _Module:
         base, limits = self._base(value, owner), dict[str, str]()
         checks = ['must(lambda v: v is not None, "never null")'] if base == "Any" and value.required else []
         limits |= {"allow_inf_nan": "False"} if base == "StrictFloat" else {}
+        unless_null = "v is None or " if base == "Any" else ""
         only = value.demands[0][1] if len(value.demands) == 1 and base == "StrictStr" else None
         as_literal = only.values if isinstance(only, Listed) and only.allowed else ()
         for rule, demand in () if as_literal else value.demands:
@@ -176,7 +176,7 @@ class _Module:
             if key and key not in limits and base != _ANY_NUMBER:
                 limits[key] = limit
             else:
-                checks.append(f"must(lambda v: {'v is None or ' * (base == 'Any')}{test}, {_literal(sql.title(rule))})")
+                checks.append(f"must(lambda v: {unless_null}{test}, {_literal(sql.title(rule))})")
         if as_literal:
             base = f"Literal[{', '.join(_literal(str(each)) for each in as_literal)}]"
         checks += _type_checks(value, base)
@@ -198,13 +198,15 @@ class _Module:
                 return _ANY_NUMBER
         return "UUID" if type_.name == "uuid" else _TYPES.get(value.type or "", "Any")
 
-    def _check(self, rule: Rule, record: Record | None, attributes: dict[str, str]) -> list[str]:
-        try:
-            broken = _condition(broken_when(rule, record, self.warehouse), attributes) if record else "False"
-        except StudioError as reason:
-            self.verdicts.refuse(rule, reason)
-            return []
-        return [f"    if {broken}:", f"        raise ValueError({_literal(sql.title(rule))})"]
+    def _row_checks(self, record: Record, attributes: dict[str, str]) -> list[str]:
+        lines = []
+        for rule in record.conditions:
+            try:
+                broken = _condition(broken_when(rule, record, self.warehouse), attributes)
+                lines += [f"    if {broken}:", f"        raise ValueError({_literal(sql.title(rule))})"]
+            except StudioError as reason:
+                self.verdicts.refuse(rule, reason)
+        return lines
 
 
 def _type_checks(value: Value, base: str) -> list[str]:
@@ -213,7 +215,8 @@ def _type_checks(value: Value, base: str) -> list[str]:
     if value.type not in TIME_TYPES:
         return {"StrictInt": ["BeforeValidator(whole)"], "UUID": ["BeforeValidator(hyphenated)"]}.get(base, [])
     if pattern := resolved.date_pattern:
-        arguments = [date_regex(pattern), *strptime_formats(pattern) * (base == "date" or not is_iso_8601(pattern))]
+        formats = strptime_formats(pattern) if base == "date" or not is_iso_8601(pattern) else []
+        arguments = [date_regex(pattern), *formats]
     else:
         arguments = [replace(resolved, zoned=None).iso_spelling(r"\d{4}-\d\d-\d\d")]
     checks = [f"written({base}, {', '.join(map(_literal, arguments))})"]

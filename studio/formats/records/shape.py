@@ -76,23 +76,21 @@ class Record:
     conditions: list[Rule]  # SQL rules that tolerate no row
 
 
-class Verdicts:
-    """Each rule is carried over, unless the format gives a reason before `settle`."""
+@dataclass
+class Verdicts(Account):
+    """An account in which a rule is carried over unless it is refused before `settle`."""
 
-    def __init__(self, contract: Contract) -> None:
-        self.account = Account(contract)
-        self._reasons: dict[int, str] = {}
+    _reasons: dict[int, str] = field(default_factory=dict)
 
     def refuse(self, rule: Rule, reason: object) -> None:
         self._reasons[id(rule)] = str(reason)
 
-    def settle(self) -> Account:
-        for rule in self.account.contract.rules:
+    def settle(self) -> None:
+        for rule in self.contract.rules:
             if reason := self._reasons.get(id(rule)):
-                self.account.left_out(rule, reason)
+                self.left_out(rule, reason)
             else:
-                self.account.carried(rule)
-        return self.account
+                self.carried(rule)
 
 
 def records(contract: Contract, verdicts: Verdicts) -> list[Record]:

@@ -16,30 +16,23 @@ def render(report: Report) -> str:
     run = report.run
     root = Element("testsuites", name=f"studio verify {run.limits if run else ''}".rstrip())
     targets = {id(target.contract): (target,) for target in run.targets} if run else {}
-    owners: dict[str, int] = {}
+    contract_ids: dict[str, int] = {}
     suites: dict[str, list[Element]] = defaultdict(list)
     for problem in report.problems:
-        case = Element(
-            "testcase", classname=str(problem.file or "contract"), name=f"line {problem.line}: {problem.code}"
-        )
-        SubElement(case, "error", message=problem.message)
+        case = _extra_case(problem.file or "contract", f"line {problem.line}: {problem.code}", "error", problem.message)
         suites["The contract itself"].append(case)
     if report.checked_nothing:
-        case = Element("testcase", classname="studio", name="something was checked")
-        SubElement(case, "error", message="Nothing was checked.")
-        suites["The run"].append(case)
+        suites["The run"].append(_extra_case("studio", "something was checked", "error", "Nothing was checked."))
     for result in report.results:
         name = ".".join(filter(None, (result.contract.name, result.table)))
         suites[name].append(_case(result, report.strict))
-        owners[name] = id(result.contract)
+        contract_ids[name] = id(result.contract)
     for each in run.left_out if run else ():
-        case = Element("testcase", classname="studio", name=each)
-        SubElement(case, "skipped", message="Left out.")
-        suites["The run"].append(case)
+        suites["The run"].append(_extra_case("studio", each, "skipped", "Left out."))
     for name, cases in suites.items():
         suite = SubElement(root, "testsuite", name=name)
         if run:
-            _describe(suite, replace(run, targets=targets.get(owners.get(name, 0), ()), left_out=()))
+            _describe(suite, replace(run, targets=targets.get(contract_ids.get(name, 0), ()), left_out=()))
         suite.extend(cases)
     for element in (root, *root):
         for total, tag in {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
@@ -54,6 +47,13 @@ def _describe(suite: Element, run: Run) -> None:
     properties = SubElement(suite, "properties")
     for label, text in (*run.facts(), *([("Not a full check", run.limits)] if run.limits else [])):
         SubElement(properties, "property", name=label, value=text)
+
+
+def _extra_case(classname: object, name: str, tag: str, message: str) -> Element:
+    """A test case that is not a rule."""
+    case = Element("testcase", classname=str(classname), name=name)
+    SubElement(case, tag, message=message)
+    return case
 
 
 def _case(result: Result, strict: bool) -> Element:

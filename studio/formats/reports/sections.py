@@ -1,6 +1,6 @@
 """What the reports for people have in common."""
 
-from studio.verification import Mismatch, Outcome, Report, Result
+from studio.verification import Outcome, Report, Result
 from studio.verification.inspect.coverage import by_dimension
 from studio.verification.results import WORST_FIRST
 
@@ -21,10 +21,8 @@ def sections(report: Report) -> list[tuple[Outcome, str, list[Result]]]:
 
 
 def mismatch_rows(report: Report) -> list[tuple[str, ...]]:
-    def row(result: Result, mismatch: Mismatch) -> tuple[str, ...]:
-        return tuple(cell or "–" for cell in (result.table, *mismatch))
-
-    return [row(result, mismatch) for result in report.results for mismatch in result.measurement.mismatches]
+    rows = ((result.table, *mismatch) for result in report.results for mismatch in result.measurement.mismatches)
+    return [tuple(cell or "–" for cell in row) for row in rows]
 
 
 def dimension_table(report: Report) -> tuple[list[str], list[list[str]]]:

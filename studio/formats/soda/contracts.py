@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract.mappings import is_number
@@ -44,9 +44,8 @@ def rules_of_v3(written: dict[str, Any], site: Site) -> list[Rule]:
     kind, fixed = _V3_FIXED.get(kind, (kind, None))
     if kind in ("metric_expression", "metric_query"):
         id_ = id_ or options.take("metric")
-        metric = (
-            _expression(site, options) if kind == "metric_expression" else own_query(site, options.need("query", str))
-        )
+        is_query = kind == "metric_query"
+        metric = own_query(site, options.need("query", str)) if is_query else _expression(site, options)
     else:
         if period := re.fullmatch("freshness_in_(minute|hour|day)s", kind):
             kind, unit = "freshness", TIME_UNITS[period[1]]
@@ -60,9 +59,7 @@ def rules_of_v3(written: dict[str, Any], site: Site) -> list[Rule]:
     return named([rule for threshold in thresholds for rule in metric(threshold, unit)], None, id_, name)
 
 
-def rules_of_v4(
-    check: Check, written: dict[str, Any], site: Site, column: dict[str, Any], schema: str | None
-) -> list[Rule]:
+def rules_of_v4(check: Check, written: dict[str, Any], site: Site, column: dict[str, Any]) -> list[Rule]:
     """A column's own `valid_…` and `missing_…` settings hold for each of its checks that has none of that sort."""
     ((kind, body),) = written.items()
     if not isinstance(body := body or {}, dict):
@@ -87,7 +84,7 @@ def rules_of_v4(
     usual = {"row_count": [_SOME_ROWS], "freshness": [], "metric": [], "aggregate": []}.get(kind, [ZERO])
     if not (thresholds := _thresholds(limits) or usual):
         raise NoForm("It has no threshold.")
-    metric = _v4_metric(check, kind, site, options, schema)
+    metric = _v4_metric(check, kind, site, options)
     options.drop("attributes", "store_failed_rows", "description")
     options.finish()
     limits.finish()
@@ -114,7 +111,7 @@ def _noted(kind: str, body: dict[str, Any], site: Site) -> Rule | None:
     return read_note(found[2], noted_meaning(kind, found[1], body), site.table.name, site.table.column)
 
 
-def _v4_metric(check: Check, kind: str, site: Site, options: Options, schema: str | None) -> Metric:
+def _v4_metric(check: Check, kind: str, site: Site, options: Options) -> Metric:
     where = options.take("filter", str)
     if kind == "duplicate" and "columns" in options:
         key = site.key(options.take("columns", list))
@@ -132,7 +129,7 @@ def _v4_metric(check: Check, kind: str, site: Site, options: Options, schema: st
             return _expression(site, options)
         case "failed_rows":
             return partial(site.rows, [condition(_without_note(options.need("expression", str)))])
-    values = Values.read(site, options, schema)
+    values = Values.read(site, options)
     if kind == "duplicate":
         return partial(surplus_rows, values.present, [site.field.column])
     if kind == "aggregate":
@@ -184,5 +181,4 @@ def _ends(ends: list[Any] | dict[str, Any], *keys: str) -> list[tuple[float, boo
 def _number(key: str, value: Any) -> float:
     if not is_number(value):
         raise NoForm(f"`{key}` must be a number, not `{value}`.")
-    number: float = value
-    return number
+    return cast(float, value)

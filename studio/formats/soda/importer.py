@@ -8,7 +8,7 @@ from studio.contract import Rule
 from studio.contract.mappings import mapping_of, text_of
 from studio.document import Document
 from studio.formats.account import Fate, NoForm, Place
-from studio.formats.imports.check_rules import Site, table_name
+from studio.formats.imports.check_rules import Site, column_name, table_name
 from studio.formats.imports.outline import Check, Found, Options, Outline, listed
 from studio.formats.soda.contracts import V4_TYPES, rules_of_v3, rules_of_v4
 from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS
@@ -21,12 +21,17 @@ _TYPE_PARAMETERS = ("character_maximum_length", "numeric_precision", "numeric_sc
 _COLUMN_KEYS = ("name", "data_type", "description", "optional", "checks", *_TYPE_PARAMETERS)
 _CONTRACT_KEYS = {"dataset", "data_source", "schema", "database", "owner", "description", "columns", "checks"}
 _CONTRACT_KEYS |= {"filter", "filter_sql", "variables", "check_attributes", "soda_agent", "soda_runner"}
+_UNKNOWN_SECTION = "ODCS has no form for this section."
+_UNUSED_KEY = "It is not a check, and no check uses it."
 
 
 def read_file(document: Document, dialect: str | None) -> Found:
     stem = document.path.name.split(".")[0] if document.path else "checks"
     reader = _Reader(stem, document.data, dialect)
-    (reader.contract if isinstance(document.data.get("dataset"), str) else reader.sodacl)(Place(document))
+    if isinstance(document.data.get("dataset"), str):
+        reader.contract(Place(document))
+    else:
+        reader.sodacl(Place(document))
     reader.found.note_repeated_keys(document)
     for outline in reader.found.outlines.values():
         name = next(iter(outline.tables)) if len(outline.tables) == 1 else stem
@@ -67,13 +72,11 @@ class _Reader:
             self.checks(listed(column, "checks", place), under, where, column)
             known = {*_COLUMN_KEYS, *((*MISSING_OPTIONS, *VALID_OPTIONS) if column.get("checks") else ())}
             for key in column.keys() - known:
-                self.leave_out(
-                    place.at(key), f"{name}.{under.column}: {key}", "It is not a check, and no check uses it."
-                )
+                self.found.leave_out(place.at(key), f"{name}.{under.column}: {key}", _UNUSED_KEY)
         self.checks(listed(data, "checks", top), site, where)
         for key in data:
             if key not in _CONTRACT_KEYS:
-                self.leave_out(top.at(key), key)
+                self.found.leave_out(top.at(key), key, _UNKNOWN_SECTION)
 
     def sodacl(self, top: Place) -> None:
         sections = {key: _SECTION.fullmatch(key.strip()) for key in self.data}
@@ -88,13 +91,13 @@ class _Reader:
             if section and section[1] == "checks for":
                 where = text_of(filters.get((section[2], section[3]), {}), "where")
                 if section[3] and not where:
-                    self.leave_out(top.at(key), key, f"The filter `{section[3]}` is not in this file.")
+                    self.found.leave_out(top.at(key), key, f"The filter `{section[3]}` is not in this file.")
                 else:
                     self.checks(listed(self.data, key, top), self.site(section[2], top.at(key)), where)
             elif key.startswith("for each "):
                 self.for_each(top.at(key), mapping_of(self.data, key))
             elif not section and key != "variables":
-                self.leave_out(top.at(key), key)
+                self.found.leave_out(top.at(key), key, _UNKNOWN_SECTION)
 
     def for_each(self, place: Place, section: dict[str, Any]) -> None:
         names = [
@@ -105,16 +108,13 @@ class _Reader:
         excluded = {name.removeprefix("exclude ").strip() for _, name in names if name.startswith("exclude ")}
         for at, name in names:
             if "%" in name or "*" in name:
-                self.leave_out(at, f"checks for each of {name}", "Only a scan can tell which tables match.")
+                self.found.leave_out(at, f"checks for each of {name}", "Only a scan can tell which tables match.")
             elif not name.startswith("exclude ") and name not in excluded:
                 self.checks(listed(section, "checks", place), self.site(name, at), None)
 
     def site(self, name: str, place: Place) -> Site:
         schema, table = table_name(name)
         return Site(self.outline(schema).table(table, place), dialect=self.dialect, schema=schema)
-
-    def leave_out(self, place: Place, what: str, reason: str = "ODCS has no form for this section.") -> None:
-        self.found.leave_out(place, what, reason)
 
     def checks(
         self, items: list[tuple[Place, Any]], site: Site, where: str | None, column: dict[str, Any] | None = None
@@ -123,12 +123,9 @@ class _Reader:
             keyed = isinstance(written, dict) and written
             title = (written.get("type") or next(iter(written))) if keyed else written
             check = Check(place, str(title), site.table.name, site.column, written)
-            self.outline(site.schema).checks.append(check)
-            try:
+            with self.outline(site.schema).adding(check):
                 filtered = site.filtered(self.resolved(where, in_sql=True))
                 check.rules = self.rules(check, self.resolved(written), filtered, column or {})
-            except NoForm as reason:
-                check.keep_as_custom(reason)
 
     def rules(self, check: Check, written: Any, site: Site, column: dict[str, Any]) -> list[Rule]:
         if not written or not isinstance(written, dict | str):
@@ -143,7 +140,7 @@ class _Reader:
         if isinstance(written, dict) and len(written) == 1 and check.title in V4_TYPES:
             body = mapping_of(written, check.title)
             if "dataset" in self.data and body.keys().isdisjoint(("warn", "fail")):
-                return rules_of_v4(check, written, site, column, site.schema)
+                return rules_of_v4(check, written, site, column)
         return rules_of_sodacl(written, site, self.configured.get((site.schema, site.table.name), {}))
 
     def resolved(self, value: Any, in_sql: bool = False) -> Any:
@@ -176,15 +173,13 @@ def _schema(check: Check, body: dict[str, Any], site: Site) -> None:
         lenient = [options.take(key, bool) for key in ("allow_extra_columns", "allow_other_column_order")]
         options.finish()
         if not all(lenient):
-            check.fate, check.reason = (
-                Fate.CHANGED,
-                "A contract only warns of an extra column, and ignores their order.",
-            )
+            check.fate = Fate.CHANGED
+            check.reason = "A contract only warns of an extra column, and ignores their order."
         return
     alerts = Options(option_names(options.take("fail", dict, {})))
     for name in alerts.take("when_required_column_missing", list, []):
-        site.key([name])
+        site.table.column(column_name(name))
     for name, stated in alerts.take("when_wrong_column_type", dict, {}).items():
-        site.table.columns[site.key([name])[0]]["physicalType"] = str(stated)
+        site.table.columns[site.table.column(column_name(name))]["physicalType"] = str(stated)
     alerts.finish()
     options.finish()

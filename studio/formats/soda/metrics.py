@@ -2,21 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
+from studio.contract.threshold import SQL_SIGNS
 from studio.formats.account import NoForm
-from studio.formats.imports.check_rules import (
-    OPERATORS,
-    Breach,
-    Site,
-    any_of,
-    column_name,
-    condition,
-    tidy,
-    tolerates_nothing,
-)
+from studio.formats.imports.check_rules import Breach, Site, any_of, column_name, condition, tidy
 from studio.formats.imports.outline import Options
 
 MISSING_OPTIONS = ("missing_values", "missing_regex", "missing_format")
@@ -29,7 +21,6 @@ AGGREGATES = {
     **{name: f"{name.upper()}(@)" for name in ("variance", "var_pop", "var_samp")},
     **{f"{name}_length": f"{name.upper()}(LENGTH(@))" for name in ("avg", "min", "max")},
 }
-_SIGNS: dict[str, Any] = {operator: sign for sign, operator in OPERATORS.items()}
 # From a threshold and its unit to the rules that hold exactly when the check passes.
 Metric = Callable[[Threshold, str], list[Rule]]
 
@@ -43,10 +34,10 @@ class Values:
     invalid: list[Breach]
 
     @classmethod
-    def read(cls, site: Site, options: Options, schema: str | None = None) -> "Values":
+    def read(cls, site: Site, options: Options) -> "Values":
         missing = [site.missing(options.take("missing_values", list, []))]
         missing += [condition(site.matches(pattern)) for pattern in _patterns(options, "missing")]
-        return cls(site, missing, _invalid(site, options, schema))
+        return cls(site, missing, _invalid(site, options))
 
     @property
     def only_null_is_missing(self) -> bool:
@@ -64,9 +55,8 @@ class Values:
         """Soda never counts a missing value as invalid."""
         if self.only_null_is_missing or not self.invalid:
             return self.site.rows(self.invalid, threshold, unit)
-        return self.site.rows(
-            [condition(f"NOT ({any_of(self.missing)}) AND ({any_of(self.invalid)})")], threshold, unit
-        )
+        invalid = condition(f"NOT ({any_of(self.missing)}) AND ({any_of(self.invalid)})")
+        return self.site.rows([invalid], threshold, unit)
 
     def aggregate(self, function: str) -> Metric:
         if function not in AGGREGATES:
@@ -75,7 +65,7 @@ class Values:
 
         def rules(threshold: Threshold, _unit: str) -> list[Rule]:
             # A floor on the smallest value is a floor on every value, and that has failing rows to show.
-            sign, edge = _SIGNS.get(threshold.operator, "="), function[:3]
+            sign, edge = cast(m.Comparison, SQL_SIGNS[threshold.operator]), function[:3]
             if (edge, sign[0]) in (("min", ">"), ("max", "<")):
                 return site.rows([(site.beyond if function == edge else site.length)(sign, threshold.limit)])
             return site.aggregate(AGGREGATES[function].replace("@", site.value), threshold)
@@ -85,7 +75,7 @@ class Values:
 
 def surplus_rows(site: Site, key: list[str], threshold: Threshold, unit: str) -> list[Rule]:
     """Soda 4 counts duplicates as we do, but takes one column's percentage of the values that are present."""
-    if tolerates_nothing(threshold, unit):
+    if threshold.tolerates_nothing(unit):
         threshold, unit = ZERO, "rows"
     if not site.where and (unit == "rows" or len(key) > 1):
         return [Rule(site.table.name, m.Duplicates(tuple(map(m.Field, key))), threshold, unit)]
@@ -121,7 +111,7 @@ def _patterns(options: Options, prefix: str) -> list[str]:
     return [pattern for pattern in patterns if pattern is not None]
 
 
-def _invalid(site: Site, options: Options, schema: str | None) -> list[Breach]:
+def _invalid(site: Site, options: Options) -> list[Breach]:
     found = [site.outside(options.take("valid_values", list))] if "valid_values" in options else []
     found += [site.among(options.take("invalid_values", list))] if "invalid_values" in options else []
     found += [site.mismatch(pattern) for pattern in _patterns(options, "valid")]
@@ -135,7 +125,7 @@ def _invalid(site: Site, options: Options, schema: str | None) -> list[Breach]:
     if reference := options.take("valid_reference_data", dict):
         parent = Options(reference)
         *path, table = parent.need("dataset", str).split("/")
-        other = path[-1] if len(path) > 1 and path[-1] != schema else None
+        other = path[-1] if len(path) > 1 and path[-1] != site.schema else None
         found.append(site.orphan([site.field.column], table, [column_name(parent.need("column"))], other))
         parent.finish()
     return found

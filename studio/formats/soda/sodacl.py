@@ -4,11 +4,12 @@ import re
 from functools import partial
 from typing import Any
 
-from studio.contract import ZERO, Rule, Threshold
+from studio.contract import Rule, Threshold
 from studio.contract.durations import SECONDS
+from studio.contract.threshold import OPERATORS
 from studio.document.numbers import exact, measured_number, read_number
 from studio.formats.account import NoForm
-from studio.formats.imports.check_rules import OPERATORS, Site, column_name, condition, table_name, within
+from studio.formats.imports.check_rules import Site, column_name, condition, table_name, within
 from studio.formats.imports.outline import Options
 from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Values, named, own_query
 
@@ -18,7 +19,6 @@ _COMPARISON = re.compile(rf"(<=|>=|!=|<>|<|>|==?) ?({_AMOUNT})")
 _BETWEEN = re.compile(rf"(not )?between ([\[(])? ?({_AMOUNT}) and ({_AMOUNT}) ?([\])])?")
 _SENTENCE = re.compile(r"(\w+) ?(?:\(((?:\"[^\"]*\"|[^()\"])*)\))? ?(.*)")
 _REFERENCE = re.compile(r"values in \(?(.+?)\)? must (not )?exist in ((?:\"[^\"]+\"|[^\s(\"])+) ?\(?(.+?)\)?")
-_OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _TIME_UNITS = {"d": "d", "h": "h", "m": "min"}
 _HOUSEKEEPING = ("attributes", "samples_limit", "samples_columns", "collect_failed_rows", "failed_rows_query")
 Level = tuple[list[Threshold], str, str | None]
@@ -134,10 +134,9 @@ def _levels(limit: str, options: Options) -> list[Level]:
 
 def _thresholds(text: str, negated: bool) -> tuple[list[Threshold], str]:
     if found := _COMPARISON.fullmatch(text):
-        sign = {"==": "=", "<>": "!="}.get(found[1], found[1])
         amount, unit = _amount(found[2])
-        threshold = Threshold(OPERATORS[_OPPOSITE[sign] if negated else sign], amount)
-        return [ZERO if threshold == ZERO else threshold], unit
+        threshold = Threshold(OPERATORS[found[1]], amount)
+        return [threshold.negated if negated else threshold], unit
     if (found := _BETWEEN.fullmatch(text)) is None:
         raise NoForm(f"`{text}` is not a fixed threshold.")
     (low, unit), (high, other) = _amount(found[3]), _amount(found[4])

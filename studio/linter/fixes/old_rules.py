@@ -10,10 +10,8 @@ from studio.contract.measures.queries import count_where
 from studio.contract.read.quality import METRICS, V3_0_METRICS
 from studio.contract.rule import Rule
 from studio.contract.rule_sql import write_sql
-from studio.contract.threshold import OPERATOR_SIGNS
-from studio.contract.versions import (
-    OdcsVersion,
-)
+from studio.contract.threshold import OPERATOR_SIGNS, OPERATORS
+from studio.contract.versions import OdcsVersion
 from studio.document import Document, KeyPath
 from studio.linter.guesses import closest, folded, number_in
 from studio.linter.message_words import noun
@@ -33,16 +31,7 @@ _OTHER_METRICS = {folded(old): new for old, new in V3_0_METRICS.items()} | {
 }
 _IMPLY_ZERO = ("nullcheck", "notnull", "validvalues", "acceptedvalues", "unique", "uniquecheck")
 _V3_0_NAMES = {"nullValues": "nullCount", "duplicateValues": "duplicateCount", "invalidValues": "validValues"}
-_SIGNS = {
-    "<=": "mustBeLessOrEqualTo",
-    ">=": "mustBeGreaterOrEqualTo",
-    "!=": "mustNotBe",
-    "==": "mustBe",
-    "<": "mustBeLessThan",
-    ">": "mustBeGreaterThan",
-    "=": "mustBe",
-}
-_COMPARISON = re.compile(rf"\s*({'|'.join(_SIGNS)})?\s*(.*?)\s*(%?)\s*", re.DOTALL)
+_COMPARISON = re.compile(r"\s*([<>!=]=|[<>=])?\s*(.*?)\s*(%?)\s*", re.DOTALL)
 
 
 def usual_metric(name: str) -> str | None:
@@ -162,7 +151,7 @@ def _comparison(operator: str, written: str) -> tuple[str, str, bool]:
     found = _COMPARISON.fullmatch(written) if len(written) < 200 else None
     if found is None or (found[1] and operator != "mustBe"):
         return operator, written, False
-    return _SIGNS.get(found[1], operator), found[2], bool(found[3])
+    return OPERATORS.get(found[1], operator), found[2], bool(found[3])
 
 
 def _operators(entry: Entry) -> list[str]:
