@@ -1,4 +1,4 @@
-"""Drafting a contract from a database: profiling, the rules that it suggests, and drift."""
+"""Drafts a contract from a database: profiles its tables, suggests rules, and finds drift."""
 
 from studio.drafts.suggestion import Draft, Evidence, Suggestion, Trend
 

@@ -1,4 +1,4 @@
-"""The range that a daily figure keeps to on healthy days."""
+"""Computes the normal range of a daily figure, robust to past incidents."""
 
 from collections import defaultdict
 from collections.abc import Mapping

@@ -1,7 +1,8 @@
-"""Adding, dropping, retyping and renaming a column as splices, so that people's edits and comments stay."""
+"""Adds, drops, retypes and renames a contract's column in place, keeping the user's edits and comments."""
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from studio.contract import Column, Contract, Rule, Spelling, Table, read_contract
 from studio.contract import measures as m
@@ -10,19 +11,19 @@ from studio.contract.write.add_drop import drop_rule, key_above
 from studio.contract.write.placement import plain_name
 from studio.document import Document, KeyPath
 from studio.drafts.late_suggestions import with_suggestions
-from studio.drafts.new_contract import Learned, column_outline, unused
-from studio.drafts.suggestion import Suggestion
+from studio.drafts.new_contract import OutlineFacts, column_outline, unused
+from studio.drafts.suggestion import SqlKind, Suggestion
 from studio.errors import EditRefused
 from studio.sources import ColumnInfo, TableInfo
 
 _NAME = r'"(?:[^"]|"")+"|`[^`]+`|\$?\{\w+\}|\w+'
 # A string, or a name with what qualifies it. A name before a bracket is a function.
 _SQL_NAME = re.compile(rf"'(?:[^']|'')*'|(?:(?P<owner>{_NAME})\.)?(?P<name>{_NAME})(?P<call>\s*\()?")
-_NUMBERS, _MOMENTS = {"integer", "number"}, {"date", "timestamp"}
+_ALIKE = ({"integer", "number"}, {"date", "timestamp"})  # a change within one of these keeps the rules
 
 
 def add(
-    name: str, actual: TableInfo, column: ColumnInfo, learned: Learned, rules: list[Suggestion], contract: Contract
+    name: str, actual: TableInfo, column: ColumnInfo, learned: OutlineFacts, rules: list[Suggestion], contract: Contract
 ) -> Document:
     table = _table(contract, name)
     if m.Field(column.name) in table.fields:
@@ -30,24 +31,22 @@ def add(
     above = (table.column(each.name) for each in reversed(actual.columns[: actual.columns.index(column)]))
     index = next((int(each.path[-1]) + 1 for each in above if each), 0)
     own_name = unused(plain_name(column.name), {each.name for each in table.columns})
-    settings = column_outline(name, column, own_name, learned)
-    settings["logicalType"] = _in_version(settings.get("logicalType"), contract)
-    stated = {key: value for key, value in settings.items() if value is not None}
+    stated = _outline(contract, name, column, own_name, learned)
     return with_suggestions(read_contract(contract.document.insert((*table.path, "properties", index), stated)), rules)
 
 
 def drop(name: str, field: m.Field, contract: Contract) -> Document:
     while column := (table := _table(contract, name)).fields.get(field):
-        if not (leaning := rules_that_need(contract, table, column)):
+        if not (dependent := rules_that_need(contract, table, column)):
             return contract.document.remove(column.path)
-        if (document := drop_rule(contract, leaning[0])).text == contract.document.text:
-            raise EditRefused(f"A rule on line {contract.line(leaning[0])} needs `{field}`. Remove it first.")
+        if (document := drop_rule(contract, dependent[0])).text == contract.document.text:
+            raise EditRefused(f"A rule on line {contract.line(dependent[0])} needs `{field}`. Remove it first.")
         contract = read_contract(document)
     return contract.document
 
 
 def rules_that_need(contract: Contract, table: Table, column: Column) -> list[Rule]:
-    """Those written outside the column that cannot run without it."""
+    """The rules written outside the column that cannot run without it."""
 
     def needs(rule: Rule) -> bool:
         measure = rule.measure
@@ -56,21 +55,20 @@ def rules_that_need(contract: Contract, table: Table, column: Column) -> list[Ru
             return True
         if rule.table != table.physical_name:
             return False
-        named = isinstance(measure, m.Query) and _renamed_in_sql(measure.sql, table, column, "?") != measure.sql
-        return named or column.field in measure.reads
+        return _names_in_sql(measure, table, column) or column.field in measure.reads
 
     outside = (r for r in contract.rules if r.path[: len(column.path)] != column.path or len(r.subject) > 1)
     return list(filter(needs, outside))
 
 
 def rules_of_the_old_type(contract: Contract, table: Table, column: Column, actual: ColumnInfo) -> list[Rule]:
-    """Those that cannot run on the new one, however they are spelled. People's own SQL is theirs to judge."""
+    """The rules that cannot run on the column's new type. SQL that a user wrote is left alone."""
     kinds = {column.logical_type or parse_type(column.physical_type or "").logical, actual.type.logical or "string"}
-    if None in kinds or len(kinds) == 1 or kinds in (_NUMBERS, _MOMENTS):
+    if None in kinds or len(kinds) == 1 or kinds in _ALIKE:
         return []
 
     def is_typed(rule: Rule) -> bool:
-        drafted = isinstance(rule.measure, m.Query) and (rule.id or "").endswith(("_typical", "_not_future"))
+        drafted = SqlKind.of(rule) in (SqlKind.TYPICAL, SqlKind.NOT_FUTURE)
         # A pattern is matched against any value's text.
         typed = rule.measure.logical_types and not isinstance(rule.measure, m.Invalid)
         return bool(drafted or typed or isinstance(rule.measure, m.Age))
@@ -88,16 +86,13 @@ def retype(name: str, field: m.Field, actual: ColumnInfo, contract: Contract) ->
     document, column = contract.document, _table(contract, name).fields.get(field)
     if column is None:
         return document
-    new = column_outline(name, actual, column.name, Learned())
-    new["logicalType"] = _in_version(new["logicalType"], contract)
+    new = _outline(contract, name, actual, column.name, OutlineFacts())
     kinds = {column.logical_type or new["logicalType"], new["logicalType"]}
     if len(kinds) > 1:
         # These are only valid on the old type.
-        stale = (
-            ("items", "properties") if kinds in (_NUMBERS, _MOMENTS) else ("items", "properties", "logicalTypeOptions")
-        )
-        for key in (key for key in stale if key in column.settings):
-            document = document.remove((*column.path, key))
+        for key in ("items", "properties", *(() if kinds in _ALIKE else ("logicalTypeOptions",))):
+            if key in column.settings:
+                document = document.remove((*column.path, key))
     elif f"({column.options.get('maxLength')})" in (column.physical_type or ""):
         path = (*column.path, "logicalTypeOptions", "maxLength")
         if actual.type.parameters:
@@ -138,10 +133,7 @@ def rename(name: str, field: m.Field, new: str, contract: Contract) -> Document:
             places += [((*rule.path, key), in_reference) for key in ("from", "to")]
         elif rule.spelling is Spelling.QUALITY and rule.table == table.physical_name:
             places.append(((*rule.path, "query"), lambda sql: _renamed_in_sql(sql, table, column, new)))
-            if (
-                isinstance(rule.measure, m.Query)
-                and _renamed_in_sql(rule.measure.sql, table, column, new) != rule.measure.sql
-            ):
+            if _names_in_sql(rule.measure, table, column):
                 places.append(((*rule.path, "description"), lambda text: word.sub(lambda _: new, text)))
             places.append(((*rule.path, "arguments", "properties"), lambda each: now if each in old_names else each))
     for place, change in places:
@@ -153,6 +145,10 @@ def rename(name: str, field: m.Field, new: str, contract: Contract) -> Document:
             if isinstance(text, str) and change(text) != text:
                 document = document.set(at, change(text))
     return document
+
+
+def _names_in_sql(measure: m.Measure, table: Table, column: Column) -> bool:
+    return isinstance(measure, m.Query) and _renamed_in_sql(measure.sql, table, column, "?") != measure.sql
 
 
 def _renamed_in_sql(sql: str, table: Table, column: Column, new: str) -> str:
@@ -173,8 +169,11 @@ def _bare(name: str) -> str:
     return (name[1:-1].replace('""', '"') if name[0] in '"`' else name).casefold()
 
 
-def _in_version(logical_type: str | None, contract: Contract) -> str | None:
-    return "date" if logical_type in ("timestamp", "time") and not contract.standard.has_time_types else logical_type
+def _outline(contract: Contract, table: str, column: ColumnInfo, name: str, learned: OutlineFacts) -> dict[str, Any]:
+    settings = column_outline(table, column, name, learned)
+    if settings.get("logicalType") in ("timestamp", "time") and not contract.standard.has_time_types:
+        settings["logicalType"] = "date"
+    return settings
 
 
 def _table(contract: Contract, name: str) -> Table:

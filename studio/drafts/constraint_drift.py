@@ -1,4 +1,4 @@
-"""Rules that a constraint could enforce, where the database has none: it was dropped, or there never was one."""
+"""Finds the keys and required columns of a contract that no database constraint enforces."""
 
 from collections.abc import Iterable, Iterator
 

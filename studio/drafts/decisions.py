@@ -1,4 +1,4 @@
-"""Deciding what becomes of each candidate, once the full table has been measured."""
+"""Keeps, loosens or drops each candidate rule once the full table is measured, and removes redundant ones."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,18 +11,18 @@ from studio.contract.write.threshold_edits import round_up
 from studio.drafts.profile import TableProfile
 from studio.drafts.suggested_rules import Candidate
 from studio.drafts.suggesters.completeness import tolerance
-from studio.drafts.suggestion import TOLERANT, Suggestion, suggestion_topic
+from studio.drafts.suggestion import TOLERANT, SqlKind, Suggestion, suggestion_topic
 from studio.verification import Measurement
 from studio.verification.verdicts import value_in_unit
 
 _NEAR_MISS = 0.01
 
 
-def settle(candidate: Candidate, seen: Measurement, profile: TableProfile) -> Iterator[Suggestion]:
-    """Only a rule that holds stays checked."""
+def decide(candidate: Candidate, seen: Measurement, profile: TableProfile) -> Iterator[Suggestion]:
+    """The suggestions that a measured candidate gives. Only a rule that holds stays checked."""
     suggestion = replace(candidate.suggestion, seen=seen)
     rule, declared = suggestion.rule, suggestion.source == "catalog"
-    rows, (filled, noun) = profile.rows, _spoken_of(rule, profile)
+    rows, (filled, noun) = profile.rows, _population(rule, profile)
     value = None if seen.error or seen.skipped else value_in_unit(rule, seen)
     if value is None:
         if declared:
@@ -46,8 +46,8 @@ def settle(candidate: Candidate, seen: Measurement, profile: TableProfile) -> It
             yield replace(tolerant, rule=named, finding=False, reason=lenient)
 
 
-def _spoken_of(rule: Rule, profile: TableProfile) -> tuple[int, str]:
-    """Most rules say nothing of the rows in which their column is null."""
+def _population(rule: Rule, profile: TableProfile) -> tuple[int, str]:
+    """What the misses are counted among. Most rules ignore the rows in which their column is null."""
     measure = rule.measure
     about_gaps = isinstance(measure, m.Absence) or (isinstance(measure, m.Query) and "IS NULL" in measure.sql)
     column = profile.by_field.get(measure.reads[0]) if len(measure.reads) == 1 and not about_gaps else None
@@ -90,25 +90,26 @@ def without_implied(candidates: Iterable[Candidate]) -> list[Candidate]:
         if not own and suggestion_topic(suggestion.rule) in stated:
             return True
         others = (other for field in measure.reads for other in by_field[field] if other != measure)
-        return any(_implies(other, measure, own) for other in others)
+        return any(_supersedes(other, measure, own) for other in others)
 
     return [each for each in kept if not is_implied(each.suggestion)]
 
 
-def without_idle(confirmed: list[Suggestion]) -> list[Suggestion]:
+def without_superseded(confirmed: list[Suggestion]) -> list[Suggestion]:
     """Without a declared length where a list held, or a loose limit on all nulls where each day's are watched."""
     kept = [each.rule for each in confirmed if each.checked]
     listed = {r.subject for r in kept if isinstance(r.measure, m.Invalid) and r.measure.values and r.tolerates_nothing}
-    watched = {rule.subject for rule in kept if (rule.id or "").endswith("_daily_nulls")}
+    watched = {rule.subject for rule in kept if SqlKind.of(rule) is SqlKind.DAILY_NULLS}
 
-    def is_idle(rule: Rule) -> bool:
+    def is_superseded(rule: Rule) -> bool:
         loose = isinstance(rule.measure, m.Nulls) and rule.threshold.limit > 50
         return (loose and rule.subject in watched) or (isinstance(rule.measure, m.Size) and rule.subject in listed)
 
-    return [each for each in confirmed if not is_idle(each.rule)]
+    return [each for each in confirmed if not is_superseded(each.rule)]
 
 
-def _implies(strong: m.Measure, weak: m.Measure, weak_is_declared: bool) -> bool:
+def _supersedes(strong: m.Measure, weak: m.Measure, weak_is_declared: bool) -> bool:
+    """Wider than `Measure.implies`: a declared list or foreign key also makes a guessed format not worth offering."""
     match strong, weak:
         case m.Duplicates(key), m.Duplicates(wider):
             return set(key) < set(wider) or (set(key) == set(wider) and str(key) < str(wider) and weak_is_declared)
@@ -116,10 +117,8 @@ def _implies(strong: m.Measure, weak: m.Measure, weak_is_declared: bool) -> bool
             return strong.implies(weak) and not weak.implies(strong)
         case m.Invalid(_, tuple()), m.Size():
             return True
-        case m.Invalid(_, tuple()), m.Invalid() | m.Format() | m.Bound():
+        case m.Invalid(_, tuple()) | m.Orphans((_,)), m.Invalid() | m.Format() | m.Bound() | m.Size():
             return not weak_is_declared
         case m.Invalid(_, None), m.Format() | m.Size():
-            return not weak_is_declared
-        case m.Orphans((_,)), m.Invalid() | m.Format() | m.Bound() | m.Size():
             return not weak_is_declared
     return False

@@ -1,4 +1,4 @@
-"""From tables in a database to a contract with suggested rules."""
+"""Drafts a contract with suggested rules from the tables of a database."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -41,7 +41,7 @@ def draft_contract(
         session = stack.enter_context(source.session(job, schema=schema, timeout=timeout))
         listing = session.tables()
         remember_login(source)
-        entries = find_tables(listing, session.schema, names)
+        entries = _choose_tables(listing, session.schema, names)
         if profile and ask_first:
             stop_if_costly(source, entries)
         if (schema := entries[0].schema) != session.schema:
@@ -56,14 +56,8 @@ def draft_contract(
             data, suggestions = contract_outline(name, id_, server, tables, survey.learned), survey.suggestions
             write_rules(data, [as_written(each) for each in suggestions if each.checked])
             document = Document.from_data(data, folder / f"{plain_name(name)}.odcs.yaml")
-            return Draft(
-                document,
-                suggestions,
-                (*survey.gaps, *survey.cautions, *survey.notes),
-                dict(survey.evidence),
-                tuple(survey.gaps),
-                tuple(survey.cautions),
-            )
+            evidence = dict(survey.evidence)
+            return Draft(document, suggestions, survey.all_notes, evidence, tuple(survey.gaps), tuple(survey.cautions))
 
         def drafted() -> Draft:
             described = session.describe(entries[0].schema, [entry.name for entry in entries])
@@ -88,7 +82,7 @@ def _contract_name(source: Source, entries: Sequence[TableEntry], listing: Seque
     return "_".join(names) if len(names) <= 3 else f"{names[0]}_and_others"
 
 
-def find_tables(listing: Sequence[TableEntry], schema: str, names: Sequence[str]) -> list[TableEntry]:
+def _choose_tables(listing: Sequence[TableEntry], schema: str, names: Sequence[str]) -> list[TableEntry]:
     own = {entry.name: entry for entry in listing if entry.schema == schema}
     known = {f"{entry.schema}.{entry.name}": entry for entry in listing} | own
     entries = [] if names else list(own.values())

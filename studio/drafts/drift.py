@@ -1,6 +1,6 @@
-"""How a database has moved away from its contract, as edits that can each be taken or left."""
+"""Finds schema drift between a contract and its database, as edits that can each be accepted or refused."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import partial
@@ -11,7 +11,7 @@ from studio.contract.types.type_names import fits_logical_type, fits_physical_ty
 from studio.document import Document
 from studio.drafts import column_edits, name_hints
 from studio.drafts.constraint_drift import unenforced_rules, without_rule
-from studio.drafts.new_contract import Learned
+from studio.drafts.new_contract import OutlineFacts
 from studio.drafts.scan_cost import stop_if_costly
 from studio.drafts.suggestion import Draft, Suggestion, not_covered
 from studio.drafts.survey import Survey
@@ -29,7 +29,7 @@ class Edit:
     subject: str
     message: str
     apply: Callable[[Contract], Document]
-    otherwise: tuple["Edit", ...] = ()  # what a probable rename is, if it is none
+    otherwise: tuple["Edit", ...] = ()  # for a probable rename that is refused: the drop and the add
     optional: bool = False  # it gives up a promise, so it is made only when someone chooses it
 
     def __str__(self) -> str:
@@ -45,7 +45,7 @@ class Drift:
 
     @property
     def unenforced_note(self) -> str | None:
-        named = [f"{labels.subject(rule)} {labels.describe(rule)}" for rule in self.unenforced[:_MOST_NAMED]]
+        named = list(map(_label, self.unenforced[:_MOST_NAMED]))
         more = f", and {len(self.unenforced) - len(named)} more" * (len(self.unenforced) > len(named))
         return f"No constraint in the database enforces: {'; '.join(named)}{more}." if named else None
 
@@ -69,55 +69,40 @@ def find_drift(
     if not contract.tables:
         raise StudioError("This contract has no tables to compare. Start one with `studio draft`.")
 
-    def surveyed(
-        session: Session,
-    ) -> tuple[Mapping[str, TableInfo], list[tuple[Table, TableInfo]], Survey, list[Rule], list[Edit]]:
-        described = session.describe(session.schema, [table.physical_name for table in contract.tables])
-        pairs = [(t, described[hit]) for t in contract.tables if (hit := match_name(t.physical_name, described))]
-        if not pairs:
-            raise StudioError(
-                f"The schema {session.schema} has none of this contract's tables. Check --db and --schema."
-            )
-        listing = session.tables() if profile else []
-        if profile and ask_first:
-            listed = {(entry.schema, entry.name): entry for entry in listing}
-            stop_if_costly(source, [listed.get((each.entry.schema, each.name), each.entry) for _, each in pairs])
-        survey = Survey(session, list({actual.name: actual for _, actual in pairs}.values()), contract.dialect)
-        for _ in survey.read_rows(listing) if profile else ():
-            pass
-        unenforced = [
-            rule
-            for table, actual in pairs
-            if actual.entry.kind == "table"
-            for rule in unenforced_rules(contract, table, actual, survey.declared_measures(actual.name))
-        ]
-        broken = list(_broken_rules(session, contract, unenforced)) if profile and unenforced else []
-        return described, pairs, survey, unenforced, broken
-
     with Options(schema=schema, timeout=timeout).session(contract, source, job) as session:
-        described, pairs, survey, unenforced, broken = session.consistently(lambda: surveyed(session))
+        return session.consistently(lambda: _drift(contract, source, session, profile, ask_first))
+
+
+def _drift(contract: Contract, source: Source, session: Session, profile: bool, ask_first: bool) -> Drift:
+    described = session.describe(session.schema, [table.physical_name for table in contract.tables])
+    pairs = [(t, described[hit]) for t in contract.tables if (hit := match_name(t.physical_name, described))]
+    if not pairs:
+        raise StudioError(f"The schema {session.schema} has none of this contract's tables. Check --db and --schema.")
+    listing = session.tables() if profile else []
+    if profile and ask_first:
+        listed = {(entry.schema, entry.name): entry for entry in listing}
+        stop_if_costly(source, [listed.get((each.entry.schema, each.name), each.entry) for _, each in pairs])
+    survey = Survey(session, list({actual.name: actual for _, actual in pairs}.values()), contract.dialect)
+    for _ in survey.read_rows(listing) if profile else ():
+        pass
     own_name = {actual.name: table.physical_name for table, actual in pairs}
     suggestions = [replace(s, rule=replace(s.rule, table=own_name[s.rule.table])) for s in survey.suggestions]
     edits: list[Edit] = []
+    unenforced: list[Rule] = []
     for table, actual in pairs:
         checked = [each for each in suggestions if each.checked and each.rule.table == table.physical_name]
-        learned = survey.learned.get(actual.name, Learned())
+        learned = survey.learned.get(actual.name, OutlineFacts())
         edits += _table_drift(contract, table, actual, source.dialect.name, learned, checked)
+        if actual.entry.kind == "table":
+            unenforced += unenforced_rules(contract, table, actual, survey.declared_measures(actual.name))
+    if profile and unenforced:
+        edits += _broken_rules(session, contract, unenforced)
     missing = [table.physical_name for table in contract.tables if not match_name(table.physical_name, described)]
     notes = [f"The database has no table {name}. It was left in the contract." for name in missing]
     evidence = {(own_name[table], column): each for (table, column), each in survey.evidence.items()}
     offered = tuple(replace(each, checked=False) for each in suggestions)
-    return Drift(
-        (*edits, *broken),
-        Draft(
-            contract.document,
-            offered,
-            (*notes, *survey.gaps, *survey.cautions, *survey.notes),
-            evidence,
-            tuple(survey.gaps),
-        ),
-        tuple(unenforced),
-    )
+    draft = Draft(contract.document, offered, (*notes, *survey.all_notes), evidence, tuple(survey.gaps))
+    return Drift(tuple(edits), draft, tuple(unenforced))
 
 
 def updated(document: Document, edits: Sequence[Edit]) -> Document:
@@ -125,6 +110,10 @@ def updated(document: Document, edits: Sequence[Edit]) -> Document:
     for edit in sorted(edits, key=lambda edit: edit.kind == "added"):
         document = edit.apply(read_contract(document))
     return document
+
+
+def _label(rule: Rule) -> str:
+    return f"{labels.subject(rule)} {labels.describe(rule)}"
 
 
 def _broken_rules(session: Session, contract: Contract, rules: list[Rule]) -> Iterator[Edit]:
@@ -142,7 +131,7 @@ def _broken_rules(session: Session, contract: Contract, rules: list[Rule]) -> It
 
 
 def _table_drift(
-    contract: Contract, table: Table, actual: TableInfo, engine: str, learned: Learned, rules: list[Suggestion]
+    contract: Contract, table: Table, actual: TableInfo, engine: str, learned: OutlineFacts, rules: list[Suggestion]
 ) -> Iterator[Edit]:
     name = table.physical_name
     matched = {column.field: found for column in table.columns if (found := actual.column(column.physical_name))}
@@ -164,11 +153,8 @@ def _table_drift(
         )
 
     def dropped(column: Column) -> Edit:
-        leaning = [
-            f"{labels.subject(rule)} {labels.describe(rule)}"
-            for rule in column_edits.rules_that_need(contract, table, column)
-        ]
-        message = "the table no longer has it" + (f"; these go with it: {'; '.join(leaning)}" if leaning else "")
+        dependent = list(map(_label, column_edits.rules_that_need(contract, table, column)))
+        message = "the table no longer has it" + (f"; these go with it: {'; '.join(dependent)}" if dependent else "")
         return Edit(
             "dropped", f"{name}.{column.physical_name}", message, partial(column_edits.drop, name, column.field)
         )

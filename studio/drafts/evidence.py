@@ -1,4 +1,4 @@
-"""The part of a profile that is kept to be shown."""
+"""Summarizes a profile for display: top values, histograms and daily trends."""
 
 import math
 from bisect import bisect_left
@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from studio.contract import wording
-from studio.drafts.profile import ColumnProfile, Day, TableProfile
+from studio.drafts.profile import ColumnProfile, DayProfile, TableProfile
 from studio.drafts.suggestion import Evidence, Trend
 
 _BINS = 24
@@ -23,9 +23,9 @@ def evidence_of(profile: TableProfile) -> Iterator[tuple[str | None, Evidence]]:
 
 
 def _column(profile: TableProfile, column: ColumnProfile) -> Evidence:
-    name, personal, kind = column.name, bool(column.classification), column.column.type
+    name, personal, kind = column.name, bool(column.classification), column.type
 
-    def average(day: Day) -> float | None:
+    def average(day: DayProfile) -> float | None:
         mean = day.averages[name][1] if name in day.averages and not personal else None
         return math.exp(mean) if mean is not None and column.is_skewed else mean
 
@@ -36,12 +36,8 @@ def _column(profile: TableProfile, column: ColumnProfile) -> Evidence:
     histogram: tuple[tuple[int, ...], str, tuple[str, str]] = ((), "", ("", ""))
     counts = Counter(column.counts) or column.tally
     comparable = column.is_text or column.is_number or kind.logical == "boolean" or kind.name == "enum"
-    if (
-        comparable
-        and not personal
-        and counts
-        and (len(counts) <= _TOP or (column.is_text and len(counts) <= len(column.values) / 4))
-    ):
+    few_values = len(counts) <= _TOP or (column.is_text and len(counts) <= len(column.values) / 4)
+    if comparable and not personal and counts and few_values:
         ranked = sorted(counts.items(), key=lambda each: (-each[1], str(each[0])))[:_TOP]
         top = tuple((str(value)[:60], count / counts.total()) for value, count in ranked)
     elif column.is_text and column.values:
@@ -78,7 +74,11 @@ def _day(position: float) -> str:
 
 
 def _trend(
-    profile: TableProfile, title: str, read: Callable[[Day], float | None], unit: str = "", empty: float | None = None
+    profile: TableProfile,
+    title: str,
+    read: Callable[[DayProfile], float | None],
+    unit: str = "",
+    empty: float | None = None,
 ) -> tuple[Trend, ...]:
     days = profile.days
     values = tuple(read(days[ago]) if ago in days else empty for ago in range(max(days, default=0), 0, -1))

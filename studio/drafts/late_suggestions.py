@@ -1,4 +1,4 @@
-"""Bringing later suggestions into a draft that someone has begun to edit."""
+"""Merges later suggestions into a draft that the user has begun to edit."""
 
 from collections.abc import Iterable
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""What the name of a column or a table says about it."""
+"""Word lists that tell what a column or a table holds from its name."""
 
 import re
 from functools import lru_cache
@@ -28,6 +28,7 @@ OPEN_SETS = vocabulary(
     "name city title version comment note description tag label release build month period batch brand model vendor "
     "supplier merchant product sku"
 )
+REWRITTEN = vocabulary("updated modified changed last refreshed synced")
 SHORT_LIVED = vocabulary("coupon promo promotion voucher campaign experiment offer")
 
 
@@ -38,7 +39,7 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", spaced.lower())) or (name,)
 
 
-def says(name: str, known: frozenset[str]) -> bool:
+def has_word(name: str, known: frozenset[str]) -> bool:
     return not known.isdisjoint(words(name))
 
 

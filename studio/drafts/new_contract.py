@@ -1,4 +1,4 @@
-"""A new contract's data, before any rules."""
+"""Builds a new contract's outline: its tables and columns, without rules."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +15,7 @@ from studio.sources import ColumnInfo, TableInfo
 
 
 @dataclass(frozen=True)
-class Learned:
+class OutlineFacts:
     """What a table's rows add to its outline."""
 
     classes: Mapping[str, str] = field(default_factory=dict)
@@ -25,10 +25,10 @@ class Learned:
 
 
 def contract_outline(
-    name: str, id_: str, server: dict[str, Any] | None, tables: Sequence[TableInfo], learned: Mapping[str, Learned]
+    name: str, id_: str, server: dict[str, Any] | None, tables: Sequence[TableInfo], learned: Mapping[str, OutlineFacts]
 ) -> dict[str, Any]:
     names = plain_names(table.name for table in tables)
-    return _stated(
+    return _without_none(
         apiVersion=DRAFT_VERSION,
         kind="DataContract",
         id=id_,
@@ -36,13 +36,13 @@ def contract_outline(
         version="1.0.0",
         status="draft",
         servers=[server] if server else None,
-        schema=[table_outline(table, names[table.name], learned.get(table.name, Learned())) for table in tables],
+        schema=[table_outline(table, names[table.name], learned.get(table.name, OutlineFacts())) for table in tables],
     )
 
 
-def table_outline(table: TableInfo, name: str, learned: Learned) -> dict[str, Any]:
+def table_outline(table: TableInfo, name: str, learned: OutlineFacts) -> dict[str, Any]:
     names = plain_names(column.name for column in table.columns)
-    return _stated(
+    return _without_none(
         name=name,
         physicalName=table.name if name != table.name else None,
         physicalType=table.entry.kind,
@@ -51,11 +51,11 @@ def table_outline(table: TableInfo, name: str, learned: Learned) -> dict[str, An
     )
 
 
-def column_outline(table: str, column: ColumnInfo, name: str, learned: Learned) -> dict[str, Any]:
+def column_outline(table: str, column: ColumnInfo, name: str, learned: OutlineFacts) -> dict[str, Any]:
     inside = _inside_json(table, Field(column.name), learned.types) if column.type.is_json else {}
     typed = column.name not in learned.untyped
     inside = inside or (_inside(table, column.type) if typed else {})
-    return _stated(
+    return _without_none(
         name=name,
         physicalName=column.name if name != column.name else None,
         logicalType=inside.pop("logicalType", None),
@@ -76,7 +76,7 @@ def _inside(table: str, type_: SqlType) -> dict[str, Any]:
     names = plain_names(name for name, _ in type_.fields)
     members = [_member(table, name, names[name], _inside(table, its)) for name, its in type_.fields]
     items = _inside(table, type_.item) if type_.item and type_.logical == "array" else None
-    return _stated(logicalType=type_.logical or "string", properties=members or None, items=items)
+    return _without_none(logicalType=type_.logical or "string", properties=members or None, items=items)
 
 
 def _inside_json(table: str, parent: Field, types: Mapping[Field, str]) -> dict[str, Any]:
@@ -85,12 +85,12 @@ def _inside_json(table: str, parent: Field, types: Mapping[Field, str]) -> dict[
     children = (each for each in types if each.steps and each == parent.child(each.steps[-1]))
     inside = {child.steps[-1]: _inside_json(table, child, types) for child in children}
     members = [_member(table, key, key, settings) for key, settings in inside.items() if key is not ITEMS]
-    return _stated(logicalType=types[parent], properties=members or None, items=inside.get(ITEMS))
+    return _without_none(logicalType=types[parent], properties=members or None, items=inside.get(ITEMS))
 
 
 def _member(table: str, physical: str, name: str, inside: dict[str, Any]) -> dict[str, Any]:
     logical = inside.pop("logicalType", None)
-    return _stated(
+    return _without_none(
         name=name,
         physicalName=physical if name != physical else None,
         logicalType=logical,
@@ -114,5 +114,5 @@ def unused(name: str, taken: set[str]) -> str:
     return next(each for each in chain([name], numbered) if each not in taken)
 
 
-def _stated(**settings: Any) -> dict[str, Any]:
+def _without_none(**settings: Any) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}

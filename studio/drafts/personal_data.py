@@ -1,9 +1,9 @@
-"""Telling personal data from its name and its values."""
+"""Detects personal data and secrets by column name and by value."""
 
 import re
 from collections.abc import Collection
 
-from studio.drafts.name_hints import entity, says, vocabulary, words
+from studio.drafts.name_hints import entity, has_word, vocabulary, words
 
 _SECRET = re.compile(
     r"\b(password|passwd|pwd|secret|(api|private) key|(access|auth|refresh|session|reset) token|ssn|social security"
@@ -52,7 +52,7 @@ _CARD = re.compile(r"[3-6][0-9]{3}([ -]?[0-9]){11,12}")
 
 def classify_name(table: str, column: str, logical_type: str | None) -> str | None:
     name = " ".join(words(column))
-    if logical_type == "boolean" or says(column, _ABOUT_THE_VALUE):
+    if logical_type == "boolean" or has_word(column, _ABOUT_THE_VALUE):
         return None
     if _SECRET.search(name):
         return "restricted"

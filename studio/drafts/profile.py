@@ -1,4 +1,4 @@
-"""What is known of a table's rows: counts taken on all of them, and a sample from which to propose rules."""
+"""A table's profile: counts over all rows, and a sample from which to propose rules."""
 
 from __future__ import annotations
 
@@ -10,15 +10,18 @@ from statistics import StatisticsError, correlation, fmean
 from typing import Any
 
 from studio.contract.measures import Field
+from studio.contract.types.type_names import SqlType
+from studio.contract.types.value_formats import NUMBER_TYPES
 from studio.drafts import name_hints
-from studio.drafts.text_patterns import Shape
+from studio.drafts.text_patterns import TextShape
 from studio.sources import ColumnInfo, TableInfo
 
 DAY = 86400
 HISTORY_DAYS = 70
 STAND_INS = ("", " ", "-", "--", "?", "N/A", "n/a", "#N/A", "NULL", "null", "(null)", "NaN", "nan", "undefined")
-# Each of these is also an honest member of some lists.
+# Each of these can also be a real value.
 POSSIBLE_STAND_INS = ("NA", "None", "none", "unknown", "Unknown", "UNKNOWN", "TBD")
+MOST_LISTED = 30
 
 
 @dataclass(eq=False)
@@ -28,7 +31,7 @@ class ColumnProfile:
     column: ColumnInfo
     sample: list[Any]  # in step with the other columns' samples
     classification: str | None = None
-    shape: Shape | None = None
+    shape: TextShape | None = None
     nulls: int | None = None
     filled: int = 0
     low: float | None = None  # the smallest number or length
@@ -45,27 +48,35 @@ class ColumnProfile:
         return Field(self.column.name)
 
     @property
+    def type(self) -> SqlType:
+        return self.column.type
+
+    @property
+    def is_integer(self) -> bool:
+        return self.type.logical == "integer"
+
+    @property
     def is_number(self) -> bool:
-        return self.column.type.logical in ("integer", "number") and self.column.type.name != "money"
+        return self.type.logical in NUMBER_TYPES and self.type.name != "money"
 
     @property
     def is_time(self) -> bool:
-        return self.column.type.logical in ("date", "timestamp")
+        return self.type.logical in ("date", "timestamp")
 
     @property
     def is_text(self) -> bool:
-        return self.column.type.is_text
+        return self.type.is_text
 
     @cached_property
     def is_quantity(self) -> bool:
-        """A number that measures something, as against one that names, dates or counts off."""
+        """A number that measures something, and is not an id, a code or part of a date."""
         if not self.is_number or not self.values or name_hints.is_identifier(self.name):
             return False
         last = name_hints.words(self.name)[-1]
-        if self.column.type.logical != "integer" and any(value % 1 for value in self.values):
+        if not self.is_integer and any(value % 1 for value in self.values):
             return True
         # A `response_time` is a quantity, and a `start_time` in seconds since 1970 is not.
-        coded = last in name_hints.CODES and len(self.tally) <= 30
+        coded = last in name_hints.CODES and len(self.tally) <= MOST_LISTED
         dated = last in name_hints.CALENDAR and (last != "time" or self.ordered[0] > 1e8)
         numbering = len(self.tally) == len(self.values) > 100 and self.ordered[-1] - self.ordered[0] < 2 * self.filled
         return not (coded or dated or numbering)
@@ -75,11 +86,11 @@ class ColumnProfile:
         """An average near zero, as of a temperature, is no base for a ratio. Amounts with refunds have one."""
         if not self.is_quantity or len(self.tally) < 3:
             return False
-        if self.column.type.logical == "integer" and self.ordered[0] >= 0 and self.ordered[-1] <= 12:
+        if self.is_integer and self.ordered[0] >= 0 and self.ordered[-1] <= 12:
             return False  # a small count has no unit to change, and its bounds say enough
-        if name_hints.says(self.name, name_hints.AMOUNTS):
+        if name_hints.has_word(self.name, name_hints.AMOUNTS):
             return self.quantile(0.6) > 0 or self.quantile(0.02) >= 0
-        if name_hints.says(self.name, name_hints.SIGNED):
+        if name_hints.has_word(self.name, name_hints.SIGNED):
             return self.quantile(0.02) > self.quantile(0.5) / 4 > 0 or (self.is_skewed and self.quantile(0.02) >= 0)
         low, middle, high = (self.quantile(share) for share in (0.25, 0.5, 0.95))
         return self.quantile(0.02) >= 0 or (low > 0 and high - middle > 4 * (middle - low))
@@ -113,7 +124,7 @@ class ColumnProfile:
 
 
 @dataclass
-class Day:
+class DayProfile:
     rows: int = 0
     first: float = 0
     last: float = 0
@@ -129,7 +140,7 @@ class TableProfile:
     columns: list[ColumnProfile]
     time: ColumnProfile | None = None  # when each row arrived
     order: ColumnProfile | None = None  # that, or an id that counts up
-    days: dict[int, Day] = field(default_factory=dict)  # by days before today
+    days: dict[int, DayProfile] = field(default_factory=dict)  # by days before today
 
     @property
     def sampled(self) -> int:
@@ -149,7 +160,7 @@ class TableProfile:
             return False
 
     def grows(self, column: ColumnProfile) -> bool:
-        return name_hints.says(column.name, name_hints.COUNTERS) or self.rises(column.sample)
+        return name_hints.has_word(column.name, name_hints.COUNTERS) or self.rises(column.sample)
 
 
 def _spread(values: list[float]) -> float:

@@ -1,4 +1,4 @@
-"""Taking a table's profile. The database does the counting, and only a small sample of rows travels."""
+"""Profiles a table. The database does the counting, and only a small sample of rows is fetched."""
 
 import math
 import re
@@ -13,7 +13,16 @@ from studio.contract import measures as m
 from studio.contract.types.type_names import SqlType
 from studio.drafts import name_hints
 from studio.drafts.personal_data import classify_name, classify_values
-from studio.drafts.profile import DAY, HISTORY_DAYS, POSSIBLE_STAND_INS, STAND_INS, ColumnProfile, Day, TableProfile
+from studio.drafts.profile import (
+    DAY,
+    HISTORY_DAYS,
+    MOST_LISTED,
+    POSSIBLE_STAND_INS,
+    STAND_INS,
+    ColumnProfile,
+    DayProfile,
+    TableProfile,
+)
 from studio.drafts.suggested_rules import double, typical_input
 from studio.drafts.text_patterns import find_shape
 from studio.errors import QueryFailed
@@ -23,7 +32,6 @@ from studio.verification.catalog.scope import Scope
 from studio.verification.execute.probes import count_all
 from studio.verification.sql.predicates import breaks, key_values
 
-MOST_LISTED = 30
 _LONGEST_SAMPLED_TEXT = 200
 _LONGEST_SAMPLED_JSON = 2000
 _SAMPLE_ROWS = 2000
@@ -35,7 +43,6 @@ _MOST_GROUPS = 5000
 _ARRIVAL = name_hints.vocabulary(
     "created inserted loaded ingested received recorded occurred event logged placed ordered"
 )
-REWRITTEN = name_hints.vocabulary("updated modified changed last refreshed synced")
 _NOT_ARRIVAL = name_hints.LOOKS_AHEAD | name_hints.vocabulary("birth born dob birthday birthdate")
 _NOT_VALUES = frozenset(STAND_INS + POSSIBLE_STAND_INS)
 
@@ -82,9 +89,8 @@ def _sample(session: Session, scope: Scope, rows: int) -> list[ColumnProfile]:
         chosen = (row * row * 7919 + row) % _PRIME < _PRIME * size // min(rows, _MOST_NUMBERED_ROWS)
         return query.from_(numbered.subquery("numbered"), copy=False).where(chosen, copy=False)
 
-    for profile, values in zip(
-        profiles, _select(session, build, [_sampled(p, dialect) for p in profiles]), strict=True
-    ):
+    samples = _select(session, build, [_sampled(profile, dialect) for profile in profiles])
+    for profile, values in zip(profiles, samples, strict=True):
         if profile.is_number or profile.is_time:
             profile.sample = [_finite(value) for value in values or ()]
         else:
@@ -93,7 +99,7 @@ def _sample(session: Session, scope: Scope, rows: int) -> list[ColumnProfile]:
 
 
 def _sampled(profile: ColumnProfile, dialect: Dialect) -> exp.Expr:
-    type_, value = profile.column.type, dialect.column(profile.name)
+    type_, value = profile.type, dialect.column(profile.name)
     if profile.is_time:
         return _position(value, profile, dialect)
     if profile.is_number or type_.logical == "boolean":
@@ -105,7 +111,7 @@ def _sampled(profile: ColumnProfile, dialect: Dialect) -> exp.Expr:
 
 
 def _read_sample(column: ColumnProfile, profile: TableProfile) -> None:
-    column.classification = classify_name(profile.table.name, column.name, column.column.type.logical)
+    column.classification = classify_name(profile.table.name, column.name, column.type.logical)
     if not column.is_text:
         return
     texts = [text for text in column.values if isinstance(text, str) and text not in _NOT_VALUES]
@@ -121,7 +127,7 @@ def _read_sample(column: ColumnProfile, profile: TableProfile) -> None:
 def _arrival_column(columns: list[ColumnProfile]) -> ColumnProfile | None:
     def rank(column: ColumnProfile) -> tuple[bool, ...]:
         in_use, name = column.ordered[-1] > -HISTORY_DAYS * DAY, column.name
-        return not in_use, name_hints.says(name, REWRITTEN), not name_hints.says(name, _ARRIVAL)
+        return not in_use, name_hints.has_word(name, name_hints.REWRITTEN), not name_hints.has_word(name, _ARRIVAL)
 
     possible = [
         column
@@ -129,24 +135,22 @@ def _arrival_column(columns: list[ColumnProfile]) -> ColumnProfile | None:
         if column.is_time
         and len(column.values) >= 0.98 * len(column.sample)
         and column.quantile(0.99) < DAY
-        and not name_hints.says(column.name, _NOT_ARRIVAL)
+        and not name_hints.has_word(column.name, _NOT_ARRIVAL)
     ]
     return min(possible, key=rank, default=None)
 
 
 def _is_serial(column: ColumnProfile) -> bool:
-    whole = column.column.type.logical == "integer" and name_hints.is_identifier(column.name)
+    whole = column.is_integer and name_hints.is_identifier(column.name)
     return whole and len(column.tally) == len(column.sample)
 
 
 def _is_listable(column: ColumnProfile) -> bool:
     if column.classification or not 0 < len(column.tally) <= MOST_LISTED:
         return False
-    if column.column.type.logical == "integer":
-        return name_hints.words(column.name)[-1] in name_hints.CODES | {"code"} or name_hints.words(column.name)[0] in (
-            "is",
-            "has",
-        )
+    if column.is_integer:
+        words = name_hints.words(column.name)
+        return words[-1] in name_hints.CODES | {"code"} or words[0] in ("is", "has")
     return column.is_text and all(isinstance(text, str) and len(text) <= 60 for text in column.tally)
 
 
@@ -154,20 +158,15 @@ def _count_totals(session: Session, scope: Scope, profile: TableProfile) -> None
     dialect = scope.dialect
     wanted: list[tuple[ColumnProfile, str, exp.Expr]] = []
     for column in profile.columns:
-        column.filled, value = profile.rows, dialect.column(column.name)
+        value = dialect.column(column.name)
         wanted.append((column, "nulls", dialect.count_where(breaks(m.Nulls(column.field), scope))))
         if column.is_quantity:
             wanted += [(column, "low", exp.Min(this=value)), (column, "high", exp.Max(this=value.copy()))]
         elif column is profile.time:
-            wanted.append(
-                (
-                    column,
-                    "high",
-                    _position(exp.Max(this=dialect.comparable(value, column.column.type)), column, dialect),
-                )
-            )
+            newest = exp.Max(this=dialect.comparable(value, column.type))
+            wanted.append((column, "high", _position(newest, column, dialect)))
         elif column.is_text and column.values and not column.shape and not _is_listable(column):
-            wanted.append((column, "high", exp.Max(this=dialect.length(dialect.text(value, column.column.type)))))
+            wanted.append((column, "high", exp.Max(this=dialect.length(dialect.text(value, column.type)))))
     answers = _select(session, lambda values: scope.select(*values), [each[2] for each in wanted])
     for (column, name, _), answer in zip(wanted, answers, strict=True):
         setattr(column, name, _finite(answer[0]) if answer else None)
@@ -216,7 +215,7 @@ def _sharing_a_scan(columns: list[ColumnProfile]) -> Iterator[list[ColumnProfile
 
 
 def _count_days(session: Session, scope: Scope, profile: TableProfile, time: ColumnProfile, today: date) -> None:
-    dialect, moment, type_ = scope.dialect, scope.dialect.column(time.name), time.column.type
+    dialect, moment, type_ = scope.dialect, scope.dialect.column(time.name), time.type
     # The day in the session's own zone, which is the one that the drafted rules will use.
     day = dialect.day(moment.copy(), type_ if type_.name == "date" else SqlType("timestamp"), "UTC")
     sparse = [column for column in profile.columns if column.nulls and column.filled]
@@ -241,7 +240,9 @@ def _count_days(session: Session, scope: Scope, profile: TableProfile, time: Col
     dates, counts, firsts, lasts, *rest = _select(session, build, [day.copy(), *wanted], keyed=True)
     if not (dates and counts and firsts and lasts):
         return
-    days = [Day(rows, float(first), float(last)) for rows, first, last in zip(counts, firsts, lasts, strict=True)]
+    days = [
+        DayProfile(rows, float(first), float(last)) for rows, first, last in zip(counts, firsts, lasts, strict=True)
+    ]
     ages = ((today - _date(when)).days for when in dates)
     profile.days = {ago: each for ago, each in zip(ages, days, strict=True) if 0 <= ago <= HISTORY_DAYS}
     answers: Iterator[Sequence[Any]] = (answer or () for answer in rest)
@@ -280,7 +281,7 @@ def _select(
 def _position(value: exp.Expr, column: ColumnProfile, dialect: Dialect) -> exp.Expr:
     if not column.is_time:
         return value
-    return exp.Neg(this=exp.paren(dialect.seconds_since(dialect.instant(value, column.column.type, "UTC")), copy=False))
+    return exp.Neg(this=exp.paren(dialect.seconds_since(dialect.instant(value, column.type, "UTC")), copy=False))
 
 
 def _finite(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What reading the rows would take. A table of unknown size, such as a view, may be of any size."""
+"""Decides when a scan is large or billed enough to ask first. A table of unknown size counts as large."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ VERY_LARGE = 20_000_000
 
 
 class CostlyScan(StudioError):
-    """No row has been read yet. The message says what would be."""
+    """No row has been read yet. The message has_word what would be."""
 
 
 def reason_to_ask(source: Source, listing: Sequence[TableEntry], table: str, counted: int | None = None) -> str | None:

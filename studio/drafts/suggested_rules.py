@@ -1,4 +1,4 @@
-"""Making the rules that suggesters propose: their ids, their descriptions and their SQL."""
+"""Builds the rules that suggesters propose: their ids, descriptions and SQL."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,16 +18,16 @@ from studio.sources.sql.dialect import Dialect
 
 @dataclass(frozen=True)
 class Candidate:
-    """A suggestion as it will stand if the full table confirms it."""
+    """A suggestion that the full table has yet to confirm."""
 
     suggestion: Suggestion
-    # How a few rows that break it read, for one row and for several. Without it they rule the suggestion out.
+    # The words for one row that breaks it, and for several. If None, such a row rules the suggestion out.
     fault: tuple[str, str] | None = None
     expects_misses: bool = False  # the misses are normal, so the rule takes a tolerance
 
 
 @dataclass(frozen=True)
-class Subject:
+class DraftedTable:
     """The table that is being drafted, and the engine that its contract's SQL is written for."""
 
     table: TableInfo
@@ -103,7 +103,7 @@ def typical_input(value: exp.Expr, column: ColumnProfile) -> tuple[exp.Expr, exp
     if column.is_skewed:
         return only_if(value > 0, value), only_if(value > 0, exp.Ln(this=double(value.copy())))
     # Some engines round the average of whole numbers.
-    return value.copy(), double(value.copy()) if column.column.type.logical == "integer" else value.copy()
+    return value.copy(), double(value.copy()) if column.is_integer else value.copy()
 
 
 def only_if(condition: exp.Expr, value: exp.Expr) -> exp.Expr:

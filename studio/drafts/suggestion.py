@@ -1,7 +1,8 @@
-"""What drafting hands to the front ends."""
+"""A draft and its suggestions, and which of them a contract already covers."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Literal
 
 from studio.contract import Contract, Rule, labels
@@ -12,7 +13,19 @@ from studio.verification import Measurement
 Origin = Literal["catalog", "data", "relation", "history"]
 Confidence = Literal["high", "medium", "low"]
 TOLERANT = "_mostly"  # ends the id of the tolerance that is offered beside a near miss
-_ONE_TO_A_COLUMN = ("_daily_nulls", "_typical", "_not_future")
+
+
+class SqlKind(StrEnum):
+    """The drafted SQL rules of which a column has at most one. A saved contract tells them only by their ids' ends."""
+
+    DAILY_NULLS = "daily_nulls"
+    TYPICAL = "typical"
+    NOT_FUTURE = "not_future"
+
+    @classmethod
+    def of(cls, rule: Rule) -> "SqlKind | None":
+        name = (rule.id or "").removesuffix(TOLERANT) if isinstance(rule.measure, m.Query) else ""
+        return next((kind for kind in cls if name.endswith(f"_{kind}")), None)
 
 
 @dataclass(frozen=True)
@@ -83,7 +96,7 @@ def as_written(suggestion: Suggestion) -> Rule:
 
 
 def not_covered(contract: Contract, suggestions: Iterable[Suggestion]) -> list[Suggestion]:
-    """Those that the contract has a place for, and no rule on the same topic.
+    """The suggestions whose columns the contract has, and whose topic none of its rules covers.
 
     A near miss and its tolerance do not cover each other, so that keeping one leaves the list as it was.
     """
@@ -111,8 +124,8 @@ def suggestion_topic(rule: Rule) -> Hashable:
     """Finer than `Rule.topic`: a suggestion of another kind, or for another parent, is still worth making."""
     measure = rule.measure
     if isinstance(measure, m.Query):
-        name = (rule.id or measure.sql).removesuffix(TOLERANT)
         # An id keeps the name that its column had when it was drafted.
-        kind = next((ending for ending in _ONE_TO_A_COLUMN if name.endswith(ending)), None)
-        return (rule.table, measure.field, kind) if kind else (rule.table, name)
+        if kind := SqlKind.of(rule):
+            return rule.table, measure.field, kind
+        return rule.table, (rule.id or measure.sql).removesuffix(TOLERANT)
     return rule.topic, measure.kind, measure.parent if isinstance(measure, m.Orphans) else None

@@ -1,4 +1,4 @@
-"""Gathering the suggestions for some tables: from the catalog at once, then from their rows."""
+"""Collects the suggestions for some tables: first from the catalog, then from their rows."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,12 +10,12 @@ from studio.contract.read.reader import read_tables
 from studio.contract.types.type_names import ANY
 from studio.contract.write.placement import placements
 from studio.document import Document
-from studio.drafts.decisions import settle, without_idle, without_implied
+from studio.drafts.decisions import decide, without_implied, without_superseded
 from studio.drafts.evidence import evidence_of
-from studio.drafts.new_contract import Learned, contract_outline, unused
+from studio.drafts.new_contract import OutlineFacts, contract_outline, unused
 from studio.drafts.profile import TableProfile
 from studio.drafts.profiler import profile_table
-from studio.drafts.suggested_rules import Candidate, Subject, propose
+from studio.drafts.suggested_rules import Candidate, DraftedTable, propose
 from studio.drafts.suggesters import FROM_PROFILE
 from studio.drafts.suggesters.constraints import declared
 from studio.drafts.suggesters.keys import parent_key, parent_table, tables_by_entity
@@ -33,7 +33,7 @@ _TABLES_TOGETHER = 20
 
 
 class Survey:
-    """What has been found so far. SQL is written for the engine `written_for`, or else for the session's."""
+    """The suggestions found so far. SQL is written for the engine `written_for`, or else for the session's."""
 
     def __init__(self, session: Session, tables: Sequence[TableInfo], written_for: str | None) -> None:
         self._session = session
@@ -42,25 +42,31 @@ class Survey:
         self.notes: list[str] = []
         self.gaps: list[str] = []
         self.cautions: dict[str, None] = {}  # on rows that the role may not see
-        self.learned: dict[str, Learned] = {}
+        self.learned: dict[str, OutlineFacts] = {}
         self.evidence: dict[tuple[str, str | None], Evidence] = {}
         constraints = session.constraints(tables[0].entry.schema, [table.name for table in tables])
         dialect = dialect_of(written_for) or session.dialect
-        self._subjects = [Subject(t, constraints.get(t.name, Constraints()), dialect, written_for) for t in tables]
+        self._subjects = [DraftedTable(t, constraints.get(t.name, Constraints()), dialect, written_for) for t in tables]
         self._declared = {
             each.table.name: without_implied(declared(each, session.dialect.sqlglot_name)) for each in self._subjects
         }
-        self._found = {name: [self._plain(each.suggestion) for each in found] for name, found in self._declared.items()}
+        self._found = {
+            name: [self._tidied(each.suggestion) for each in found] for name, found in self._declared.items()
+        }
 
     @property
     def suggestions(self) -> tuple[Suggestion, ...]:
         return tuple(_with_distinct_ids([each for found in self._found.values() for each in found]))
 
+    @property
+    def all_notes(self) -> tuple[str, ...]:
+        return *self.gaps, *self.cautions, *self.notes
+
     def declared_measures(self, table: str) -> list[m.Measure]:
         return [each.suggestion.rule.measure for each in self._declared[table]]
 
     def read_rows(self, listing: Sequence[TableEntry]) -> Iterator[None]:
-        """Profile and confirm, pausing each time that more is known.
+        """Profile the tables and confirm their rules. Yields each time that there are more suggestions.
 
         Raises QueryFailed after a lock, a timeout or a lost connection, since another run would find more rules.
         """
@@ -117,10 +123,10 @@ class Survey:
         """What the profile has already counted on every row needs no second scan."""
         name = profile.table.name
         self.evidence |= {(name, column): each for column, each in evidence_of(profile)}
-        self.learned[name] = Learned({c.name: c.classification for c in profile.columns if c.classification})
+        self.learned[name] = OutlineFacts({c.name: c.classification for c in profile.columns if c.classification})
         for each in candidates:
             if seen := each.suggestion.seen:
-                self._found[name] += map(self._plain, settle(each, seen, profile))
+                self._found[name] += map(self._tidied, decide(each, seen, profile))
 
     def _confirm(self, tables: list[tuple[TableProfile, list[Candidate]]]) -> None:
         rules = [each.suggestion.rule for _, found in tables for each in found if not each.suggestion.seen]
@@ -130,9 +136,8 @@ class Survey:
             name = profile.table.name
             found: list[Suggestion] = []
             for each in candidates:
-                found += settle(
-                    each, each.suggestion.seen or measured[MeasurementKey.of(each.suggestion.rule)], profile
-                )
+                seen = each.suggestion.seen or measured[MeasurementKey.of(each.suggestion.rule)]
+                found += decide(each, seen, profile)
             warnings = (seen.table_warning for key, seen in measured.items() if key.table == name)
             self.cautions |= dict.fromkeys(f"{name}: {each}" for each in warnings if each)
             if errors := [seen.error for key, seen in measured.items() if key.table == name and seen.error]:
@@ -141,9 +146,9 @@ class Survey:
                 self.gaps.append(
                     f"{name}: {len(errors)} of the proposed rules could not run, and were left out. {errors[0]}"
                 )
-            self._found[name] = list(map(self._plain, self._outline_types(profile, without_idle(found))))
+            self._found[name] = list(map(self._tidied, self._outline_types(profile, without_superseded(found))))
 
-    def _plain(self, suggestion: Suggestion) -> Suggestion:
+    def _tidied(self, suggestion: Suggestion) -> Suggestion:
         """`required: true` speaks for itself, so only a quality entry keeps its description."""
         rule = replace(suggestion.rule, description=None)
         with suppress(EditRefused):
@@ -160,13 +165,12 @@ class Survey:
                 field = promise.field
                 if not field.steps or m.Field(field.column, field.steps[:-1]) in types:
                     types[field] = promise.logical
-        name, json = profile.table.name, {column.name for column in profile.columns if column.column.type.is_json}
-        loose = {str(each.suggestion.rule.column) for each in _loose_types(profile.table)}
+        name, json = profile.table.name, {column.name for column in profile.columns if column.type.is_json}
+        type_rules = {each.suggestion.rule for each in _loose_types(profile.table)}
+        loose = {str(rule.column) for rule in type_rules}
         if untyped := sorted(column for column in loose | json if m.Field(column) not in types):
             self.notes.append(f"{name}: no type is stated for {', '.join(untyped)}, whose values are of several.")
-        held = {each.rule for each in found}
-        failed = (each.suggestion.rule for each in _loose_types(profile.table) if each.suggestion.rule not in held)
-        misdeclared = frozenset(str(rule.column) for rule in failed)
+        misdeclared = frozenset(str(rule.column) for rule in type_rules - {each.rule for each in found})
         self.learned[name] = replace(
             self.learned[name], types=types, untyped=frozenset(untyped), misdeclared=misdeclared
         )

@@ -1,4 +1,4 @@
-"""The format or the pattern that nearly all of a column's text follows."""
+"""Infers the format or the pattern that nearly all of a column's text follows."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from studio.contract.types.value_formats import TEXT_FORMATS
-from studio.drafts.name_hints import says, vocabulary, words
+from studio.drafts.name_hints import has_word, vocabulary, words
 
 _FORMATS = {
     "uuid": "UUIDs",
@@ -30,14 +30,14 @@ _FEWEST_VALUES = 10
 _NEARLY_ALL = 0.97
 
 
-class Shape(NamedTuple):
+class TextShape(NamedTuple):
     plural: str  # such as "email addresses"
     format: str | None = None
     pattern: str | None = None
 
 
-def find_shape(name: str, values: Sequence[str], *, personal: bool, counts_up: bool) -> Shape | None:
-    """`counts_up` says that the numbers in the values may still gain digits."""
+def find_shape(name: str, values: Sequence[str], *, personal: bool, counts_up: bool) -> TextShape | None:
+    """`counts_up` has_word that the numbers in the values may still gain digits."""
     distinct = list(dict.fromkeys(values))
 
     def nearly_all(test: Callable[[str], object]) -> bool:
@@ -50,16 +50,16 @@ def find_shape(name: str, values: Sequence[str], *, personal: bool, counts_up: b
         # Any text with a colon is a URI, so only a URL is evidence of one.
         if nearly_all(re.compile(TEXT_FORMATS["url" if format_ == "uri" else format_]).search):
             if format_ in ("date", "date-time"):
-                return Shape(plural, pattern=TEXT_FORMATS[format_])
-            return Shape(plural, format_)
+                return TextShape(plural, pattern=TEXT_FORMATS[format_])
+            return TextShape(plural, format_)
     for names, pattern, plural in _ISO_CODES:
-        if says(name, names) and nearly_all(re.compile(pattern).search):
-            return Shape(plural, pattern=pattern)
+        if has_word(name, names) and nearly_all(re.compile(pattern).search):
+            return TextShape(plural, pattern=pattern)
     is_prose = words(name)[-1] in ("name", "title") or sum(bool(_WORDS.search(value)) for value in distinct[:20]) > 10
     for tokens in (_RUNS, _GROUPS) if len(distinct) >= _FEWEST_VALUES and not is_prose else ():
         code = _code_pattern(distinct[:: len(distinct) // 400 + 1], tokens, personal, counts_up)
         if code and nearly_all(re.compile(code).search):
-            return Shape(f"codes like {code}", pattern=code)
+            return TextShape(f"codes like {code}", pattern=code)
     return None
 
 

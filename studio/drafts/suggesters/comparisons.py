@@ -1,8 +1,7 @@
-"""How a column stands to the clock, and to the other columns of its row."""
+"""Suggests rules that compare a column with the clock, or with another column of its row."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import permutations
 from typing import Any
 
@@ -10,24 +9,23 @@ from sqlglot import exp
 
 from studio.drafts import name_hints
 from studio.drafts.profile import DAY, ColumnProfile, TableProfile
-from studio.drafts.suggested_rules import Candidate, Subject, are, confidence_from, own_column, propose
+from studio.drafts.suggested_rules import Candidate, DraftedTable, are, confidence_from, own_column, propose
+from studio.drafts.suggestion import SqlKind
 
 _MOST_TIMES = 12
 _MOST_STATUSES = 12
 _FEWEST_ON_A_SIDE = 15
 
 
-def nothing_in_the_future(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def nothing_in_the_future(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     for column in profile.columns:
-        if not column.is_time or len(column.values) < 20 or name_hints.says(column.name, name_hints.LOOKS_AHEAD):
+        if not column.is_time or len(column.values) < 20 or name_hints.has_word(column.name, name_hints.LOOKS_AHEAD):
             continue
         if column.quantile(0.98) < DAY and not _runs_ahead(column, profile):
             # Where the rows are written, it may be tomorrow already.
-            ahead = subject.dialect.since(own_column(), column.column.type, -2)
-            promise = "Is not in the future."
-            rule = subject.rule(
-                subject.count_of(ahead, column.field), "not_future", promise, stated_dimension="accuracy"
-            )
+            ahead = subject.dialect.since(own_column(), column.type, -2)
+            query = subject.count_of(ahead, column.field)
+            rule = subject.rule(query, SqlKind.NOT_FUTURE, "Is not in the future.", stated_dimension="accuracy")
             reason = f"None of {column.filled:,} values is in the future."
             yield propose(rule, "data", confidence_from(column.filled), reason, are("in the future"))
 
@@ -39,15 +37,15 @@ def _runs_ahead(column: ColumnProfile, profile: TableProfile) -> bool:
     return sum(value > 3600 for _, value in pairs[-10:]) >= 2
 
 
-def dates_in_order(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def dates_in_order(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     times = [column for column in profile.columns if column.is_time and column.values][:_MOST_TIMES]
     ordered = [(early, late) for early, late in permutations(times, 2) if _precedes(early, late)]
     for early, late in ordered:
         if any((early, via) in ordered and (via, late) in ordered and not via.nulls for via in times):
             continue
         reversed_ = exp.LT(
-            this=subject.dialect.comparable(own_column(), late.column.type),
-            expression=subject.dialect.comparable(subject.dialect.column(early.name), early.column.type),
+            this=subject.dialect.comparable(own_column(), late.type),
+            expression=subject.dialect.comparable(subject.dialect.column(early.name), early.type),
         )
         query, promise = subject.count_of(reversed_, late.field), f"Is not before {early.name}."
         rule = subject.rule(query, f"after_{early.name}", promise, stated_dimension="consistency")
@@ -64,10 +62,10 @@ def _precedes(early: ColumnProfile, late: ColumnProfile) -> bool:
     return sum(gap < 0 for gap in gaps) <= 0.02 * len(gaps) < sum(gap > 0 for gap in gaps)
 
 
-def filled_by_status(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def filled_by_status(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     for column, status, values in status_links(profile):
         theirs = subject.dialect.column(status.name)
-        if status.column.type.logical == "boolean":
+        if status.type.logical == "boolean":
             chosen: exp.Expr = theirs.eq(exp.Boolean(this=bool(values[0])))
             others: exp.Expr = theirs.eq(exp.Boolean(this=not values[0]))
             shown = str(bool(values[0])).lower()
@@ -77,18 +75,14 @@ def filled_by_status(subject: Subject, profile: TableProfile) -> Iterator[Candid
             shown = " or ".join(map(str, values))
         if status.nulls:
             others = exp.or_(others, theirs.is_(exp.null()))
-        lacking, stray = (
-            exp.and_(chosen, own_column().is_(exp.null())),
-            exp.and_(others, own_column().is_(exp.Not(this=exp.null()))),
-        )
+        lacking = exp.and_(chosen, own_column().is_(exp.null()))
+        stray = exp.and_(others, own_column().is_(exp.Not(this=exp.null())))
         query = subject.count_of(exp.or_(lacking, stray), column.field)
-        promise = f"Is filled exactly when {status.name} is {shown}."
-        rule = replace(subject.rule(query, f"by_{status.name}", promise), stated_dimension="consistency")
-        fault = tuple(
-            f"{verb} the rule that it is filled exactly when {status.name} is {shown}" for verb in ("breaks", "break")
-        )
+        filled = f"filled exactly when {status.name} is {shown}"
+        rule = subject.rule(query, f"by_{status.name}", f"Is {filled}.", stated_dimension="consistency")
+        fault = f"breaks the rule that it is {filled}", f"break the rule that it is {filled}"
         confidence = confidence_from(min(column.filled, column.nulls or 0) * 3)
-        yield propose(rule, "relation", confidence, f"It {promise[0].lower()}{promise[1:]}", (fault[0], fault[1]))
+        yield propose(rule, "relation", confidence, f"It is {filled}.", fault)
 
 
 def status_links(profile: TableProfile) -> Iterator[tuple[ColumnProfile, ColumnProfile, list[Any]]]:
@@ -112,7 +106,7 @@ def status_links(profile: TableProfile) -> Iterator[tuple[ColumnProfile, ColumnP
 
 
 def _is_status(column: ColumnProfile) -> bool:
-    kind = column.column.type
+    kind = column.type
     listed = bool(column.counts) or kind.logical == "boolean" or kind.name == "enum"
     alike = len(set(map(type, column.tally))) == 1
     # With few rows to a value, any column can be split to match any other.

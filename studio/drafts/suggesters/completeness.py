@@ -1,4 +1,4 @@
-"""Rows that are there, and values that are filled."""
+"""Suggests rules on the row count, on nulls and on stand-ins for null."""
 
 import math
 from collections.abc import Iterator
@@ -7,14 +7,14 @@ from studio.contract import Threshold, wording
 from studio.contract import measures as m
 from studio.contract.write.threshold_edits import round_down, round_up
 from studio.drafts.profile import POSSIBLE_STAND_INS, STAND_INS, ColumnProfile, TableProfile
-from studio.drafts.suggested_rules import Candidate, Subject, are, confidence_from, propose
+from studio.drafts.suggested_rules import Candidate, DraftedTable, are, confidence_from, propose
 from studio.verification import Measurement
 
 FEWEST_ROWS = 20
 _STRAY_NULLS = 0.0005
 
 
-def row_count(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def row_count(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     seen, reason = Measurement(profile.rows, profile.rows), f"It has {wording.count(profile.rows, 'row')}."
     if profile.rows >= FEWEST_ROWS:
         floor = Threshold("mustBeGreaterOrEqualTo", int(round_down(profile.rows * 0.6)))
@@ -25,7 +25,7 @@ def row_count(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
         yield propose(rule, "data", "medium", reason, seen=seen)
 
 
-def nulls(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def nulls(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     rows = profile.rows
     for column in profile.columns:
         if column.nulls is None or not column.filled or rows < FEWEST_ROWS:
@@ -57,9 +57,13 @@ def nulls(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
 
 
 def tolerance(share: float, rows: int) -> Threshold | None:
-    """A round percentage that leaves room above a share, or None if it would rule out nothing."""
+    """A limit that leaves room above a share of the rows."""
     room = min(share, (1 - share) / 3, 0.1) + 3 * math.sqrt(share * (1 - share) / rows) + 2 / rows
-    percent = 100 * (share + room)
+    return percent_limit(100 * (share + room))
+
+
+def percent_limit(percent: float) -> Threshold | None:
+    """Rounded up. None if it would rule out nothing."""
     limit = 5 * math.ceil(percent / 5) if percent > 20 else round_up(percent)
     return Threshold("mustBeLessOrEqualTo", limit) if limit < 100 else None
 
@@ -67,10 +71,8 @@ def tolerance(share: float, rows: int) -> Threshold | None:
 def _stand_ins(column: ColumnProfile) -> tuple[m.Scalar, ...]:
     if not column.is_text:
         return ()
-    among_words = bool(column.counts) or (
-        "NA" in column.tally and any(len(str(v)) == 2 for v in column.tally if v != "NA")
-    )
-    known = STAND_INS if among_words else STAND_INS + POSSIBLE_STAND_INS
+    among_codes = "NA" in column.tally and any(len(str(value)) == 2 for value in column.tally if value != "NA")
+    known = STAND_INS if column.counts or among_codes else STAND_INS + POSSIBLE_STAND_INS
     return m.value_list([value for value in known if value in (column.counts or column.tally)])
 
 

@@ -1,8 +1,7 @@
-"""What the database declares."""
+"""Suggests rules from the database's declared constraints."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from decimal import Decimal
 
 import sqlglot
@@ -10,7 +9,8 @@ from sqlglot import exp
 
 from studio.contract import Spelling
 from studio.contract import measures as m
-from studio.drafts.suggested_rules import Candidate, Subject, are, propose
+from studio.contract.types.value_formats import NUMBER_TYPES
+from studio.drafts.suggested_rules import Candidate, DraftedTable, are, propose
 from studio.sources import ColumnInfo, TableInfo
 
 _SIGNS: dict[type[exp.Expr], m.Comparison] = {exp.GTE: ">=", exp.GT: ">", exp.LTE: "<=", exp.LT: "<"}
@@ -20,7 +20,7 @@ _PORTABLE_PATTERN = re.compile(r"(?:\\[^0-9A-Za-z]|\\d|\[(?![:=.])|\((?!\?)|[^\\
 _BREAKS = ("breaks what the database declares", "break what the database declares")
 
 
-def declared(subject: Subject, catalog_dialect: str) -> Iterator[Candidate]:
+def declared(subject: DraftedTable, catalog_dialect: str) -> Iterator[Candidate]:
     table, constraints = subject.table, subject.constraints
 
     def state(measure: m.Measure, about: str, promise: str, reason: str, fault: tuple[str, str] = _BREAKS) -> Candidate:
@@ -52,13 +52,13 @@ def declared(subject: Subject, catalog_dialect: str) -> Iterator[Candidate]:
         yield from _check(subject, check, catalog_dialect)
 
 
-def _check(subject: Subject, check: str, dialect: str) -> Iterator[Candidate]:
+def _check(subject: DraftedTable, check: str, dialect: str) -> Iterator[Candidate]:
     """Each part of a CHECK becomes a native rule if it is one, and a SQL rule if not."""
     try:
         condition = sqlglot.parse_one(check, dialect)
     except sqlglot.errors.SqlglotError:
         return
-    tidy = condition.transform(lambda node: _without_idle_casts(node, subject.table)).unnest()
+    tidy = condition.transform(lambda node: _without_needless_casts(node, subject.table)).unnest()
     for part in tidy.flatten() if isinstance(tidy, exp.And) else [tidy]:
         text = part.sql(dialect)
         reason = f"Declared CHECK ({text})."
@@ -67,41 +67,35 @@ def _check(subject: Subject, check: str, dialect: str) -> Iterator[Candidate]:
             rule = subject.rule(measure, "values" if listed else "check", promise)
             yield propose(rule, "catalog", "high", reason, _BREAKS, listed=listed)
         if not native:
-            read = [
-                c
-                for name in dict.fromkeys(c.name for c in part.find_all(exp.Column))
-                if (c := subject.table.column(name))
-            ]
+            names = dict.fromkeys(column.name for column in part.find_all(exp.Column))
+            read = list(filter(None, map(subject.table.column, names)))
             field = m.Field(read[0].name) if len(read) == 1 else None
             query = subject.count_of(exp.Not(this=exp.paren(part)), field)
             about = "check" if field else "_".join([*(column.name for column in read[:3]), "check"])
-            rule = subject.rule(
-                query, about, f"Every row meets {text}." if len(text) <= 80 else "Meets a declared check."
-            )
-            yield propose(replace(rule, stated_dimension="consistency"), "catalog", "high", reason, _BREAKS)
+            promise = f"Every row meets {text}." if len(text) <= 80 else "Meets a declared check."
+            rule = subject.rule(query, about, promise, stated_dimension="consistency")
+            yield propose(rule, "catalog", "high", reason, _BREAKS)
 
 
-def _without_idle_casts(node: exp.Expr, table: TableInfo) -> exp.Expr:
+def _without_needless_casts(node: exp.Expr, table: TableInfo) -> exp.Expr:
     """PostgreSQL hands back `status IN ('a')` as `(status)::text = ANY ((ARRAY['a'::varchar])::text[])`."""
     if not isinstance(node, exp.Cast) or node.to.find(exp.DataTypeParam):
         return node
     inner, to_text = node.this.unnest(), node.to.is_type(*exp.DataType.TEXT_TYPES)
     column = table.column(inner.name) if isinstance(inner, exp.Column) else None
-    if isinstance(inner, exp.Array) and isinstance(node.find_ancestor(exp.Any, exp.All), exp.Any | exp.All):
-        return exp.Array(expressions=[_without_idle_casts(each, table) for each in inner.expressions])
+    if isinstance(inner, exp.Array) and node.find_ancestor(exp.Any, exp.All):
+        return exp.Array(expressions=[_without_needless_casts(each, table) for each in inner.expressions])
     if to_text and (inner.is_string or (column and column.type.is_text)):
         return inner  # type: ignore[no-any-return]
     return node
 
 
 def _native(part: exp.Expr, table: TableInfo) -> Iterator[tuple[m.Measure, tuple[m.Scalar, ...]]]:
-    """The measures that say exactly what the condition says, each with its list in the declared order."""
+    """The measures that say exactly what the condition has_word, each with its list in the declared order."""
     if isinstance(part, exp.Between) and not part.args.get("symmetric"):
-        ends = [exp.GTE(this=part.this.copy(), expression=part.args["low"].copy())]
-        both = [
-            *_native(ends[0], table),
-            *_native(exp.LTE(this=part.this.copy(), expression=part.args["high"].copy()), table),
-        ]
+        low = exp.GTE(this=part.this.copy(), expression=part.args["low"].copy())
+        high = exp.LTE(this=part.this.copy(), expression=part.args["high"].copy())
+        both = [*_native(low, table), *_native(high, table)]
         yield from both if len(both) == 2 else ()
     elif listed := _listed(part, table):
         yield m.Invalid(m.Field(listed[0].name), m.value_list(listed[1])), listed[1]
@@ -121,7 +115,7 @@ def _native(part: exp.Expr, table: TableInfo) -> Iterator[tuple[m.Measure, tuple
 
 def _comparison(kind: type[exp.Expr], left: exp.Expr, limit: m.Scalar, table: TableInfo) -> Iterator[m.Measure]:
     if column := _column(left, table):
-        field, numeric = m.Field(column.name), column.type.logical in ("integer", "number")
+        field, numeric = m.Field(column.name), column.type.logical in NUMBER_TYPES
         dated = column.type.logical == "date" and re.fullmatch(r"\d{4}-\d\d-\d\d", str(limit))
         if kind in _SIGNS and (dated or (numeric and not isinstance(limit, str))):
             yield m.Bound(field, _SIGNS[kind], limit)
@@ -154,7 +148,7 @@ def _listed(part: exp.Expr, table: TableInfo) -> tuple[ColumnInfo, tuple[m.Scala
             return None
     columns, values = {_column(left, table) for left, _ in pairs}, [_constant(right) for _, right in pairs]
     column = columns.pop() if len(columns) == 1 else None
-    if column is None or None in values or not (column.type.is_text or column.type.logical in ("integer", "number")):
+    if column is None or None in values or not (column.type.is_text or column.type.logical in NUMBER_TYPES):
         return None
     return column, tuple(dict.fromkeys(value for value in values if value is not None))
 
@@ -164,7 +158,7 @@ def _column(node: exp.Expr, table: TableInfo) -> ColumnInfo | None:
     widened = isinstance(node, exp.Cast) and node.to.is_type("decimal", "double") and not node.to.expressions
     inner = node.this.unnest() if widened else node
     column = table.column(inner.name) if isinstance(inner, exp.Column) else None
-    return column if column and (not widened or column.type.logical in ("integer", "number")) else None
+    return column if column and (not widened or column.type.logical in NUMBER_TYPES) else None
 
 
 def _constant(node: exp.Expr) -> m.Scalar | None:

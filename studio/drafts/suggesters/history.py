@@ -1,4 +1,4 @@
-"""What the last weeks say about tomorrow: freshness, and bands on the last complete day.
+"""Suggests rules from the last weeks of data: freshness, and bands on the last complete day.
 
 Each band is tried on every past day, in the same terms as its SQL. Volume and amounts are ratios to the days before,
 so they follow growth.
@@ -17,11 +17,10 @@ from studio.contract import measures as m
 from studio.contract.write.threshold_edits import round_down, round_up
 from studio.drafts import name_hints
 from studio.drafts.bands import FEWEST_DAYS, usual_range
-from studio.drafts.profile import DAY, HISTORY_DAYS, ColumnProfile, Day, TableProfile
-from studio.drafts.profiler import REWRITTEN
+from studio.drafts.profile import DAY, HISTORY_DAYS, ColumnProfile, DayProfile, TableProfile
 from studio.drafts.suggested_rules import (
     Candidate,
-    Subject,
+    DraftedTable,
     before,
     between_days,
     double,
@@ -31,25 +30,25 @@ from studio.drafts.suggested_rules import (
     typical_input,
 )
 from studio.drafts.suggesters.comparisons import status_links
-from studio.drafts.suggestion import Trend
+from studio.drafts.suggesters.completeness import FEWEST_ROWS, percent_limit
+from studio.drafts.suggestion import SqlKind, Trend
 
 _HOUR = 3600
 _ROUND_HOURS = (6, 12, 18, 24, 36, 48)
-_FEWEST_ROWS = 20
 _FEWEST_VALUES = 8
 _BASELINE_DAYS = 14
 _WIDEST_RATIO = 5  # a wider band could miss a change of unit
 
 
-def freshness(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def freshness(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     time = profile.time
-    if time is None or time.high is None or time.high > DAY or len(profile.days) < 5 or profile.rows < _FEWEST_ROWS:
+    if time is None or time.high is None or time.high > DAY or len(profile.days) < 5 or profile.rows < FEWEST_ROWS:
         return
     age, gap = max(-time.high, 0), _longest_gap(profile, time)
     wanted = 2 * gap if gap < DAY else 1.25 * gap + DAY / 2
-    if age > 2 * _HOUR or _ends_at_midnight(profile) or time.column.type.logical == "date":
+    if age > 2 * _HOUR or _ends_at_midnight(profile) or time.type.logical == "date":
         # Rows may be loaded once a day, whatever times they carry, and a date is a day old when its day ends.
-        wanted = max(wanted, gap + DAY * (1.5 if time.column.type.logical == "date" else 1) - 60)
+        wanted = max(wanted, gap + DAY * (1.5 if time.type.logical == "date" else 1) - 60)
     stopped = age > max(wanted, gap + 2 * DAY)
     hours = (wanted if stopped or age < 0.9 * wanted else age + DAY) / _HOUR
     limit, unit = next(((h, "h") for h in _ROUND_HOURS if h >= hours), (math.ceil(hours / 24), "d"))
@@ -86,11 +85,11 @@ def _ends_at_midnight(profile: TableProfile) -> bool:
     return 0 not in profile.days or profile.days[0].last == profile.days[0].first
 
 
-def volume(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
-    if not (span := _span(profile)) or profile.time is None:
+def volume(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
+    if not (span := _complete_days(profile)) or profile.time is None:
         return
-    rows = {ago: profile.days.get(ago, Day()).rows for ago in span}
-    judged = [ago for ago in span if rows.get(ago + 7, 0) >= _FEWEST_ROWS]
+    rows = {ago: profile.days.get(ago, DayProfile()).rows for ago in span}
+    judged = [ago for ago in span if rows.get(ago + 7, 0) >= FEWEST_ROWS]
     if len(judged) < max(FEWEST_DAYS, len(span) / 3):
         return
     ratios = {ago: rows[ago] / rows[ago + 7] for ago in judged}
@@ -100,21 +99,21 @@ def volume(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
     if (band := _ratio_band(ratios, error)) is None:
         return
     last = span[0]
-    moment, type_, dialect = subject.dialect.column(profile.time.name), profile.time.column.type, subject.dialect
+    moment, type_, dialect = subject.dialect.column(profile.time.name), profile.time.type, subject.dialect
     one = exp.Literal.number(1)
     now = exp.Count(this=only_if(dialect.since(moment, type_, last), one))
     then = exp.Count(this=only_if(before(dialect, moment, type_, last + 6), one))
-    value = _if_enough(subject, then, _FEWEST_ROWS, _divide(double(now), subject.on_new_line(then, 4)), neutral=1)
+    value = _if_enough(subject, then, FEWEST_ROWS, _divide(double(now), subject.on_new_line(then, 4)), neutral=1)
     query = subject.aggregate(value, between_days(dialect, moment, type_, last + 7, last - 1), None)
     promise = f"{_day_name(last)}'s rows against a week before."
     rule = subject.rule(query, "volume", promise, band, stated_dimension="completeness", severity="warning")
-    yield _tried(rule, ratios, last, "the number of rows", "× that of a week before")
+    yield _backtested(rule, ratios, last, "the number of rows", "× that of a week before")
 
 
-def null_rates(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
-    if not (span := _span(profile)) or profile.time is None:
+def null_rates(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
+    if not (span := _complete_days(profile)) or profile.time is None:
         return
-    days = {ago: day for ago in span if (day := profile.days.get(ago)) and day.rows >= _FEWEST_ROWS}
+    days = {ago: day for ago in span if (day := profile.days.get(ago)) and day.rows >= FEWEST_ROWS}
     # These are filled in later, so the newest rows always lack them.
     late = {column for column, _, _ in status_links(profile)} | {column for column in profile.columns if column.is_time}
     for column in profile.columns:
@@ -124,27 +123,27 @@ def null_rates(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
         usual, thinnest = median(shares.values()), _thinnest([day.rows for day in days.values()])
         error = math.sqrt(max(usual, 100 / thinnest) * (100 - usual) / thinnest)
         high = usual_range(shares, error, max(1, min(usual, (100 - usual) / 4)))[1]
-        limit = 5 * math.ceil(high / 5) if high > 20 else round_up(high)
-        if limit > 95:
+        if (limit := percent_limit(high)) is None:
             continue
         last, dialect, rows = span[0], subject.dialect, exp.Count(this=exp.Star())
         empty = exp.paren(rows - exp.Count(this=own_column()))
-        value = _if_enough(subject, rows, _FEWEST_ROWS, _divide(exp.Literal.number("100.0") * empty, rows), neutral=0)
-        where = between_days(dialect, dialect.column(profile.time.name), profile.time.column.type, last, last - 1)
+        value = _if_enough(subject, rows, FEWEST_ROWS, _divide(exp.Literal.number("100.0") * empty, rows), neutral=0)
+        where = between_days(dialect, dialect.column(profile.time.name), profile.time.type, last, last - 1)
+        query, promise = subject.aggregate(value, where, column.field), f"{_day_name(last)}'s nulls."
         rule = subject.rule(
-            subject.aggregate(value, where, column.field),
-            "daily_nulls",
-            f"{_day_name(last)}'s nulls.",
-            Threshold("mustBeLessOrEqualTo", limit),
+            query,
+            SqlKind.DAILY_NULLS,
+            promise,
+            limit,
             unit="percent",
             stated_dimension="completeness",
             severity="warning",
         )
-        yield _tried(rule, shares, last, "the share of nulls", "%")
+        yield _backtested(rule, shares, last, "the share of nulls", "%")
 
 
-def typical_amounts(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
-    if not (span := _span(profile)) or profile.time is None:
+def typical_amounts(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
+    if not (span := _complete_days(profile)) or profile.time is None:
         return
     for column in profile.columns:
         days = {ago: day.averages[column.name] for ago, day in profile.days.items() if column.name in day.averages}
@@ -154,7 +153,7 @@ def typical_amounts(subject: Subject, profile: TableProfile) -> Iterator[Candida
         error = column.scatter / math.sqrt(_thinnest([days[ago][0] for ago in ratios]))
         if (band := _ratio_band(ratios, error)) is None:
             continue
-        last, dialect, type_ = span[0], subject.dialect, profile.time.column.type
+        last, dialect, type_ = span[0], subject.dialect, profile.time.type
         moment, (counted, averaged) = dialect.column(profile.time.name), typical_input(own_column(), column)
         newest, earlier = dialect.since(moment, type_, last), before(dialect, moment, type_, last)
         now, then = (subject.on_new_line(exp.Avg(this=only_if(side, averaged)), 4) for side in (newest, earlier))
@@ -167,8 +166,8 @@ def typical_amounts(subject: Subject, profile: TableProfile) -> Iterator[Candida
         )
         average = "geometric mean" if column.is_skewed else "average"
         promise = f"{_day_name(last)}'s {average} against the last two weeks."
-        rule = subject.rule(query, "typical", promise, band, stated_dimension="accuracy", severity="warning")
-        yield _tried(rule, ratios, last, f"the {average}", "× that of the two weeks before")
+        rule = subject.rule(query, SqlKind.TYPICAL, promise, band, stated_dimension="accuracy", severity="warning")
+        yield _backtested(rule, ratios, last, f"the {average}", "× that of the two weeks before")
 
 
 def _against_baseline(days: Mapping[int, tuple[int, float]], ago: int, column: ColumnProfile) -> float | None:
@@ -180,10 +179,10 @@ def _against_baseline(days: Mapping[int, tuple[int, float]], ago: int, column: C
     return math.exp(min(average - usual, 100)) if column.is_skewed else average / usual if usual > 0 else None
 
 
-def _span(profile: TableProfile) -> range:
+def _complete_days(profile: TableProfile) -> range:
     """The complete days, newest first. Empty when rows no longer arrive, or their time is rewritten."""
     days = profile.days
-    if not days or profile.time is None or name_hints.says(profile.time.name, REWRITTEN):
+    if not days or profile.time is None or name_hints.has_word(profile.time.name, name_hints.REWRITTEN):
         return range(0)
     newest = min(days)
     # A day that was also empty a week earlier is a day off, and not a load that is still to come.
@@ -214,12 +213,12 @@ def _divide(above: exp.Expr, below: exp.Expr) -> exp.Expr:
     return exp.Div(this=above.copy(), expression=below.copy(), typed=True)
 
 
-def _if_enough(subject: Subject, count: exp.Expr, fewest: int, value: exp.Expr, neutral: int) -> exp.Expr:
+def _if_enough(subject: DraftedTable, count: exp.Expr, fewest: int, value: exp.Expr, neutral: int) -> exp.Expr:
     """A thin day gives a value that passes, since chance alone could put it anywhere."""
     return exp.case().when(count < fewest, exp.Literal.number(neutral)).else_(subject.on_new_line(value, 2))
 
 
-def _tried(rule: Rule, by_day: Mapping[int, float], last: int, what: str, unit: str) -> Candidate:
+def _backtested(rule: Rule, by_day: Mapping[int, float], last: int, what: str, unit: str) -> Candidate:
     """The rule, with how it would have fared on each past day."""
     trend = Trend(what.removeprefix("the "), tuple(by_day.get(ago) for ago in range(max(by_day), 0, -1)), unit[0])
     broken = sorted(ago for ago, value in by_day.items() if not rule.threshold.holds(value))

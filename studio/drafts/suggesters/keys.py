@@ -1,4 +1,4 @@
-"""Keys that nobody declared."""
+"""Suggests unique keys and foreign keys that the database does not declare."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
@@ -7,7 +7,7 @@ from studio.contract import measures as m
 from studio.drafts import name_hints
 from studio.drafts.personal_data import holds_people
 from studio.drafts.profile import ColumnProfile, TableProfile
-from studio.drafts.suggested_rules import Candidate, Subject, confidence_from, propose
+from studio.drafts.suggested_rules import Candidate, DraftedTable, confidence_from, propose
 from studio.sources import ColumnInfo, TableInfo
 
 _REPEATS = ("repeats an earlier value", "repeat an earlier value")
@@ -16,14 +16,14 @@ _POSITIONS = name_hints.vocabulary("line position index seq sequence item")
 _MOST_PAIRS = 3
 
 
-def single_keys(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def single_keys(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     for column in _single_keys(subject, profile):
         rule = subject.rule(m.Duplicates((column.field,)), "unique", "No two rows share a value.")
         reason = f"All {column.filled:,} values differ."
         yield propose(rule, "data", confidence_from(column.filled), reason, _REPEATS)
 
 
-def composite_keys(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def composite_keys(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     """Pairs such as a product and a day. Where most possible pairs are unused, being unique proves nothing."""
     if subject.constraints.primary_key or profile.rows < 100 or any(_single_keys(subject, profile)):
         return
@@ -35,7 +35,7 @@ def composite_keys(subject: Subject, profile: TableProfile) -> Iterator[Candidat
             # How many sampled rows would repeat if the columns had nothing to do with each other.
             by_chance = len(rows) ** 2 / 2
             for column in key:
-                by_chance *= max(sum(n * (n - 1) for n in column.tally.values()), 0) / len(rows) ** 2
+                by_chance *= sum(n * (n - 1) for n in column.tally.values()) / len(rows) ** 2
             if len(set(rows)) == len(rows) and by_chance * (profile.rows / len(rows)) ** 2 >= 20:
                 found.append((-by_chance, key))
         if found:
@@ -46,7 +46,7 @@ def composite_keys(subject: Subject, profile: TableProfile) -> Iterator[Candidat
         yield propose(rule, "data", "medium", f"All {profile.rows:,} combinations differ.")
 
 
-def foreign_keys(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def foreign_keys(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     declared = {name for key in subject.constraints.foreign_keys for name in key.columns}
     for column in profile.columns:
         if column.name in subject.parents and column.name not in declared and column.filled:
@@ -84,28 +84,28 @@ def parent_key(column: ColumnInfo, parent: TableInfo) -> str | None:
     return None
 
 
-def _single_keys(subject: Subject, profile: TableProfile) -> Iterator[ColumnProfile]:
+def _single_keys(subject: DraftedTable, profile: TableProfile) -> Iterator[ColumnProfile]:
     for place, column in enumerate(profile.columns):
-        kind = column.column.type
-        if column.filled < 30 or not (kind.is_text or kind.name == "uuid" or kind.logical == "integer"):
+        if column.filled < 30 or not (column.is_text or column.type.name == "uuid" or column.is_integer):
             continue
         # A sample holds both rows of a repeat less often than either.
         allowed = 0.01 * len(column.values) * min(profile.sampled / profile.rows, 1) + 1
         if len(column.values) - len(column.tally) > allowed or len(column.values) < 30:
             continue
         stem = name_hints.words(column.name)[:-1]
-        own = name_hints.is_identifier(column.name) and (
-            place == 0 or stem in ((), name_hints.entity(subject.table.name))
-        )
+        is_identifier = name_hints.is_identifier(column.name)
+        own = is_identifier and (place == 0 or stem in ((), name_hints.entity(subject.table.name)))
         own = own or (holds_people(subject.table.name) and name_hints.words(column.name) in (("email",), ("username",)))
-        coded = name_hints.is_identifier(column.name) or kind.name == "uuid" or column.shape is not None
+        coded = is_identifier or column.type.name == "uuid" or column.shape is not None
         # A reference to something else can go without repeats for a while by chance.
-        if (own and column.name not in subject.parents) or (coded and column.filled >= 1000 and _is_crowded(column)):
+        if (own and column.name not in subject.parents) or (
+            coded and column.filled >= 1000 and _chance_would_repeat(column)
+        ):
             yield column
 
 
-def _is_crowded(column: ColumnProfile) -> bool:
-    """Whether values drawn by chance would have met by now. Random tokens never do, but are made to be keys."""
+def _chance_would_repeat(column: ColumnProfile) -> bool:
+    """Whether values drawn by chance would have repeated by now. Random tokens never do, but are made to be keys."""
     if column.is_number:
         return bool(column.filled**2 / 2 > 20 * (column.ordered[-1] - column.ordered[0]))
     return not (column.shape and column.shape.plural.startswith(("ISO", "URL", "IP")))
@@ -114,7 +114,7 @@ def _is_crowded(column: ColumnProfile) -> bool:
 def _may_be_part_of_key(column: ColumnProfile) -> bool:
     naming = (
         name_hints.is_identifier(column.name)
-        or name_hints.says(column.name, _POSITIONS)
+        or name_hints.has_word(column.name, _POSITIONS)
         or column.counts
         or column.shape
     )

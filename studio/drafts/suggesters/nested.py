@@ -1,4 +1,4 @@
-"""What lies inside JSON and struct columns."""
+"""Suggests types and required members inside JSON and struct columns."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.types.type_names import SqlType
 from studio.drafts.profile import TableProfile
-from studio.drafts.suggested_rules import Candidate, Subject, confidence_from, propose
+from studio.drafts.suggested_rules import Candidate, DraftedTable, confidence_from, propose
 
 _KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
 # Other keys are data, such as the ids or addresses that a map is keyed by.
@@ -20,10 +20,10 @@ _MOST_MEMBERS = 60
 _DEEPEST = 4
 
 
-def json_members(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def json_members(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     """The types that it proposes become the column's `properties` and `items`."""
     for column in profile.columns:
-        if column.column.type.is_json:
+        if column.type.is_json:
             values = []
             for text in column.values[:500]:
                 # The sample cuts long values short.
@@ -32,7 +32,7 @@ def json_members(subject: Subject, profile: TableProfile) -> Iterator[Candidate]
             yield from _json_value(subject, column.field, values or [{}], column.filled)
 
 
-def _json_value(subject: Subject, field: m.Field, values: list[Any], rows: int) -> Iterator[Candidate]:
+def _json_value(subject: DraftedTable, field: m.Field, values: list[Any], rows: int) -> Iterator[Candidate]:
     values = [value for value in values if value is not None]
     kinds = {_KINDS[type(value)] for value in values}
     kind = "number" if kinds == {"integer", "number"} else kinds.pop() if len(kinds) == 1 else None
@@ -55,7 +55,7 @@ def _json_value(subject: Subject, field: m.Field, values: list[Any], rows: int) 
                     yield from _required(subject, field.child(key), rows)
 
 
-def struct_members(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def struct_members(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     def walk(field: m.Field, type_: SqlType, rows: int) -> Iterator[Candidate]:
         for name, member in type_.fields:
             yield from _required(subject, field.child(name), rows)
@@ -64,10 +64,10 @@ def struct_members(subject: Subject, profile: TableProfile) -> Iterator[Candidat
             yield from walk(field.child(m.ITEMS), type_.item, rows)
 
     for column in profile.columns:
-        yield from walk(column.field, column.column.type, column.filled)
+        yield from walk(column.field, column.type, column.filled)
 
 
-def _required(subject: Subject, field: m.Field, rows: int) -> Iterator[Candidate]:
+def _required(subject: DraftedTable, field: m.Field, rows: int) -> Iterator[Candidate]:
     if rows >= 20:
         rule = subject.rule(m.Nulls(field), "nulls", "Is filled.")
         yield propose(rule, "data", confidence_from(rows), f"None of {rows:,} rows lacks it.", ("lacks it", "lack it"))

@@ -1,4 +1,4 @@
-"""Signs, natural ranges, and ceilings that leave room."""
+"""Suggests bounds on numbers: a sign, a natural range or a ceiling."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from studio.contract.write.threshold_edits import round_up
 from studio.drafts import name_hints
 from studio.drafts.name_hints import vocabulary
 from studio.drafts.profile import ColumnProfile, TableProfile
-from studio.drafts.suggested_rules import Candidate, Subject, are, confidence_from, propose
+from studio.drafts.suggested_rules import Candidate, DraftedTable, are, confidence_from, propose
 
 # Words in a name, and the ranges that such a number may have, the narrowest first.
 _NATURAL = (
@@ -24,7 +24,7 @@ _NATURAL = (
 _CHANGES = vocabulary("change delta growth diff return margin exchange fx")
 
 
-def bounds(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
+def bounds(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
     for column in profile.columns:
         if not column.is_number or len(column.values) < 20 or column.counts:
             continue
@@ -35,15 +35,11 @@ def bounds(subject: Subject, profile: TableProfile) -> Iterator[Candidate]:
             yield from _ceiling(subject, profile, column)
 
 
-def _natural_range(subject: Subject, column: ColumnProfile) -> Iterator[Candidate]:
-    if (
-        name_hints.says(column.name, _CHANGES)
-        or name_hints.is_identifier(column.name)
-        or name_hints.says(column.name, name_hints.AMOUNTS)
-    ):
+def _natural_range(subject: DraftedTable, column: ColumnProfile) -> Iterator[Candidate]:
+    if name_hints.has_word(column.name, _CHANGES | name_hints.AMOUNTS) or name_hints.is_identifier(column.name):
         return
     for words, ranges, what in _NATURAL:
-        for low, high in ranges if name_hints.says(column.name, words) else ():
+        for low, high in ranges if name_hints.has_word(column.name, words) else ():
             fills = what != "a rating" or column.quantile(0.995) > high / 2
             if fills and low <= column.quantile(0.005) and column.quantile(0.995) <= high:
                 reason = f"It is named as {what}, and lies between {low} and {high}."
@@ -57,14 +53,14 @@ def _natural_range(subject: Subject, column: ColumnProfile) -> Iterator[Candidat
                 return
 
 
-def _sign(subject: Subject, column: ColumnProfile) -> Iterator[Candidate]:
-    if column.quantile(0.02) < 0 or name_hints.says(column.name, name_hints.SIGNED):
+def _sign(subject: DraftedTable, column: ColumnProfile) -> Iterator[Candidate]:
+    if column.quantile(0.02) < 0 or name_hints.has_word(column.name, name_hints.SIGNED):
         return
     lowest, low, middle, high = (column.quantile(share) for share in (0.002, 0.05, 0.5, 0.95))
     bell_shaped = high - middle < 1.5 * (middle - low) and low - lowest > 0.25 * (middle - low)
-    if bell_shaped and low < 2 * (middle - low) and not name_hints.says(column.name, name_hints.AMOUNTS):
-        return  # its tail reaches zero, and will cross it
-    counts_from_one = column.column.type.logical == "integer" and column.low == 1 and column.filled >= 200
+    if bell_shaped and low < 2 * (middle - low) and not name_hints.has_word(column.name, name_hints.AMOUNTS):
+        return  # its tail nears zero, so later values will be negative
+    counts_from_one = column.is_integer and column.low == 1 and column.filled >= 200
     if counts_from_one and column.tally[1] > 0.05 * len(column.values):
         rule = subject.rule(m.Bound(column.field, ">=", 1), "min", "Is at least 1.")
         reason, fault = f"It is often 1, and never less in {column.filled:,} values.", are("below 1")
@@ -74,7 +70,7 @@ def _sign(subject: Subject, column: ColumnProfile) -> Iterator[Candidate]:
     yield propose(rule, "data", confidence_from(column.filled), reason, fault)
 
 
-def _ceiling(subject: Subject, profile: TableProfile, column: ColumnProfile) -> Iterator[Candidate]:
+def _ceiling(subject: DraftedTable, profile: TableProfile, column: ColumnProfile) -> Iterator[Candidate]:
     high, usual = column.high, column.quantile(0.95)
     if high is None or usual <= 0 or column.filled < 100 or column.classification or profile.grows(column):
         return
@@ -83,10 +79,10 @@ def _ceiling(subject: Subject, profile: TableProfile, column: ColumnProfile) -> 
     if (
         stretch > 30
         or len(column.tally) < 2
-        or (profile.order is None and len(column.tally) == len(column.values) and _is_whole(column))
+        or (profile.order is None and len(column.tally) == len(column.values) and column.is_integer)
     ):
         return
-    limit = round_up(max(high * max(2, stretch), 10 * _is_whole(column)), (1, 2, 5))
+    limit = round_up(max(high * max(2, stretch), 10 * column.is_integer), (1, 2, 5))
     rule = subject.rule(
         m.Bound(column.field, "<=", limit),
         "max",
@@ -99,10 +95,6 @@ def _ceiling(subject: Subject, profile: TableProfile, column: ColumnProfile) -> 
         "medium" if stretch <= 5 else "low",
         f"The largest of {column.filled:,} values is {wording.number(high, 6)}.",
     )
-
-
-def _is_whole(column: ColumnProfile) -> bool:
-    return column.column.type.logical == "integer"
 
 
 def _or_not_a_number(column: ColumnProfile) -> str:
