@@ -1,1 +1,1 @@
-"""Other tools' formats, and reports: one file a format."""
+"""Import from and export to other tools' formats, and the reports of verify, diff and negotiate."""

@@ -1,4 +1,4 @@
-"""What became of each check in a conversion. None goes missing: it is carried over, or listed with the reason."""
+"""The account of an import or export: for each check, whether it was carried over, and if not, why."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ _FEWEST_TO_GROUP = 5
 
 
 class NoForm(StudioError):
-    """The other format cannot say this, for the reason in the message."""
+    """The check or rule cannot be converted, for the reason in the message."""
 
 
 class Fate(StrEnum):
@@ -58,7 +58,7 @@ class Entry:
 
 @dataclass
 class Account:
-    """The entries of an export, as it goes."""
+    """Collects the entries of an export."""
 
     contract: Contract
     entries: list[Entry] = field(default_factory=list)
@@ -81,12 +81,12 @@ class Account:
 
 
 def reported(entries: Iterable[Entry]) -> list[Entry]:
-    """All that was not carried over exactly, in the order of the text."""
+    """Returns the entries that were not carried over exactly, by file and line."""
     return sorted((e for e in entries if e.fate is not Fate.CARRIED), key=lambda e: (str(e.file), e.line))
 
 
 def report_lines(entries: Iterable[Entry]) -> list[str]:
-    """A line for each reported entry. Many with one reason share a line, which lists where they are."""
+    """Returns a line for each reported entry. Many entries with the same reason share one line."""
     groups: dict[tuple[object, ...], list[Entry]] = defaultdict(list)
     for entry in reported(entries):
         groups[entry.file, entry.fate, entry.reason].append(entry)

@@ -1,4 +1,4 @@
-"""Users' text in Markdown and HTML, where it must stay text."""
+"""Markdown and HTML builders that escape users' text."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -30,7 +30,7 @@ class Html(str):
 
 
 def markdown(value: object) -> str:
-    """On one line, so that it is safe in a table or a heading. An @name mentions nobody."""
+    """Escapes a value and puts it on one line, so that it is safe in a table or a heading. An @name pings nobody."""
     text = _MARKDOWN.sub(r"\\\g<0>", " ".join(printable(str(value)).split()))
     return re.sub(r"(?<!\w)@(?=\w)", "@\u200b", text)
 
@@ -56,7 +56,7 @@ def html_table(titles: Sequence[object], rows: Iterable[Sequence[object]]) -> Ht
 
 
 def html_page(title: str, *body: object) -> str:
-    """A page that needs no other file, and may load and run nothing."""
+    """A self-contained page whose security policy forbids scripts and outside resources."""
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'

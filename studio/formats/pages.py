@@ -1,4 +1,4 @@
-"""A page that a contract's consumers can read, in Markdown or HTML."""
+"""Exports a contract as a Markdown or HTML page for its consumers."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from studio.contract.write.placement import plain_name
 from studio.formats import markup
 from studio.formats.account import Account
 from studio.formats.exports.targets import Exported, Settings
-from studio.formats.rule_sentences import promise
+from studio.formats.rule_sentences import rule_sentence
 from studio.verification import Options, Outcome, Report, Result
 from studio.verification.run import verify_rules
 
@@ -27,23 +27,23 @@ class _Heading:
 
 
 @dataclass(frozen=True)
-class _Grid:
+class _Table:
     titles: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
     @property
-    def filled(self) -> "_Grid":
-        """Without the columns that say nothing."""
+    def filled(self) -> "_Table":
+        """The same table without its empty columns."""
         kept = [index for index in range(len(self.titles)) if any(row[index] for row in self.rows)]
-        return _Grid([self.titles[i] for i in kept], [[row[i] for i in kept] for row in self.rows])
+        return _Table([self.titles[i] for i in kept], [[row[i] for i in kept] for row in self.rows])
 
 
-Block = _Heading | _Grid | str
+Block = _Heading | _Table | str
 
 
 def markdown_page(contract: Contract, settings: Settings) -> Exported:
     def render(block: Block) -> str:
-        if isinstance(block, _Grid):
+        if isinstance(block, _Table):
             rows = [[cell.label if isinstance(cell, Outcome) else cell for cell in row] for row in block.rows]
             return markup.markdown_table(block.titles, rows)
         if isinstance(block, _Heading):
@@ -58,7 +58,7 @@ def html_page(contract: Contract, settings: Settings) -> Exported:
         return markup.tag("span", value.label, css=value.value) if isinstance(value, Outcome) else value
 
     def render(block: Block) -> markup.Html:
-        if isinstance(block, _Grid):
+        if isinstance(block, _Table):
             return markup.html_table(block.titles, [list(map(cell, row)) for row in block.rows])
         return markup.tag(f"h{block.level}", block.text) if isinstance(block, _Heading) else markup.tag("p", block)
 
@@ -73,9 +73,9 @@ def _exported(contract: Contract, suffix: str, text: str) -> Exported:
 
 
 def _page(contract: Contract, settings: Settings) -> list[Block]:
-    """A heading whose table is empty is left out with it."""
-    blocks = [block.filled if isinstance(block, _Grid) else block for block in _blocks(contract, settings) if block]
-    empty = {index for index, block in enumerate(blocks) if isinstance(block, _Grid) and not block.titles}
+    """Returns the blocks of the page, less empty tables and their headings."""
+    blocks = [block.filled if isinstance(block, _Table) else block for block in _blocks(contract, settings) if block]
+    empty = {index for index, block in enumerate(blocks) if isinstance(block, _Table) and not block.titles}
     empty |= {index - 1 for index in empty if isinstance(blocks[index - 1], _Heading)}
     return [block for index, block in enumerate(blocks) if index not in empty or index == 0]
 
@@ -98,7 +98,7 @@ def _blocks(contract: Contract, settings: Settings) -> Iterator[Block]:
     shapes = [result for result in results.values() if isinstance(result.rule.measure, m.TableShape)]
     for table in contract.tables:
         shape = [result for result in shapes if result.table == table.physical_name]
-        yield from _table(table, rules[table.physical_name], results, shape)
+        yield from _table_blocks(table, rules[table.physical_name], results, shape)
     yield _Heading(2, "Service levels")
     yield _promises(rules[""], results, "Applies to", whole_name=True)
     yield from _section("Team", contract.members, Name="name", User="username", Role="role")
@@ -119,7 +119,7 @@ def _blocks(contract: Contract, settings: Settings) -> Iterator[Block]:
     )
 
 
-def _table(table: Table, rules: list[Rule], results: dict[int, Result], shape: list[Result]) -> Iterator[Block]:
+def _table_blocks(table: Table, rules: list[Rule], results: dict[int, Result], shape: list[Result]) -> Iterator[Block]:
     yield _Heading(2, table.physical_name)
     yield from _paragraphs(text_of(table.settings, "description"))
     yield from (f"{result.outcome.label}: {result.message}" for result in shape)
@@ -130,17 +130,17 @@ def _table(table: Table, rules: list[Rule], results: dict[int, Result], shape: l
         about = [text_of(column.settings, key) or "" for key in ("classification", "description")]
         rows.append([str(field), column.physical_type or column.logical_type or "", *about, *_result_cells(wrong)])
     yield _Heading(3, "Columns")
-    yield _Grid(["Column", "Type", "Classification", "Description", "Today", "Seen"], rows)
+    yield _Table(["Column", "Type", "Classification", "Description", "Today", "Seen"], rows)
     yield _Heading(3, "Promises")
     yield _promises([rule for rule in rules if not isinstance(rule.measure, m.ColumnType)], results, "Column")
 
 
-def _promises(rules: list[Rule], results: dict[int, Result], title: str, whole_name: bool = False) -> _Grid:
+def _promises(rules: list[Rule], results: dict[int, Result], title: str, whole_name: bool = False) -> _Table:
     rows: list[list[Cell]] = []
     for rule in rules:
         subject = (labels.subject(rule) if rule.table else "") if whole_name else rule.column or "(the table)"
-        rows.append([subject, promise(rule), *_result_cells(results.get(id(rule)))])
-    return _Grid([title, "Promise", "Today", "Seen"], rows)
+        rows.append([subject, rule_sentence(rule), *_result_cells(results.get(id(rule)))])
+    return _Table([title, "Promise", "Today", "Seen"], rows)
 
 
 def _result_cells(result: Result | None) -> list[Cell]:
@@ -149,7 +149,7 @@ def _result_cells(result: Result | None) -> list[Cell]:
 
 def _section(title: str, entries: list[dict[str, Any]], **keys: str) -> Iterator[Block]:
     yield _Heading(2, title)
-    yield _Grid(list(keys), [[text_of(entry, key) or "" for key in keys.values()] for entry in entries])
+    yield _Table(list(keys), [[text_of(entry, key) or "" for key in keys.values()] for entry in entries])
 
 
 def _paragraphs(text: str | None) -> list[str]:

@@ -1,6 +1,6 @@
-"""A rule, written beside the SQL that an export made of it, so that importing gives the rule again.
+"""Serializes a rule into a note beside its exported SQL, so that an import can restore the rule.
 
-The note holds a digest of that SQL. Once someone edits either, the note no longer counts and the SQL is imported.
+The note holds a digest of itself and that SQL. If either is edited, the note is ignored and the SQL is imported.
 """
 
 import json
@@ -24,7 +24,7 @@ def digest(value: Any) -> str:
 
 
 def write_note(rule: Rule, sql: Any) -> str:
-    """One line of JSON that is inert in Jinja, in Soda's variables and in a SQL comment."""
+    """Returns one line of JSON, escaped to be safe in Jinja, in Soda's variables and in a SQL comment."""
     measure = replace(rule.measure, dialect=None) if isinstance(rule.measure, m.Query) else rule.measure
     note: dict[str, Any] = {"format": FORMAT, "kind": measure.kind}
     note |= {f.name: _plain(value) for f in fields(measure) if (value := getattr(measure, f.name)) != f.default}
@@ -37,7 +37,7 @@ def write_note(rule: Rule, sql: Any) -> str:
 
 
 def read_note(text: Any, sql: Any, table: str, column: Callable[[str], str]) -> Rule | None:
-    """`column` gives a column's name as the file spells it."""
+    """Returns the rule, or None if the note is stale or malformed. `column` looks up the declared name of a column."""
     try:
         note = json.loads(text, parse_float=read_number)
         if note.pop("digest") != digest([note, sql]) or note["format"] != FORMAT:

@@ -1,4 +1,4 @@
-"""A rule as a sentence, for a reader who has never seen a contract."""
+"""Describes a rule in a sentence, for a reader who has never seen a contract."""
 
 import re
 
@@ -19,7 +19,7 @@ _UNITS = {"ms": "millisecond", "s": "second", "min": "minute", "h": "hour", "d":
 _UNITS |= {"y": "year", "rows": "row"}
 
 
-def promise(rule: Rule) -> str:
+def rule_sentence(rule: Rule) -> str:
     sentences = [_claim(rule)]
     described = " ".join((rule.description or "").split())
     if described and described.rstrip(".").casefold() not in sentences[0].casefold():

@@ -1,4 +1,4 @@
-"""A dbt data test, in any of its spellings, as rules."""
+"""Parses a dbt data test, in any syntax that dbt accepts, and converts it to rules."""
 
 import re
 from collections.abc import Callable
@@ -25,7 +25,7 @@ _BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*")
 
 @dataclass(frozen=True)
 class DataTest:
-    """The one shape of all spellings."""
+    """A data test, normalized from the syntax of any dbt version."""
 
     kind: str
     arguments: dict[str, Any]
@@ -52,14 +52,14 @@ class DataTest:
 
     @property
     def written(self) -> Any:
-        """In today's spelling."""
+        """Serialized in dbt's current syntax."""
         parts = {"name": self.name, "description": self.description, "arguments": self.arguments, "config": self.config}
         body = {key: value for key, value in parts.items() if value}
         return {self.kind: body} if body else self.kind
 
     @property
     def meaning(self) -> list[Any]:
-        """All that decides what it measures, and when that is a failure. Severity may change without its note."""
+        """What the digest in its note covers: all that decides its result, except the severity."""
         return [self.kind, self.arguments, {k: self.config[k] for k in _MEANING[2:] if k in self.config}]
 
     @property
@@ -69,7 +69,7 @@ class DataTest:
 
 @dataclass(frozen=True)
 class Context:
-    """What a test can ask of its project."""
+    """What converting a test needs from its project."""
 
     functions: jinja.Functions
     relation: Callable[[Any], Relation]
@@ -106,7 +106,7 @@ def rules_of_test(check: Check, site: Site, context: Context) -> list[Rule]:
 
 
 def failure_levels(config: dict[str, Any]) -> list[tuple[Threshold, str | None]]:
-    """Each limit on the number of failures, with its severity. Under `error_if`, dbt still warns by `warn_if`."""
+    """Returns each threshold on the failures, with its severity. Below `error_if`, dbt still warns by `warn_if`."""
     warn = _threshold(config, "warn_if")
     if _only_warns(config):
         return [(warn, "warning")]
@@ -136,7 +136,7 @@ def _threshold(config: dict[str, Any], key: str) -> Threshold:
 
 
 def _argument(key: str, value: Any, context: Context) -> Any:
-    """As dbt renders it. It leaves `column_name` alone, and relations are looked up by the test that takes one."""
+    """Renders an argument as dbt does. It leaves `column_name` alone, and each test looks up its own relations."""
     if key in ("column_name", "to", "compare_model"):
         return value
     if isinstance(value, list):
@@ -147,7 +147,7 @@ def _argument(key: str, value: Any, context: Context) -> Any:
 
 
 def _on_column(test: DataTest, call: Call) -> list[Rule] | None:
-    """Put the call on its `column_name`. That may be an expression, which only `not_null` and `unique` can follow."""
+    """Moves the call to its `column_name`. If that is an expression, returns the rules of `not_null` or `unique`."""
     written = call.arguments.take("column_name", str)
     if written is None or call.site.column is not None:
         return None

@@ -1,4 +1,4 @@
-"""dbt's YAML, one file or a whole project, as outlines of contracts."""
+"""Imports dbt's YAML, from one file or a whole project, into outlines."""
 
 import re
 from dataclasses import replace
@@ -200,7 +200,7 @@ def _freshness(config: dict[str, Any], site: Site, context: Context) -> list[Rul
 
 
 def _singular_test(graph: Graph, file: Document) -> None:
-    """A query whose rows are failures. It goes under the first table that it reads."""
+    """Imports a query whose rows are failures, as a rule on the first table that it reads."""
     place, name = Place(file.with_text("")), file.path.stem if file.path else "test"
     try:
         references = [jinja.reference(call) for call in _REFERENCE.findall(file.text)]

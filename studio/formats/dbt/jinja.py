@@ -1,4 +1,4 @@
-"""The little Jinja that can be read without running dbt, and text that stays text in Jinja."""
+"""Evaluates the Jinja that can be resolved without running dbt, and escapes text for Jinja."""
 
 import ast
 import re
@@ -29,7 +29,7 @@ def has_jinja(text: str) -> bool:
 
 
 def render(value: Any, functions: Functions) -> Any:
-    """Literals, and calls of `functions` with literal arguments, in text or in all the text of a list or mapping."""
+    """Resolves literals, and calls of `functions` with literal arguments, in text or throughout a list or mapping."""
     if isinstance(value, dict):
         return {key: render(item, functions) for key, item in value.items()}
     if isinstance(value, list):

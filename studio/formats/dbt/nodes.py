@@ -1,4 +1,4 @@
-"""The tables that dbt's files describe: models, seeds, snapshots and the tables of sources."""
+"""Reads dbt's models, seeds, snapshots and source tables, and resolves references between them."""
 
 import re
 from collections.abc import Iterator
@@ -64,7 +64,7 @@ class Graph:
         }
 
     def text(self, value: Any, place: Place, what: str) -> str | None:
-        """A setting with its Jinja resolved. One that cannot be is reported, and left out."""
+        """Returns a setting with its Jinja resolved. If that fails, adds a note and returns None."""
         try:
             if _is_doc(value):  # a docs block may hold Jinja of its own
                 value = jinja.render(value, self.functions())

@@ -1,4 +1,4 @@
-"""What a dbt project says beyond one properties file: settings by folder, variables, docs blocks and other files."""
+"""Reads a dbt project: its settings by folder, variables, docs blocks and files."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ _NO_DEFAULT = object()
 
 @dataclass(frozen=True)
 class Project:
-    """Without a root, a properties file stands alone and nothing more is known."""
+    """`root` is None for a properties file that is in no project."""
 
     root: Path | None = None
     settings: dict[str, Any] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""The dbt properties file that an export goes into: written afresh, or spliced so that all else in it stays."""
+"""Writes an export as a new dbt properties file, or merges it into an existing one."""
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -23,7 +23,7 @@ from studio.formats.exports.run import is_folder
 from studio.formats.imports.outline import Found, Outline
 from studio.formats.sql_names import identifiers
 
-_MANY, _AT_ONCE = 50, 4
+_MOST_SINGLE_SPLICES, _BATCH_SIZE = 50, 4
 _SECTIONS = ("version", "models", "sources", "seeds", "snapshots", "exposures", "macros", "groups", "unit_tests")
 
 
@@ -83,11 +83,11 @@ class PropertiesFile:
                 continue
             outline = Outline("", "dbt")
             read_node(self.graph, node, outline)
-            meanings = {check.place.path[len(node.place.path) :]: check.rules for check in outline.checks}
-            merge = Merge(table, node.data, meanings, node.config)
+            old_rules = {check.place.path[len(node.place.path) :]: check.rules for check in outline.checks}
+            merge = Merge(table, node.data, old_rules, node.config)
             changes[node.place.path] = merge.entry()
             account.entries += [Entry(node.place.at(*at), what, Fate.NOTE, reason) for at, what, reason in merge.notes]
-        if len(changes) > _MANY and (edited := _spliced_apart(document, path, changes)):
+        if len(changes) > _MOST_SINGLE_SPLICES and (edited := _spliced_in_batches(document, path, changes)):
             return edited.text
         for place, entry in changes.items():
             document = _spliced(document, place, document.get(place), entry)
@@ -105,10 +105,10 @@ class PropertiesFile:
                     )
 
 
-def _spliced_apart(document: Document, path: KeyPath, changes: dict[KeyPath, Any]) -> Document | None:
-    """A few entries of a list at a time, as a file of their own, since a splice costs as much as the text is long.
+def _spliced_in_batches(document: Document, path: KeyPath, changes: dict[KeyPath, Any]) -> Document | None:
+    """Edits a long list in batches, each parsed alone, since a splice takes time in proportion to the whole text.
 
-    None where that would not give the intended data.
+    Returns None if that would not give the intended data.
     """
     parsed, old = document.parsed, document.get(path)
     if parsed.has_anchors or "\n" not in parsed.text or any(place[:-1] != path for place in changes):
@@ -119,8 +119,8 @@ def _spliced_apart(document: Document, path: KeyPath, changes: dict[KeyPath, Any
     new = [changes.get((*path, index), entry) for index, entry in enumerate(old)]
     margin = " " * column_of(text, listed.parent.head(listed.rank, text))
     pieces, end = [BOM * document.text.startswith(BOM)], 0
-    for first in range(0, len(old), _AT_ONCE):
-        indexes = range(first, min(first + _AT_ONCE, len(old)))
+    for first in range(0, len(old), _BATCH_SIZE):
+        indexes = range(first, min(first + _BATCH_SIZE, len(old)))
         top, last = EntryLines(text, listed, first), EntryLines(text, listed, indexes[-1])
         heading = f"{margin}entries:{top.newline}"
         excerpt = Document(heading + text[top.top : last.bottom])
@@ -135,7 +135,7 @@ def _spliced_apart(document: Document, path: KeyPath, changes: dict[KeyPath, Any
 
 
 def _spliced(document: Document, path: KeyPath, old: Any, new: Any) -> Document:
-    """The smallest edits from old to new. Columns pair by name, so that one keeps its comments however it changes."""
+    """Applies the smallest edits from old to new. Columns are matched by name, so that they keep their comments."""
     if old == new:
         return document
     if old and isinstance(old, dict) and isinstance(new, dict):
@@ -165,6 +165,6 @@ def _spliced(document: Document, path: KeyPath, old: Any, new: Any) -> Document:
 
 
 def _is_properties(data: dict[str, Any]) -> bool:
-    """Also one with no models yet, but not a contract or dbt_project.yml, which have a `version` too."""
+    """True also for a file with no models yet, but not for a contract or dbt_project.yml, which have a `version`."""
     lists = [data.get(section) for section in _SECTIONS[1:] if section in data]
     return all(isinstance(each, list | None) for each in lists) and (bool(lists) or list(data) == ["version"])

@@ -1,4 +1,4 @@
-"""dbt names a member of a struct as a column with dots in it, such as `address.zip`."""
+"""Turns dbt's dotted column names, such as `address.zip`, into nested properties."""
 
 from studio.contract import measures as m
 from studio.contract.types.type_names import parse_type

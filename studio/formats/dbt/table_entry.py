@@ -1,7 +1,7 @@
-"""One table's entry in a properties file, brought into line with the contract.
+"""Merges what the contract says of one table into its entry in a dbt properties file.
 
-Its `meta` lists digests of what the export wrote. So a later export takes out what the contract has dropped, and
-nothing that someone else put there.
+The entry's `meta` lists digests of what the export wrote, so that a later export removes what the contract has
+dropped and nothing that someone else added.
 """
 
 from dataclasses import dataclass, field, replace
@@ -29,7 +29,7 @@ _REMOVED = "Removed: an earlier export wrote it, and the contract no longer has 
 
 @dataclass
 class Wanted:
-    """What the contract asks of one model or source table. Columns go by their names in the contract."""
+    """The entry that the contract calls for. Columns are keyed by their names in the contract."""
 
     physical: str
     entry: dict[str, Any]
@@ -42,33 +42,33 @@ class Wanted:
 
 @dataclass
 class Merge:
-    """One table's entry as it is, and as it should be. `meanings` has the rules of each test that is there."""
+    """Merges `wanted` into the `old` entry. `old_rules` holds the rules of each existing test, by its path."""
 
     wanted: Wanted
     old: dict[str, Any] = field(default_factory=dict)
-    meanings: dict[KeyPath, list[Rule]] = field(default_factory=dict)
+    old_rules: dict[KeyPath, list[Rule]] = field(default_factory=dict)
     inherited: dict[str, Any] = field(default_factory=dict)  # its settings, with those of its source
     wrote: list[str] = field(default_factory=list)
-    # The place, name and fate of all that the file had and the contract does not have in that form.
+    # The path, name and fate of each thing in the file that the contract lacks or says differently.
     notes: list[tuple[KeyPath, str, str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         meta = mapping_of(self.old, "meta") | mapping_of(mapping_of(self.old, "config"), "meta")
-        self.ours = set((text_of(mapping_of(meta, RECORD_KEY), "wrote") or "").split())
+        self.wrote_before = set((text_of(mapping_of(meta, RECORD_KEY), "wrote") or "").split())
         self.tests: dict[str | None, list[WantedTest]] = {}
         self.constraints: dict[str | None, list[dict[str, Any]]] = {}
         for test in self.wanted.tests:
             self.tests.setdefault(test.column, []).append(test)
         for column, constraint in self.wanted.constraints:
             self.constraints.setdefault(column, []).append(constraint)
-        # A test of someone else's that says what a rule says, in whatever spelling, stands for that rule.
+        # A hand-written test that means the same as a rule is kept in place of the rule's own test.
         self.covered = {
             (rule, rule.only_warns): path
-            for path, rules in self.meanings.items()
+            for path, rules in self.old_rules.items()
             if path[-2:-1] and path[-2] in TEST_KEYS and _read(value_at(self.old, path, None)).note is None
             for rule in rules
         }
-        self.standing = {
+        self.kept_for_rules = {
             self.covered[key] for t in self.wanted.tests if t.rule and (key := _key(t.rule)) in self.covered
         }
 
@@ -81,8 +81,8 @@ class Merge:
             entry["columns"] = columns
         if "freshness" in wanted.config:
             self._note_freshness()
-            self.wrote.append(_mark(None, "freshness"))
-        elif _mark(None, "freshness") in self.ours:
+            self.wrote.append(_digest(None, "freshness"))
+        elif _digest(None, "freshness") in self.wrote_before:
             self.notes.append(((), "freshness", _REMOVED))
             entry = _without(entry, _FRESHNESS) | {"config": _without(mapping_of(entry, "config"), _FRESHNESS)}
         record = {"format": FORMAT, "wrote": " ".join(sorted(set(self.wrote)))}
@@ -111,7 +111,7 @@ class Merge:
             else:
                 column = dict(old)
                 self._checks(column, label, label, ("columns", index))
-                if _mark(label, "column") not in self.ours or column.keys() & {"constraints", *TEST_KEYS}:
+                if _digest(label, "column") not in self.wrote_before or column.keys() & {"constraints", *TEST_KEYS}:
                     merged.append(column)
                     self.notes.append((("columns", index), f"column {label}", _STAYS))
         return merged + [self._column(name, {}, ()) for name in by_name.values()]
@@ -129,7 +129,7 @@ class Merge:
             wanted.pop("quote", None)
         column = _configured(_updated(old, wanted), self.wanted.columns[name].get("config", {}))
         self._checks(column, name, label, path)
-        self.wrote.append(_mark(label, "column"))
+        self.wrote.append(_digest(label, "column"))
         return column
 
     def _checks(self, holder: dict[str, Any], column: str | None, label: str, path: KeyPath) -> None:
@@ -145,30 +145,30 @@ class Merge:
                 del holder[key]
 
     def _constraints(self, old: list[Any], column: str | None, label: str, path: KeyPath) -> list[Any]:
-        def mark(constraint: Any) -> str:
+        def digest_of(constraint: Any) -> str:
             stated = constraint if isinstance(constraint, dict) else {}
-            return _mark(label, [stated.get("type"), stated.get("columns"), stated.get("expression")])
+            return _digest(label, [stated.get("type"), stated.get("columns"), stated.get("expression")])
 
-        wanted = {mark(constraint): constraint for constraint in self.constraints.get(column, [])}
+        wanted = {digest_of(constraint): constraint for constraint in self.constraints.get(column, [])}
         has_key = any(each["type"] == "primary_key" for _, each in self.wanted.constraints)
         kept = []
         for index, constraint in enumerate(old):
             second_key = has_key and isinstance(constraint, dict) and constraint.get("type") == "primary_key"
-            if mark(constraint) in wanted or not (mark(constraint) in self.ours or second_key):
+            if digest_of(constraint) in wanted or not (digest_of(constraint) in self.wrote_before or second_key):
                 kept.append(constraint)
             else:
                 reason = "Replaced by the contract's primary key." if second_key else _REMOVED
                 self.notes.append(((*path, index), _named(label, f"{constraint.get('type')} constraint"), reason))
         self.wrote += wanted
-        return kept + [constraint for key, constraint in wanted.items() if key not in map(mark, kept)]
+        return kept + [constraint for key, constraint in wanted.items() if key not in map(digest_of, kept)]
 
     def _tests(self, old: list[Any], column: str | None, label: str, path: KeyPath) -> list[Any]:
-        def mark(test: DataTest) -> str:
+        def digest_of(test: DataTest) -> str:
             severity = str(test.config.get("severity", "error")).lower()
-            return _mark(label, [test.meaning, severity, test.config.get("enabled", True), test.name])
+            return _digest(label, [test.meaning, severity, test.config.get("enabled", True), test.name])
 
-        wanted = {mark(each.test): each for each in self.tests.get(column, [])}
-        there = {mark(_read(written)) for written in old}
+        wanted = {digest_of(each.test): each for each in self.tests.get(column, [])}
+        there = {digest_of(_read(written)) for written in old}
         missing = {
             key: each.test
             for key, each in wanted.items()
@@ -178,20 +178,20 @@ class Merge:
         merged = []
         for index, written in enumerate(old):
             test = _read(written)
-            rival = next((key for key, new in missing.items() if _replaces(new, test)), None)
-            if mark(test) in wanted and test.note == wanted[mark(test)].test.note:
+            successor = next((key for key, new in missing.items() if _replaces(new, test)), None)
+            if digest_of(test) in wanted and test.note == wanted[digest_of(test)].test.note:
                 merged.append(written)
-            elif mark(test) in wanted:
-                merged.append(wanted[mark(test)].test.written)
-            elif (*path, index) in self.standing:
+            elif digest_of(test) in wanted:
+                merged.append(wanted[digest_of(test)].test.written)
+            elif (*path, index) in self.kept_for_rules:
                 merged.append(written)
-                self.wrote += self.ours.intersection([mark(test)])
-            elif rival:
-                new = missing.pop(rival)
+                self.wrote += self.wrote_before.intersection([digest_of(test)])
+            elif successor:
+                new = missing.pop(successor)
                 housekeeping = {k: v for k, v in test.config.items() if k in ("tags", "store_failures", "schema")}
                 merged.append(replace(new, config=new.config | housekeeping).written)
-                self._note_lost((*path, index), label, test, wanted[rival])
-            elif test.note is None and mark(test) not in self.ours:
+                self._note_lost((*path, index), label, test, wanted[successor])
+            elif test.note is None and digest_of(test) not in self.wrote_before:
                 merged.append(written)
                 self.notes.append(((*path, index), _named(label, test.kind), _STAYS))
             else:
@@ -200,12 +200,12 @@ class Merge:
             # dbt would give two unnamed tests of one kind the same name.
             if new.name is None and any(t.kind == new.kind and t.name is None for t in map(_read, merged)):
                 new = replace(new, name=f"{new.kind}_{self.wanted.entry['name']}_{key}")
-                self.wrote[self.wrote.index(key)] = mark(new)
+                self.wrote[self.wrote.index(key)] = digest_of(new)
             merged.append(new.written)
         return merged
 
     def _note_lost(self, path: KeyPath, label: str, old: DataTest, new: WantedTest | None) -> None:
-        rules, reason = self.meanings.get(path, []), _REMOVED
+        rules, reason = self.old_rules.get(path, []), _REMOVED
         if new:
             looser = new.rule and not all(covers(new.rule, each) for each in rules)
             words = rule_label(new.rule) if new.rule else new.test.kind
@@ -214,7 +214,7 @@ class Merge:
         self.notes.append((path, _named(label, old.name or old.kind) + meaning, reason))
 
 
-def _mark(column: str | None, what: Any) -> str:
+def _digest(column: str | None, what: Any) -> str:
     return digest([(column or "").casefold(), what])[:6]
 
 
@@ -240,13 +240,13 @@ def _replaces(new: DataTest, old: DataTest) -> bool:
 
 
 def _alike(stated: str, guessed: str | None) -> bool:
-    """A type that someone wrote beats a guess of the same logical type."""
+    """Whether to keep the stated type over a guessed one: yes, unless their logical types differ."""
     logical = parse_type(stated).logical
     return guessed is None or jinja.has_jinja(stated) or logical in (None, parse_type(guessed).logical)
 
 
 def _updated(old: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
-    """A name stays as it is spelled, and a description that comes from a docs block stays there."""
+    """Keeps the spelling of the old name, and a description that comes from a docs block."""
     kept = {"name": old["name"]} if "name" in old else {}
     if "doc(" in str(old.get("description")):
         kept["description"] = old["description"]
@@ -254,7 +254,7 @@ def _updated(old: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
 
 
 def _configured(entry: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
-    """dbt refuses a setting that stands both under `config` and in its older place beside it."""
+    """Sets each setting where the entry has it, under `config` or beside it, since dbt refuses both at once."""
     entry = dict(entry)
     for key, value in config.items():
         holder = entry

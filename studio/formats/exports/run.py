@@ -1,4 +1,4 @@
-"""A whole export: choose the tables, run the format, and decide which files it makes."""
+"""Runs an export, chooses its output files, and compares them with those on disk."""
 
 from dataclasses import replace
 from difflib import unified_diff
@@ -38,7 +38,7 @@ def export_contract(contract: Contract, to: str, settings: Settings) -> Exported
 
 
 def destinations(files: dict[str, str], output: Path, origin: Path | None) -> dict[Path, str]:
-    """Where each text goes. A path that is a folder, or has no suffix, holds the files under their usual names."""
+    """Returns the text to write to each path. An output folder holds the files under their default names."""
     if is_folder(output):
         texts = {output / name: text for name, text in files.items()}
     elif len(files) > 1:

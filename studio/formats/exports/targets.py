@@ -1,4 +1,4 @@
-"""The formats that a contract can be exported to. Each module is imported only when it is used."""
+"""The table of export formats, and the settings and result of an export."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Target(NamedTuple):
     title: str
     about: str
-    function: str  # below studio.formats; from a contract and its Settings to an Exported
+    function: str  # below studio.formats, imported on use; takes a contract and settings, returns an Exported
     counts: str = "rule"  # the noun of its summary line
     is_page: bool = False  # a page shows variables unresolved, and needs no table
 
@@ -52,11 +52,11 @@ class Settings:
 
 @dataclass(frozen=True)
 class Exported:
-    files: dict[str, str]  # text, by the usual name of its file
+    files: dict[str, str]  # text, by the default name of its file
     entries: list[Entry]
     spliced: bool = False  # the text is that of the output file, with changes
 
     @property
     def text(self) -> str:
-        """Several files, which only Soda needs, become one stream of YAML documents."""
+        """The text of the file. Several files, which only Soda makes, are joined as YAML documents."""
         return "---\n".join(self.files.values())

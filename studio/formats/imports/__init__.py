@@ -1,1 +1,1 @@
-"""What the importers share: the outline that they fill, and rules made from another tool's checks."""
+"""Code that the dbt and Soda importers share."""

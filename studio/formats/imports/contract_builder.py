@@ -1,4 +1,4 @@
-"""From an outline to a contract that lints clean."""
+"""Builds a contract that passes lint from an importer's outline."""
 
 import json
 import re
@@ -31,7 +31,7 @@ def build(outline: Outline, path: Path) -> Document:
         data = _outline_data(outline)
         _write_checks(outline, data)
         document = Document.from_data(data, path)
-        if not _set_aside_faulty(outline, read_contract(document)):
+        if not _keep_faulty_as_custom(outline, read_contract(document)):
             _note_null_differences(outline)
             return document
 
@@ -44,11 +44,11 @@ def _outline_data(outline: Outline) -> dict[str, Any]:
     columns = {(t, c.get("physicalName", c["name"])): c for t in tables for c in tables[t].get("properties", ())}
     for rule in outline.rules:
         for field in rule.measure.reads:
-            _imply(_nested(columns[rule.table, field.column], field.steps), rule.measure)
+            _infer_type(_nested(columns[rule.table, field.column], field.steps), rule.measure)
     owners = list(dict.fromkeys(outline.owners))
     members = [{"username": owner, "role": "Owner"} for owner in owners]
     kept_schema = outline.schema and not server and not outline.schema_is_suffix
-    return _stated(
+    return _non_empty(
         apiVersion=DRAFT_VERSION,
         kind="DataContract",
         id=plain_name(outline.name).lower(),
@@ -67,17 +67,19 @@ def _table_data(table: FoundTable, name: str, dialect: str | None) -> dict[str, 
     names = identifiers(table.columns, _ONE_WORD)
     columns = {}
     for physical, settings in table.columns.items():
-        head = _stated(name=names[physical], physicalName=names[physical] != physical and physical)
-        columns[physical] = head | _typed(settings, dialect)
+        head = _non_empty(name=names[physical], physicalName=names[physical] != physical and physical)
+        columns[physical] = head | _with_logical_type(settings, dialect)
     for field, settings in table.members.items():
-        _nested(columns[field.column], field.steps).update(_typed(settings, dialect))
+        _nested(columns[field.column], field.steps).update(_with_logical_type(settings, dialect))
     properties = list(columns.values())
-    return _stated(name=name, physicalName=name != table.name and table.name, **table.settings, properties=properties)
+    return _non_empty(
+        name=name, physicalName=name != table.name and table.name, **table.settings, properties=properties
+    )
 
 
-def _typed(settings: dict[str, Any], dialect: str | None) -> dict[str, Any]:
+def _with_logical_type(settings: dict[str, Any], dialect: str | None) -> dict[str, Any]:
     stated = settings.get("physicalType")
-    return _stated(logicalType=stated and parse_type(stated, dialect).logical) | _stated(**settings)
+    return _non_empty(logicalType=stated and parse_type(stated, dialect).logical) | _non_empty(**settings)
 
 
 def _nested(column: dict[str, Any], steps: tuple[str | None, ...]) -> dict[str, Any]:
@@ -93,8 +95,8 @@ def _nested(column: dict[str, Any], steps: tuple[str | None, ...]) -> dict[str, 
     return column
 
 
-def _imply(column: dict[str, Any], measure: m.Measure) -> None:
-    """An option needs a logical type. A column without one gets the type that its check takes for granted."""
+def _infer_type(column: dict[str, Any], measure: m.Measure) -> None:
+    """Gives a column without a logical type the one that its rule assumes, since options need one."""
     logical = next(iter(measure.logical_types), None)
     if logical and column.get("logicalType") in (None, "object" if logical == "array" else None):
         rest = {key: column.pop(key) for key in list(column) if key not in ("name", "physicalName")}
@@ -108,7 +110,7 @@ def _write_checks(outline: Outline, data: dict[str, Any]) -> None:
     rules: dict[tuple[Rule, bool], Rule] = {}
     for check in outline.checks:
         try:
-            spelled = [_spelled(bare, rule) for rule in check.rules]
+            spelled = [_with_spelling(bare, rule) for rule in check.rules]
         except EditRefused as refusal:
             check.keep_as_custom(refusal)
             continue
@@ -125,8 +127,11 @@ def _write_checks(outline: Outline, data: dict[str, Any]) -> None:
             parent.settings.setdefault("quality", []).append(custom)
 
 
-def _spelled(bare: Contract, rule: Rule) -> Rule:
-    """A quality entry where only that holds an id or another schema. Raises EditRefused if nothing holds the rule."""
+def _with_spelling(bare: Contract, rule: Rule) -> Rule:
+    """Chooses a `quality` entry if the rule has an id or a parent in another schema, which only that can hold.
+
+    Raises EditRefused if the rule cannot be written at all.
+    """
     if rule.id:
         rule = replace(rule, id=re.sub(r"[^A-Za-z0-9_-]+", "_", rule.id).strip("_") or None)
     other_schema = isinstance(rule.measure, m.Orphans) and rule.measure.parent_schema
@@ -141,7 +146,8 @@ def _spelled(bare: Contract, rule: Rule) -> Rule:
     return rule
 
 
-def _set_aside_faulty(outline: Outline, contract: Contract) -> bool:
+def _keep_faulty_as_custom(outline: Outline, contract: Contract) -> bool:
+    """Turns checks with lint errors into custom rules. Returns whether there were any."""
     reasons = {_identity(rule): message for rule, message in _faulty_rules(contract)}
     faulty = [
         (check, reasons[key]) for check in outline.checks for r in check.rules if (key := _identity(r)) in reasons
@@ -176,5 +182,5 @@ def _note_null_differences(outline: Outline) -> None:
             check.fate, check.reason = Fate.CHANGED, check.null_difference
 
 
-def _stated(**settings: Any) -> dict[str, Any]:
+def _non_empty(**settings: Any) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value}

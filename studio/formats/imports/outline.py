@@ -1,4 +1,4 @@
-"""What an importer found in one database schema: tables, columns and checks."""
+"""The tables, columns and checks that an importer has found, before they become a contract."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,7 +44,7 @@ class Check:
 
 @dataclass
 class FoundTable:
-    """`settings` and each column's are ODCS keys, apart from names and rules."""
+    """A table. Its `settings` and those of its columns are ODCS keys, without names and rules."""
 
     name: str
     place: Place
@@ -53,7 +53,7 @@ class FoundTable:
     members: dict[m.Field, dict[str, Any]] = field(default_factory=dict)  # of nested columns
 
     def column(self, name: str) -> str:
-        """The name as declared. A column that only a check names is declared now."""
+        """Returns the declared name of a column, and declares it if only a check names it."""
         known = match_name(name, self.columns) or name
         self.columns.setdefault(known, {})
         return known
@@ -61,6 +61,8 @@ class FoundTable:
 
 @dataclass
 class Outline:
+    """What will become one contract: the tables and checks of one database schema."""
+
     name: str
     engine: str  # the tool, as a `custom` rule names it
     schema: str | None = None
@@ -102,6 +104,8 @@ class Outline:
 
 @dataclass
 class Found:
+    """The result of reading the files: an outline for each schema, and notes on all else."""
+
     outlines: dict[str | None, Outline] = field(default_factory=dict)  # by schema
     notes: list[Entry] = field(default_factory=list)
 
@@ -117,7 +121,7 @@ class Found:
         self.notes.append(Entry(place, what, Fate.LEFT_OUT, reason))
 
     def mappings(self, holder: dict[str, Any], key: str, place: Place) -> list[tuple[Place, dict[str, Any]]]:
-        """The named items of a list. Any other item is reported, since it may hold checks."""
+        """Returns the items of a list that have a `name`. Any other item is reported, since it may hold checks."""
         named = []
         for at, item in listed(holder, key, place):
             if isinstance(item, dict) and isinstance(item.get("name"), str | int) and str(item["name"]).strip():
@@ -128,7 +132,7 @@ class Found:
 
 
 class Options:
-    """A check's settings. One that nobody reads might change its meaning, so it stops the translation."""
+    """A check's settings, each read once. `finish` refuses any left unread, since it might change the meaning."""
 
     def __init__(self, values: dict[str, Any]) -> None:
         self._unread = {key: value for key, value in values.items() if value is not None}
@@ -157,7 +161,7 @@ class Options:
 
 
 def listed(holder: dict[str, Any], key: str, place: Place) -> list[tuple[Place, Any]]:
-    """The items of a list. A lone value counts as one item, so that it is not passed over."""
+    """Returns the items of a list with their locations. A lone value counts as one item, so that it is not lost."""
     items = holder.get(key)
     if isinstance(items, list):
         return [(place.at(key, index), item) for index, item in enumerate(items)]

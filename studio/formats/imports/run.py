@@ -1,4 +1,4 @@
-"""A whole import: recognise the file, read it, ask the database for types, and build the contracts."""
+"""Runs an import: detects the format, reads the files, gets types from the database, and builds the contracts."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +40,7 @@ def import_path(
     folder: Path = Path(),
     job: Job | None = None,
 ) -> Imported:
-    """A dbt or Soda file, or a dbt project, as contracts that are to be saved in `folder`."""
+    """Converts a dbt or Soda file, or a dbt project, to contracts that are to be saved in `folder`."""
     found = _read(path, source.dialect.name if source else None)
     outlines = [outline for outline in found.outlines.values() if outline.tables]
     if not outlines:
@@ -78,7 +78,7 @@ def _read(path: Path, dialect: str | None) -> Found:
 
 
 def _fill_types(outline: Outline, session: Session, found: Found, named: str | None) -> str:
-    """Returns the schema that the tables were looked for in."""
+    """Fills in missing column types from the database. Returns the schema that was searched."""
     schemas = [named or outline.schema or session.schema]
     if outline.schema_is_suffix:
         schemas.insert(0, f"{session.schema}_{outline.schema}")

@@ -1,1 +1,1 @@
-"""Formats that judge one record at a time: Pydantic and JSON Schema."""
+"""Exports that validate one record at a time: Pydantic and JSON Schema."""

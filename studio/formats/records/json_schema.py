@@ -1,4 +1,4 @@
-"""A JSON Schema (draft 2020-12) for a record of each table."""
+"""Exports a JSON Schema (draft 2020-12) for a record of each table."""
 
 import re
 from datetime import datetime
@@ -17,8 +17,17 @@ from studio.errors import StudioError
 from studio.formats.account import NoForm
 from studio.formats.exports.targets import Exported, Settings
 from studio.formats.exports.warehouse import Warehouse
-from studio.formats.records.conditions import Compares, Condition, IsNull, Junction, broken_when
-from studio.formats.records.shape import Demand, Limit, Listed, Places, Record, Value, Verdicts, records
+from studio.formats.records.conditions import Condition, FieldComparison, IsNull, Junction, broken_when
+from studio.formats.records.shape import (
+    Constraint,
+    DecimalPlaces,
+    Record,
+    RecordAccount,
+    RecordField,
+    TypedBound,
+    ValueList,
+    records,
+)
 from studio.formats.sql_names import identifiers
 
 Schema = dict[str, Any]
@@ -29,40 +38,38 @@ _TIMES = {"date": "date", "timestamp": "date-time", "time": "time"}
 
 
 def schema(contract: Contract, settings: Settings) -> Exported:
-    verdicts, warehouse = Verdicts(contract), Warehouse.of(contract, settings)
-    found = {record.table.physical_name: _record(record, verdicts, warehouse) for record in records(contract, verdicts)}
-    verdicts.settle()
+    account, warehouse = RecordAccount(contract), Warehouse.of(contract, settings)
+    found = {record.table.physical_name: _record(record, account, warehouse) for record in records(contract, account)}
+    account.settle()
     if len(found) == 1:
         (root,) = found.values()
     else:
         names = identifiers(found)
         root = {"title": contract.name, "anyOf": [{"$ref": f"#/$defs/{name}"} for name in names.values()]}
         root["$defs"] = {names[table]: each for table, each in found.items()}
-        verdicts.note(
-            ("schema",), "several tables", "The schema accepts a record of any of them. Pass --table for one."
-        )
+        account.note(("schema",), "several tables", "The schema accepts a record of any of them. Pass --table for one.")
     text = json_text({"$schema": "https://json-schema.org/draft/2020-12/schema", **root}, ensure_ascii=False)
-    return Exported({f"{plain_name(contract.name)}.schema.json": text + "\n"}, verdicts.entries)
+    return Exported({f"{plain_name(contract.name)}.schema.json": text + "\n"}, account.entries)
 
 
-def _record(record: Record, verdicts: Verdicts, warehouse: Warehouse) -> Schema:
+def _record(record: Record, account: RecordAccount, warehouse: Warehouse) -> Schema:
     found = {"title": record.table.name, **_description(record.table.settings), "type": "object"}
-    found |= _members(record.values, verdicts)
+    found |= _members(record.values, account)
     for rule in record.conditions:
         try:
             _add(found, {"allOf": [{"not": _condition(broken_when(rule, record, warehouse))}]})
         except StudioError as reason:
-            verdicts.refuse(rule, reason)
+            account.refuse(rule, reason)
     return found
 
 
-def _members(values: list[Value], verdicts: Verdicts) -> Schema:
+def _members(values: list[RecordField], account: RecordAccount) -> Schema:
     required = list(dict.fromkeys(value.name for value in values if value.required))
-    properties = {value.name: _value(value, verdicts) for value in values}
+    properties = {value.name: _value(value, account) for value in values}
     return {key: part for key, part in (("properties", properties), ("required", required)) if part}
 
 
-def _value(value: Value, verdicts: Verdicts) -> Schema:
+def _value(value: RecordField, account: RecordAccount) -> Schema:
     found = _description(value.column.settings)
     if kind := "string" if value.type in _TIMES else value.type:
         found["type"] = kind if value.required else [kind, "null"]
@@ -72,22 +79,22 @@ def _value(value: Value, verdicts: Verdicts) -> Schema:
         found |= _written_time(value)
     elif value.resolved.type.name == "uuid":
         found |= {"format": "uuid", "pattern": TEXT_FORMATS["uuid"]}
-    found |= _members(value.members, verdicts)
+    found |= _members(value.members, account)
     if value.item:
-        found["items"] = _value(value.item, verdicts)
-    for rule, demand in value.demands:
-        if isinstance(demand, Places):
+        found["items"] = _value(value.item, account)
+    for rule, constraint in value.constraints:
+        if isinstance(constraint, DecimalPlaces):
             # As `multipleOf: 0.01`, most validators would reject 19.99.
-            verdicts.note(value.column.path, str(value.column.field), _NO_PLACES)
+            account.note(value.column.path, str(value.column.field), _NO_PLACES)
             continue
         try:
-            _add(found, _keywords(demand, value))
+            _add(found, _keywords(constraint, value))
         except NoForm as reason:
-            verdicts.refuse(rule, reason)
+            account.refuse(rule, reason)
     return found
 
 
-def _written_time(value: Value) -> Schema:
+def _written_time(value: RecordField) -> Schema:
     resolved = value.resolved
     if resolved.date_pattern:
         return {"pattern": f"^{date_regex(resolved.date_pattern)}$"}
@@ -96,7 +103,7 @@ def _written_time(value: Value) -> Schema:
     return named | {"pattern": f"^({resolved.iso_spelling()})$"}
 
 
-def _constant(listed: Typed, value: Value) -> Any:
+def _constant(listed: Typed, value: RecordField) -> Any:
     if isinstance(listed, str | bool | Decimal):
         return measured_number(listed)
     if isinstance(listed, datetime) and value.type == "date" and not value.resolved.date_pattern:
@@ -104,18 +111,18 @@ def _constant(listed: Typed, value: Value) -> Any:
     raise NoForm("JSON Schema cannot compare dates or times.")
 
 
-def _keywords(demand: Demand, value: Value) -> Schema:
-    match demand:
-        case Listed(values, allowed) if value.resolved.type.name == "uuid":
+def _keywords(constraint: Constraint, value: RecordField) -> Schema:
+    match constraint:
+        case ValueList(values, allowed) if value.resolved.type.name == "uuid":
             in_any_case = re.sub("[a-f]", lambda digit: f"[{digit[0]}{digit[0].upper()}]", "|".join(map(str, values)))
             matches = {"pattern": f"^({in_any_case})$"}
             return matches if allowed else {"not": {"type": "string", **matches}}
-        case Listed(values, allowed):
+        case ValueList(values, allowed):
             listed = [_constant(each, value) for each in values]
             return {"enum": [*listed, *([] if value.required else [None])]} if allowed else {"not": {"enum": listed}}
         case m.Invalid(_, _, pattern):
             return {"pattern": pattern}
-        case Limit(sign, Decimal() as number):
+        case TypedBound(sign, Decimal() as number):
             return {_BOUNDS[sign]: measured_number(number)}
         case m.MultipleOf(_, step):
             return {"multipleOf": step}
@@ -136,9 +143,9 @@ def _condition(condition: Condition) -> Schema:
             return {"properties": {value.name: {"type": "null"}}}
         case IsNull(value):
             return {"properties": {value.name: {"not": {"type": "null"}}}, "required": [value.name]}
-        case Compares(_, _, Value()):
+        case FieldComparison(_, _, RecordField()):
             raise NoForm("JSON Schema cannot compare one field with another.")
-        case Compares(value, sign, other):
+        case FieldComparison(value, sign, other):
             listed = list(other) if isinstance(other, tuple) else [other]
             if sign in _BOUNDS:
                 holds: Schema = {"type": "number", _BOUNDS[sign]: other}

@@ -1,4 +1,4 @@
-"""Pydantic 2 models for a record of each table. The contract's text reaches the code only as string literals."""
+"""Exports a Pydantic 2 model for each table. The contract's text enters the code only as string literals."""
 
 import keyword
 import math
@@ -21,8 +21,17 @@ from studio.formats.account import NoForm
 from studio.formats.exports import sql
 from studio.formats.exports.targets import Exported, Settings
 from studio.formats.exports.warehouse import Warehouse
-from studio.formats.records.conditions import Compares, Condition, IsNull, Junction, broken_when
-from studio.formats.records.shape import Demand, Limit, Listed, Places, Record, Value, Verdicts, records
+from studio.formats.records.conditions import Condition, FieldComparison, IsNull, Junction, broken_when
+from studio.formats.records.shape import (
+    Constraint,
+    DecimalPlaces,
+    Record,
+    RecordAccount,
+    RecordField,
+    TypedBound,
+    ValueList,
+    records,
+)
 from studio.formats.sql_names import identifiers, unused
 from studio.sources.sql.patterns import PYTHON, translate
 from studio.verification.sql.value_tests import PRECISION
@@ -103,18 +112,18 @@ _IN_USE |= {*_FUNCTIONS, "isinstance", "abs", "int", "round"}
 
 
 def models(contract: Contract, settings: Settings) -> Exported:
-    verdicts = Verdicts(contract)
-    module = _Module(verdicts, Warehouse.of(contract, settings))
-    for record in records(contract, verdicts):
+    account = RecordAccount(contract)
+    module = _Module(account, Warehouse.of(contract, settings))
+    for record in records(contract, account):
         module.model(record.table.name, record.table.settings, record.values, record)
-    verdicts.settle()
+    account.settle()
     name = identifiers([contract.name])[contract.name].lower()
-    return Exported({f"{name}.py": module.text(plain_name(contract.name))}, verdicts.entries)
+    return Exported({f"{name}.py": module.text(plain_name(contract.name))}, account.entries)
 
 
 @dataclass
 class _Module:
-    verdicts: Verdicts
+    account: RecordAccount
     warehouse: Warehouse
     classes: list[str] = field(default_factory=list)
     taken: set[str] = field(default_factory=lambda: {name.casefold() for name in _IN_USE if name[0].isupper()})
@@ -130,7 +139,9 @@ class _Module:
         header = f'"""Written by `studio export` from the contract {contract}."""\n\n'
         return "\n\n".join([header + "".join(imports).lstrip("\n"), *parts])
 
-    def model(self, title: str, settings: dict[str, Any], values: list[Value], record: Record | None = None) -> str:
+    def model(
+        self, title: str, settings: dict[str, Any], values: list[RecordField], record: Record | None = None
+    ) -> str:
         words = "".join(word[0].upper() + word[1:] for word in re.findall("[A-Za-z0-9]+", title))
         name = unused(words if words[:1].isalpha() and not keyword.iskeyword(words) else f"Record{words}", self.taken)
         attributes = _attributes(values)
@@ -151,7 +162,7 @@ class _Module:
         self.classes.append(f"class {name}(BaseModel):\n{body}\n")
         return name
 
-    def _field(self, value: Value, attribute: str, owner: str) -> str:
+    def _field(self, value: RecordField, attribute: str, owner: str) -> str:
         described = text_of(value.column.settings, "description")
         named = {"alias": value.name if attribute != value.name else None, "description": described}
         arguments = [f"{key}={_literal(text)}" for key, text in named.items() if text is not None]
@@ -160,18 +171,18 @@ class _Module:
             default = f" = Field({', '.join(arguments if value.required else ['None', *arguments])})"
         return f"{attribute}: {self._annotation(value, owner)}{default}"
 
-    def _annotation(self, value: Value, owner: str) -> str:
+    def _annotation(self, value: RecordField, owner: str) -> str:
         base, limits = self._base(value, owner), dict[str, str]()
         checks = ['must(lambda v: v is not None, "never null")'] if base == "Any" and value.required else []
         limits |= {"allow_inf_nan": "False"} if base == "StrictFloat" else {}
         unless_null = "v is None or " if base == "Any" else ""
-        only = value.demands[0][1] if len(value.demands) == 1 and base == "StrictStr" else None
-        as_literal = only.values if isinstance(only, Listed) and only.allowed else ()
-        for rule, demand in () if as_literal else value.demands:
+        only = value.constraints[0][1] if len(value.constraints) == 1 and base == "StrictStr" else None
+        as_literal = only.values if isinstance(only, ValueList) and only.allowed else ()
+        for rule, constraint in () if as_literal else value.constraints:
             try:
-                key, limit, test = _demand(demand, value, base)
+                key, limit, test = _constraint_code(constraint, value, base)
             except StudioError as reason:
-                self.verdicts.refuse(rule, reason)
+                self.account.refuse(rule, reason)
                 continue
             if key and key not in limits and base != _ANY_NUMBER:
                 limits[key] = limit
@@ -184,7 +195,7 @@ class _Module:
         annotation = f"Annotated[{', '.join(parts)}]" if len(parts) > 1 else base
         return annotation if value.required or annotation == "Any" else f"{annotation} | None"
 
-    def _base(self, value: Value, owner: str) -> str:
+    def _base(self, value: RecordField, owner: str) -> str:
         type_ = value.resolved.type
         if value.type == "object" and value.members:
             return self.model(f"{owner} {value.column.name}", {}, value.members)
@@ -194,7 +205,7 @@ class _Module:
             if type_ == value.resolved.physical:
                 return "Decimal"
             # A float would round a large whole number.
-            if any(_tells_large_numbers(demand) for _, demand in value.demands):
+            if any(_needs_exact_integers(constraint) for _, constraint in value.constraints):
                 return _ANY_NUMBER
         return "UUID" if type_.name == "uuid" else _TYPES.get(value.type or "", "Any")
 
@@ -205,12 +216,12 @@ class _Module:
                 broken = _condition(broken_when(rule, record, self.warehouse), attributes)
                 lines += [f"    if {broken}:", f"        raise ValueError({_literal(sql.title(rule))})"]
             except StudioError as reason:
-                self.verdicts.refuse(rule, reason)
+                self.account.refuse(rule, reason)
         return lines
 
 
-def _type_checks(value: Value, base: str) -> list[str]:
-    """Where Pydantic's own type takes more, or less, than the column's."""
+def _type_checks(value: RecordField, base: str) -> list[str]:
+    """Returns validators for where Pydantic's type accepts more, or less, than the column's."""
     resolved = value.resolved
     if value.type not in TIME_TYPES:
         return {"StrictInt": ["BeforeValidator(whole)"], "UUID": ["BeforeValidator(hyphenated)"]}.get(base, [])
@@ -226,25 +237,31 @@ def _type_checks(value: Value, base: str) -> list[str]:
     return checks
 
 
-def _tells_large_numbers(demand: Demand) -> bool:
-    numbers = demand.values if isinstance(demand, Listed) else [demand.limit] if isinstance(demand, Limit) else []
+def _needs_exact_integers(constraint: Constraint) -> bool:
+    numbers = (
+        constraint.values
+        if isinstance(constraint, ValueList)
+        else [constraint.limit]
+        if isinstance(constraint, TypedBound)
+        else []
+    )
     large = any(isinstance(each, Decimal) and abs(each) >= FLOAT_WHOLE for each in numbers)
-    return large or isinstance(demand, m.MultipleOf)
+    return large or isinstance(constraint, m.MultipleOf)
 
 
-def _demand(demand: Demand, value: Value, base: str) -> tuple[str | None, str, str]:
-    """An argument of `Field` with its value, if there is one; and the same as an expression on `v`."""
+def _constraint_code(constraint: Constraint, value: RecordField, base: str) -> tuple[str | None, str, str]:
+    """Returns the name and value of an argument of `Field`, if there is one, and the same test as code on `v`."""
     zone = _literal(value.resolved.timezone)
     keys = "v.model_dump(by_alias=True, exclude_unset=True)" if value.members else "v"
     subject = {"UUID": "str(v)", "datetime": f"zoned(v, {zone})", "time": f"clock(v, {zone})"}.get(base, keys)
-    match demand:
-        case Listed(values, allowed):
+    match constraint:
+        case ValueList(values, allowed):
             listed = ", ".join(_constant(each, base, zone) for each in values)
             return None, "", f"{subject} {'in' if allowed else 'not in'} [{listed}]"
         case m.Invalid(_, _, str(pattern)):
             written = _literal(translate(pattern, PYTHON))
             return "pattern" if subject == "v" else None, written, f"re.search({written}, {subject})"
-        case Limit(sign, limit):
+        case TypedBound(sign, limit):
             constant = _constant(limit, base, zone)
             is_plain = isinstance(limit, Decimal) and (
                 base != "StrictInt" or (limit == int(limit) and abs(limit) <= 2**63)
@@ -257,7 +274,7 @@ def _demand(demand: Demand, value: Value, base: str) -> tuple[str | None, str, s
             nearly = f"multiple(v, {step}, {PRECISION['real' if value.resolved.type.name == 'real' else 'double']})"
             either = f"({exactly} if 2**53 <= abs(v) < 1e20 else {nearly})"
             return None, "", {"StrictFloat": nearly, _ANY_NUMBER: either}.get(base, exactly)
-        case Places(count):
+        case DecimalPlaces(count):
             return None, "", f"Fraction(v) * 10**{count} % 1 == 0"
         case m.Size(_, _, sign, limit):
             key = None if subject != "v" else "min_length" if sign == ">=" else "max_length"
@@ -282,7 +299,7 @@ def _constant(item: Typed, base: str, zone: str) -> str:
 
 
 def _condition(condition: Condition, attributes: dict[str, str], nested: bool = False) -> str:
-    def operand(value: Value) -> str:
+    def operand(value: RecordField) -> str:
         name = f"self.{attributes[value.name]}"
         if value.type == "timestamp":
             return f"zoned({name}, {_literal(value.column.timezone)})"
@@ -295,17 +312,17 @@ def _condition(condition: Condition, attributes: dict[str, str], nested: bool = 
             return f"({text})" if nested else text
         case IsNull(value, null):
             return f"self.{attributes[value.name]} is {'' if null else 'not '}None"
-        case Compares(value, sign, other):
-            fields = [each for each in (value, other) if isinstance(each, Value)]
+        case FieldComparison(value, sign, other):
+            fields = [each for each in (value, other) if isinstance(each, RecordField)]
             present = [f"self.{attributes[each.name]} is not None" for each in fields if not each.required]
             if isinstance(other, tuple):
                 right = f"[{', '.join(map(_literal, other))}]"
             else:
-                right = operand(other) if isinstance(other, Value) else _literal(other)
+                right = operand(other) if isinstance(other, RecordField) else _literal(other)
             return " and ".join([*present, f"{operand(value)} {sign} {right}"])
 
 
-def _attributes(values: list[Value]) -> dict[str, str]:
+def _attributes(values: list[RecordField]) -> dict[str, str]:
     """A Python name for each field. Pydantic keeps names that start with `_` or `model_` for itself."""
     names = identifiers(value.name for value in values)
     taken = {name.casefold() for name in names.values()}
@@ -330,6 +347,6 @@ def _docstring(text: str) -> str:
 
 
 def _names_in(code: str) -> set[str]:
-    """Outside string literals."""
+    """Returns the names that the code uses outside string literals."""
     bare = re.sub(r"""r"[^"]*"|"[^"]*"|'(?:[^'\\]|\\.)*'""", "", code)
     return set(re.findall(r"(?<![.\w])[A-Za-z_]\w*", bare))

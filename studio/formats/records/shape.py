@@ -1,4 +1,4 @@
-"""What a contract asks of a single record: the rules that one bad value breaks, by field."""
+"""The fields of a record, each with the constraints that the contract puts on a single value."""
 
 import operator
 from collections import defaultdict
@@ -23,38 +23,38 @@ _COMPARES = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operat
 
 
 @dataclass(frozen=True)
-class Listed:
+class ValueList:
     values: tuple[Typed, ...]
     allowed: bool  # or else forbidden
 
 
 @dataclass(frozen=True)
-class Limit:
+class TypedBound:
     sign: m.Comparison
     limit: Decimal | Moment
 
 
 @dataclass(frozen=True)
-class Places:
+class DecimalPlaces:
     """The most decimal places."""
 
     count: int
 
 
 # Lists and bounds are read as the field's type. Of `Invalid`, only the pattern is left.
-Demand = Listed | Limit | Places | m.Invalid | m.MultipleOf | m.Size | m.UniqueItems | m.RequiredKeys
+Constraint = ValueList | TypedBound | DecimalPlaces | m.Invalid | m.MultipleOf | m.Size | m.UniqueItems | m.RequiredKeys
 
 
 @dataclass
-class Value:
-    """A field of a record. Each of its `demands` comes with the rule that makes it."""
+class RecordField:
+    """A field of a record. Each of its `constraints` is paired with the rule that it comes from."""
 
     column: Column
     resolved: ResolvedType
     required: bool = False
-    demands: list[tuple[Rule, Demand]] = field(default_factory=list)
-    members: list["Value"] = field(default_factory=list)
-    item: "Value | None" = None
+    constraints: list[tuple[Rule, Constraint]] = field(default_factory=list)
+    members: list["RecordField"] = field(default_factory=list)
+    item: "RecordField | None" = None
 
     @property
     def name(self) -> str:
@@ -72,12 +72,12 @@ class Value:
 @dataclass
 class Record:
     table: Table
-    values: list[Value]
+    values: list[RecordField]
     conditions: list[Rule]  # SQL rules that tolerate no row
 
 
 @dataclass
-class Verdicts(Account):
+class RecordAccount(Account):
     """An account in which a rule is carried over unless it is refused before `settle`."""
 
     _reasons: dict[int, str] = field(default_factory=dict)
@@ -93,17 +93,17 @@ class Verdicts(Account):
                 self.carried(rule)
 
 
-def records(contract: Contract, verdicts: Verdicts) -> list[Record]:
-    values: dict[tuple[str, m.Field], Value] = {}
+def records(contract: Contract, account: RecordAccount) -> list[Record]:
+    values: dict[tuple[str, m.Field], RecordField] = {}
     conditions: dict[str, list[Rule]] = defaultdict(list)
 
-    def shape(table: Table, column: Column) -> Value:
+    def shape(table: Table, column: Column) -> RecordField:
         inner = [shape(table, child) for child in column.children]
-        value = values[table.physical_name, column.field] = Value(column, resolve_type(column, contract))
+        value = values[table.physical_name, column.field] = RecordField(column, resolve_type(column, contract))
         value.members = [each for each in inner if each.column.field.steps[-1] is not m.ITEMS]
         value.item = next((each for each in inner if each.column.field.steps[-1] is m.ITEMS), None)
         if value.type == "array" and value.item is None and (item := value.resolved.type.item):
-            value.item = Value(Column("items", column.field.child(m.ITEMS), (), {}), ResolvedType(item, item))
+            value.item = RecordField(Column("items", column.field.child(m.ITEMS), (), {}), ResolvedType(item, item))
         return value
 
     tables = {table.physical_name: table for table in contract.tables}
@@ -116,17 +116,17 @@ def records(contract: Contract, verdicts: Verdicts) -> list[Record]:
             if isinstance(rule.measure, m.ColumnType):
                 if rule.measure.physical and values[rule.table, rule.measure.field].type is None:
                     raise NoForm("A record has no such type, so any value is accepted.")
-                _demand_type(values[rule.table, rule.measure.field], rule)
+                _constrain_by_type(values[rule.table, rule.measure.field], rule)
                 continue
             _refuse_unless_per_record(rule)
             if isinstance(rule.measure, m.ValueMeasure):
-                _demand(values[rule.table, rule.measure.field], rule, rule.measure)
+                _constrain(values[rule.table, rule.measure.field], rule, rule.measure)
             else:
                 conditions[rule.table].append(rule)
         except KeyError:
-            verdicts.refuse(rule, "Another table of the contract has the same name.")
+            account.refuse(rule, "Another table of the contract has the same name.")
         except StudioError as reason:
-            verdicts.refuse(rule, reason)
+            account.refuse(rule, reason)
     return found
 
 
@@ -142,11 +142,11 @@ def _refuse_unless_per_record(rule: Rule) -> None:
         raise NoForm("Its limit is on the whole table, so one record cannot break it.")
 
 
-def _format_demands(format_: m.Format, value: Value) -> list[Demand]:
-    """A pattern or a range, so that the record formats need not know formats."""
+def _format_constraints(format_: m.Format, value: RecordField) -> list[Constraint]:
+    """Returns a format as a pattern or a range, so that the exporters need not know formats."""
     if format_.name in NUMBER_FORMATS:
         least, most = (Decimal(str(end)) for end in NUMBER_FORMATS[format_.name])
-        return [Limit(">=", least), Limit("<=", most)]
+        return [TypedBound(">=", least), TypedBound("<=", most)]
     if value.type in TIME_TYPES or format_.name in OPEN_FORMATS:
         return []  # how a time is written is part of its type
     if fault := format_fault(format_.name, format_.logical_type):
@@ -154,84 +154,88 @@ def _format_demands(format_: m.Format, value: Value) -> list[Demand]:
     return [m.Invalid(format_.field, pattern=text_pattern(format_.name, format_.logical_type))]
 
 
-def _list_demands(invalid: m.Invalid, value: Value) -> list[Demand]:
+def _list_constraints(invalid: m.Invalid, value: RecordField) -> list[Constraint]:
     parse_pattern(invalid.pattern or "")
-    listed: list[Demand] = [] if invalid.values is None else [Listed(_listed(invalid.values, value), allowed=True)]
+    listed: list[Constraint] = (
+        [] if invalid.values is None else [ValueList(_listed(invalid.values, value), allowed=True)]
+    )
     return listed if invalid.pattern is None else [*listed, replace(invalid, values=None)]
 
 
-def _bound_demands(bound: m.Bound, value: Value) -> list[Demand]:
+def _bound_constraints(bound: m.Bound, value: RecordField) -> list[Constraint]:
     limit = read_limit(bound.limit, value.resolved.type)
     if limit is None or (isinstance(limit, Decimal) and not limit.is_finite()):
         raise NoForm(f"`{bound.limit}` is not a finite number, a date or a time.")
-    return [Limit(bound.comparison, limit)]
+    return [TypedBound(bound.comparison, limit)]
 
 
-# Each kind of value rule, in the few terms that Pydantic and JSON Schema are written from.
-DEMANDS: dict[type[m.Measure], Callable[[Any, Value], list[Demand]]] = {
+# Converts each kind of value rule to the few constraints that the exporters know.
+CONSTRAINTS: dict[type[m.Measure], Callable[[Any, RecordField], list[Constraint]]] = {
     m.Nulls: lambda _nulls, _: [],
-    m.Missing: lambda missing, value: [Listed(_listed(missing.values, value), allowed=False)],
-    m.Invalid: _list_demands,
-    m.Format: _format_demands,
-    m.Bound: _bound_demands,
+    m.Missing: lambda missing, value: [ValueList(_listed(missing.values, value), allowed=False)],
+    m.Invalid: _list_constraints,
+    m.Format: _format_constraints,
+    m.Bound: _bound_constraints,
     m.Dimensions: lambda v, _: [m.Size(v.field, "items", ">=", v.count), m.Size(v.field, "items", "<=", v.count)],
     **dict.fromkeys((m.MultipleOf, m.Size, m.UniqueItems, m.RequiredKeys), lambda measure, _: [measure]),
 }
 
 
-def _demand(value: Value, rule: Rule, measure: m.ValueMeasure) -> None:
+def _constrain(value: RecordField, rule: Rule, measure: m.ValueMeasure) -> None:
     value.required |= isinstance(measure, m.Absence)
-    for demand in DEMANDS[type(measure)](measure, value):
-        needed = _types_for(demand)
+    for constraint in CONSTRAINTS[type(measure)](measure, value):
+        needed = _types_for(constraint)
         if needed and value.type is None:
             value.resolved = replace(value.resolved, type=widest_type(needed[0]))
         if needed and value.type not in needed:
             raise NoForm(f"It cannot be said of a value of type {value.type}.")
-        if isinstance(demand, Limit) and not isinstance(demand.limit, Decimal):
+        if isinstance(constraint, TypedBound) and not isinstance(constraint.limit, Decimal):
             zone = zone_named(value.resolved.timezone)
-            demand = Limit(*time_bound(demand.sign, demand.limit, value.resolved.type, zone))
-        value.demands.append((rule, demand))
+            constraint = TypedBound(*time_bound(constraint.sign, constraint.limit, value.resolved.type, zone))
+        value.constraints.append((rule, constraint))
 
 
-def _demand_type(value: Value, rule: Rule) -> None:
-    """The range, length or form of the type."""
+def _constrain_by_type(value: RecordField, rule: Rule) -> None:
+    """Adds the range, length or decimal places of the field's type."""
     type_, field = value.resolved.type, value.column.field
-    demands: list[Demand] = [Limit(*bound) for bound in number_bounds(type_)]
+    constraints: list[Constraint] = [TypedBound(*bound) for bound in number_bounds(type_)]
     if (size := decimal_size(type_)) and value.type == "number":
-        demands.append(Places(size[1]))
+        constraints.append(DecimalPlaces(size[1]))
     elif (longest := longest_text(type_)) is not None:
-        demands = [m.Size(field, "characters", "<=", longest)]
-    value.demands += [(rule, each) for each in demands if not any(_implies(own, each) for _, own in value.demands)]
+        constraints = [m.Size(field, "characters", "<=", longest)]
+    value.constraints += [
+        (rule, each) for each in constraints if not any(_implies(own, each) for _, own in value.constraints)
+    ]
     if value.item and not value.item.column.path:
-        _demand_type(value.item, rule)
+        _constrain_by_type(value.item, rule)
 
 
-def _implies(one: Demand, other: Demand) -> bool:
+def _implies(one: Constraint, other: Constraint) -> bool:
     match one, other:
-        case Limit(sign, Decimal() as limit), Limit(their_sign, their_limit) if sign[0] == their_sign[0]:
+        case TypedBound(sign, Decimal() as limit), TypedBound(their_sign, their_limit) if sign[0] == their_sign[0]:
             return one == other or bool(_COMPARES[their_sign](limit, their_limit))
-        case Listed(values, True), Limit(sign, limit):
+        case ValueList(values, True), TypedBound(sign, limit):
             return all(_COMPARES[sign](each, limit) for each in values)
-        case Listed(values, True), m.Size(_, _, _, limit):
+        case ValueList(values, True), m.Size(_, _, _, limit):
             return all(len(str(each)) <= limit for each in values)
         case m.Size(_, "characters", "<=", limit), m.Size(_, _, _, their_limit):
             return limit <= their_limit
     return False
 
 
-def _types_for(demand: Demand) -> tuple[str, ...]:
-    match demand:
-        case Limit(_, time()):
+def _types_for(constraint: Constraint) -> tuple[str, ...]:
+    match constraint:
+        case TypedBound(_, time()):
             return ("time",)
-        case Limit(_, datetime()):
+        case TypedBound(_, datetime()):
             return ("timestamp", "date")
-        case Limit():
+        case TypedBound():
             return ("number", "integer")
-    return demand.logical_types if isinstance(demand, m.Measure) else ()
+    return constraint.logical_types if isinstance(constraint, m.Measure) else ()
 
 
-def _listed(values: tuple[m.Scalar, ...], value: Value) -> tuple[Typed, ...]:
-    """Without NaN and infinity, which no record holds."""
+def _listed(values: tuple[m.Scalar, ...], value: RecordField) -> tuple[Typed, ...]:
+    """Reads values as the type of the field, less NaN and infinity, which no record holds."""
     if value.type in ("object", "array"):
         raise NoForm(f"A list of values cannot be said of a value of type {value.type}.")
     read = read_values(values, value.resolved.type, zone_named(value.resolved.timezone))

@@ -1,4 +1,4 @@
-"""A verification's report, for people and for pipelines. Each file has `render(report)`."""
+"""Renders the report of a verification in a named format. Each `*_report` module has `render(report)`."""
 
 from __future__ import annotations
 

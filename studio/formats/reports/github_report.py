@@ -1,4 +1,4 @@
-"""Workflow commands, which GitHub shows on the rule's own line."""
+"""The report as GitHub Actions annotations, each on its rule's line."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""One page that needs no other file."""
+"""The report as a self-contained HTML page."""
 
 from studio.contract import labels, wording
 from studio.formats.markup import Html, html, html_page, html_table, tag

@@ -1,3 +1,5 @@
+"""The report as JSON."""
+
 from studio.document.numbers import json_text
 from studio.verification import Report
 

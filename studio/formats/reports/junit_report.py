@@ -1,4 +1,4 @@
-"""JUnit XML: a suite for each table, and a case for each rule."""
+"""The report as JUnit XML: a suite for each table, and a case for each rule."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""For a pull request or a job summary."""
+"""The report as Markdown, for a pull request or a job summary."""
 
 from studio.contract import labels
 from studio.formats.markup import markdown, markdown_table

@@ -1,4 +1,4 @@
-"""What the reports for people have in common."""
+"""The sections and tables that the text, Markdown and HTML reports share."""
 
 from studio.verification import Outcome, Report, Result
 from studio.verification.inspect.coverage import by_dimension
@@ -15,7 +15,7 @@ MISMATCH_TITLES = ("Table", "Column", "Contract type", "Database type", "Reason"
 
 
 def sections(report: Report) -> list[tuple[Outcome, str, list[Result]]]:
-    """Failures and errors apart, each under its heading."""
+    """Groups the results by outcome, worst first, each group with its heading."""
     grouped = ((outcome, [each for each in report.listed if each.outcome is outcome]) for outcome in HEADINGS)
     return [(outcome, f"{HEADINGS[outcome]} ({len(results):,})", results) for outcome, results in grouped if results]
 

@@ -1,4 +1,4 @@
-"""For a terminal or a log: what went wrong in full, then every rule that passed in one line a table."""
+"""The report as text: each failure in full, then a line for each table's passed rules."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

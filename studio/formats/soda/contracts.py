@@ -1,4 +1,4 @@
-"""A check of a Soda contract. Version 3 gives it a `type`; version 4 makes the type its one key."""
+"""Converts a check of a Soda contract to rules. Version 3 gives it a `type`; version 4 has the type as its key."""
 
 import re
 from dataclasses import replace
@@ -11,7 +11,7 @@ from studio.formats.account import NoForm
 from studio.formats.imports.check_rules import Site, condition, within
 from studio.formats.imports.outline import COMPARES_NULL_KEYS, Check, Options
 from studio.formats.rule_notes import read_note
-from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Values, named, own_query, surplus_rows
+from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Validity, named, own_query, surplus_rows
 from studio.formats.soda.sodacl import standard_metric
 from studio.formats.sql_names import sql_name
 
@@ -94,7 +94,7 @@ def rules_of_v4(check: Check, written: dict[str, Any], site: Site, column: dict[
 
 
 def noted_meaning(kind: str, sql: str, body: dict[str, Any]) -> list[Any]:
-    """What a rule's note vouches for. The level may change without it."""
+    """What the digest in a rule's note covers: all but the level."""
     limits = {key: value for key, value in (body.get("threshold") or {}).items() if key != "level"}
     return [kind, sql, limits, body.get("filter")]
 
@@ -129,7 +129,7 @@ def _v4_metric(check: Check, kind: str, site: Site, options: Options) -> Metric:
             return _expression(site, options)
         case "failed_rows":
             return partial(site.rows, [condition(_without_note(options.need("expression", str)))])
-    values = Values.read(site, options)
+    values = Validity.read(site, options)
     if kind == "duplicate":
         return partial(surplus_rows, values.present, [site.field.column])
     if kind == "aggregate":
@@ -151,7 +151,7 @@ def _expression(site: Site, options: Options) -> Metric:
 
 
 def _thresholds(options: Options) -> list[Threshold]:
-    """All of them must hold."""
+    """Returns the thresholds, all of which must hold."""
     found = [
         Threshold(operator, _number(key, options.take(key)))
         for operator, stem in THRESHOLD_KEYS.items()

@@ -1,4 +1,4 @@
-"""A Soda file as the outline of a contract. The language is told check by check, since people mix them."""
+"""Imports a Soda file into outlines. The syntax is detected for each check, since people mix them."""
 
 import re
 from dataclasses import replace
@@ -166,7 +166,7 @@ class _Reader:
 
 
 def _schema(check: Check, body: dict[str, Any], site: Site) -> None:
-    """The contract's list of columns is this check."""
+    """Imports a schema check as the columns of the table, with no rule."""
     options = Options(body)
     options.drop("name", "identity", "qualifier", "attributes")
     if "fail" not in options and "warn" not in options:

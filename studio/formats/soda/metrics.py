@@ -1,4 +1,4 @@
-"""Soda's metrics as rules. Each of its languages is read into these, with the option names of version 4."""
+"""Converts Soda's metrics to rules, for all three syntaxes. Options have their names from version 4."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,15 +26,15 @@ Metric = Callable[[Threshold, str], list[Rule]]
 
 
 @dataclass(frozen=True)
-class Values:
-    """What a check takes for a missing value and for an invalid one."""
+class Validity:
+    """A check's definitions of a missing value and of an invalid one."""
 
     site: Site
     missing: list[Breach]
     invalid: list[Breach]
 
     @classmethod
-    def read(cls, site: Site, options: Options) -> "Values":
+    def read(cls, site: Site, options: Options) -> "Validity":
         missing = [site.missing(options.take("missing_values", list, []))]
         missing += [condition(site.matches(pattern)) for pattern in _patterns(options, "missing")]
         return cls(site, missing, _invalid(site, options))
@@ -87,7 +87,7 @@ def surplus_rows(site: Site, key: list[str], threshold: Threshold, unit: str) ->
 
 
 def own_query(site: Site, sql: str, counts_rows: bool = False) -> Metric:
-    """A whole query, which no filter of Soda's reaches."""
+    """The metric of a whole query, to which Soda applies no filter."""
     query = f"SELECT COUNT(*) FROM ({tidy(sql)}) AS failed_rows" if counts_rows else tidy(sql)
 
     def rules(threshold: Threshold, unit: str) -> list[Rule]:

@@ -1,4 +1,4 @@
-"""A check in SodaCL: a sentence such as `missing_count(email) = 0`, with options below it."""
+"""Converts a SodaCL check, such as `missing_count(email) = 0` with its options, to rules."""
 
 import re
 from functools import partial
@@ -11,7 +11,7 @@ from studio.document.numbers import exact, measured_number, read_number
 from studio.formats.account import NoForm
 from studio.formats.imports.check_rules import Site, column_name, condition, table_name, within
 from studio.formats.imports.outline import Options
-from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Values, named, own_query
+from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Validity, named, own_query
 
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _AMOUNT = rf"(?:[0-9]+[dhm])+[0-9]*|{_NUMBER}(?: ?%)?"
@@ -101,11 +101,11 @@ def standard_metric(name: str, site: Site, columns: list[Any], options: Options)
         return partial(_freshness, site)
     if base == "duplicate" and counted in ("count", "percent"):
         key = site.key(columns or [site.field.column])
-        present = Values.read(site, options).present if len(key) == 1 and site.column else site
+        present = Validity.read(site, options).present if len(key) == 1 and site.column else site
         return lambda threshold, _: present.repeated_values(key, threshold, unit)
     if site.column is None:
         raise NoForm(f"`{name}` names no column, or is not a metric that Contract Studio knows.")
-    values = Values.read(site, options)
+    values = Validity.read(site, options)
     if base in ("missing", "invalid") and counted in ("count", "percent"):
         count = values.count_missing if base == "missing" else values.count_invalid
         return lambda threshold, _: count(threshold, unit)
