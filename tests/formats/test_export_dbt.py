@@ -227,6 +227,6 @@ def test_many_tables_are_spliced_just_as_a_few_are(tmp_path, monkeypatch, to):
         f"\ufeff{above}{indent(entries, ' ' * margin)}# end\n", "utf-8", newline="\r\n"
     )
     one_by_one = export(many, to, output=path).text
-    monkeypatch.setattr(properties_file, "_MANY", 0)
+    monkeypatch.setattr(properties_file, "_MOST_SINGLE_SPLICES", 0)
     assert export(many, to, output=path).text == one_by_one
     assert one_by_one.count("# keep") == 10
