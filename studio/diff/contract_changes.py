@@ -107,6 +107,8 @@ def _pair_columns(old: Sequence[Column], new: Sequence[Column]) -> Paired[Column
 def _with_same_queries(before: list[Rule], after: list[Rule], new_names: dict[str, str], table: str) -> list[Rule]:
     """A query that only follows a new name, or spells out its table's, has not changed."""
     ours, theirs = ({r.measure for r in rules if isinstance(r.measure, m.Query)} for rules in (before, after))
+    if ours <= theirs or theirs <= ours:
+        return before
     plain = {name.lower(): name.lower() for name in new_names.values()} | {"{object}": table.lower()}
     renaming = plain | {was.lower(): now.lower() for was, now in new_names.items()}
 
@@ -115,7 +117,7 @@ def _with_same_queries(before: list[Rule], after: list[Rule], new_names: dict[st
 
     new = {words(query, plain): query for query in theirs - ours}
     same: dict[m.Measure, m.Query] = {query: new.get(words(query, renaming), query) for query in ours - theirs}
-    return [replace(r, measure=same[r.measure]) if r.measure in same else r for r in before] if same else before
+    return [replace(r, measure=same[r.measure]) if r.measure in same else r for r in before]
 
 
 def _patch(table: str | None, column: str | None, message: str) -> Change:

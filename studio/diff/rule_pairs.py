@@ -41,10 +41,17 @@ def pair(first: Sequence[T], second: Sequence[T], *keys: Callable[[T], Hashable]
 
 def pair_rules(first: Sequence[Rule], second: Sequence[Rule]) -> Paired[Rule]:
     """The closest in meaning pair first, so a warning at 1% and an error at 5% each find their own."""
+    old, new = (
+        {r.measure.text: r.measure for r in rules if isinstance(r.measure, m.Query)} for rules in (first, second)
+    )
+    # Unless each side has a query that the other lacks, none was reworded, and tokenizing can be skipped.
+    reworded = old.keys() - new.keys() and new.keys() - old.keys()
+    queries = {text: query_words(query) if reworded else text for text, query in (old | new).items()}
 
     def measured(rule: Rule) -> Hashable:
-        query = isinstance(rule.measure, m.Query) and query_words(rule.measure)
-        return rule.table, query or rule.measure, rule.under if isinstance(rule.measure, m.Unchecked) else None
+        if isinstance(rule.measure, m.Query):
+            return rule.table, queries[rule.measure.text]
+        return rule.table, rule.measure, rule.under if isinstance(rule.measure, m.Unchecked) else None
 
     return pair(
         first,

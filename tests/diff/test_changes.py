@@ -1,5 +1,7 @@
 import json
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -143,6 +145,41 @@ def test_the_rules_of_what_came_or_went_are_part_of_that_change():
         ("minor", "c: table added"),
         ("minor", "a.z: column added"),
     ]
+
+
+def with_query(server, query, limit=0):
+    rule = json.dumps({"id": "q", "type": "sql", "query": query, "mustBeLessThan": limit})
+    return with_column(f"quality: [{rule}]", f"servers: [{{server: s, type: {server}}}]")
+
+
+@pytest.mark.parametrize(
+    ("server", "query"),
+    [
+        ("postgres", "SELECT COUNT(*) FROM {object} WHERE c = $tag$X$tag$"),
+        ("postgres", r"SELECT COUNT(*) FROM {object} WHERE b <> E'it\'s' AND c = 'X'"),
+        ("mysql", r"SELECT COUNT(*) FROM {object} WHERE b <> 'it\'s' AND c = 'X'"),
+        ("mysql", "SELECT COUNT(*) # it's bad\nFROM {object} WHERE c = 'X'"),
+        ("snowflake", "SELECT COUNT(*) // it's bad\nFROM {object} WHERE c = 'X'"),
+        ("sqlserver", "SELECT COUNT(*) FROM {object} WHERE [c] = N'X'"),
+        ("local", "SELECT COUNT(*) FROM {object} WHERE c > ${X:-1}"),
+    ],
+)
+def test_a_querys_quotes_and_comments_are_read_by_its_own_dialect(server, query):
+    old = with_query(server, query)
+    (change,) = studio.compare(old, with_query(server, query.replace("X", "x"))).changes
+    assert (change.bump, change.message.partition(":")[0]) == ("major", "query changed")
+    assert studio.compare(old, with_query(server, query.replace("SELECT", "select\n") + ";")).changes == []
+
+
+def test_a_query_with_an_open_quote_is_compared_as_text():
+    assert studio.compare(with_query("mysql", "SELECT 'X"), with_query("mysql", "SELECT 'x")).bump == "major"
+
+
+def test_sqlglot_is_not_loaded_while_the_queries_keep_their_text():
+    texts = [with_query("mysql", "SELECT 1", limit).text for limit in (5, 6)]
+    diff = "studio.compare(*map(studio.Document, sys.argv[1:]))"
+    code = f"import sys, studio; print({diff}.bump, 'sqlglot' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code, *texts], text=True).split() == ["patch", "False"]
 
 
 def test_a_password_in_a_server_is_not_shown():

@@ -9,13 +9,12 @@ from typing import Self
 from studio.contract.fields import Field
 from studio.contract.measures.base import Measure
 from studio.contract.measures.forms import Form
+from studio.contract.variables import PLACEHOLDERS, VARIABLE
 
 _COUNT = "SELECT COUNT(*) FROM {object} WHERE @"
 _PERCENT = "SELECT COALESCE(100.0 * COUNT(CASE WHEN @ THEN 1 END) / NULLIF(COUNT(*), 0), 0) FROM {object}"
 _PLAIN_COUNT = re.compile(r"\s*select\s+count\s*\([^()]*\)\s+from\b", re.IGNORECASE)
-_SQL_WORD = re.compile(
-    r"""--.*|/\*[\s\S]*?\*/|('[^']*'|"[^"]*"|`[^`]*`|\$\$[\s\S]*?\$\$|\$?\{[^{}]*\}|\w+|[<>!]=|<>|\S)"""
-)
+_PLACEHOLDER_OR_VARIABLE = re.compile(r"\$?\{(" + "|".join(PLACEHOLDERS) + r")\}|" + VARIABLE.pattern)
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,11 @@ class Query(Measure):
         return (self.field,) if self.field else ()
 
     @property
+    def text(self) -> tuple[str, Field | None]:
+        """The SQL, and the column that its placeholder stands for. Equal texts need no tokenizing."""
+        return self.sql, self.field
+
+    @property
     def is_plain_count(self) -> bool:
         return _PLAIN_COUNT.match(self.sql) is not None
 
@@ -43,7 +47,7 @@ class Query(Measure):
         return replace(self, field=self.field and names.get(self.field, self.field))
 
     def implies(self, other: Measure) -> bool:
-        return isinstance(other, Query) and query_words(self) == query_words(other)
+        return isinstance(other, Query) and (self.text == other.text or query_words(self) == query_words(other))
 
     def breach(self, one: bool) -> str:
         return f"meet{'s' * one} the query's condition"
@@ -96,10 +100,23 @@ def filling(template: str, query: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def query_words(query: Query) -> tuple[str, ...]:
-    """Without layout, comments, the case of bare words or a choice of placeholder. A parser would take longer to load
-    than the whole comparison takes."""
-    words = [word if word[0] in "'\"`$" else word.lower() for word in _SQL_WORD.findall(query.sql) if word]
+    """Returns its tokens, without layout, comments, the case of bare words or a choice of placeholder."""
+    import sqlglot  # slow to load, so call this only for queries whose texts differ
+
+    # Each becomes one word. A variable is spelt in hex, which keeps its case.
+    sql = _PLACEHOLDER_OR_VARIABLE.sub(lambda found: f"_studio_{found[1] or found[0].encode().hex()}_", query.sql)
+    dialect = query.dialect if query.dialect in sqlglot.dialects.DIALECT_MODULE_NAMES else "postgres"
+    try:
+        tokens = sqlglot.tokenize(sql, dialect)
+    except sqlglot.errors.TokenError:
+        return query.sql, str(query.field)
+    words = []
+    for token in tokens:
+        if token.token_type.name.endswith(("STRING", "IDENTIFIER")):
+            words.append(sql[token.start : token.end + 1])
+        elif token.token_type.name not in ("SEMICOLON", "HINT"):
+            words += token.text.lower().split()
     column = str(query.field).lower() if query.field else "{property}"
-    same = {"{table}": "{object}", "{column}": column, "{property}": column, "!=": "<>"}
-    same |= {f"${name}": same.get(name, name) for name in ("{object}", "{table}", "{column}", "{property}", "{schema}")}
-    return tuple(same.get(word, word) for word in words if word != ";")
+    names = {"object": "{object}", "table": "{object}", "property": column, "column": column}
+    same = {f"_studio_{placeholder}_": name for placeholder, name in names.items()} | {"!=": "<>"}
+    return tuple(same.get(word, word) for word in words)
