@@ -158,6 +158,7 @@ def _count_totals(session: Session, scope: Scope, profile: TableProfile) -> None
     dialect = scope.dialect
     wanted: list[tuple[ColumnProfile, str, exp.Expr]] = []
     for column in profile.columns:
+        column.filled = profile.rows  # `is_quantity` reads it before the nulls are counted
         value = dialect.column(column.name)
         wanted.append((column, "nulls", dialect.count_where(breaks(m.Nulls(column.field), scope))))
         if column.is_quantity:

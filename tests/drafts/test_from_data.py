@@ -198,3 +198,10 @@ def test_personal_data_is_told_from_names_and_values():
     assert classify_values(["4111 1111 1111 1111", "5555555555554444"]) == "restricted"
     assert classify_values(["call me", "write to a@example.org"]) == "personal"
     assert classify_values(["4111111111111112", "2026-01-31", "1.2.3"]) is None
+
+
+def test_a_column_that_numbers_the_rows_gets_no_bounds(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("index,stock\n" + "".join(f"{row},{row % 40}\n" for row in range(300)))
+    bounded = {result.column for result in studio.verify(studio.draft(path), path).results if result.kind == "bound"}
+    assert bounded == {"stock"}
