@@ -122,3 +122,13 @@ async def test_no_color_leaves_signs_and_the_cursor(demo, monkeypatch):
         assert all(red == green == blue for red, green, blue in colours)
         assert "▌[x]" in app.screen
         assert "✗ fail" in app.screen
+
+
+async def test_the_status_line_follows_a_search_and_a_fold_in_the_tables(demo):
+    async with running(demo, str(demo / "dairy.duckdb")) as app:
+        await app.press("1", "/")
+        await app.type("retailers")
+        assert "main.retailers: table, about 240 rows" in app.words
+        await app.press("enter", "left")
+        assert "main.retailers: table" not in app.words
+        assert "d draft schema" in app.words

@@ -125,7 +125,7 @@ class TablesPane(Pane):
     def action_fold(self, folded: bool) -> None:
         if node := self.nodes.current:
             self._folded[node.group] = folded
-            self.nodes.move_to(self.nodes.find(lambda each: each == Node(node.group)) or 0)
+            self.nodes.action_move(self.nodes.rows.index(Node(node.group)) - self.nodes.cursor)
             self.show()
 
     def _point(self) -> None:

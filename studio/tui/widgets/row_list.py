@@ -80,7 +80,8 @@ class RowList(ScrollView, Generic[T], can_focus=True):
 
     def action_move(self, step: int) -> None:
         self.move_to(self.cursor + step)
-        self.post_message(self.Moved(self.cursor))
+        # Textual stops a message at its sender, which may be the pane that moved the cursor.
+        self.post_message(self.Moved(self.cursor).set_sender(self))
 
     def action_page(self, direction: int) -> None:
         self.action_move(direction * max(self.size.height - 2, 1))
