@@ -110,3 +110,13 @@ async def test_drift_offers_each_edit_and_a_rename_can_be_refused(parcels, tmp_p
         assert any("id unique" in row.words and not row.checked for row in app.app.main.rules.rows.rows)
         await app.press("u")
         assert app.text == EDITED
+
+
+async def test_a_view_is_asked_about_before_it_is_profiled(duck, tmp_path):
+    duck.run("CREATE VIEW v AS SELECT range AS id FROM range(500)")
+    async with running(tmp_path, duck.url) as app:
+        await app.press("enter")
+        assert "The size of v is unknown" in app.words
+        assert app.app.selection.opened is None
+        await app.press("r")
+        assert any("id never null" in row.words for row in app.app.selection.rows)

@@ -164,7 +164,8 @@ def export(app: StudioApp) -> None:
     def preview(to: str) -> None:
         # A page with results queries every rule, which must not happen unasked where queries cost money.
         asked = None if source and source.billed and to in ("markdown", "html") else source
-        settings = Settings(asked, server=opened.server, schema=app.workspace.options.schema)
+        options = app.workspace.options
+        settings = Settings(asked, server=opened.server, schema=options.schema, variables=options.variables)
         screen = ExportPreview(app.jobs, contract, to, settings, app.workspace.folder)
         app.ask(
             screen,

@@ -83,7 +83,7 @@ def find_changes(app: StudioApp) -> None:
 
     def compare(source: Source) -> None:
         def work(job: Job, profile: bool, ask_first: bool) -> Drift:
-            schema = app.workspace.options.schema
+            schema = app.workspace.schema_of(opened, source)
             return find_drift(contract, source, schema=schema, profile=profile, ask_first=ask_first, job=job)
 
         read_rows(app, "drift", "Comparing with the database", work, partial(_offer_drift, app, opened))

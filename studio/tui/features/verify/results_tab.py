@@ -65,7 +65,7 @@ class ResultsTab(Tab):
     def follow_rule(self) -> None:
         row = None if self.rows.has_focus else self.selection.row
         # The list stays on the worst results, unless the selected rule is among them.
-        if row and row.result and row.result.outcome is not Outcome.PASS:
+        if row and row.result and row.result.outcome not in (Outcome.PASS, Outcome.SKIPPED):
             self.rows.move_to(self.rows.find(lambda each: each[1].rule is row.rule) or 0)
         result = row.result if row else None
         self._tell(result or (self.rows.current[1] if self.rows.current else None))
