@@ -21,7 +21,7 @@ from studio.verification import Measurement, Options, Report, Result, judge
 from studio.verification.gate import Gate, dependency_tree
 from studio.verification.options import selects, unmatched
 from studio.verification.run import verify_in
-from studio.verification.run_record import Run, Target
+from studio.verification.run_record import CheckedContract, Run
 
 
 def verify(
@@ -90,7 +90,7 @@ def gate(
     run = Run.of(options, left_out=tuple(left_out))
     results, targets = _results(selection, db, server, options, 0, job)
     if tree.contract and all(target.contract is not tree.contract for target in targets):
-        targets += (Target(tree.contract),)
+        targets += (CheckedContract(tree.contract),)
     return Gate(tree, Report(results, _errors_in(tree.relies_on(read)), strict, run=replace(run, targets=targets)))
 
 
@@ -112,13 +112,13 @@ def _results(
     options: Options,
     samples: int,
     job: Job | None,
-) -> tuple[tuple[Result, ...], tuple[Target, ...]]:
+) -> tuple[tuple[Result, ...], tuple[CheckedContract, ...]]:
     if db is not None and server is not None:
         raise StudioError("Give either a database or one of the contract's servers, not both.")
     db = open_source(db) if db is not None and selection else db
     results: list[Result] = []
     unreachable: dict[str, ConnectionFailed] = {}
-    targets: list[Target] = []
+    targets: list[CheckedContract] = []
     with SharedSession(job, options.timeout) as shared:
         for contract, rules in selection:
             address = contract.name
@@ -128,13 +128,13 @@ def _results(
                 if address in unreachable:
                     raise unreachable[address]
                 results += verify_in(shared, contract, rules, source, options, samples)
-                targets.append(Target.of(contract, source, shared.latest, options))
+                targets.append(CheckedContract.of(contract, source, shared.latest, options))
             except ConnectionFailed as refusal:
                 # One contract's server being down does not hide the results of the others.
                 failure = type(refusal)(hide_server_variables(str(refusal), contract, options.variables))
                 unreachable[address] = failure
                 results += [judge(contract, rule, Measurement(error=str(failure))) for rule in rules]
-                targets.append(Target(contract))
+                targets.append(CheckedContract(contract))
     if unreachable and not any(target.database for target in targets):
         raise next(iter(unreachable.values()))
     return tuple(results), tuple(targets)

@@ -1,4 +1,4 @@
-"""What a database says about its tables."""
+"""Catalog records: tables, columns and constraints."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From what the user names to a source. Nothing here connects, but to ask a caller's Engine where it leads."""
+"""Choosing a source from a URL, a path, a saved name or a contract's server. Nothing here runs a rule."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""One piece of database work: how it reports progress, and how another thread stops it."""
+"""A background job: progress reports and cancellation."""
 
 import threading
 from collections.abc import Callable, Iterator

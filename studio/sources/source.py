@@ -1,4 +1,4 @@
-"""What every engine provides."""
+"""The interface that every adapter implements: a `Source` connects, and a `Session` reads."""
 
 from __future__ import annotations
 

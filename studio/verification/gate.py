@@ -1,4 +1,4 @@
-"""Whether a table may be built: all that it depends on must keep its contract."""
+"""The gate: verifying every table that a table depends on, before it is built."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What was seen. A measurement knows nothing of thresholds, so moving one needs no query."""
+"""A measured value. It knows nothing of thresholds, so moving one needs no query."""
 
 import time
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What a run covers, and where."""
+"""The options of a run, and the `--only` filter."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager

@@ -1,4 +1,4 @@
-"""Turning a query that was tried into a rule."""
+"""Turning a query from the SQL scratchpad into a rule that passes."""
 
 from dataclasses import replace
 from itertools import count

@@ -15,7 +15,7 @@ Fact = tuple[str, str]  # a label and its text
 
 
 @dataclass(frozen=True)
-class Target:
+class CheckedContract:
     """A contract, and where it was checked. Without a database, it was not."""
 
     contract: Contract = field(repr=False)
@@ -24,7 +24,7 @@ class Target:
     timezone: str | None = None
 
     @classmethod
-    def of(cls, contract: Contract, source: Source, session: Session, options: Options) -> "Target":
+    def of(cls, contract: Contract, source: Source, session: Session, options: Options) -> "CheckedContract":
         # A URL's options are the driver's own, and any of them may be a secret.
         address = source.address.partition("?")[0] if "://" in source.address else source.address
         schema = hide_server_variables(session.schema, contract, options.variables) if source.has_schemas else None
@@ -48,7 +48,7 @@ class Run:
     where: str | None = None
     metadata_only: bool = False
     tables: Mapping[str, str] = field(default_factory=dict)
-    targets: tuple[Target, ...] = ()
+    targets: tuple[CheckedContract, ...] = ()
     left_out: tuple[str, ...] = ()  # each file that was passed over, with the reason
     started: datetime = field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
 

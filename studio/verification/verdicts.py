@@ -1,4 +1,4 @@
-"""Holding a measurement against a rule's threshold, and saying what was found. Sends no query."""
+"""Judging a measurement against a rule's threshold, and the message for it. Sends no query."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -10,7 +10,7 @@ import studio
 from studio.contract import read_contract
 from studio.sources import open_source
 from studio.verification import Options
-from studio.verification.execute.measurer import find_scopes
+from studio.verification.catalog.tables import find_scopes
 from studio.verification.sql.bad_rows import select_bad_rows
 from tests.support.contracts import contract
 

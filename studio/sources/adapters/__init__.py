@@ -65,12 +65,13 @@ def database_file(path: str | Path) -> Source:
     return adapter("sqlite" if is_sqlite else "duckdb").from_server({"database": str(path)}, Path())
 
 
-def driver(module: str, package: str, extra: str) -> Any:
+def driver(module: str, package: str, extra: str | None = None) -> Any:
+    """Imports a driver, or says how to install it."""
     try:
         return import_module(module)
+    except ModuleNotFoundError:
+        raise missing_driver(package, extra) from None
     except ImportError as error:
-        if isinstance(error, ModuleNotFoundError):
-            raise missing_driver(package, extra) from None
         raise ConnectionFailed(f"The driver {package} is installed but does not load: {error}") from None
 
 

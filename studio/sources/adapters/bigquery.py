@@ -69,11 +69,6 @@ class BigQueryDialect(Dialect):
     FORBIDDEN_TABLES = r"(.*\.)?information_schema\.(jobs|sessions|.*_options|reservation|.*_privileges).*"
     TABLE_FUNCTIONS = frozenset({"unnest", "explode"})
 
-    def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
-        return self.fill(self.TEXTS.get(type_.name if type_ else "", self.TEXT), value)
-
-    exact_text = text
-
     def since(self, value: exp.Expr, type_: SqlType, days_ago: int) -> exp.Expr:
         # A TIMESTAMP does not compare with a DATE.
         today = super().since(value, type_, days_ago)

@@ -22,7 +22,8 @@ from studio.contract.types.column_types import EXACT_NUMBER, FLOAT_DIGITS, FLOAT
 from studio.contract.types.type_names import SqlType, integer_range, parse_type
 from studio.engines import engine_named
 from studio.errors import ConnectionFailed, QueryFailed
-from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
+from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
+from studio.sources.catalog_rows import KeyColumn, gather_constraints
 from studio.sources.job import Job
 from studio.sources.redaction import without_quoted, without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut
@@ -319,23 +320,13 @@ class DuckDbSession(Session):
         return {tuple(labels): name for labels, name in named}
 
     def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
-        found: dict[str, dict[str, list[Any]]] = {name: defaultdict(list) for name in names}
-        fields = "table_name, constraint_type, constraint_column_names, expression, referenced_table"
-        for table, kind, columns, check, parent, parent_columns in self.rows(
-            f"SELECT {fields}, referenced_column_names FROM duckdb_constraints() "
-            f"WHERE {_among(schema, names)} ORDER BY constraint_index"
-        ):
-            key = ForeignKey(tuple(columns), parent, tuple(parent_columns)) if parent else tuple(columns)
-            found[table][kind].append(check or key)
-        return {
-            name: Constraints(
-                next(iter(kinds["PRIMARY KEY"]), ()),
-                tuple(kinds["UNIQUE"]),
-                tuple(kinds["FOREIGN KEY"]),
-                tuple(kinds["CHECK"]),
-            )
-            for name, kinds in found.items()
-        }
+        source = f"FROM duckdb_constraints() WHERE {_among(schema, names)} ORDER BY constraint_index"
+        keys = self.rows(
+            "SELECT table_name, constraint_type, constraint_index, unnest(constraint_column_names), NULL, "
+            f"referenced_table, unnest(referenced_column_names) {source}"
+        )
+        checks = [(table, check) for table, check in self.rows(f"SELECT table_name, expression {source}") if check]
+        return gather_constraints(schema, names, (KeyColumn(*row) for row in keys), checks)
 
 
 def seal(connection: DuckDBPyConnection, spill: Path | None) -> None:

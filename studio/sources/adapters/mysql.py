@@ -10,7 +10,6 @@ import socket
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +36,7 @@ from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TableChanged, TimedOut
 from studio.sources.sql.dialect import Dialect, Key
-from studio.sources.sql.patterns import PCRE, translate
+from studio.sources.sql.patterns import PCRE
 from studio.sources.sql.rule_queries import parse_statement
 from studio.sources.sql.shared_sql import boolean_text, json_path, qualified_call, uncorrelate_lookups
 from studio.sources.sql.zones import ZonelessDialect
@@ -71,6 +70,8 @@ class MySqlDialect(ZonelessDialect):
     # utf8mb4_bin would ignore trailing spaces.
     EXACT_TEXT = "CONVERT(_a USING utf8mb4) COLLATE utf8mb4_0900_bin"
     COUNT_WHERE = "COUNT(CASE WHEN _a THEN 1 END)"
+    NAN_TYPES = ()
+    FOUR_BYTE_FLOAT = "CAST(_a AS FLOAT)"  # its REAL has eight
     SECONDS_SINCE = "TIMESTAMPDIFF(SECOND, _a, UTC_TIMESTAMP())"
     # A negative multiple leaves -0.00, which MariaDB holds to differ from 0.
     REMAINDER = "ABS(_a) % _b"
@@ -135,14 +136,6 @@ class MySqlDialect(ZonelessDialect):
         weight = f"SHA2(WEIGHT_STRING(CONVERT({text} USING {collation.partition('_')[0]}) COLLATE {collation}), 256)"
         return self.fill(weight, parent.value), self.fill(weight, child.value)
 
-    def number(self, number: Decimal, type_: SqlType) -> exp.Expr:
-        # MySQL's REAL has eight bytes, and its FLOAT four.
-        literal = super().number(number, type_)
-        return self.fill("CAST(_a AS FLOAT)", literal.this) if isinstance(literal, exp.Cast) else literal
-
-    def is_nan(self, value: exp.Expr, type_: SqlType) -> exp.Expr | None:
-        return None
-
     def literal(self, text: str, type_: SqlType) -> exp.Expr:
         kind = {"date": "DATE", "time": "TIME(6)"}.get(type_.name, "DATETIME(6)")
         return self.fill(f"CAST(_a AS {kind})", exp.Literal.string(text.removesuffix("+00:00")))
@@ -161,10 +154,11 @@ class MariaDbDialect(MySqlDialect):
     PATTERNS = PCRE
     EXACT_TEXT = "CONVERT(_a USING utf8mb4) COLLATE utf8mb4_nopad_bin"
 
-    def matches(self, text: exp.Expr, pattern: str) -> exp.Expr:
+    def search(self, text: exp.Expr, translated: str) -> exp.Expr:
         # There is no REGEXP_LIKE, and case follows the collation unless the pattern says otherwise.
-        flavoured = exp.Literal.string("(?-i)" + translate(pattern, self.PATTERNS))
-        return exp.Anonymous(this="REGEXP_INSTR", expressions=[text.copy(), flavoured]) > 0
+        return (
+            exp.Anonymous(this="REGEXP_INSTR", expressions=[text.copy(), exp.Literal.string("(?-i)" + translated)]) > 0
+        )
 
 
 def _short_key(value: exp.Expr) -> exp.Expr:

@@ -32,7 +32,7 @@ from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut
 from studio.sources.sql.dialect import Dialect
-from studio.sources.sql.patterns import RE2, searches
+from studio.sources.sql.patterns import RE2
 from studio.sources.sql.shared_sql import JSON_KIND_BY_FIRST_CHARACTER, qualified_call
 from studio.sources.watchdog import briefly
 
@@ -76,14 +76,10 @@ class SnowflakeDialect(Dialect):
         {"flatten", "explode", "unnest", "split_to_table", "strtok_split_to_table", "generator"}
     )
 
-    def matches(self, text: exp.Expr, pattern: str) -> exp.Expr:
-        tests = []
-        for translated, wanted in searches(pattern, self.PATTERNS):
-            # REGEXP_LIKE matches the whole text. A range may start at NUL, which cannot be sent.
-            whole = exp.Literal.string(f".*({translated}).*".replace("\0", "\1"))
-            found = self.fill("REGEXP_LIKE(_a, _b, 's')", text, whole)
-            tests.append(found if wanted else exp.not_(found, copy=False))
-        return exp.and_(*tests, copy=False)
+    def search(self, text: exp.Expr, translated: str) -> exp.Expr:
+        # REGEXP_LIKE matches the whole text. A range may start at NUL, which cannot be sent.
+        whole = exp.Literal.string(f".*({translated}).*".replace("\0", "\1"))
+        return self.fill("REGEXP_LIKE(_a, _b, 's')", text, whole)
 
     def refuses(self, node: exp.Expr) -> str | None:
         if isinstance(node, exp.Table) and node.catalog.lower() == "snowflake":

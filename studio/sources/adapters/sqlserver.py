@@ -7,7 +7,6 @@ import re
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -94,6 +93,8 @@ class SqlServerDialect(ZonelessDialect):
     }
     EXACT_TEXT = f"IIF(RIGHT(_a, 1) = ' ', _a + NCHAR({_END}), _a) COLLATE Latin1_General_100_BIN2"
     COUNT_WHERE = "COUNT_BIG(CASE WHEN _a THEN 1 END)"
+    NAN_TYPES = ()
+    FOUR_BYTE_FLOAT = "CAST(_a AS FLOAT(24))"
     SECONDS_SINCE = "DATEDIFF_BIG(SECOND, _a, SYSUTCDATETIME())"
     SPELLING_FUNCTIONS = frozenset()
     ADD_MINUTES = "DATEADD(MINUTE, _b, _a)"
@@ -129,7 +130,7 @@ class SqlServerDialect(ZonelessDialect):
         return super().render(query, pretty, copy=False)
 
     def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
-        return self.fill(self.TEXTS.get(type_.name if type_ else "", self.TEXT), boolean_text(value, type_))
+        return super().text(boolean_text(value, type_), type_)
 
     def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         return super().exact_text(self.text(value, type_))
@@ -147,13 +148,6 @@ class SqlServerDialect(ZonelessDialect):
     def length(self, text: exp.Expr) -> exp.Expr:
         # LEN drops trailing spaces, and counts a character beyond U+FFFF as one only under an SC collation.
         return self.fill("(LEN((_a + N'.') COLLATE Latin1_General_100_CI_AS_SC) - 1)", text)
-
-    def is_nan(self, value: exp.Expr, type_: SqlType) -> exp.Expr | None:
-        return None
-
-    def number(self, number: Decimal, type_: SqlType) -> exp.Expr:
-        literal = super().number(number, type_)
-        return self.fill("CAST(_a AS FLOAT(24))", literal.this) if isinstance(literal, exp.Cast) else literal
 
     def since(self, value: exp.Expr, type_: SqlType, days_ago: int) -> exp.Expr:
         return self.fill("_a >= DATEADD(DAY, _b, CAST(GETUTCDATE() AS DATE))", value, exp.Literal.number(-days_ago))

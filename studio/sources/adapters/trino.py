@@ -94,11 +94,6 @@ class TrinoDialect(Dialect):
             this=identifier(entry.name), db=identifier(schema), catalog=identifier(catalog) if catalog else None
         )
 
-    def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
-        return self.fill(self.TEXTS.get(type_.name if type_ else "", self.TEXT), value)
-
-    exact_text = text
-
     def literal(self, text: str, type_: SqlType) -> exp.Expr:
         # Without a precision, a cast rounds to milliseconds.
         kinds = {"date": "DATE", "timestamp": "TIMESTAMP(6)", "timestamptz": "TIMESTAMP(6) WITH TIME ZONE"}

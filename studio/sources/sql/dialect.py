@@ -1,6 +1,6 @@
 """The pieces of SQL that differ between engines. Measures are written once, on top of these."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import cache
 from typing import Any, NamedTuple
@@ -43,9 +43,12 @@ class Dialect:
     PATTERNS: Flavour | None = None
     MATCHES: str | None = None
     TEXT = "CAST(_a AS TEXT)"
+    TEXTS: Mapping[str, str] = {}  # in place of TEXT, for types that do not cast to text as they do elsewhere
     EXACT_TEXT = 'CAST(_a AS TEXT) COLLATE "C"'
     COUNT_WHERE = "COUNT(*) FILTER (WHERE _a)"
     IS_NAN = "_a = 'NaN'"
+    NAN_TYPES: tuple[str, ...] = ("real", "double")
+    FOUR_BYTE_FLOAT = "CAST(_a AS REAL)"
     NAN_IS_LARGEST = False
     HAS_DECIMALS = True
     ENFORCES_LENGTH = True  # a column that the catalog gives as `varchar(5)` holds nothing longer
@@ -146,10 +149,13 @@ class Dialect:
 
     def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         """A value's characters, for lengths, patterns and showing."""
-        return operand(self.fill(self.TEXT, self._without_session_zone(value, type_)))
+        template = self.TEXTS.get(type_.name if type_ else "", self.TEXT)
+        return operand(self.fill(template, self._without_session_zone(value, type_)))
 
     def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
         """For equality, lists, grouping and joins: compares by its characters, whatever the type and collation."""
+        if self.TEXT == self.EXACT_TEXT:
+            return self.text(value, type_)
         return operand(self.fill(self.EXACT_TEXT, self._without_session_zone(value, type_)))
 
     def _without_session_zone(self, value: exp.Expr, type_: SqlType | None) -> exp.Expr:
@@ -180,20 +186,24 @@ class Dialect:
             raise StudioError(f"Patterns cannot be checked on {self.name}.")
         tests = []
         for translated, wanted in searches(pattern, self.PATTERNS):
-            found = self.fill(self.MATCHES, text, exp.Literal.string(translated))
+            found = self.search(text, translated)
             tests.append(found if wanted else exp.not_(found, copy=False))
         return exp.and_(*tests, copy=False)
+
+    def search(self, text: exp.Expr, translated: str) -> exp.Expr:
+        """For one pattern in the engine's own flavour."""
+        return self.fill(self.MATCHES, text, exp.Literal.string(translated))
 
     def number(self, number: Decimal, type_: SqlType) -> exp.Expr:
         """A literal to compare with a column of that type."""
         literal = exp.Literal.number(f"{number:f}" if abs(number.adjusted()) < 38 else str(number))
         # A four-byte 0.1 is not the 0.1 of a literal.
         fits = type_.name == "real" and (not number or -37 <= number.adjusted() < 38)
-        return exp.cast(literal, "real", copy=False) if fits else literal
+        return self.fill(self.FOUR_BYTE_FLOAT, literal) if fits else literal
 
     def is_nan(self, value: exp.Expr, type_: SqlType) -> exp.Expr | None:
         """None for a type that cannot hold NaN."""
-        return self.fill(self.IS_NAN, value) if type_.name in ("real", "double") else None
+        return self.fill(self.IS_NAN, value) if type_.name in self.NAN_TYPES else None
 
     def remainder(self, value: exp.Expr, step: exp.Expr) -> exp.Expr:
         return self.fill(self.REMAINDER, value, step)

@@ -1,6 +1,6 @@
-"""Holding SQL from a contract to one query that only reads.
+"""Refusing users' SQL unless it is one read-only query.
 
-What runs is written afresh from the tree that is checked here, and each session looks at that text again with
+What runs is serialized from the tree that is checked here, and each session checks that text again with
 `Session.refusals`.
 """
 

@@ -17,7 +17,7 @@ Files = Mapping[str, Contract | str]  # those that references name: each one's c
 
 
 @dataclass(frozen=True)
-class Target:
+class ParentPlaces:
     # To try in order: a schema, or None for the run's own, and a table's physical name.
     places: tuple[tuple[str | None, str], ...]
     columns: tuple[m.Field, ...]
@@ -34,7 +34,7 @@ def parent_files(measures: Iterable[m.Orphans], contract: Contract, options: Opt
     return files
 
 
-def parent_target(measure: m.Orphans, contract: Contract, files: Files, options: Options) -> Target | str:
+def parent_target(measure: m.Orphans, contract: Contract, files: Files, options: Options) -> ParentPlaces | str:
     """Or why there is none."""
     if (name := measure.parent_schema) and any(
         (table := each.table(name)) and table.column(measure.parent) for each in options.neighbours
@@ -42,7 +42,7 @@ def parent_target(measure: m.Orphans, contract: Contract, files: Files, options:
         # In `accounts.address.street`, the first name is not a schema after all.
         inner = tuple((key.column, *key.steps) for key in measure.parent_fields)
         measure = m.Orphans(measure.fields, name, (measure.parent,) * len(inner), None, measure.parent_file, inner)
-    as_written = Target(((measure.parent_schema, measure.parent),), measure.parent_fields)
+    as_written = ParentPlaces(((measure.parent_schema, measure.parent),), measure.parent_fields)
     if measure.parent_schema or (not measure.parent_file and contract.table(measure.parent)):
         return as_written
     if isinstance(named := files.get(measure.parent_file or ""), str):
@@ -69,7 +69,7 @@ def _contract_in(file: str, contract: Contract, options: Options) -> Contract | 
     return next((each for each in options.neighbours if each.document.path and each.document.path.name == name), None)
 
 
-def _in_contract(measure: m.Orphans, owner: Contract, table: Table, own: Contract, options: Options) -> Target:
+def _in_contract(measure: m.Orphans, owner: Contract, table: Table, own: Contract, options: Options) -> ParentPlaces:
     columns = tuple(field_named(table, (key.column, *filter(None, key.steps))) for key in measure.parent_fields)
     theirs, ours = ({str(s["schema"]) for s in each.servers if s.get("schema")} for each in (owner, own))
     redirected = any(owner.table(name) is table for name in options.tables)
@@ -79,4 +79,4 @@ def _in_contract(measure: m.Orphans, owner: Contract, table: Table, own: Contrac
     # A schema that the user names comes before the one that the other contract does. A message quotes the last, so
     # that is never a value of the environment.
     order = (None, *schemas, None) if options.schema else (*schemas, None)
-    return Target(tuple((schema, table.physical_name) for schema in order), columns)
+    return ParentPlaces(tuple((schema, table.physical_name) for schema in order), columns)

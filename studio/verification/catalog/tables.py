@@ -20,16 +20,16 @@ from studio.errors import Cancelled, QueryFailed, StudioError
 from studio.sources import Session, TableInfo, match_name
 from studio.sources.sql.rule_queries import read_unbound
 from studio.verification.catalog.filters import filters_by_table
-from studio.verification.catalog.parents import Target, parent_files, parent_target
+from studio.verification.catalog.parents import ParentPlaces, parent_files, parent_target
 from studio.verification.catalog.scope import Parent, Scope
 from studio.verification.options import Options
 from studio.verification.sql.user_sql import named_tables, parse_filter, vetted
 
-Place = tuple[str | None, str]  # a schema, or None for the run's own, and a table's name
+TableName = tuple[str | None, str]  # a schema, or None for the run's own, and a table's name
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundTables:
     scopes: dict[str, Scope]
     missing: dict[str, str]  # each table that the database lacks, with the name that was looked for
     errors: dict[str, str]  # each table that could not be looked for, with the reason
@@ -43,18 +43,18 @@ def find_scopes(session: Session, contract: Contract, rules: Iterable[Rule], opt
     return found.scopes
 
 
-def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], options: Options) -> Found:
+def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], options: Options) -> FoundTables:
     """Raises StudioError only for a `--table` or a `--where` that cannot be right."""
     session.expect(contract)
     where = parse_filter(options.where, session.dialect.sqlglot_name) if options.where else None
-    own: list[Place] = [(None, name) for name in dict.fromkeys(rule.table for rule in rules if rule.table)]
+    own: list[TableName] = [(None, name) for name in dict.fromkeys(rule.table for rule in rules if rule.table)]
     relationships = dict.fromkeys(rule.measure for rule in rules if isinstance(rule.measure, m.Orphans))
     files = parent_files(relationships, contract, options)
     referred = (each for each in files.values() if isinstance(each, Contract))
     redirects = _redirects((contract, *options.neighbours, *referred), options)
     targets = {measure: parent_target(measure, contract, files, options) for measure in relationships}
     wanted = [*own, *((None, name) for name in redirects), *_in_foreign_sql(rules, session)]
-    wanted += [place for target in targets.values() if isinstance(target, Target) for place in target.places]
+    wanted += [place for target in targets.values() if isinstance(target, ParentPlaces) for place in target.places]
     aliases = _logical_names_in_sql(rules, contract)
     wanted += [(None, name) for pair in aliases.items() for name in pair]
     tables, errors = _describe(session, wanted, redirects, options.variables)
@@ -65,11 +65,11 @@ def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], opt
         name = redirects.get(name, name)
         return name if "." in name else f"{session.schema}.{name}"
 
-    def absence(place: Place, purpose: str) -> str:
+    def absence(place: TableName, purpose: str) -> str:
         name = f"{place[0]}.{place[1]}" if place[0] else shown(place[1])
         return errors.get(place) or f"The database has no table {name}{purpose}."
 
-    def parent(target: Target | str) -> Parent | str:
+    def parent(target: ParentPlaces | str) -> Parent | str:
         if isinstance(target, str):
             return target
         table = next((tables[place] for place in target.places if place in tables), None)
@@ -102,9 +102,11 @@ def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], opt
         try:
             vetted(session, exp.select("1").where(where))
         except QueryFailed as failure:
-            return Found({}, {}, dict.fromkeys((name for _, name in own), str(failure)))
+            return FoundTables({}, {}, dict.fromkeys((name for _, name in own), str(failure)))
         scopes = filters_by_table(where, scopes, contract, options)
-    return Found(scopes, {name: shown(name) for _, name in own if name not in scopes and name not in failed}, failed)
+    return FoundTables(
+        scopes, {name: shown(name) for _, name in own if name not in scopes and name not in failed}, failed
+    )
 
 
 def _redirects(contracts: Sequence[Contract], options: Options) -> dict[str, str]:
@@ -127,7 +129,7 @@ def _logical_names_in_sql(rules: Sequence[Rule], contract: Contract) -> dict[str
     return {table.name: table.physical_name for table in renamed if table.name.casefold() in written}
 
 
-def _in_foreign_sql(rules: Sequence[Rule], session: Session) -> Iterator[Place]:
+def _in_foreign_sql(rules: Sequence[Rule], session: Session) -> Iterator[TableName]:
     """Tables whose column types are needed to translate a query."""
     for rule in rules:
         query = rule.measure
@@ -142,11 +144,11 @@ def _in_foreign_sql(rules: Sequence[Rule], session: Session) -> Iterator[Place]:
 
 
 def _describe(
-    session: Session, places: Iterable[Place], redirects: Mapping[str, str], variables: Mapping[str, str]
-) -> tuple[dict[Place, TableInfo], dict[Place, str]]:
+    session: Session, places: Iterable[TableName], redirects: Mapping[str, str], variables: Mapping[str, str]
+) -> tuple[dict[TableName, TableInfo], dict[TableName, str]]:
     """With one look at the catalog for each schema."""
-    errors: dict[Place, str] = {}
-    readings: dict[Place, list[tuple[str, str]]] = {}
+    errors: dict[TableName, str] = {}
+    readings: dict[TableName, list[tuple[str, str]]] = {}
     for place in dict.fromkeys(places):
         schema, name = place
         replaced = match_name(name, redirects) if schema in (None, session.schema) else None

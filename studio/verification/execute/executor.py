@@ -1,4 +1,4 @@
-"""Sending statements so that one rule's trouble is that rule's alone."""
+"""Running statements, and splitting one that fails so that the error stays with its own rule."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ Trip = tuple[Statement, ...]  # sent together
 _MOST_IN_A_TRIP = 40
 
 
-class Partial(list[Row]):
+class PartialRows(list[Row]):
     """An answer that rests on only some of the rows."""
 
     def __init__(self, rows: list[Row], warning: str) -> None:
@@ -43,7 +43,7 @@ def run_statements(session: Session, statements: Sequence[Statement]) -> Iterato
         elif not isinstance(answer, QueryFailed):
             rows = [session.dialect.unbundle(value) for value in answer[0]] if len(trip) > 1 else answer
             answers = [(first.probes[0], answer)] if first.is_free_form else _values(trip, rows)
-            yield [(each, Partial(own, str(hidden)) if hidden else own) for each, own in answers]
+            yield [(each, PartialRows(own, str(hidden)) if hidden else own) for each, own in answers]
         elif len(trip) > 1:
             queue.extendleft((statement,) for statement in reversed(trip))
         elif parts := _parts(first, answer):

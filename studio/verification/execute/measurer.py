@@ -18,16 +18,14 @@ from studio.sources import Session
 from studio.sources.source import Row
 from studio.verification.catalog import structure
 from studio.verification.catalog.scope import Scope
-from studio.verification.catalog.tables import Found, find_scopes, find_tables
-from studio.verification.execute.executor import Answer, Partial, run_statements
+from studio.verification.catalog.tables import FoundTables, find_tables
+from studio.verification.execute.executor import Answer, PartialRows, run_statements
 from studio.verification.execute.planner import Statement, plan, worth_grouping
 from studio.verification.execute.probes import Probe, probe
 from studio.verification.measurement import Measurement, MeasurementKey, Mismatch
 from studio.verification.options import Options
 from studio.verification.sql.predicates import has_predicate
 from studio.verification.sql.times import measured_age
-
-__all__ = ["Measured", "Prepared", "find_scopes", "measure_rules", "not_one_number", "prepare"]
 
 Measured = dict[MeasurementKey, Measurement]
 _ONLY_METADATA = "Only metadata was checked."
@@ -134,7 +132,7 @@ def not_one_number(rows: list[Row]) -> str | None:
     return "NaN" if math.isnan(value) else None
 
 
-def _require_private_schema(session: Session, contract: Contract, found: Found, options: Options) -> None:
+def _require_private_schema(session: Session, contract: Contract, found: FoundTables, options: Options) -> None:
     """Rules can read the run's schema. One that a server takes from the environment must be real, and so no secret."""
     shown, schema = hide_server_variables(session.schema, contract, options.variables), session.schema.casefold()
     if shown == session.schema or not found.scopes:
@@ -144,7 +142,7 @@ def _require_private_schema(session: Session, contract: Contract, found: Found, 
         raise StudioError(f"The database has no table in the schema {shown}, which {contract.name} names.")
 
 
-def _without_rows(key: MeasurementKey, found: Found, contract: Contract, options: Options) -> Measurement | None:
+def _without_rows(key: MeasurementKey, found: FoundTables, contract: Contract, options: Options) -> Measurement | None:
     measure = key.measure
     if isinstance(measure, m.Broken):
         return Measurement(error=measure.reason)
@@ -219,7 +217,7 @@ def _measurement(taken: Probe, answer: Answer) -> Measurement:
         value, warning = measured_age(age, answer[0])
     if taken.unit:
         value = int(value or 0)
-    hidden = answer.warning if isinstance(answer, Partial) else None
+    hidden = answer.warning if isinstance(answer, PartialRows) else None
     return Measurement(
         value, sql=sql, bad_rows=value if taken.unit else None, note=scope.note, warning=warning, table_warning=hidden
     )

@@ -12,10 +12,8 @@ from sqlglot import exp
 from studio.contract import measures as m
 from studio.sources.sql.dialect import identifier
 from studio.verification.catalog.scope import Scope
-from studio.verification.execute.probes import LARGE, Probe, count_all, probe
+from studio.verification.execute.probes import LARGE, Probe, count_all
 from studio.verification.sql.values import column_value, when
-
-__all__ = ["Probe", "Statement", "plan", "probe", "worth_grouping"]
 
 _MOST_GROUPS = 500_000  # in one statement, so that they fit in memory
 _FEW_GROUPS = 1_000

@@ -1,4 +1,4 @@
-"""How each measure is taken: as an aggregate that can share a scan of its table, or by a query of its own."""
+"""The SQL for each measure: an aggregate that can share a scan of its table, or a query of its own."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""The rows behind a count, fetched only on request, with all but the plainly open columns masked."""
+"""Fetching a rule's failing rows, with personal and unlisted columns masked."""
 
 import csv
 import io

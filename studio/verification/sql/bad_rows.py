@@ -1,4 +1,4 @@
-"""The rows behind a count."""
+"""The query that selects the rows which a measure counts."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The uses of a table that `--where` narrows: those whose rows a query checks, and not those that it looks up."""
+"""Which table references in a query `--where` filters: the checked ones, and not the lookups."""
 
 from collections.abc import Iterator
 from itertools import count

@@ -17,8 +17,8 @@ from studio.sources.adapters import dialect_of
 from studio.sources.sql.dialect import Key, identifier, operand
 from studio.sources.sql.rule_queries import read_unbound
 from studio.verification.catalog.scope import Parent, Scope
-from studio.verification.sql.shapes import counted_rows
-from studio.verification.sql.user_sql import Counting, counting, whole_table_query
+from studio.verification.sql.shapes import Counting, counted_rows
+from studio.verification.sql.user_sql import counting, whole_table_query
 from studio.verification.sql.value_tests import type_tests, value_breaks
 from studio.verification.sql.values import (
     EACH,
@@ -33,8 +33,6 @@ from studio.verification.sql.values import (
     single_value,
     when,
 )
-
-__all__ = ["breaks", "counted_in", "has_predicate", "key_values", "present", "runnable"]
 
 
 def breaks(measure: m.Measure, scope: Scope) -> exp.Expr:

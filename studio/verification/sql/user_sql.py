@@ -1,4 +1,4 @@
-"""SQL that someone wrote, bound to a run: guarded, pointed at the run's tables, translated and narrowed."""
+"""Preparing users' SQL to run: parsing, guarding, resolving tables, translating and filtering."""
 
 import re
 from collections.abc import Iterator
@@ -18,17 +18,6 @@ from studio.verification.catalog.scope import Scope
 from studio.verification.sql.filtered_tables import checked_uses, cte_named
 from studio.verification.sql.shapes import Aggregate, Counting, counted_rows, single_aggregate
 from studio.verification.sql.values import single_value
-
-__all__ = [
-    "Counting",
-    "aggregate",
-    "counting",
-    "narrowed",
-    "parse_filter",
-    "parse_query",
-    "vetted",
-    "whole_table_query",
-]
 
 _NESTED = "_nested_property"
 

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from studio.errors import ConnectionFailed, PasswordNeeded
-from studio.sources.adapters import missing_driver
+from studio.sources.adapters import driver
 from studio.sources.adapters.postgres.dialect import DIALECT
 from studio.sources.job import Job
 from studio.sources.source import Session, Settings, Source
@@ -27,10 +27,10 @@ _DEFAULTS = {
 
 
 def from_url(url: str) -> Source:
-    driver = _driver()
+    psycopg2 = driver("psycopg2", "psycopg2-binary")
     try:
-        settings = driver.extensions.parse_dsn("postgresql://" + url.partition("://")[2])
-    except driver.Error:
+        settings = psycopg2.extensions.parse_dsn("postgresql://" + url.partition("://")[2])
+    except psycopg2.Error:
         # The driver's own message quotes the URL, password included.
         raise ConnectionFailed(
             "This is not a valid PostgreSQL URL. Write postgresql://user@host:5432/database."
@@ -85,10 +85,10 @@ class Postgres(Source):
         return {"server": database, "type": "postgres", **place}
 
     def open_connection(self) -> Any:
-        driver = _driver()
+        psycopg2 = driver("psycopg2", "psycopg2-binary")
         try:
-            return driver.connect(**{**_DEFAULTS, **self._settings, "client_encoding": "UTF8"})
-        except driver.Error as error:
+            return psycopg2.connect(**{**_DEFAULTS, **self._settings, "client_encoding": "UTF8"})
+        except psycopg2.Error as error:
             raise self._refusal(str(error)) from None
 
     def _refusal(self, message: str) -> ConnectionFailed:
@@ -103,11 +103,3 @@ class Postgres(Source):
             return ConnectionFailed(f"No server answers at {self.address}. Check that it runs, and the host and port.")
         reason = re.split(r"FATAL: +|failed: +", message.strip().splitlines()[0])[-1]
         return ConnectionFailed(f"Cannot connect to {self.address}: {reason}. Check the URL.")
-
-
-def _driver() -> Any:
-    try:
-        import psycopg2
-    except ImportError:
-        raise missing_driver("psycopg2-binary") from None
-    return psycopg2

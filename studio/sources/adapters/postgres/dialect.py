@@ -33,7 +33,9 @@ class PostgresDialect(Dialect):
     MATCHES = "_a ~ _b"
     # Patterns need the collation too: others refuse them, or change what a word is.
     TEXT = Dialect.EXACT_TEXT
+    TEXTS = {"inet": 'CAST(ABBREV(_a) AS TEXT) COLLATE "C"'}  # a plain cast adds `/32` to a single address
     UTC_TEXT = "CAST(_a AT TIME ZONE 'UTC' AS TEXT) || '+00'"
+    NAN_TYPES = ("real", "double", "numeric")
     NAN_IS_LARGEST = True
     FROM_NOW = "(CURRENT_TIMESTAMP + _a * INTERVAL '1' SECOND)"
     SPELLING_FUNCTIONS = frozenset({"LENGTH", "MOD", "EPOCH", "ARRAY_LENGTH"})
@@ -78,13 +80,6 @@ class PostgresDialect(Dialect):
             return exp.NullSafeEQ(this=operand(value.copy()), expression=exp.Null())
         return super().is_null(value, type_)
 
-    def text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
-        # A cast would add `/32` to a single address.
-        return super().text(self.fill("ABBREV(_a)", value) if type_ and type_.name == "inet" else value, type_)
-
-    def exact_text(self, value: exp.Expr, type_: SqlType | None = None) -> exp.Expr:
-        return self.text(value, type_)
-
     def text_keys(self, parent: Key, child: Key) -> tuple[exp.Expr, exp.Expr]:
         collation = parent.column.collation
         # citext's own `=` is not found unless its schema is on the search path.
@@ -122,9 +117,6 @@ class PostgresDialect(Dialect):
     def longer_than(self, text: exp.Expr, limit: int) -> exp.Expr:
         # Bytes are counted already; characters must be decoded.
         return self.fill("(OCTET_LENGTH(_a) > _b AND LENGTH(_a) > _b)", text, exp.Literal.number(limit))
-
-    def is_nan(self, value: exp.Expr, type_: SqlType) -> exp.Expr | None:
-        return self.fill(self.IS_NAN, value) if type_.name in ("real", "double", "numeric") else None
 
     def comparable(self, value: exp.Expr, type_: SqlType) -> exp.Expr:
         return exp.cast(value, "decimal") if type_.name == "money" else super().comparable(value, type_)

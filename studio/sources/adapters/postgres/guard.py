@@ -1,4 +1,4 @@
-"""The last look at a contract's SQL: its final text, read by PostgreSQL's rules, against the server's own catalog."""
+"""A second check of users' SQL: its final text, against the server's own catalog of functions."""
 
 import re
 from collections.abc import Iterator, Sequence
