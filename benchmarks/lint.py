@@ -21,7 +21,8 @@ EXAMPLE = "odcs-examples/postgresql-adventureworks-contract.odcs.yaml"
 def enlarged(document, times):
     """The tables again and again, under new names."""
     lines = document.text.splitlines(keepends=True)
-    first, last = document.position(("schema", 0)).line - 1, document.last_line(("schema",))
+    first = document.position(("schema", 0)).line - 1
+    last = document.value_position(("schema",)).line + document.written(("schema",)).count("\n")
     tables, indent = "".join(lines[first:last]), " " * (len(lines[first]) - len(lines[first].lstrip("- ")))
     name = re.compile(rf"^((?:{indent[2:]}- |{indent})(?:name|physicalName): \"?)", re.MULTILINE)
     copies = (name.sub(rf"\g<1>copy{copy}_", tables) for copy in range(1, times))

@@ -17,9 +17,9 @@ def draft_message(comparison: ContractDiff, only_proposals: bool = False, settle
     if comparison.old is None:
         return f"Add the {contract.name} contract{version}\n"
     bumped = comparison.old.version != contract.version
-    subject = f"Update the {contract.name} contract" + f" to{version}" * bumped
+    subject = f"Update the {contract.name} contract" + (f" to{version}" if bumped else "")
     if settled_with:
-        subject = f"Settle {contract.name}{version * bumped} with {', '.join(settled_with)}"
+        subject = f"Settle {contract.name}{version if bumped else ''} with {', '.join(settled_with)}"
     lines = [
         f"- {change.bump}: {change.subject} {change.message}".replace("`", "")
         for change in changes[:_MOST_CHANGES_LISTED]

@@ -1,6 +1,5 @@
 """Every difference in meaning between two versions of a contract."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -13,7 +12,7 @@ from studio.contract.tables import Element
 from studio.diff.change import Change, largest_first
 from studio.diff.metadata_changes import COLUMN_KEYS, CONTRACT_KEYS, TABLE_KEYS, differences
 from studio.diff.rule_changes import rule_changes
-from studio.diff.rule_pairs import Paired, moved, pair
+from studio.diff.rule_pairs import Paired, group_by, moved, pair
 from studio.diff.type_changes import type_changes
 
 _TELLING_KEYS = ("logicalType", "physicalType", "description", "required", "unique", "primaryKey")
@@ -63,11 +62,7 @@ def _moves(old: Contract, new: Contract) -> Iterator[Change]:
 
 
 def _rules_by_table(contract: Contract) -> dict[str, list[Rule]]:
-    found = defaultdict(list)
-    for rule in contract.rules:
-        if not isinstance(rule.measure, m.ColumnType):
-            found[rule.table].append(rule)
-    return found
+    return group_by((r for r in contract.rules if not isinstance(r.measure, m.ColumnType)), lambda rule: rule.table)
 
 
 def _pair_elements(old: Sequence[Element], new: Sequence[Element]) -> Paired[Element]:
@@ -144,7 +139,7 @@ def _table_changes(
             yield Change(table, str(column.field), Bump.MAJOR, Direction.LOOSER, "column removed")
         for column in paired.only_second:
             columns.added |= {each.field for each in column.walk()}
-            demands = tuple(rule for each in column.walk() for rule in on_column[each.field])
+            demands = tuple(rule for each in column.walk() for rule in by_subject[(each.field,)])
             yield Change(table, str(column.field), Bump.MINOR, Direction.NEUTRAL, "column added", demands=demands)
         for first, second in paired.pairs:
             name = str(second.field)
@@ -159,10 +154,7 @@ def _table_changes(
             yield from (_patch(table, name, w) for w in differences(first.settings, second.settings, COLUMN_KEYS))
             yield from column_changes(first.children + first.entries, second.children + second.entries)
 
-    on_column = defaultdict(list)
-    for rule in after:
-        if len(rule.subject) == 1:
-            on_column[rule.subject[0]].append(rule)
+    by_subject = group_by(after, lambda rule: rule.subject)
     yield from _renamed(was, now, table, None)
     yield from column_changes(was.columns, now.columns)
     yield from (_patch(table, None, words) for words in differences(was.settings, now.settings, TABLE_KEYS))

@@ -1,6 +1,5 @@
 """Rules added, removed and changed, each with its class."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +10,7 @@ from studio.contract.measures.base import Bump, Direction
 from studio.diff.change import Change
 from studio.diff.metadata_changes import RULE_NOTES, differences
 from studio.diff.positions import position, term_kind
-from studio.diff.rule_pairs import on_whole_numbers, pair_rules
+from studio.diff.rule_pairs import group_by, on_whole_numbers, pair_rules
 from studio.diff.strictness import allows_nothing, covers, same_promise, threshold_covers
 from studio.diff.withdrawals import withdrawal
 
@@ -57,15 +56,12 @@ def list_difference(old: m.Measure, new: m.Measure) -> str | None:
     for word, ours, theirs in (("without", old.values, set(new.values)), ("with", new.values, set(old.values))):
         if values := [str(value) or "''" for value in ours if value not in theirs]:
             more = len(values) - _MOST_VALUES_NAMED
-            parts.append(f"{word} {', '.join(values[:_MOST_VALUES_NAMED])}" + (f" and {more} more" * (more > 0)))
+            parts.append(f"{word} {', '.join(values[:_MOST_VALUES_NAMED])}" + (f" and {more} more" if more > 0 else ""))
     return "; ".join(parts) or None
 
 
 def _by_topic(rules: Sequence[Rule]) -> dict[Hashable, list[Rule]]:
-    found = defaultdict(list)
-    for rule in rules:
-        found[rule.topic or rule.measure].append(rule)
-    return found
+    return group_by(rules, lambda rule: rule.topic or rule.measure)
 
 
 def _change(old: Rule | None, new: Rule | None, bump: Bump, direction: Direction, message: str) -> Change:

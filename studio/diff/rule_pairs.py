@@ -1,7 +1,7 @@
 """Finding the rule on one side that speaks of the same thing as a rule on the other."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar
 
@@ -10,6 +10,7 @@ from studio.contract import measures as m
 from studio.contract.measures.queries import query_words
 
 T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 
 
 class Paired(NamedTuple, Generic[T]):
@@ -37,6 +38,13 @@ def pair(first: Sequence[T], second: Sequence[T], *keys: Callable[[T], Hashable]
                 single.append(item)
         left, right = single, [item for index, item in enumerate(right) if index not in taken]
     return Paired(pairs, left, right)
+
+
+def group_by(items: Iterable[T], key: Callable[[T], K]) -> defaultdict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
 def pair_rules(first: Sequence[Rule], second: Sequence[Rule]) -> Paired[Rule]:

@@ -61,7 +61,7 @@ def _in_seconds(rule: Rule) -> Threshold:
 
 def _telling_values(rule: Rule, *thresholds: Threshold) -> list[float]:
     """A possible value at each limit, between the limits and beyond them."""
-    ends = {end for each in thresholds for end in (each.limit, each.upper) if end is not None}
+    ends = {end for each in thresholds for end in each.ends}
     edges = sorted({0, *filter(math.isfinite, ends)})
     values = [edges[0] * 2 - 1, *edges, *((a + b) / 2 for a, b in pairwise(edges)), edges[-1] * 2 + 1]
     counted = rule.measure.counts_rows or isinstance(rule.measure, m.RowCount)

@@ -23,10 +23,8 @@ def type_changes(old: Contract, before: Column, new: Contract, after: Column) ->
         second = parse_type(after.physical_type or "", new.dialect or old.dialect)
         labels = [set(_LABEL.findall(each.physical_type or "")) for each in (before, after)]
         details = [_details(each.physical_type or "", new.dialect or old.dialect) for each in (before, after)]
-        wider, narrower = (
-            _fits(first, second) and labels[0] <= labels[1] and details[1] in ([], details[0]),
-            _fits(second, first) and labels[1] <= labels[0] and details[0] in ([], details[1]),
-        )
+        wider = _fits(first, second) and labels[0] <= labels[1] and details[1] in ([], details[0])
+        narrower = _fits(second, first) and labels[1] <= labels[0] and details[0] in ([], details[1])
         found += _classed(before.physical_type, after.physical_type, wider, narrower)
     was, now = before.logical_type, after.logical_type
     respelt = not old.standard.has_time_types and was == "date" and now in ("timestamp", "time")
@@ -34,13 +32,16 @@ def type_changes(old: Contract, before: Column, new: Contract, after: Column) ->
         found += _classed(was, now, (was, now) == ("integer", "number"), (now, was) == ("integer", "number"))
     worst = Bump.largest(bump for bump, _, _ in found)
     yield from [each for each in found if each[0] is worst][:1]
-    zones = [each.options.get("timezone") for each in (before, after)]
-    if zones[0] != zones[1]:
-        names = ({True: "with a time zone", False: "without a time zone"}.get(zone is True) for zone in zones)
-        stated = [None if zone is None else name for zone, name in zip(zones, names, strict=True)]
-        yield from _classed(stated[0], stated[1], False, False)
+    if before.options.get("timezone") != after.options.get("timezone"):
+        yield from _classed(_zone_words(before), _zone_words(after), old_fits_new=False, new_fits_old=False)
     if before.timezone.removeprefix("Etc/") != after.timezone.removeprefix("Etc/"):
         yield Bump.MAJOR, Direction.NEUTRAL, f"time zone changed from {before.timezone} to {after.timezone}"
+
+
+def _zone_words(column: Column) -> str | None:
+    if (zoned := column.options.get("timezone")) is None:
+        return None
+    return "with a time zone" if zoned is True else "without a time zone"
 
 
 def _details(written: str, dialect: str | None) -> list[str]:

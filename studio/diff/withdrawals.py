@@ -57,7 +57,7 @@ def _range(rule: Rule) -> tuple[float, float]:
 def _excludes_within(threshold: Threshold, low: float, high: float, rule: Rule) -> bool:
     if not threshold.operator.startswith("mustNotBe"):
         return False
-    first, last = max(threshold.limit, low), min(threshold.limit if threshold.upper is None else threshold.upper, high)
+    first, last = max(threshold.limit, low), min(threshold.ends[-1], high)
     whole = rule.unit == "rows" and first <= last
     return (math.ceil(first) if whole else first) <= last
 

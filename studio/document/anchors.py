@@ -36,10 +36,14 @@ def unmerged(parsed: ParsedText, path: KeyPath, key: str | int) -> ParsedText:
         if (mapping := locate(parsed, path)).step(name) is None:
             parsed = checked(parsed, parsed.data, adding(mapping, _merges(mapping)[0], {name: value}))
     while merges := _merges(mapping := locate(parsed, path)):
-        if (freed := handed_over(parsed, mapping.child(merges[0]), True)) is parsed:
-            freed = checked(parsed, parsed.data, removing(mapping, merges[0]))
-        parsed = freed
+        parsed = remove_unused(parsed, mapping, merges[0])
     return parsed
+
+
+def remove_unused(parsed: ParsedText, mapping: LocatedNode, index: int) -> ParsedText:
+    """Removes an entry that adds nothing to the data, or first moves an anchor out of it. Call until it is gone."""
+    moved = handed_over(parsed, mapping.child(index), whole=True)
+    return checked(parsed, parsed.data, removing(mapping, index)) if moved is parsed else moved
 
 
 def handed_over(parsed: ParsedText, edited: LocatedNode, whole: bool) -> ParsedText:

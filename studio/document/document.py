@@ -60,7 +60,6 @@ class Document:
     def parsed(self) -> ParsedText:
         if self.similar is None:
             return parse(self.text.removeprefix(BOM))
-
         return reparse(self.similar, self.text.removeprefix(BOM))
 
     @property
@@ -95,15 +94,13 @@ class Document:
     def position(self, path: KeyPath) -> TextPosition:
         """Where the key or the list item starts, or its nearest ancestor that is in the text."""
         place = self._nearest(path)[0]
-        return self._position(_start(place.parent, place.rank) if place.parent else place.start) if place else _TOP
+        if place is None:
+            return _TOP
+        return self._position(_start(place.parent, place.rank) if place.parent else place.start)
 
     def value_position(self, path: KeyPath) -> TextPosition:
         place = self._nearest(path)[0]
         return self._position(place.start) if place else _TOP
-
-    def last_line(self, path: KeyPath) -> int:
-        place = self._nearest(path)[0]
-        return self._position(place.end).line if place else 1
 
     def written(self, path: KeyPath) -> str | None:
         """A value's own text, such as `1.10`. None if it is not there, or comes from an alias above it."""
@@ -137,7 +134,6 @@ class Document:
 
         A mapping or list that replaces another changes only the entries that differ.
         """
-
         # `table = document.get(path); table["name"] = …; document.set(path, table)` has changed the data in place.
         document = self if self._data_is_intact(path) else Document(self.text, self.path, self.on_disk)
         return document._edited(edits.set_value, path, plain(value), after, before)

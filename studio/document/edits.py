@@ -5,8 +5,9 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from studio.document import fragments
-from studio.document.anchors import handed_over, unmerged, written_out
+from studio.document.anchors import handed_over, remove_unused, unmerged, written_out
 from studio.document.layout import Unspliceable, put
+from studio.document.lines import newline_of
 from studio.document.parse import ParsedText
 from studio.document.splice import Splice, adding, checked, locate, removing, replacing
 from studio.document.tree import ALIAS, FLOW, KeyPath, LocatedNode
@@ -75,10 +76,7 @@ def rename(parsed: ParsedText, path: KeyPath, name: str) -> ParsedText:
 def without_shadowed(parsed: ParsedText, path: KeyPath) -> ParsedText:
     """Remove the earlier copies of a repeated key, which no reader sees."""
     while (parent := locate(parsed, path[:-1])).collection.keys.count(path[-1]) > 1:  # type: ignore[arg-type]
-        index = parent.collection.keys.index(str(path[-1]))
-        if (freed := handed_over(parsed, parent.child(index), True)) is parsed:
-            freed = checked(parsed, parsed.data, removing(parent, index))
-        parsed = freed
+        parsed = remove_unused(parsed, parent, parent.collection.keys.index(str(path[-1])))
     return parsed
 
 
@@ -93,9 +91,7 @@ def _entry(parent: LocatedNode, path: KeyPath) -> LocatedNode:
     return place
 
 
-def _add_key(
-    parsed: ParsedText, path: KeyPath, value: Any, after: str | None = None, before: str | None = None
-) -> ParsedText:
+def _add_key(parsed: ParsedText, path: KeyPath, value: Any, after: str | None, before: str | None) -> ParsedText:
     def add(parent: LocatedNode) -> Splice:
         above, below = (None if name is None else parent.step(name) for name in (after, before))
         index = above.rank + 1 if above else below.rank if below else parent.width
@@ -152,8 +148,7 @@ def _update_list(parsed: ParsedText, path: KeyPath, old: list[Any], new: list[An
 
 def _replace_root(parsed: ParsedText, value: Any) -> ParsedText:
     def splice(text: str, blocks: bool) -> str:
-        new = fragments.block(value, fragments.Style(block_scalars=blocks))
-        new = new.replace("\n", "\r\n") if "\r\n" in text else new
+        new = fragments.block(value, fragments.Style(block_scalars=blocks)).replace("\n", newline_of(text))
         if parsed.root is None:
             return text.lstrip("\r\n") + new
         return put(text, parsed.root.start, parsed.root.end, new.removesuffix("\n").removesuffix("\r"))
@@ -172,7 +167,7 @@ def _edit(
             return checked(parsed, intended, splice_in(parent))
         except Unspliceable:
             gone = None if lost is None else parent.step(lost)
-            freed = handed_over(parsed, gone or parent, gone is not None)
+            freed = handed_over(parsed, gone or parent, whole=gone is not None)
             if freed is parsed:
                 return _rewritten(parsed, parent, intended)
             parsed = freed

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from studio.document.lines import Hunk, hunks, split_lines
+from studio.document.lines import Hunk, hunks, newline_of, split_lines
 
 Winner = Literal["mine", "theirs", "both"]
 
@@ -14,7 +14,7 @@ class Merged(NamedTuple):
 
 def merge(base: str, mine: str, theirs: str, winner: Winner = "both") -> Merged:
     """Where both changed the same lines, `winner` decides; "both" leaves git's markers around them."""
-    newline = "\r\n" if "\r\n" in theirs else "\n"
+    newline = newline_of(theirs)
     old, ours, other = (_lines(text, newline) for text in (base, mine, theirs))
     changes = [(hunk, side) for side, new in enumerate((ours, other)) for hunk in hunks(old, new)]
     lines: list[str] = []
@@ -37,7 +37,7 @@ def merge(base: str, mine: str, theirs: str, winner: Winner = "both") -> Merged:
 
 def _lines(text: str, newline: str) -> list[str]:
     """A checkout may have changed every line ending, which is no conflict."""
-    if ("\r\n" in text) != (newline == "\r\n"):
+    if newline_of(text) != newline:
         text = text.replace("\r\n", "\n").replace("\n", newline)
     return split_lines(text if text.endswith("\n") or not text else text + newline)
 

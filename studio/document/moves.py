@@ -24,7 +24,7 @@ def move(parsed: ParsedText, path: KeyPath, new_path: KeyPath, after: str | None
     if path == new_path and after is None:
         return parsed
     parsed = written_out(parsed, path)
-    while (freed := handed_over(parsed, locate(parsed, path), True)) is not parsed:
+    while (freed := handed_over(parsed, locate(parsed, path), whole=True)) is not parsed:
         parsed = freed
     return copy(remove(parsed, path), new_path, parsed, path, after, None)
 

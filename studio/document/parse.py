@@ -130,7 +130,7 @@ class _Composer:
         if depth > self.max_depth:
             raise _Unreadable(limits.TOO_DEEP, start)
         is_list = type(opening) is _LIST
-        node = Collection(None, FLOW if opening.flow_style else BLOCK, opening.anchor)
+        node = Collection(FLOW if opening.flow_style else BLOCK, opening.anchor)
         children, starts, next_event = node.children, node.starts, self.next_event
         closing = _LIST_END if is_list else _MAPPING_END
         merges = False

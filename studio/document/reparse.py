@@ -81,7 +81,7 @@ class _Graft:
         if margin.strip(" -") or (before and not before.startswith(margin)):
             return None
         if not after and not margin.strip() and len(entries) < place.width:
-            return self._grafted(place, entries, LocatedNode(Collection(None, BLOCK, None), 0), old)
+            return self._grafted(place, entries, LocatedNode(Collection(BLOCK, None), 0), old)
         if not after.startswith(margin):
             return None
         part = parse(" " * len(margin) + after[len(margin) :], depth)
@@ -110,7 +110,7 @@ class _Graft:
         def offsets(kept: list[int], fresh: list[int]) -> list[int]:
             return kept[:low] + [each + shift for each in fresh] + [each + self.growth for each in kept[high:]]
 
-        node = Collection(None, BLOCK, None)
+        node = Collection(BLOCK, None)
         node.children = old.children[:low] + added.children + old.children[high:]
         node.keys = old.keys[:low] + added.keys + old.keys[high:]
         node.key_sizes = old.key_sizes[:low] + added.key_sizes + old.key_sizes[high:]
@@ -121,7 +121,7 @@ class _Graft:
         def offsets(kept: list[int]) -> list[int]:
             return kept[: index + 1] + [each + self.growth for each in kept[index + 1 :]]
 
-        node = Collection(None, BLOCK, None)
+        node = Collection(BLOCK, None)
         node.children = [*old.children[:index], child, *old.children[index + 1 :]]
         node.keys, node.key_sizes = old.keys, old.key_sizes
         node.starts, node.key_starts = offsets(old.starts), offsets(old.key_starts)

@@ -8,6 +8,7 @@ from typing import Any
 from studio.document import block_splices, flow_splices
 from studio.document.fragments import Style
 from studio.document.layout import EntryLines, Unspliceable, entry_of, put
+from studio.document.lines import newline_of
 from studio.document.parse import ParsedText
 from studio.document.reparse import reparse
 from studio.document.style import style_near
@@ -23,7 +24,7 @@ _BLOCK_HEADER = re.compile(r"(?:[&!]\S*\s+)*[|>][0-9]?([-+]?)")
 def checked(parsed: ParsedText, intended: Any, splice: Splice) -> ParsedText:
     """Raises Unspliceable if no way of making the splice gives the intended data."""
     text = parsed.text
-    newline = "" if text.endswith("\n") or not text else "\r\n" if "\r\n" in text else "\n"
+    newline = "" if text.endswith("\n") or not text else newline_of(text)
     # A comment below a new block scalar can become part of it, and then quotes must do.
     for block_scalars in (True, False):
         new = splice(text + newline, block_scalars)

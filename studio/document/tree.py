@@ -37,8 +37,8 @@ class Collection(Node):
 
     __slots__ = ("children", "key_sizes", "key_starts", "keys", "starts")
 
-    def __init__(self, value: Any, style: str, anchor: str | None) -> None:
-        self.value, self.size, self.style, self.anchor = value, 0, style, anchor
+    def __init__(self, style: str, anchor: str | None) -> None:
+        self.value, self.size, self.style, self.anchor = None, 0, style, anchor
         self.children: list[Node] = []
         self.starts: list[int] = []
         self.keys: list[str] = []

@@ -101,7 +101,10 @@ def _commit(
 
         def stop() -> None:
             with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGTERM) if hasattr(os, "killpg") else process.terminate()
+                if hasattr(os, "killpg"):
+                    os.killpg(process.pid, signal.SIGTERM)
+                else:
+                    process.terminate()
 
         assert process.stdin and process.stdout
         process.stdin.close()

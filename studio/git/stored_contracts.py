@@ -34,9 +34,7 @@ def earlier_version(repository: Repository, commit: str, document: Document) -> 
         return same
     if (wanted := document.get(("id",))) is None:
         return None
-    gone = (
-        each
-        for each in contracts_at(repository, commit, repository.root).values()
-        if each.path and not each.path.exists()
-    )
-    return next((each for each in gone if each.get(("id",)) == wanted), None)
+    for each in contracts_at(repository, commit, repository.root).values():
+        if each.path and not each.path.exists() and each.get(("id",)) == wanted:
+            return each
+    return None

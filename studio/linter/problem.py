@@ -93,3 +93,8 @@ def next_item(document: Document, path: KeyPath) -> KeyPath:
 
 def is_within(path: KeyPath, ancestor: KeyPath) -> bool:
     return path[: len(ancestor)] == ancestor
+
+
+def prefixes(path: KeyPath) -> list[KeyPath]:
+    """Returns the root, each ancestor, and the path itself."""
+    return [path[:end] for end in range(len(path) + 1)]

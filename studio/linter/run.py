@@ -4,12 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from studio.contract import Contract, read_contract
-from studio.document import Document, KeyPath
+from studio.document import Document
 from studio.linter.checks import CHECKS
 from studio.linter.checks.passwords import password_problems
 from studio.linter.checks.whole_file import duplicate_keys, not_a_contract
-from studio.linter.problem import Problem
+from studio.linter.problem import Problem, prefixes
 from studio.linter.schema.api_version import standard_problems
+from studio.linter.schema.custom_schema import house_problems
 
 
 def lint(document: Document, json_schema: Path | None = None) -> list[Problem]:
@@ -27,8 +28,6 @@ def lint_contract(contract: Contract, json_schema: Path | None = None) -> list[P
     of_meaning = [problem for check in CHECKS for problem in check(contract)]
     problems = [*duplicate_keys(document), *passwords, *_without_echoes(contract, of_standard, of_meaning)]
     if json_schema:
-        from studio.linter.schema.custom_schema import house_problems
-
         problems += house_problems(document, json_schema, problems)
     once: dict[tuple[int, str], Problem] = {}
     for problem in sorted(problems, key=lambda problem: (problem.line, problem.column)):
@@ -55,20 +54,16 @@ def _without_echoes(contract: Contract, of_standard: list[Problem], of_meaning: 
         for problem in of_standard
     ]
     errors = [problem for problem in of_standard if problem.level == "error"]
-    holding_errors = {above for problem in errors for above in _and_above(problem.path)}
+    holding_errors = {above for problem in errors for above in prefixes(problem.path)[1:]}
     wholly_wrong = {problem.path for problem in errors if problem.code != "missing-key"}
     names_lost = bool(errors) and not _all_named(contract)
 
     def is_echo(problem: Problem) -> bool:
         refers = problem.code == "unknown-reference" or not {"slaProperties", "relationships"}.isdisjoint(problem.path)
-        inside_an_error = not wholly_wrong.isdisjoint(_and_above(problem.path))
+        inside_an_error = not wholly_wrong.isdisjoint(prefixes(problem.path)[1:])
         return problem.path in holding_errors or inside_an_error or (refers and names_lost)
 
     return of_standard + [problem for problem in of_meaning if not is_echo(problem)]
-
-
-def _and_above(path: KeyPath) -> list[KeyPath]:
-    return [path[:end] for end in range(1, len(path) + 1)]
 
 
 def _all_named(contract: Contract) -> bool:

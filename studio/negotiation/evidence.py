@@ -1,7 +1,6 @@
 """What the data says of the terms. Once it is gathered, any threshold is judged without a query."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +8,7 @@ from studio.contract import ZERO, Contract, Rule, Threshold
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.contract.write.threshold_edits import round_down, round_up
+from studio.diff.rule_pairs import group_by
 from studio.errors import Cancelled, StudioError
 from studio.sources import Job, Session, Source, source_of_server
 from studio.verification import Measurement, MeasurementKey, Options, Result, judge
@@ -78,16 +78,13 @@ def gather(
     job: Job | None = None,
 ) -> Iterator[Evidence]:
     """Today's values first, then each table's history, all from one snapshot."""
-    by_table = defaultdict(list)
-    for rule in rules:
-        by_table[rule.table].append(rule)
 
     def steps(session: Session) -> Iterator[Evidence]:
         measured = {
             key: seen for batch in measure_rules(session, contract, rules, options) for key, seen in batch.items()
         }
         yield Evidence(contract, measured)
-        for table, wanted in by_table.items():
+        for table, wanted in group_by(rules, lambda rule: rule.table).items():
             try:
                 history = read_history(session, contract, wanted, options, time_columns.get(table), measured)
             except Cancelled:

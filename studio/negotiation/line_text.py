@@ -23,8 +23,10 @@ def shown_rule(negotiation: Negotiation, line: Line) -> Rule:
 def observed(negotiation: Negotiation, evidence: Evidence, line: Line) -> str:
     rule = shown_rule(negotiation, line)
     result = None if line.state is State.PROBLEM else evidence.result(rule)
-    if result is None or result.value is None:
-        return "" if result is None else result.outcome.value if result.outcome is Outcome.ERROR else NO_RULE
+    if result is None:
+        return ""
+    if result.value is None:
+        return result.outcome.value if result.outcome is Outcome.ERROR else NO_RULE
     seen, standing = result.measurement, line.term.standing
     if isinstance(rule.measure, m.Age) and seen.value is not None:
         return duration(seen.value)

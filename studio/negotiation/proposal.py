@@ -1,6 +1,7 @@
 """A proposal, read under the names of the contract that it is for. It is someone else's file, and is not trusted."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from studio.diff.rule_pairs import moved
 from studio.diff.type_changes import type_changes
 from studio.document import Document
 from studio.errors import StudioError
+from studio.negotiation.proposal_mistakes import unread_parts
 from studio.negotiation.reasons import IMPACT, read_reason
 
 FORMAT = 1
@@ -147,8 +149,6 @@ def _asks(contract: Contract, proposed: Contract) -> tuple[Ask, ...]:
 
 
 def _unread(contract: Contract, proposed: Contract, asks: Sequence[Ask]) -> Iterator[Ask]:
-    from studio.negotiation.proposal_mistakes import unread_parts
-
     written = [(ask.as_written.path, ask) for ask in asks if ask.as_written]
     refused = {path for path, ask in written if ask.problem}
     for each in unread_parts(contract, proposed.document, {path for path, _ in written}, refused):
@@ -190,10 +190,8 @@ def _localised(
     if isinstance(measure, m.Unchecked) and rule.spelling not in (Spelling.QUALITY, Spelling.SLA):
         return rule, "This option is not negotiated here. Change it in the contract's YAML."
     if isinstance(measure, m.Query):
-        try:
+        with suppress(StudioError):  # a variable with no default stays, and is refused below
             rule = replace(rule, measure=replace(measure, sql=resolve_variables(measure.sql, {})))
-        except StudioError:
-            return rule, "This term uses a variable, and a proposal may not read the environment."
     if has_variables(repr(rule.measure)):
         return rule, "This term uses a variable, and a proposal may not read the environment."
     return rule, None

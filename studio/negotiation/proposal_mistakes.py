@@ -5,8 +5,8 @@ from collections.abc import Collection
 from studio.contract import Contract
 from studio.contract.model import DRAFT_VERSION
 from studio.document import Document, KeyPath
-from studio.linter import Problem
 from studio.linter.checks.whole_file import duplicate_keys
+from studio.linter.problem import Problem, prefixes
 from studio.linter.schema.api_version import standard_problems
 
 _CODES = ("unknown-key", "misplaced", "wrong-type", "duplicate-key")
@@ -19,7 +19,7 @@ def unread_parts(
     """`read` has the paths of the rules that were found, and `refused` those that have their own message."""
 
     def may_hide_a_term(problem: Problem) -> bool:
-        path, around = problem.path, [problem.path[:end] for end in range(len(problem.path) + 1)]
+        path, around = problem.path, prefixes(problem.path)
         in_terms = bool(path) and path[0] in TERM_KEYS
         if problem.code == "wrong-type":
             return in_terms and not any(each in read for each in around)

@@ -29,7 +29,7 @@ def nearby_proposals(contract: Contract, folders: Iterable[Path] = ()) -> list[S
             document = Document.load(file)
         except StudioError:
             continue
-        if is_proposal(document) and _is_for(contract, document):
+        if _is_for(contract, document):
             found.append(read_proposal(contract, document))
     return found
 
@@ -58,6 +58,8 @@ def _distinct(files: Iterable[Path], but: Path | None) -> list[Path]:
 
 def _is_for(contract: Contract, document: Document) -> bool:
     """One that cannot be read is reported if its name says that it is for this contract."""
+    if not is_proposal(document):
+        return False
     if (stated := document.get(("id",))) is not None and str(stated) == contract.id:
         return True
     own, theirs = ((each.path or Path()).name.split(".")[0] for each in (contract.document, document))
@@ -70,9 +72,7 @@ def _named(contract: Contract, name: str) -> list[Side]:
         return [read_proposal(contract, Document.load(path))]
     if path.is_dir():
         documents = map(Document.load, _distinct(yaml_files(path), but=contract.document.path))
-        if found := [
-            read_proposal(contract, each) for each in documents if is_proposal(each) and _is_for(contract, each)
-        ]:
+        if found := [read_proposal(contract, each) for each in documents if _is_for(contract, each)]:
             return found
     try:
         repository = Repository.around(contract.document.path or Path())
@@ -97,9 +97,7 @@ def _on_branch(contract: Contract, repository: Repository, ref: str, commit: str
     found = [
         _from_git(read_proposal(contract, document))
         for name, document in documents_at(repository, commit, repository.root).items()
-        if (name not in before or before[name].text != document.text)
-        and is_proposal(document)
-        and _is_for(contract, document)
+        if (name not in before or before[name].text != document.text) and _is_for(contract, document)
     ]
     theirs = earlier_version(repository, commit, contract.document)
     forked = earlier_version(repository, base, contract.document) if base else None

@@ -47,7 +47,8 @@ def with_terms(
         except EditRefused:
             if not skip_refused:
                 raise
-        explained += [(rule, position.reason)] if position.reason and is_named_by_description(rule) else []
+        if position.reason and is_named_by_description(rule):
+            explained.append((rule, position.reason))
     find = rule_finder(read_contract(document))
     for rule, reason in explained:
         if placed := find(rule):
@@ -73,11 +74,10 @@ def _with_names(contract: Contract, document: Document, rules: Sequence[Rule]) -
             for column in (each for each in _within(parent) if each.field in fields and each.field not in known):
                 *keys, last = column.path[len(parent.path) :]
                 outline = _outline(column, fields)
-                document = (
-                    document.append((*path, *keys), outline)
-                    if isinstance(last, int)
-                    else document.set((*path, *keys, last), outline)
-                )
+                if isinstance(last, int):
+                    document = document.append((*path, *keys), outline)
+                else:
+                    document = document.set((*path, *keys, last), outline)
     return document
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
@@ -79,9 +79,12 @@ class Negotiation:
         states = Counter(line.state for line in self.lines)
         in_part = sum(line.met_in_part for line in self.lines)
         parts = [f"{states[State.OPEN]:,} open", f"{states[State.AGREED] + states[State.MET] - in_part:,} agreed"]
-        parts += [f"{in_part:,} in part"] * bool(in_part)
-        parts += [f"{states[State.DECLINED]:,} declined"] * bool(states[State.DECLINED])
-        parts += [count(states[State.PROBLEM], "problem")] * bool(states[State.PROBLEM])
+        if in_part:
+            parts.append(f"{in_part:,} in part")
+        if states[State.DECLINED]:
+            parts.append(f"{states[State.DECLINED]:,} declined")
+        if states[State.PROBLEM]:
+            parts.append(count(states[State.PROBLEM], "problem"))
         return ", ".join(parts)
 
     def snapshot(self) -> "Negotiation":
@@ -143,7 +146,7 @@ class Negotiation:
             raise EditRefused("This term is someone else's SQL. Press r to read it first.")
         if rule and not (term.standing and same_promise(rule, term.standing)):
             # Refuse now what could not be saved later. A proposal is not held to the contract's old version.
-            with suppress(*([NeedsUpgrade] if self.proposer else [])):
+            with suppress(NeedsUpgrade) if self.proposer else nullcontext():
                 with_position(self.contract, self.contract.document, term.standing, position)
         self._remember(term)
         if not self.proposer:
@@ -159,7 +162,8 @@ class Negotiation:
         assert self.proposer and position.rule
         ((term, _),) = place_requests(list(self.terms), [Ask(position.rule)])
         self.put(line := Line(term, self.proposer), position)
-        self.terms += [term] if term not in self.terms else []
+        if term not in self.terms:
+            self.terms.append(term)
         if line not in self.lines:
             alike = (i + 1 for i, each in enumerate(self.lines) if each.term.example.table == term.example.table)
             self.lines.insert(max(alike, default=len(self.lines)), line)

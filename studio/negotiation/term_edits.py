@@ -1,6 +1,5 @@
 """Splicing one side's position into a contract or a proposal."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
 from studio.contract.write.add_drop import add_rule
 from studio.contract.write.change import change_rule
+from studio.diff.rule_pairs import group_by
 from studio.diff.strictness import same_promise
 from studio.document import Document
 from studio.errors import EditRefused
@@ -39,9 +39,7 @@ def with_position(
 
 def rule_finder(contract: Contract) -> Callable[[Rule], Rule | None]:
     """Finds a rule as it stands after other edits, which may have moved it or spelled it otherwise."""
-    by_topic = defaultdict(list)
-    for each in contract.rules:
-        by_topic[each.topic].append(each)
+    by_topic = group_by(contract.rules, lambda rule: rule.topic)
 
     def find(wanted: Rule) -> Rule | None:
         def likeness(rule: Rule) -> tuple[bool, ...]:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
 from studio.contract.labels import describe
-from studio.diff.rule_pairs import on_whole_numbers, pair_rules
+from studio.diff.rule_pairs import group_by, on_whole_numbers, pair_rules
 from studio.diff.strictness import contradict, covers, same_promise
 from studio.negotiation.proposal import Ask, CounterProposal, Position, Proposal
 
@@ -103,14 +103,15 @@ def find_conflicts(terms: Iterable[Term]) -> dict[tuple[Term, str], str]:
     for term in terms:
         sides: list[tuple[str | None, Rule]] = [(name, a.rule) for name, a in term.asks.items() if not a.problem]
         for name, rule in sides or ([(None, term.standing)] if term.standing else []):
-            wishes[rule.table, rule.measure.reads, rule.measure.kind, getattr(rule.measure, "sql", None)].append(
-                (term, name, rule)
-            )
+            sql = rule.measure.sql if isinstance(rule.measure, m.Query) else None
+            wishes[rule.table, rule.measure.reads, rule.measure.kind, sql].append((term, name, rule))
     found = {}
     for group in wishes.values():
         for term, name, rule in group:
-            for other_term, other_name, other in group if name else ():
-                if other is rule or name is None:
+            if name is None:
+                continue
+            for other_term, other_name, other in group:
+                if other is rule:
                     continue
                 theirs = f"{other_name or 'the contract'}'s “{describe(other)}”"
                 if contradict(rule, other):
@@ -129,10 +130,8 @@ def place_requests(terms: list[Term], asks: Sequence[Ask]) -> list[tuple[Term, A
     taken = {term for term, _ in placed}
     new = [term for term in sound if term.standing is None and term not in taken]
     placed += _paired(new, [term.example for term in new], [ask for term, ask in paired if term not in taken])
-    said: dict[Hashable, list[Rule]] = defaultdict(list)
+    said = group_by((ask.rule for _, ask in placed), lambda rule: rule.topic)
     standing: dict[Hashable, list[Rule]] = defaultdict(list)
-    for _, ask in placed:
-        said[ask.rule.topic].append(ask.rule)
     for term in sound:
         standing[term.example.topic] += [term.standing] if term.standing else []
     known = {id(ask) for _, ask in placed}

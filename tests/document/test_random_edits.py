@@ -223,7 +223,8 @@ def assert_local(before, after, verb, path):
     head, tail = shared_ends(old, new)
     lost = [line for line in old[head : len(old) - tail] if line not in new]
     lines = re.split(r"\r?\n", before.text)
-    own = lines[max(before.position(path).line - 2, 0) : before.last_line(path) + 1]
+    last = before.value_position(path).line + (before.written(path) or "").count("\n")
+    own = lines[max(before.position(path).line - 2, 0) : last + 1]
     strangers = [line for line in lost if line not in own and not line.lstrip().startswith("#")]
     assert not [line for line in strangers if line.strip()], (verb, path)
     if verb == "insert":

@@ -63,13 +63,8 @@ def _mending(contract: Contract, path: KeyPath, blamed: tuple[str, ...]) -> Fix 
     if guess and guess.word not in mapping_of(contract.document.get(path), "arguments"):
         return renaming((*path, *blamed), guess.word, guess=not guess.sure)
     ends = contract.document.get((*path, *blamed))
-    if (
-        blamed
-        and blamed[0].endswith("Between")
-        and isinstance(ends, list)
-        and len(ends) == 2
-        and all(map(is_number, ends))
-    ):
+    is_range = blamed and blamed[0].endswith("Between")
+    if is_range and isinstance(ends, list) and len(ends) == 2 and all(map(is_number, ends)):
         return setting((*path, *blamed), sorted(ends), "put the lower number first", guess=True)
     return rewriting(contract.document, path, contract.standard)
 

@@ -78,22 +78,17 @@ def impossible_thresholds(contract: Contract) -> Iterator[Problem]:
         if rule.spelling is not Spelling.QUALITY or isinstance(rule.measure, m.NotRun):
             continue
         threshold, counts = rule.threshold, rule.measure.counts_rows or isinstance(rule.measure, m.RowCount)
-        ends = [end for end in (threshold.limit, threshold.upper) if end is not None]
-        outside = next((end for end in ends if not 0 <= end <= 100), None) if rule.unit == "percent" else None
+        outside = next((end for end in threshold.ends if not 0 <= end <= 100), None) if rule.unit == "percent" else None
         if outside is not None:
-            # A query's percentage may be one of growth.
             message = f"A percentage of rows lies between 0 and 100, and this one is {number(outside)}."
-            yield at_rule(
-                contract, rule, "threshold", message, threshold.operator, level="error" if counts else "warning"
-            )
         elif counts and _range(threshold)[1] < (0, 0):
-            yield at_rule(
-                contract, rule, "threshold", "A count is never below 0, so this rule always fails.", threshold.operator
-            )
+            message = "A count is never below 0, so this rule always fails."
         elif rule.unit == "percent" and counts and _range(threshold)[0] > (100, 0):
-            yield at_rule(
-                contract, rule, "threshold", "No share is above 100%, so this rule always fails.", threshold.operator
-            )
+            message = "No share is above 100%, so this rule always fails."
+        else:
+            continue
+        # A query's percentage may be one of growth.
+        yield at_rule(contract, rule, "threshold", message, threshold.operator, level="error" if counts else "warning")
 
 
 def rival_rules(contract: Contract) -> Iterator[Problem]:
@@ -144,7 +139,7 @@ def _scale(rule: Rule) -> tuple[str, float]:
 def _range(threshold: Threshold, scale: float = 1) -> tuple[_End, _End]:
     operator, limit = threshold.operator, threshold.limit * scale
     if operator in ("mustBe", "mustBeBetween"):
-        return (limit, 0), (limit if threshold.upper is None else threshold.upper * scale, 0)
+        return (limit, 0), (threshold.ends[-1] * scale, 0)
     if operator.startswith("mustBeGreater"):
         return (limit, int(operator.endswith("Than"))), _ANYTHING[1]
     if operator.startswith("mustBeLess"):

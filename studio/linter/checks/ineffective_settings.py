@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from zoneinfo import ZoneInfo
 
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
 from studio.contract.rule import WARNING_SEVERITIES
 from studio.contract.types.type_names import parse_type
-from studio.contract.variables import has_variables
 from studio.linter.guesses import closest, did_you_mean
 from studio.linter.message_words import a, shown
 from studio.linter.problem import Problem, setting
@@ -57,10 +57,8 @@ def _at_odds(logical: str, physical: str) -> bool:
 
 @lru_cache(64)
 def _is_time_zone(name: str) -> bool:
-    from zoneinfo import ZoneInfo
-
     try:
-        return has_variables(name) or bool(ZoneInfo(name))
+        return bool(ZoneInfo(name))
     except (KeyError, ValueError, OSError):
         return False
 

@@ -77,11 +77,9 @@ def _misspelt_table(contract: Contract, rule: Rule, measure: m.Orphans, tables: 
         return None
     guess = closest(measure.parent, tables)
     table = contract.table(guess.word) if guess and guess.sure else None
-    return (
-        table
-        if table and table.physical_name != rule.table and all(map(table.column, measure.parent_columns))
-        else None
-    )
+    if table and table.physical_name != rule.table and all(map(table.column, measure.parent_columns)):
+        return table
+    return None
 
 
 def _elements(contract: Contract, rule: Rule, tables: tuple[str, ...]) -> Iterator[Problem]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from studio.document import Document
+from studio.document.lines import newline_of
 from studio.document.parse import BOM
 from studio.errors import EditRefused
 from studio.linter.problem import Edit, Problem
@@ -60,7 +61,7 @@ def keeping_comments(document: Document, edit: Edit) -> Document:
     mark = BOM if document.text.startswith(BOM) else ""
     old, new = (each.text.removeprefix(BOM).splitlines(keepends=True) for each in (document, edited))
     first = next((i for i, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), len(new))
-    newline = "\r\n" if "\r\n" in document.text else "\n"
+    newline = newline_of(document.text)
     for index in range(min(first, len(new) - 1), -1, -1):
         indent = " " * (len(new[index]) - len(new[index].lstrip(" ")))
         kept = edited.with_text(

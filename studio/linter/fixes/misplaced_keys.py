@@ -1,6 +1,5 @@
 """Settings that stand in the wrong place or in another format's section, and the moves that put them right."""
 
-from typing import Any
 
 from studio.contract.versions import (
     V3_0,
@@ -12,7 +11,7 @@ from studio.linter.fixes.root_rules import moving_root_rules
 from studio.linter.fixes.service_levels import unpacking_service_levels
 from studio.linter.guesses import folded
 from studio.linter.message_words import a, noun, shown
-from studio.linter.problem import Fix, Problem, next_item
+from studio.linter.problem import Fix, Problem, next_item, prefixes
 from studio.linter.schema.located_value import LocatedValue
 from studio.linter.schema.shape import Shape, subschema_at
 
@@ -52,7 +51,7 @@ def _shape(spot: LocatedValue, path: KeyPath) -> Shape:
 
 def _mappings_around(spot: LocatedValue, path: KeyPath) -> list[KeyPath]:
     """From the path outwards."""
-    return [path[:end] for end in range(len(path), -1, -1) if isinstance(spot.document.get(path[:end]), dict)]
+    return [each for each in reversed(prefixes(path)) if isinstance(spot.document.get(each), dict)]
 
 
 def _moving(spot: LocatedValue, key: str, target: KeyPath, where: str, *, guess: bool = False) -> Fix | None:
@@ -95,8 +94,8 @@ def _foreign_section(spot: LocatedValue, key: str) -> tuple[str, Fix | None] | N
 
 
 def _too_shallow(spot: LocatedValue, key: str) -> tuple[str, Fix | None] | None:
-    groups = spot.place.widest().keys
-    group = next((name for name in _GROUPS if name in groups and key in groups[name].widest().keys), None)
+    groups = spot.place.widest.keys
+    group = next((name for name in _GROUPS if name in groups and key in groups[name].widest.keys), None)
     if key in ARGUMENTS and "arguments" in spot.shape.keys:
         group = "arguments"
     if group is None:
@@ -127,7 +126,7 @@ def _far_off(spot: LocatedValue, key: str) -> tuple[str, Fix | None] | None:
             return f"`{key}` belongs under {a(home)}, not under the {place}.", None
     if place in _HOMES and (key in ("metric", "query") or key.startswith("must")):
         rule = subschema_at(spot.version, None, _RULE)
-        if rule and key in rule.widest().keys:
+        if rule and key in rule.widest.keys:
             return f"`{key}` belongs in a rule, as an item of `quality`.", None
     return None
 
@@ -149,11 +148,12 @@ def _naming_the_team(document: Document, key: str) -> Fix | None:
 def _to_support(document: Document, path: KeyPath) -> Document:
     contact = document.get(path)
     is_address = "@" in contact[1:] and "/" not in contact and " " not in contact
-    channel: dict[str, Any] = (
-        {"tool": "email", "url": f"mailto:{contact.removeprefix('mailto:')}"} if is_address else {}
-    )
-    channel = {"url": contact} if "://" in contact else channel
-    return document.remove(path).append(("support",), {"channel": contact, **channel})
+    channel = {"channel": contact}
+    if "://" in contact:
+        channel["url"] = contact
+    elif is_address:
+        channel |= {"tool": "email", "url": f"mailto:{contact.removeprefix('mailto:')}"}
+    return document.remove(path).append(("support",), channel)
 
 
 def _unpacking_info(document: Document) -> Fix:

@@ -6,7 +6,7 @@ from studio.contract.versions import V3_0, OdcsVersion, published_version
 from studio.document import Document
 from studio.errors import EditRefused
 from studio.linter.fixes.edits import Fixed, apply_each
-from studio.linter.problem import Problem
+from studio.linter.problem import Problem, prefixes
 from studio.linter.run import lint
 from studio.linter.schema.validation import structure_problems
 
@@ -45,7 +45,7 @@ def upgrade_contract(document: Document, version: OdcsVersion) -> Fixed:
     # What was hidden inside an error is no fault of the upgrade.
     wrong_before = {problem.path for problem in before if problem.path}
     for problem in after:
-        was_hidden = any(problem.path[:end] in wrong_before for end in range(len(problem.path) + 1))
+        was_hidden = not wrong_before.isdisjoint(prefixes(problem.path))
         if not was_hidden and (problem.path, problem.message) not in known:
             line = document.position(problem.path).line
             raise EditRefused(f"Cannot upgrade to ODCS {version} yet. Line {line}: {problem.message}")

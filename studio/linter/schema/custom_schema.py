@@ -1,14 +1,11 @@
 """Problems against a schema of the user's own."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import jsonschema_rs
@@ -22,11 +19,8 @@ from studio.document.files import read_text
 from studio.document.numbers import with_decimals
 from studio.errors import StudioError
 from studio.linter.message_words import listed, noun, subject
-from studio.linter.problem import Problem, is_within
+from studio.linter.problem import Problem, is_within, prefixes
 from studio.linter.schema.standard import schema_for
-
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
 
 _STANDARD = re.compile(r"odcs-json-schema-(v[0-9.]+|latest)\.json$")
 # These fail whenever anything inside the value does.
@@ -47,8 +41,8 @@ def house_problems(document: Document, file: Path, reported: list[Problem]) -> l
     failed = {(tuple(error.instance_path), error.kind.name) for error in house.validator.iter_errors(data)}
     errors = {problem.path for problem in reported if problem.level == "error"}
     causes = errors | {path for path, keyword in failed if keyword not in _ECHOES}
-    explained = {path[:end] for path in causes for end in range(len(path) + 1)}
-    explained |= {path[:end] for path, _ in failed for end in range(len(path))}
+    explained = {above for path in causes for above in prefixes(path)}
+    explained |= {above for path, _ in failed for above in prefixes(path)[:-1]}
     places = {
         path
         for path, keyword in failed
@@ -58,7 +52,7 @@ def house_problems(document: Document, file: Path, reported: list[Problem]) -> l
 
 
 def _explained(document: Document, house: _House, places: set[KeyPath], reported: list[Problem]) -> Iterator[Problem]:
-    from studio.linter.schema.demands import UNEXPLAINED, absent_keys, demand, surplus_keys
+    from studio.linter.schema.demands import UNEXPLAINED, absent_keys, demand, errors_of, surplus_keys
 
     def problem(path: KeyPath, words: str) -> Problem:
         whole = path and isinstance(path[-1], int) and isinstance(document.get(path), dict)
@@ -67,10 +61,9 @@ def _explained(document: Document, house: _House, places: set[KeyPath], reported
 
     said = {each.path: each.message for each in reported if each.level == "error"}
     unexplained = set(places)
-    for error in _reasons(house, document.data):
-        if (path := tuple(error.absolute_path)) not in places or (
-            error.validator in _ECHOES and path not in unexplained
-        ):
+    for error in errors_of(document.data, house.schema, house.file.resolve().as_uri(), house.referenced):
+        path = tuple(error.absolute_path)
+        if path not in places or (error.validator in _ECHOES and path not in unexplained):
             continue
         unexplained.discard(path)
         if error.validator == "additionalProperties":
@@ -83,25 +76,6 @@ def _explained(document: Document, house: _House, places: set[KeyPath], reported
         elif not str(error.validator).startswith("unevaluated") or not any(is_within(each, path) for each in said):
             yield problem(path, demand(error))
     yield from (problem(path, UNEXPLAINED) for path in unexplained)
-
-
-def _reasons(house: _House, data: Any) -> Iterator[ValidationError]:
-    from jsonschema import Draft202012Validator
-    from jsonschema.validators import validator_for
-    from referencing import Registry, Resource
-    from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
-
-    home = house.file.resolve().as_uri()
-    files = {**house.referenced, home: house.schema}
-    # A registry of our own has no way to fetch.
-    registry: Registry[Any] = Registry().with_resources(
-        (uri, Resource.from_contents(schema, DRAFT202012)) for uri, schema in files.items()
-    )
-    start = house.schema if isinstance(house.schema, bool) else {"$id": home, **house.schema}
-    # The two libraries differ on some patterns and references. The verdict stands then, with less said.
-    with suppress(re.error, Unresolvable):
-        yield from validator_for(start, Draft202012Validator)(start, registry=registry).iter_errors(data)
 
 
 @lru_cache(8)
@@ -130,7 +104,7 @@ def _referenced(uri: str, file: Path, home: str) -> Any:
     """A file on this machine, or the standard's own schema. Nothing is ever fetched."""
     parts = urlsplit(uri)
     if parts.scheme == "file" and not parts.netloc:
-        from urllib.request import url2pathname
+        from urllib.request import url2pathname  # loads all of HTTP
 
         local = Path(url2pathname(parts.path))
     elif (name := _STANDARD.search(uri)) and (version := LATEST if name[1] == "latest" else published_version(name[1])):

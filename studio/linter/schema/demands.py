@@ -1,9 +1,15 @@
 """What a schema demands of a value that fails it. jsonschema finds out, and is slow to import, so import this late."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from jsonschema import Draft201909Validator, ValidationError
+from jsonschema import Draft201909Validator, Draft202012Validator, ValidationError
+from jsonschema.validators import validator_for
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from studio.contract.wording import count
 from studio.linter.message_words import a, listed, shown, types_in_words
@@ -17,6 +23,18 @@ _COMPARISONS = {
     "exclusiveMaximum": "less than",
 }
 _COUNTED = {"Items": "item", "Length": "character", "Properties": "key"}
+
+
+def errors_of(data: Any, schema: Any, uri: str, referenced: dict[str, Any]) -> Iterator[ValidationError]:
+    """Validates against the schema at `uri`. `referenced` holds the schemas that it refers to, by URI."""
+    # A registry of our own has no way to fetch.
+    registry: Registry[Any] = Registry().with_resources(
+        (name, Resource.from_contents(each, DRAFT202012)) for name, each in {**referenced, uri: schema}.items()
+    )
+    start = schema if isinstance(schema, bool) else {"$id": uri, **schema}
+    # jsonschema and jsonschema_rs differ on some patterns and references. The verdict stands then, with less said.
+    with suppress(re.error, Unresolvable):
+        yield from validator_for(start, Draft202012Validator)(start, registry=registry).iter_errors(data)
 
 
 def first_demand(schema: Schema, value: Any) -> str:

@@ -83,7 +83,7 @@ def _rule_type_problem(spot: LocatedValue, written: LocatedValue) -> Problem | N
             f"add `type: {kind}`", lambda d: d.set((*spot.path, "type"), kind, before=next(iter(d.get(spot.path))))
         )
         return spot.problem(None, "missing-key", f"A rule with `{telling}` needs `type: {kind}`.", fix)
-    if spot.shape.required or any(key in spot.place.widest().keys and key not in spot.shape.keys for key in entry):
+    if spot.shape.required or any(key in spot.place.widest.keys and key not in spot.shape.keys for key in entry):
         message = f"This rule does not say what to measure. Give it a `{'rule' if old else 'metric'}`, or a `query`."
         return spot.problem(None, "missing-key", message)
     return None

@@ -92,9 +92,10 @@ class Subschema:
             kind = (*(each if isinstance(each, str) else type(each) for each in deciding), type(value.get("from")))
         return self._shapes.get(kind) or self._shapes.setdefault(kind, self._resolved(value, every_branch=False))
 
+    @cached_property
     def widest(self) -> Shape:
         """Every key that a mapping here may have, whatever its type."""
-        return self._shapes.get(all) or self._shapes.setdefault(all, self._resolved({}, every_branch=True))
+        return self._resolved({}, every_branch=True)
 
     def _resolved(self, value: Any, every_branch: bool) -> Shape:
         shape = Shape()

@@ -1,6 +1,5 @@
 """Problems against the standard's schema. The validator gives the verdict, and a walk gives one reason a mistake."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -28,11 +27,10 @@ def structure_problems(document: Document, version: OdcsVersion) -> list[Problem
     if valid and version.has_metrics:
         # A valid table holds nothing to warn of. Before v3.1.0 its rules could have any key, misspelt ones too.
         data.pop("schema", None)
-    walk = _Walk(document, version)
-    walk.visit((), data, root_subschema(version))
-    if not valid and all(problem.level != "error" for problem in walk.problems):
-        return [*walk.problems, *_unexplained(document, version, data)]
-    return walk.problems
+    problems = _walk(document, version, data)
+    if not valid and all(problem.level != "error" for problem in problems):
+        problems.append(_unexplained(document, version, data))
+    return problems
 
 
 @cache
@@ -40,36 +38,36 @@ def _validator(version: OdcsVersion) -> jsonschema_rs.Validator:
     return jsonschema_rs.validator_for(schema_for(version), validate_formats=False, offline=True)
 
 
-def _unexplained(document: Document, version: OdcsVersion, data: Any) -> Iterator[Problem]:
+def _unexplained(document: Document, version: OdcsVersion, data: Any) -> Problem:
     """For a later release of the schema that asks for something which the walk does not know."""
     paths = (tuple(error.instance_path) for error in _validator(version).iter_errors(with_decimals(data)))
     path = max(paths, key=len)
-    yield Problem.at(document, path, "wrong-value", f"{subject(path)} is not as ODCS {version} asks.")
+    return Problem.at(document, path, "wrong-value", f"{subject(path)} is not as ODCS {version} asks.")
 
 
-class _Walk:
-    """The explanations are imported on first use, since most runs are of valid contracts."""
+def _walk(document: Document, version: OdcsVersion, data: Any) -> list[Problem]:
+    """The explanations and their fixes are imported on first use, to keep them off every run of a valid contract."""
+    problems: list[Problem] = []
 
-    def __init__(self, document: Document, version: OdcsVersion) -> None:
-        self.document, self.version = document, version
-        self.problems: list[Problem] = []
-
-    def visit(self, path: KeyPath, value: Any, place: Subschema) -> None:
+    def visit(path: KeyPath, value: Any, place: Subschema) -> None:
         shape = place.shape(value)
         if not shape.admits(value) or ((shape.limits or shape.format) and not shape.allows(value)):
             from studio.linter.schema.wrong_values import value_problem
 
-            self.problems.append(value_problem(LocatedValue(self.document, self.version, path, value, place, shape)))
+            problems.append(value_problem(LocatedValue(document, version, path, value, place, shape)))
         elif shape.keys and isinstance(value, dict):
             inside = shape.keys
             if not shape.has_right_keys(value):
                 from studio.linter.schema.wrong_keys import key_problems
 
-                problems, inside = key_problems(LocatedValue(self.document, self.version, path, value, place, shape))
-                self.problems += problems
+                found, inside = key_problems(LocatedValue(document, version, path, value, place, shape))
+                problems.extend(found)
             for key, child in value.items():
                 if key in inside:
-                    self.visit((*path, key), child, inside[key])
+                    visit((*path, key), child, inside[key])
         elif shape.items and isinstance(value, list):
             for index, item in enumerate(value):
-                self.visit((*path, index), item, shape.items)
+                visit((*path, index), item, shape.items)
+
+    visit((), data, root_subschema(version))
+    return problems

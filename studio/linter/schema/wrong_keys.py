@@ -70,10 +70,10 @@ def _every_key(spot: LocatedValue) -> list[str]:
     place: Subschema | None = spot.place
     if spot.path[-1:] == ("logicalTypeOptions",):
         column = subschema_at(spot.version, spot.document.data, spot.path[:-1])
-        place = column and column.widest().keys["logicalTypeOptions"]
+        place = column and column.widest.keys["logicalTypeOptions"]
     # The text of v3.0 has `validValues`, though its schema does not.
     unlisted = ["validValues"] if noun(spot.path) == "rule" and not spot.shape.closed else []
-    return [*(place.widest().keys if place else ()), *unlisted]
+    return [*(place.widest.keys if place else ()), *unlisted]
 
 
 def _meant(key: str, known: list[str], spot: LocatedValue) -> Guess | None:

@@ -113,7 +113,7 @@ def _reshaping(spot: LocatedValue) -> Fix | None:
     if spot.shape.admits([]) and (items := spot.place.shape([]).items):
         if isinstance(value, str) and (quoted := list_in(value)) is not None:
             return setting(path, quoted, f"take the quotes off {_named(spot)}")
-        item = items.widest()
+        item = items.widest
         by_name = isinstance(value, dict) and item.required and not value.keys() & set(item.required)
         if by_name and noun(path) == "custom property":
             pairs = [{"property": name, "value": each} for name, each in value.items()]
@@ -166,7 +166,8 @@ def _beyond_limits(spot: LocatedValue) -> Problem:
 
 def _not_a_choice(spot: LocatedValue) -> Problem:
     key, value, choices = str(spot.path[-1]), spot.value, spot.shape.choices
-    latest = (spot.later_shapes() or [(spot.version, spot.shape)])[-1][1].choices or choices
+    later = [shape for _, shape in spot.later_shapes()]
+    latest = later[-1].choices if later and later[-1].choices else choices
     guess = _other_name(key, value, latest) or closest(value, latest)
     if guess is None and len(choices) == 1:
         guess = Guess(choices[0], sure=key == "kind")
