@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from studio.api.verifications import verify as verify
     from studio.document import Document as Document
     from studio.errors import StudioError as StudioError
-    from studio.stream import BatchChecker as BatchChecker
+    from studio.stream.check.checker import BatchChecker as BatchChecker
     from studio.verification import Report as Report
 
 # Each public name, and the module that it is imported from on first use.
 _PUBLIC = {
-    "BatchChecker": "studio.stream",
+    "BatchChecker": "studio.stream.check.checker",
     "Document": "studio.document",
     "Report": "studio.verification",
     "StudioError": "studio.errors",

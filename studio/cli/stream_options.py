@@ -17,8 +17,8 @@ from studio.contract import Contract, read_contract
 from studio.contract.variables import AllowedVariables, resolve_variables, with_environment
 from studio.document import Document
 from studio.errors import StudioError
-from studio.stream import BatchChecker
-from studio.stream.endpoints import Ends, Place
+from studio.stream.check.checker import BatchChecker
+from studio.stream.endpoints import Endpoint, Endpoints
 from studio.stream.io.message import Say
 from studio.stream.kafka.settings import KafkaSettings, kafka_hosts, kafka_settings
 from studio.stream.shutdown import stop_on_signals
@@ -47,11 +47,11 @@ def shared_options(command: options.Command) -> options.Command:
     return command
 
 
-def place(given: Mapping[str, Any], topic_option: str, file_option: str) -> Place:
+def place(given: Mapping[str, Any], topic_option: str, file_option: str) -> Endpoint:
     topic, file = given[topic_option], given[file_option]
     if topic is not None and file is not None:
         raise click.UsageError(f"Pass --{topic_option} or --{file_option}, not both.".replace("_", "-"))
-    chosen: Place = topic if file is None else None if str(file) == "-" else file
+    chosen: Endpoint = topic if file is None else None if str(file) == "-" else file
     return chosen
 
 
@@ -61,7 +61,7 @@ def dead_letter_place(given: Mapping[str, Any], why: str) -> str | Path:
     return chosen
 
 
-def refuse_overlap(places: Mapping[str, Place | int]) -> None:
+def refuse_overlap(places: Mapping[str, Endpoint | int]) -> None:
     """One place in two roles would feed a stream its own output, or mix bad records with good."""
     seen: dict[object, str] = {}
     for role, where in places.items():
@@ -74,7 +74,7 @@ def refuse_overlap(places: Mapping[str, Place | int]) -> None:
             raise StudioError(f"{seen[identity].capitalize()} and {role} are the same. Give each a place of its own.")
 
 
-def or_descriptor(where: Place, standard: Any) -> Place | int:
+def or_descriptor(where: Endpoint, standard: Any) -> Endpoint | int:
     """Standard input or output may be a file or a pipe that also has a name."""
     if where is None and standard is None:
         raise StudioError("Standard input or output is closed. Name a file or a topic instead.")
@@ -92,7 +92,7 @@ def checker_for(path: Path, given: Mapping[str, Any], topic: str | None = None) 
 
 
 @contextmanager
-def open_ends(contract: Contract, given: Mapping[str, Any], say: Say) -> Iterator[Ends]:
+def open_endpoints(contract: Contract, given: Mapping[str, Any], say: Say) -> Iterator[Endpoints]:
     uses_kafka = any(given.get(name) is not None for name in ("topic", "clean_topic", "dead_letter_topic"))
     if not uses_kafka and any(given[name] for name in ("brokers", "server", "kafka_config")):
         raise StudioError("Kafka is named, and no topic is. Pass a topic to read or to write to; see --help.")
@@ -100,7 +100,7 @@ def open_ends(contract: Contract, given: Mapping[str, Any], say: Say) -> Iterato
     if settings and settings.overruled:
         say(f"Not used, so that no record is lost or reordered: {', '.join(settings.overruled)}.")
     with stop_on_signals() as stop, ExitStack() as opened:
-        yield Ends(opened, settings, stop, say)
+        yield Endpoints(opened, settings, stop, say)
 
 
 def _settings(contract: Contract, given: Mapping[str, Any]) -> KafkaSettings:
@@ -117,5 +117,5 @@ def _settings(contract: Contract, given: Mapping[str, Any]) -> KafkaSettings:
     return kafka_settings(given["kafka_config"], brokers)
 
 
-def writes_to_terminal(where: Place) -> bool:
+def writes_to_terminal(where: Endpoint) -> bool:
     return where is None and sys.stdout.isatty()

@@ -7,15 +7,15 @@ from collections.abc import Collection
 
 from studio.cli.terminal import say
 from studio.contract import labels, wording
-from studio.stream import Batch
-from studio.stream.monitor import Alerts, BrokenRules, Tally
+from studio.stream.check.verdicts import Batch
+from studio.stream.monitor import Alerts, BrokenRules, StreamStats
 
 _MOST_LISTED = 10
 
 
 class StreamStatus:
     def __init__(self, every: float | None, shares_terminal: bool, ignored: Collection[str]) -> None:
-        self.tally = Tally(ignored=ignored)
+        self.tally = StreamStats(ignored=ignored)
         self.alerts: Alerts | None = None
         self._in_place = sys.stderr.isatty() and not shares_terminal
         self._every = every or (0.5 if self._in_place else 10)

@@ -1,4 +1,4 @@
-"""Opening the inputs and outputs of one run, and closing them after it. Kafka's client loads only for a topic."""
+"""Opens and closes the inputs and outputs of one run. Kafka's driver loads only for a topic."""
 
 from __future__ import annotations
 
@@ -10,34 +10,34 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from studio.errors import StudioError
-from studio.stream.io.json_lines import FileOutput, LinesInput, PipeOutput, explained
+from studio.stream.io.json_lines import FileOutput, LinesInput, PipeOutput, os_errors
 from studio.stream.io.message import Input, Output, Say
 from studio.stream.kafka.settings import KafkaSettings
-from studio.stream.shutdown import Stop
+from studio.stream.shutdown import StopRequest
 
 if TYPE_CHECKING:
     from studio.stream.kafka.client import Client
 
 # A topic's name, a file, or None for standard input or output.
-Place = str | Path | None
+Endpoint = str | Path | None
 
 
 @dataclass(frozen=True)
-class Ends:
+class Endpoints:
     opened: ExitStack
     settings: KafkaSettings | None
-    stop: Stop
+    stop: StopRequest
     say: Say
 
     @property
     def configured_group(self) -> str | None:
         return self.settings.of("consumer").get("group.id") if self.settings else None
 
-    def input(self, place: Place, group: str, until_end: bool) -> Input:
+    def input(self, place: Endpoint, group: str, until_end: bool) -> Input:
         if place is None:
             return LinesInput(cast(BufferedIOBase, sys.stdin.buffer), "standard input", self.stop)
         if isinstance(place, Path):
-            with explained(f"read {place}"), self.stop.blocking_on(str(place)):
+            with os_errors(f"read {place}"), self.stop.blocking_on(str(place)):
                 return LinesInput(self.opened.enter_context(place.open("rb")), str(place), self.stop)
         from studio.stream.kafka.consumer import GroupInput
 
@@ -49,12 +49,12 @@ class Ends:
 
         return RangeInput(self._client(topic, group), self.stop, self.stop.cancel_if_asked)
 
-    def output(self, place: Place) -> Output:
+    def output(self, place: Endpoint) -> Output:
         if place is None:
             return PipeOutput(sys.stdout.buffer, "standard output", self.stop)
         if isinstance(place, Path):
             # Opening a named pipe waits for its reader.
-            with explained(f"write to {place}"), self.stop.blocking_on(str(place)):
+            with os_errors(f"write to {place}"), self.stop.blocking_on(str(place)):
                 if place.exists() and not place.is_file():
                     return PipeOutput(self.opened.enter_context(place.open("ab")), str(place), self.stop)
             return FileOutput(place, self.stop, self.say)

@@ -1,4 +1,4 @@
-"""How a running stream is doing: its rates, its most broken rules, and alerts."""
+"""A running stream's statistics: its rates and most broken rules, and alerts on them."""
 
 import time
 from collections import Counter, deque
@@ -13,6 +13,7 @@ from studio.stream.check.checker import BatchChecker
 from studio.stream.check.verdicts import Batch, Breach
 from studio.stream.io.message import Say
 from studio.verification import Outcome, Result
+from studio.verification.webhook import check_address, post
 
 WINDOW_SECONDS = 60
 # On a quiet topic the window reaches further back, so that one record is not a rate.
@@ -51,7 +52,7 @@ class Counts:
         self.broken.update(broken)
 
 
-class Tally:
+class StreamStats:
     def __init__(self, clock: Callable[[], float] = time.monotonic, ignored: Collection[str] = ()) -> None:
         self.clock, self._ignored = clock, ignored
         self.broken = BrokenRules()
@@ -63,7 +64,7 @@ class Tally:
         self._seconds: deque[Counts] = deque()
 
     def add(self, batch: Batch) -> list[Result]:
-        """Returns the results of the rules that have not held for the first time."""
+        """Returns the results of the rules that fail for the first time."""
         now, read = self.clock(), len(batch.valid) + len(batch.rejected)
         breaches = [breach for rejected in batch.rejected for breach in rejected.breaches]
         broken = Counter(breach.id for breach in breaches)
@@ -122,7 +123,7 @@ class Alerts:
         self._next_try = -float("inf")
         self._thread = ThreadPoolExecutor(1)
 
-    def consider(self, tally: Tally) -> None:
+    def consider(self, tally: StreamStats) -> None:
         recent, now = tally.recent, tally.clock()
         rate, limit = (wording.amount(each, "percent") for each in (recent.reject_rate, self._limit))
         if recent.reject_rate > self._limit:
@@ -156,8 +157,6 @@ class Alerts:
 
 
 def alerts_to(webhook: str, limit: float, checker: BatchChecker, say: Say) -> Alerts:
-    from studio.verification.webhook import check_address, post
-
     check_address(webhook)
     contract = checker.contract
     subject = f"{contract.name} {contract.version} ({checker.table.physical_name})"

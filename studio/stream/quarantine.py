@@ -1,4 +1,4 @@
-"""The quarantined record, `format: 1`: a note on why and from where, with the message exactly as it came.
+"""Serializes a quarantined record (`format: 1`): the original message, with a note on its source and breaches.
 
 In a topic the note is a header of the message. In a file the message is a field of the note.
 """
@@ -30,7 +30,7 @@ class Quarantined:
         return [breach for breach in msgspec.convert(self.note["rules"], list[Breach]) if breach.kind == "duplicates"]
 
     def judged_again(self, checker: BatchChecker, breaches: Sequence[Breach]) -> "Quarantined":
-        """Where it came from, and when it was first rejected, stay."""
+        """With a new verdict. Its source and the time of its first rejection stay."""
         return Quarantined(self.message, self.note | _verdict(checker, breaches) | {"replayed_at": _now()})
 
     def for_topic(self) -> Message:
@@ -40,22 +40,22 @@ class Quarantined:
 
     def for_file(self) -> Message:
         message = self.message
-        headers = [[name, _written(value)] for name, value in message.headers or ()]
-        fields = {"key": _written(message.key), "headers": headers, "value": _written(message.value)}
+        headers = [[name, _encode_bytes(value)] for name, value in message.headers or ()]
+        fields = {"key": _encode_bytes(message.key), "headers": headers, "value": _encode_bytes(message.value)}
         return Message(msgspec.json.encode(self.note | fields))
 
 
 def quarantine(message: Message, breaches: Sequence[Breach], checker: BatchChecker, source: Input) -> Quarantined:
-    place = (
-        {
+    place: dict[str, Any]
+    if source.topic:
+        place = {
             "topic": source.topic,
             "partition": message.partition,
             "offset": message.offset,
             "timestamp": message.timestamp,
         }
-        if source.topic
-        else {"file": source.name.encode(errors="replace").decode(), "line": message.offset}
-    )
+    else:
+        place = {"file": source.name.encode(errors="replace").decode(), "line": message.offset}
     return Quarantined(message, {"format": FORMAT, **_verdict(checker, breaches), "time": _now(), "source": place})
 
 
@@ -72,8 +72,8 @@ def from_file(line: Message) -> Quarantined | None:
     if (note := _note(line.value)) is None:
         return None
     try:
-        headers = [(msgspec.convert(name, str), _bytes(value)) for name, value in note.pop("headers", [])]
-        return _restored(note, _bytes(note.pop("value")), _bytes(note.pop("key", None)), headers)
+        headers = [(msgspec.convert(name, str), _decode_bytes(value)) for name, value in note.pop("headers", [])]
+        return _restored(note, _decode_bytes(note.pop("value")), _decode_bytes(note.pop("key", None)), headers)
     except (KeyError, TypeError, ValueError):
         return None
 
@@ -119,14 +119,14 @@ def _now() -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
-def _written(data: bytes | None) -> str | dict[str, str] | None:
+def _encode_bytes(data: bytes | None) -> str | dict[str, str] | None:
     try:
         return None if data is None else data.decode()
     except UnicodeDecodeError:
         return {"base64": base64.b64encode(data or b"").decode()}
 
 
-def _bytes(written: Any) -> bytes | None:
+def _decode_bytes(written: Any) -> bytes | None:
     if written is None or isinstance(written, str):
         return None if written is None else written.encode()
     return base64.b64decode(written["base64"], validate=True)

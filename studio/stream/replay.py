@@ -1,4 +1,4 @@
-"""Checking quarantined records again: those that now pass go on, and the rest stay."""
+"""Replays quarantined records: those that now pass are sent on, and the rest stay."""
 
 import os
 import shutil
@@ -11,15 +11,15 @@ from typing import IO
 
 from studio.errors import StudioError
 from studio.stream.check.checker import BatchChecker
-from studio.stream.io.json_lines import LinesInput, as_lines, explained, locked
-from studio.stream.io.message import Bounds, Input, Message, Output
+from studio.stream.io.json_lines import LinesInput, as_lines, locked, os_errors
+from studio.stream.io.message import BatchLimits, Input, Message, Output
 from studio.stream.monitor import BrokenRules
 from studio.stream.quarantine import Quarantined, from_file, from_topic
-from studio.stream.shutdown import Stop
+from studio.stream.shutdown import StopRequest
 
 
 @dataclass
-class Replayed:
+class ReplayCounts:
     passed: int = 0
     failed: int = 0
     duplicates: int = 0
@@ -32,27 +32,27 @@ class Replayed:
 class Replay:
     checker: BatchChecker
     clean: Output | None  # None for a dry run
-    duplicates: bool = False  # uniqueness holds no record back
-    counts: Replayed = field(default_factory=Replayed)
+    duplicates: bool = False  # whether to send on records that were rejected as duplicates
+    counts: ReplayCounts = field(default_factory=ReplayCounts)
 
     def of_topic(self, source: Input, back: Output | None) -> None:
         """A topic cannot lose one message, so what stays is written to its end again."""
-        for batch in source.batches(Bounds()):
+        for batch in source.batches(BatchLimits()):
             kept = self._send_on(batch, from_topic, Quarantined.for_topic)
             if back:
                 back.send(kept)
                 back.wait()
                 source.commit()
 
-    def of_file(self, path: Path, stop: Stop) -> None:
+    def of_file(self, path: Path, stop: StopRequest) -> None:
         """The file is replaced in one step at the end, so a crash repeats records and loses none."""
         if path.exists() and not path.is_file():
             raise StudioError(f"{path} is not a plain file, so it cannot keep the records that stay.")
-        with explained(f"replay {path}"), path.open("rb") as file:
+        with os_errors(f"replay {path}"), path.open("rb") as file:
             # Under the lock, no line is half written.
             with locked(path, stop) if self.clean else nullcontext():
                 end = os.fstat(file.fileno()).st_size
-            batches = LinesInput(file, str(path), stop, end).batches(Bounds())
+            batches = LinesInput(file, str(path), stop, end).batches(BatchLimits())
             kept = (self._send_on(batch, from_file, Quarantined.for_file) for batch in batches)
             if self.clean is None:
                 for _ in kept:
@@ -67,7 +67,7 @@ class Replay:
         read: Callable[[Message], Quarantined | None],
         write: Callable[[Quarantined], Message],
     ) -> list[Message]:
-        """Returns what stays, once the others are acknowledged."""
+        """Send the records that now pass, and wait for them. Returns those that stay in quarantine."""
         staying = dict(enumerate(batch))
         tried = [
             (place, record) for place, stored in enumerate(batch) if self._may_try(record := read(stored)) and record
@@ -92,12 +92,9 @@ class Replay:
         return list(staying.values())
 
     def _may_try(self, record: Quarantined | None) -> bool:
-        contract, table = self.checker.contract, self.checker.table
         if record is None:
             self.counts.unknown += 1
-        elif record.note["contract"]["id"] != contract.id or contract.table(record.note["contract"]["table"]) not in (
-            (table, None) if len(contract.tables) == 1 else (table,)
-        ):
+        elif not self._is_own(record):
             self.counts.foreign += 1
         elif record.repeats and not self.duplicates:
             self.counts.duplicates += 1
@@ -105,9 +102,15 @@ class Replay:
             return True
         return False
 
+    def _is_own(self, record: Quarantined) -> bool:
+        """A contract's only table may have been renamed since."""
+        contract, noted = self.checker.contract, record.note["contract"]
+        has_table = len(contract.tables) == 1 or contract.table(noted["table"]) == self.checker.table
+        return noted["id"] == contract.id and has_table
+
 
 @contextmanager
-def _rewriting(path: Path, old: IO[bytes], stop: Stop) -> Iterator[IO[bytes]]:
+def _rewriting(path: Path, old: IO[bytes], stop: StopRequest) -> Iterator[IO[bytes]]:
     """A new file to take the place of `old`, with whatever has not been read from it, or has been added since."""
     descriptor, scratch = tempfile.mkstemp(".tmp", f".{path.name}.", path.parent)
     try:

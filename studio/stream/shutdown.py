@@ -1,4 +1,4 @@
-"""Being asked to stop: finish the batch in hand, but do not wait for ever for an output that is down."""
+"""Graceful shutdown on a signal: finish the current batch, but give up on an output that is down."""
 
 import os
 import select
@@ -15,7 +15,7 @@ GRACE_SECONDS = 8.0
 _WAKE_SECONDS = 0.2
 
 
-class Stop:
+class StopRequest:
     def __init__(self) -> None:
         self.asked = False
         self._deadline = float("inf")
@@ -55,8 +55,8 @@ class Stop:
 
 
 @contextmanager
-def stop_on_signals() -> Iterator[Stop]:
-    stop = Stop()
+def stop_on_signals() -> Iterator[StopRequest]:
+    stop = StopRequest()
 
     def ask(*_: object) -> None:
         if not stop.asked and hasattr(signal, "setitimer"):

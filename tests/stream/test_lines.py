@@ -18,12 +18,12 @@ from studio.cli.stream_options import or_descriptor, refuse_overlap
 from studio.cli.stream_status import StreamStatus
 from studio.errors import StudioError
 from studio.stream.io.json_lines import FileOutput, LinesInput
-from studio.stream.io.message import Bounds, Message
+from studio.stream.io.message import BatchLimits, Message
 from studio.stream.loop import enforce
-from studio.stream.monitor import Alerts, Tally
+from studio.stream.monitor import Alerts, StreamStats
 from studio.stream.quarantine import Quarantined
 from studio.stream.replay import Replay
-from studio.stream.shutdown import Stop
+from studio.stream.shutdown import StopRequest
 from tests.stream.cluster import studio_process
 from tests.stream.events import event, lines, mixed, notes, write_contract
 
@@ -137,11 +137,11 @@ def test_rules_on_the_whole_table_are_named_once_and_other_aggregates_are_report
 
 @pytest.mark.parametrize(("starts_over", "waits"), [(True, 1), (False, 5)])
 def test_only_a_file_is_counted_without_a_wait_after_each_batch(events, monkeypatch, starts_over, waits):
-    monkeypatch.setattr("studio.stream.loop._FILE_SETTLES_SECONDS", float("inf"))
-    source, happened = LinesInput(io.BytesIO(lines(mixed(range(1, 11)))), "in", Stop()), []
+    monkeypatch.setattr("studio.stream.loop._FILE_FLUSH_SECONDS", float("inf"))
+    source, happened = LinesInput(io.BytesIO(lines(mixed(range(1, 11)))), "in", StopRequest()), []
     source.starts_over = starts_over
     clean, dead = Sink(lambda: happened.append("wait")), Sink(lambda: None)
-    enforce(studio.BatchChecker(events), source, clean, dead, Quarantined.for_file, Bounds(2, 60), happened.append)
+    enforce(studio.BatchChecker(events), source, clean, dead, Quarantined.for_file, BatchLimits(2, 60), happened.append)
     assert (len(clean.values), len(dead.values)) == (9, 1)
     assert (happened[0], happened.count("wait")) == ("wait", waits)
     assert sum(len(each.valid) for each in happened if each not in ("wait", None)) == 9
@@ -155,7 +155,7 @@ def test_a_full_disk_is_waited_for(tmp_path, monkeypatch):
             raise failures.pop()
 
     monkeypatch.setattr(os, "fsync", fsync)
-    output = FileOutput(tmp_path / "out", Stop(), heard.append)
+    output = FileOutput(tmp_path / "out", StopRequest(), heard.append)
     output.send([Message(b"1"), Message(b"2")])
     output.wait()
     assert (tmp_path / "out").read_bytes() == b"1\n2\n"
@@ -219,7 +219,7 @@ class Sink:
 
 @pytest.mark.parametrize("meanwhile", ["a stream adds a record", "a stop is asked for", "the output fails"])
 def test_a_replay_loses_nothing(events, cli, tmp_path, meanwhile):
-    bad, stop = tmp_path / "bad", Stop()
+    bad, stop = tmp_path / "bad", StopRequest()
     given = [event(number, amount=150) for number in range(1500)]
     cli("stream", events, "--dead-letter", bad, input=lines(given))
     before = bad.read_bytes()
@@ -290,7 +290,7 @@ def test_an_alert_comes_once_and_so_does_the_recovery(events):
             raise refusals.pop()
         sent.append(text)
 
-    tally, alerts = Tally(lambda: now[0]), Alerts(send, 5, "events", None, heard.append)
+    tally, alerts = StreamStats(lambda: now[0]), Alerts(send, 5, "events", None, heard.append)
     for now[0] in range(1000):
         tally.add(bad if 600 <= now[0] < 630 else good)
         alerts.consider(tally)

@@ -12,7 +12,7 @@ import studio
 from studio.contract import read_contract
 from studio.contract.measures import RowCount
 from studio.sources import open_source
-from studio.stream import BatchChecker
+from studio.stream.check.checker import BatchChecker
 from studio.verification import Options
 from studio.verification.inspect.history import history
 from tests.support.measuring import document, fill

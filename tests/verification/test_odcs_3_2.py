@@ -6,7 +6,7 @@ import studio
 from studio.contract import read_contract
 from studio.linter.run import lint_contract
 from studio.sources import open_source
-from studio.stream import BatchChecker
+from studio.stream.check.checker import BatchChecker
 from studio.verification import Options
 from studio.verification.inspect.failing_rows import failing_rows
 from studio.verification.inspect.history import history

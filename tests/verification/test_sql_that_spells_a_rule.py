@@ -12,7 +12,7 @@ from studio.contract import measures as m
 from studio.contract.labels import describe
 from studio.contract.write.placement import quality_entry
 from studio.sources import open_source
-from studio.stream import BatchChecker
+from studio.stream.check.checker import BatchChecker
 from studio.verification import Options
 from studio.verification.inspect.failing_rows import failing_rows
 from tests.support.measuring import by_id, document, fill, sql_rule

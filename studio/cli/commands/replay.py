@@ -12,7 +12,7 @@ from studio.cli.stream_status import broken_lines
 from studio.cli.terminal import say
 from studio.contract.wording import count
 from studio.errors import Cancelled, StudioError
-from studio.stream.replay import Replay, Replayed
+from studio.stream.replay import Replay, ReplayCounts
 
 
 @click.command("replay")
@@ -33,7 +33,7 @@ def command(contract: Path, dry_run: bool, duplicates: bool, **given: Any) -> No
         raise StudioError("Records that pass leave the quarantine. Pass -o FILE or --clean-topic TOPIC, or --dry-run.")
 
     checker = shared.checker_for(contract, given)
-    with shared.open_ends(checker.contract, given, say) as ends:
+    with shared.open_endpoints(checker.contract, given, say) as ends:
         replay = Replay(checker, None if dry_run else ends.output(clean), duplicates)
         if isinstance(dead, Path):
             replay.of_file(dead, ends.stop)
@@ -47,7 +47,7 @@ def command(contract: Path, dry_run: bool, duplicates: bool, **given: Any) -> No
     sys.exit(1 if replay.counts.failed or replay.counts.unknown else 0)
 
 
-def _sum_up(counts: Replayed, sent_to: str | None) -> None:
+def _sum_up(counts: ReplayCounts, sent_to: str | None) -> None:
     staying = {
         "still rejected": counts.failed,
         "rejected as duplicates; --duplicates sends them on": counts.duplicates,

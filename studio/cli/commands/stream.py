@@ -10,7 +10,7 @@ from studio.cli import options
 from studio.cli import stream_options as shared
 from studio.cli.stream_status import StreamStatus
 from studio.errors import StudioError
-from studio.stream.io.message import Bounds
+from studio.stream.io.message import BatchLimits
 from studio.stream.loop import enforce
 from studio.stream.monitor import alerts_to
 from studio.stream.quarantine import Quarantined
@@ -53,7 +53,7 @@ def command(contract: Path, **given: Any) -> None:
     checker = shared.checker_for(contract, given, given["topic"])
     unsuited = checker.of_whole_table
     status = StreamStatus(given["status_seconds"], shared.writes_to_terminal(clean), {each.id for each in unsuited})
-    with shared.open_ends(checker.contract, given, status.say) as ends:
+    with shared.open_endpoints(checker.contract, given, status.say) as ends:
         if given["notify"]:
             limit = 1 if given["max_reject_rate"] is None else given["max_reject_rate"]
             status.alerts = alerts_to(given["notify"], limit, checker, status.say)
@@ -70,7 +70,13 @@ def command(contract: Path, **given: Any) -> None:
         stored = Quarantined.for_topic if isinstance(dead, str) else Quarantined.for_file
         try:
             enforce(
-                checker, reading, good, bad, stored, Bounds(given["batch_size"], given["batch_seconds"]), status.watch
+                checker,
+                reading,
+                good,
+                bad,
+                stored,
+                BatchLimits(given["batch_size"], given["batch_seconds"]),
+                status.watch,
             )
         finally:
             status.sum_up(bad.name)

@@ -1,4 +1,4 @@
-"""A contract compiled once, to judge batch after batch of records."""
+"""`BatchChecker`: a contract compiled once, to check many batches of records."""
 
 import os
 from collections import defaultdict
@@ -16,9 +16,9 @@ from studio.errors import StudioError
 from studio.linter.run import lint_contract
 from studio.sources import match_name
 from studio.stream.check import frames
-from studio.stream.check.json_messages import Parsed, Parser
-from studio.stream.check.measurer import BatchMeasurer, Findings
-from studio.stream.check.parts import PART_ROWS, Part, spans
+from studio.stream.check.json_messages import MessageParser, ParsedBatch
+from studio.stream.check.measurer import BatchMeasurements, BatchMeasurer
+from studio.stream.check.parts import PART_ROWS, BatchPart, spans
 from studio.stream.check.report import batch_report
 from studio.stream.check.verdicts import Batch, Breach, Rejected, without
 from studio.verification import Measurement, Outcome, Report, Result, judge
@@ -47,7 +47,9 @@ class BatchChecker:
         self.table = _choose_table(self.contract, table)
         self._rules = [rule for rule in self.contract.rules if rule.table in (self.table.physical_name, "")]
         self._measurer = BatchMeasurer(self.contract, self.table, self._rules, AllowedVariables(variables))
-        self._parser = Parser([column.physical_name for column in self.table.columns], self._measurer.needs_every_digit)
+        self._parser = MessageParser(
+            [column.physical_name for column in self.table.columns], self._measurer.needs_every_digit
+        )
         self._rejecting = [(rule, self._breach(rule)) for rule in self._rules if _rejects(rule)]
         failed = (each for each in self.unchecked if each.outcome is Outcome.ERROR and not each.rule.only_warns)
         unable = [f"{each.id}: {each.message}" for each in failed if _may_count_rows(each.rule)]
@@ -74,7 +76,7 @@ class BatchChecker:
         if isinstance(records, str | bytes | Mapping):
             raise StudioError("Pass a list of records, even for one.")
         items = records if isinstance(records, list) else list(records)
-        parsed = Parsed(items)
+        parsed = ParsedBatch(items)
         found = self._measurer.measure(self._parser.parts(parsed))
         indexes = parsed.indexes
         broken = {indexes[row]: breaches for row, breaches in self._breaches(found).items()}
@@ -93,20 +95,18 @@ class BatchChecker:
             return frames.values(columns[own_name], span)
 
         every = range(len(frame))
-        found = self._measurer.measure(Part(len(span), partial(values, span)) for span in spans(every, PART_ROWS))
+        found = self._measurer.measure(BatchPart(len(span), partial(values, span)) for span in spans(every, PART_ROWS))
         broken = dict(sorted(self._breaches(found).items()))
         records = frames.rows(frames.take(frame, list(broken)))
         rejected = [Rejected(row, record, tuple(broken[row])) for row, record in zip(broken, records, strict=True)]
         valid = frames.take(frame, without(every, list(broken))) if broken else frame
         return Batch(valid, rejected, partial(self._report, found, columns.keys() - own.values(), []))
 
-    def _breaches(self, found: Findings) -> dict[int, list[Breach]]:
+    def _breaches(self, found: BatchMeasurements) -> dict[int, list[Breach]]:
         """By row, in the contract's order."""
         bad = dict(found.bad_rows)
-        keys = {
-            rule.measure: found.repeats[rule.measure] for rule, _ in self._rejecting if rule.measure in found.repeats
-        }
-        if any(keys.values()):
+        keys = {rule.measure: groups for rule, _ in self._rejecting if (groups := found.repeats.get(rule.measure))}
+        if keys:
             out = {row for rule, _ in self._rejecting if rule.measure not in keys for row in bad.get(rule.measured, ())}
             bad |= zip(keys, _surplus(list(keys.values()), out), strict=True)
         broken: dict[int, list[Breach]] = defaultdict(list)
@@ -125,7 +125,7 @@ class BatchChecker:
         named = Result(self.contract, rule, Measurement(), Outcome.FAIL, None, str)
         return Breach(named.id, named.kind, named.column, f"Breaks “{labels.describe(rule)}”.")
 
-    def _report(self, found: Findings, keys: Iterable[Any], unreadable: list[Breach]) -> Report:
+    def _report(self, found: BatchMeasurements, keys: Iterable[Any], unreadable: list[Breach]) -> Report:
         return batch_report(self.contract, self.table, self._rules, found, keys, unreadable)
 
 
@@ -138,14 +138,15 @@ def _rejects(rule: Rule) -> bool:
 
 
 def _may_count_rows(rule: Rule) -> bool:
-    """What cannot be compiled cannot be told from a count of bad rows, so its threshold decides."""
+    """A rule that failed to compile may be a count of bad rows. Only its threshold can tell."""
     return rule.tolerates_nothing and rule.spelling is not Spelling.SLA
 
 
 def _surplus(keys: Sequence[list[list[int]]], out: set[int]) -> list[list[int]]:
     """For each key, all but one row of each group that shares a value.
 
-    The one is the first that goes through. A record that is rejected anyway must not keep out its corrected copy.
+    The row kept is the first that passes the other rules.
+    A record that is rejected anyway must not keep out its corrected copy.
     """
     groups_of: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for key, groups in enumerate(keys):

@@ -1,4 +1,4 @@
-"""One column of a batch: each value held to its type, alone, and the whole written out for DuckDB."""
+"""Validates the values of one column of a batch, and encodes them as JSON for DuckDB."""
 
 import re
 from collections import defaultdict
@@ -29,13 +29,12 @@ _ISO_TIME = re.compile(f"{iso_pattern('timestamp', None)}|(?P<clock>{iso_pattern
 
 def read_column(type_: ValueType, values: list[Any], rows: Sequence[int], misfits: Misfits) -> list[Any]:
     """The values, with None for each that does not fit. `rows` gives the record that each belongs to."""
-
     fitted = _fitted(type_, values, rows, misfits)
     for child in type_.children:
         if (step := child.field.steps[-1]) not in (ITEMS, MAP_KEYS, MAP_VALUES):
             read_column(child, [each.get(step) if isinstance(each, dict) else None for each in fitted], rows, misfits)
             continue
-        held = [_held(each, step) for each in fitted]
+        held = [_contents(each, step) for each in fitted]
         owners = [row for row, items in zip(rows, held, strict=True) for _ in items]
         read = iter(read_column(child, [item for items in held for item in items], owners, misfits))
         if step is ITEMS and type_.storage.endswith("[]"):
@@ -50,36 +49,35 @@ def _fitted(type_: ValueType, values: list[Any], rows: Sequence[int], misfits: M
 
     def unfit(index: int) -> None:
         kind: type = type(values[index])
-        misfits[type_.declared_by or type_.field].setdefault(
-            rows[index], _complaint(type_.expected, type_.storage, kind)
-        )
+        error = _type_error(type_.expected, type_.storage, kind)
+        misfits[type_.declared_by or type_.field].setdefault(rows[index], error)
 
     if not type_.parse:
         with suppress(*_UNFIT):
             return exact(values)
-    respelled: list[Any] = []
+    normalized: list[Any] = []
     for index, value in enumerate(values):
         try:
-            respelled.append(_respelled(value, type_))
+            normalized.append(_normalized(value, type_))
         except _UNFIT:
-            respelled.append(None)
+            normalized.append(None)
             unfit(index)
-    return _each_alone(exact, respelled, unfit)
+    return _isolate_failures(exact, normalized, unfit)
 
 
-def _held(value: Any, step: str | None) -> Collection[Any]:
+def _contents(value: Any, step: str | None) -> Collection[Any]:
     if step is ITEMS:
         return value if isinstance(value, list) else ()
     return () if not isinstance(value, dict) else value.keys() if step == MAP_KEYS else value.values()
 
 
-class Written(NamedTuple):
+class EncodedColumn(NamedTuple):
     values: list[Any]
     json: bytes
 
 
-def written(type_: ValueType, values: list[Any], rows: range, misfits: Misfits) -> Written:
-    """With null for each value that JSON has not: half a surrogate pair, an object that holds itself."""
+def encode_column(type_: ValueType, values: list[Any], rows: range, misfits: Misfits) -> EncodedColumn:
+    """As JSON, with null for each value that cannot be encoded: half a surrogate pair, an object that holds itself."""
 
     def writable(some: list[Any]) -> list[Any]:
         as_json(some)
@@ -89,16 +87,16 @@ def written(type_: ValueType, values: list[Any], rows: range, misfits: Misfits) 
         misfits[type_.field].setdefault(rows[index], "The value cannot be written as JSON.")
 
     try:
-        return Written(values, as_json(values))
+        return EncodedColumn(values, as_json(values))
     except _UNFIT:
-        values = _each_alone(writable, values, unfit)
-        return Written(values, as_json(values))
+        values = _isolate_failures(writable, values, unfit)
+        return EncodedColumn(values, as_json(values))
 
 
-def _each_alone(
+def _isolate_failures(
     read: Callable[[list[Any]], list[Any]], values: list[Any], unfit: Callable[[int], None], start: int = 0
 ) -> list[Any]:
-    """All at once where that works, and else in ever smaller parts, until each value at fault stands alone."""
+    """Apply `read` to all values at once. If that fails, split them until each bad value is alone, and report it."""
     try:
         return read(values)
     except _UNFIT:
@@ -107,12 +105,12 @@ def _each_alone(
             return [None]
     step, done = max(len(values) // 20, 1), []
     for at in range(0, len(values), step):
-        done += _each_alone(read, values[at : at + step], unfit, start + at)
+        done += _isolate_failures(read, values[at : at + step], unfit, start + at)
     return done
 
 
-def _respelled(value: Any, type_: ValueType) -> Any:
-    """Another spelling of the same value, and never another value."""
+def _normalized(value: Any, type_: ValueType) -> Any:
+    """Convert an accepted spelling to the form that msgspec takes. The value itself never changes."""
     value = value if type(value) in _JSON_TYPES else _plain(value)
     if isinstance(value, str):
         if type_.parse:
@@ -127,7 +125,7 @@ def _respelled(value: Any, type_: ValueType) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """What a value of NumPy, pandas or the standard library stands for."""
+    """The plain Python form of a value from NumPy, pandas or the standard library."""
     if type(value).__name__ in ("NaTType", "NAType"):
         return None
     if isinstance(value, Enum):
@@ -153,7 +151,7 @@ as_json = msgspec.json.Encoder(enc_hook=_for_json, decimal_format="number").enco
 
 
 @lru_cache(maxsize=1024)
-def _complaint(expected: str, storage: str, kind: type) -> str:
+def _type_error(expected: str, storage: str, kind: type) -> str:
     found = kind_name(kind)
     numeric = found in ("an integer", "a number") and re.search("integer|number", expected)
     textual = found == "a string" and storage.startswith(("VARCHAR", "UUID", "DATE", "TIME"))

@@ -1,4 +1,4 @@
-"""Columns and rows of pandas, Polars and Arrow frames, none of which is imported here."""
+"""Reads columns and rows of pandas, Polars and Arrow frames, without importing those libraries."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ _TICKS = {"s": timedelta(seconds=1), "ms": timedelta(milliseconds=1), "us": time
 
 
 def is_frame(given: object) -> bool:
-    return _library(given) in ("pandas", "polars", "pyarrow")
+    return bool(_library(given))
 
 
 def columns(frame: Any) -> dict[Any, Any]:
@@ -24,7 +24,7 @@ def columns(frame: Any) -> dict[Any, Any]:
 
 
 def values(column: Any, span: range) -> list[Any]:
-    """Each library takes longer to make its own objects of times than the whole check takes, so they are counted."""
+    """Times are built from integer ticks, since each library's own conversion takes longer than the whole check."""
     library = _library(column)
     column = (column.iloc if library == "pandas" else column)[span.start : span.stop]
     match library, str(column.type if library == "pyarrow" else column.dtype):
@@ -38,28 +38,28 @@ def values(column: Any, span: range) -> list[Any]:
         case "polars", kind if kind.startswith("Datetime"):
             return _moments(column.to_physical().to_list(), column.dtype.time_unit, column.dtype.time_zone)
         case "polars", "Date":
-            return _counted(date(1970, 1, 1), timedelta(days=1), column.to_physical().to_list())
+            return _from_ticks(date(1970, 1, 1), timedelta(days=1), column.to_physical().to_list())
         case "polars", _:
             return list(column.to_list())
         case _, kind if kind.startswith("timestamp"):
             return _moments(column.cast("int64").to_pylist(), column.type.unit, column.type.tz)
         case _, "date32[day]":
-            return _counted(date(1970, 1, 1), timedelta(days=1), column.cast("int32").to_pylist())
+            return _from_ticks(date(1970, 1, 1), timedelta(days=1), column.cast("int32").to_pylist())
     return list(column.to_pylist())
 
 
 def _moments(ticks: list[int | None], unit: str, zone: object) -> list[Any]:
     if unit == "ns":
         ticks, unit = [tick and tick // 1000 for tick in ticks], "us"
-    return _counted(datetime(1970, 1, 1, tzinfo=None if zone is None else UTC), _TICKS[unit], ticks)
+    return _from_ticks(datetime(1970, 1, 1, tzinfo=None if zone is None else UTC), _TICKS[unit], ticks)
 
 
-def _counted(epoch: date, tick: timedelta, ticks: list[int | None]) -> list[Any]:
+def _from_ticks(epoch: date, tick: timedelta, ticks: list[int | None]) -> list[Any]:
     """A time outside the years 1 to 9999 comes out as infinity, which fits no type."""
     try:
         return [None if count is None else epoch + tick * count for count in ticks]
     except OverflowError:
-        return [math.inf] if len(ticks) == 1 else [_counted(epoch, tick, [count])[0] for count in ticks]
+        return [math.inf] if len(ticks) == 1 else [_from_ticks(epoch, tick, [count])[0] for count in ticks]
 
 
 def take(frame: Any, indexes: Sequence[int]) -> Any:

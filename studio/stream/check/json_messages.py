@@ -1,4 +1,4 @@
-"""From JSON messages to records, or to the reason why a message is not one."""
+"""Parses JSON messages into columns, and says why a message is not a record."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from studio.stream.check.parts import PART_ROWS, Part, spans
+from studio.stream.check.parts import PART_ROWS, BatchPart, spans
 from studio.stream.check.verdicts import Breach, without
 
 MOST_BYTES = 16 * 2**20
@@ -58,13 +58,13 @@ def _struct_decoder(keys: tuple[str, ...]) -> Callable[[bytes | str], Any] | Non
 
 
 def kind_name(kind: type) -> str:
-    """In JSON's words. Never the value itself, which may be personal."""
+    """The type's name in JSON. Never the value itself, which may be personal."""
     return next((words for known, words in _WORDS if issubclass(kind, known)), f"a Python {kind.__name__}")
 
 
 @dataclass
-class Parsed:
-    """What a batch has besides its columns."""
+class ParsedBatch:
+    """A batch's items, and what parsing found besides records."""
 
     items: Sequence[Any]
     extra_keys: set[Any] = field(default_factory=set)
@@ -73,12 +73,12 @@ class Parsed:
 
     @property
     def indexes(self) -> Sequence[int]:
-        """Of each record among the items."""
+        """The index of each record among the items."""
         others, every = sorted([*self.unreadable, *self.tombstones]), range(len(self.items))
         return without(every, others) if others else every
 
 
-class Parser:
+class MessageParser:
     def __init__(self, names: Sequence[str] = (), every_digit: bool = False) -> None:
         """With `every_digit`, a number that a float would round is read as a Decimal."""
         self._names, self._every_digit = tuple(names), every_digit
@@ -86,14 +86,14 @@ class Parser:
         self._getters = {name: attrgetter(f"key{place}") for place, name in enumerate(names)}
         self._decode = msgspec.json.Decoder(float_hook=_exact_number if every_digit else None).decode
 
-    def parts(self, parsed: Parsed) -> Iterator[Part]:
+    def parts(self, parsed: ParsedBatch) -> Iterator[BatchPart]:
         """The records' columns. `parsed` is filled in as they are read."""
         for span in spans(range(len(parsed.items)), PART_ROWS):
             columns: dict[str, list[Any]] = {name: [] for name in self._names}
             rows = sum(self._add(some, columns, parsed) for some in spans(span, self._slice))
-            yield Part(rows, columns.__getitem__)
+            yield BatchPart(rows, columns.__getitem__)
 
-    def _add(self, span: range, columns: dict[str, list[Any]], parsed: Parsed) -> int:
+    def _add(self, span: range, columns: dict[str, list[Any]], parsed: ParsedBatch) -> int:
         items = parsed.items[span.start : span.stop]
         kinds = set(map(type, items))
         short_texts = kinds <= {bytes, str} and not self._every_digit and max(map(len, items)) <= MOST_BYTES // 4
@@ -145,7 +145,7 @@ class Parser:
             return _why_not_json(text, error)
 
 
-def _sort_out(span: range, read: Sequence[Any], parsed: Parsed) -> list[Any]:
+def _sort_out(span: range, read: Sequence[Any], parsed: ParsedBatch) -> list[Any]:
     records = []
     for index, record in zip(span, read, strict=True):
         if type(record) is dict:

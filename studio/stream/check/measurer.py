@@ -1,4 +1,4 @@
-"""Taking a plan's measurements on one batch."""
+"""Runs the compiled measures on one batch."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,21 +11,22 @@ from studio.document.numbers import measured_number
 from studio.errors import QueryFailed, StudioError
 from studio.sources.adapters.duckdb import DIALECT
 from studio.sources.source import Row
-from studio.stream.check.columns import Misfits, Written, as_json, read_column, written
-from studio.stream.check.parts import Part
-from studio.stream.check.plan import Plan, compile_measures, failed
-from studio.stream.check.statements import BatchTable, Statement, literal
+from studio.stream.check.columns import EncodedColumn, Misfits, as_json, encode_column, read_column
+from studio.stream.check.parts import BatchPart
+from studio.stream.check.plan import BatchPlan, compile_measures, failed
+from studio.stream.check.statements import BatchTable, PreparedStatement, literal
 from studio.stream.check.value_types import exact_numbers, value_type
 from studio.verification import Measurement
 from studio.verification.catalog.scope import Scope
+from studio.verification.catalog.tables import date_formats
 from studio.verification.execute.measurer import not_one_number
 from studio.verification.sql.predicates import runnable
 from studio.verification.sql.times import measured_age
 
 
 @dataclass
-class Findings:
-    plan: Plan
+class BatchMeasurements:
+    plan: BatchPlan
     rows: int = 0
     misfits: Misfits = field(default_factory=lambda: defaultdict(dict))
     bad_rows: dict[m.Measure, list[int]] = field(default_factory=lambda: defaultdict(list))
@@ -40,19 +41,16 @@ class BatchMeasurer:
             if names.setdefault(name.casefold(), name) != name:
                 raise StudioError(f"The columns `{names[name.casefold()]}` and `{name}` differ only in case.")
         self._types = [value_type(column, contract) for column in table.columns]
-        self._table, self._variables = BatchTable(table.physical_name, self._types), variables
-        formats = {each.field: each.date_format for type_ in self._types for each in type_.walk() if each.date_format}
-        scope = Scope(
-            DIALECT, self._table.info, variables=variables, date_formats=formats, types=resolve_types(table, contract)
-        )
-        self.plan = compile_measures((rule.measured for rule in rules), self._table, scope)
-        self._scope = scope
+        self._table = BatchTable(table.physical_name, self._types)
+        formats, types = date_formats(contract, table.physical_name), resolve_types(table, contract)
+        self._scope = Scope(DIALECT, self._table.info, variables=variables, date_formats=formats, types=types)
+        self.plan = compile_measures((rule.measured for rule in rules), self._table, self._scope)
         self._whole = self.plan.batch_columns
         self._queried = self.plan.row_columns | self._whole
         self.needs_every_digit = any(nested.needs_every_digit for type_ in self._types for nested in type_.walk())
 
-    def measure(self, parts: Iterable[Part]) -> Findings:
-        found = Findings(self.plan, others=dict(self.plan.settled))
+    def measure(self, parts: Iterable[BatchPart]) -> BatchMeasurements:
+        found = BatchMeasurements(self.plan, others=dict(self.plan.settled))
         pieces: dict[str, list[bytes]] = {name: [] for name in self._whole}
         for part in (part for part in parts if part.rows):
             rows = range(found.rows, found.rows + part.rows)
@@ -66,8 +64,8 @@ class BatchMeasurer:
         self._measure_whole({name: literal(b"[%b]" % b",".join(held)) for name, held in pieces.items()}, found)
         return found
 
-    def _read(self, part: Part, rows: range, found: Findings) -> dict[str, Written]:
-        """Holds the values to their types, and returns as JSON the columns that DuckDB needs."""
+    def _read(self, part: BatchPart, rows: range, found: BatchMeasurements) -> dict[str, EncodedColumn]:
+        """Validates the values' types, and returns as JSON the columns that DuckDB needs."""
         columns = {}
         for type_ in self._types:
             name = type_.field.column
@@ -75,24 +73,24 @@ class BatchMeasurer:
             if (hidden := self._table.exact.get(name)) and hidden in self._queried:
                 # DuckDB fills a short column with nulls, but the parts of a batch must line up.
                 exact = exact_numbers(type_, given, values) or [None] * (len(rows) * (hidden in self._whole))
-                columns[hidden] = Written(exact, as_json(exact))
+                columns[hidden] = EncodedColumn(exact, as_json(exact))
             required = self.plan.nulls.get(name)
-            # Writing text is how it is found to be Unicode.
+            # Encoding is also what finds text that is not valid Unicode.
             if name in self._queried or (required and type_.storage.startswith(("VARCHAR", "JSON"))):
-                columns[name] = written(type_, values, rows, found.misfits)
+                columns[name] = encode_column(type_, values, rows, found.misfits)
                 values = columns[name].values
             if required and not all(values):
                 found.bad_rows[required] += [row for row, value in zip(rows, values, strict=True) if value is None]
         return columns
 
-    def _measure_rows(self, columns: Mapping[str, Written], rows: range, found: Findings) -> None:
+    def _measure_rows(self, columns: Mapping[str, EncodedColumn], rows: range, found: BatchMeasurements) -> None:
         for statement, measures in self.plan.by_row:
             bad = [found.bad_rows[measure] for measure in measures]
             for row, indexes in self._broken(statement, columns, rows):
                 for index in indexes:
                     bad[index].append(row)
 
-    def _measure_whole(self, literals: Mapping[str, str], found: Findings) -> None:
+    def _measure_whole(self, literals: Mapping[str, str], found: BatchMeasurements) -> None:
         rows = found.rows
         for measure, statement in self.plan.repeats.items():
             wrong = _of_wrong_type(measure, measure.reads, found.misfits)
@@ -101,7 +99,7 @@ class BatchMeasurer:
         for measure, statement in self.plan.on_batch.items():
             found.others[measure] = self._on_batch(measure, statement, literals, rows)
 
-    def _broken(self, statement: Statement, columns: Mapping[str, Written], rows: range) -> list[Row]:
+    def _broken(self, statement: PreparedStatement, columns: Mapping[str, EncodedColumn], rows: range) -> list[Row]:
         """Only a statement of one predicate can fail on a row. Halving the rows finds those, and they break it."""
         literals = {name: literal(columns[name].json) for name in statement.columns}
         try:
@@ -113,19 +111,21 @@ class BatchMeasurer:
             return [(rows[0], [0])]
         broken = []
         for half in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
-            halved = {name: Written(own := columns[name].values[half], as_json(own)) for name in statement.columns}
+            halved = {
+                name: EncodedColumn(own := columns[name].values[half], as_json(own)) for name in statement.columns
+            }
             broken += self._broken(statement, halved, rows[half])
         return broken
 
     def _on_batch(
-        self, measure: m.Measure, statement: Statement, literals: Mapping[str, str], rows: int
+        self, measure: m.Measure, statement: PreparedStatement, literals: Mapping[str, str], rows: int
     ) -> Measurement:
         try:
             answer = self._table.run(statement, literals, rows, limit=2)
         except QueryFailed as failure:
-            return failed(measure, failure, self._variables)
+            return failed(measure, failure, self._scope.variables)
         if isinstance(runnable(measure, self._scope), m.Query) and (fault := not_one_number(answer)):
-            return Measurement(error=f"The query must return one number or boolean; it returned {fault}.")
+            return Measurement(error=fault)
         if isinstance(age := measure.spells if isinstance(measure, m.Query) else measure, m.Age):
             seconds, warning = measured_age(age, answer[0])
             return Measurement(seconds, rows, warning=warning)

@@ -1,4 +1,4 @@
-"""A long batch is read in parts, which stay in the processor's cache."""
+"""Splits a long batch into parts that fit the processor's cache."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 PART_ROWS = 8000
 
 
-class Part(NamedTuple):
+class BatchPart(NamedTuple):
     rows: int
     values_of: Callable[[str], list[Any]]  # a column's, by its physical name
 

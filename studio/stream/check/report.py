@@ -1,4 +1,4 @@
-"""The report on one batch: each rule, judged as `verify` judges it."""
+"""Builds the report on one batch, judging each rule as `verify` does."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from functools import partial
 from studio.contract import Contract, Rule, Spelling, Table
 from studio.contract import measures as m
 from studio.contract.wording import count
-from studio.stream.check.measurer import Findings
+from studio.stream.check.measurer import BatchMeasurements
 from studio.stream.check.verdicts import Breach
 from studio.verification import Measurement, Mismatch, Outcome, Report, Result, judge
 
@@ -26,7 +26,7 @@ def batch_report(
     contract: Contract,
     table: Table,
     rules: Sequence[Rule],
-    found: Findings,
+    found: BatchMeasurements,
     keys: Iterable[object],
     unreadable: Sequence[Breach],
 ) -> Report:
@@ -47,7 +47,7 @@ def batch_report(
     return Report(tuple(results))
 
 
-def _measurement(rule: Rule, found: Findings) -> Measurement:
+def _measurement(rule: Rule, found: BatchMeasurements) -> Measurement:
     measure, rows = rule.measured, found.rows
     if isinstance(measure, m.RowCount):
         return Measurement(rows, rows)

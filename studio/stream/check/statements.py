@@ -29,17 +29,17 @@ _READ_AS = {"DECIMAL": "VARCHAR", "HUGEINT": "VARCHAR", "UHUGEINT": "VARCHAR", "
 
 
 @dataclass(frozen=True)
-class Sql:
+class RenderedSql:
     text: str
     columns: tuple[str, ...]  # those that it may read
 
 
 @dataclass(frozen=True)
-class Statement:
+class PreparedStatement:
     name: str
     columns: tuple[str, ...]
     takes_count: bool
-    timed: bool  # only SQL that someone wrote can run away, and a timer is a thread
+    timed: bool  # only a user's SQL needs a timeout, which costs a thread
 
 
 def literal(json: bytes) -> str:
@@ -73,8 +73,8 @@ class BatchTable:
     def is_own(self, table: exp.Table) -> bool:
         return (table.db, table.name) == (self.info.entry.schema, self.info.name)
 
-    def render(self, tree: exp.Expr) -> Sql:
-        """A query or a predicate, pointed at the batch. The tree is used up."""
+    def render(self, tree: exp.Expr) -> RenderedSql:
+        """A query or a predicate, pointed at the batch. This changes the tree."""
         names, whole_rows, own = set(), False, self.info.entry
         for node in tree.walk():
             if isinstance(node, exp.Identifier):
@@ -89,12 +89,12 @@ class BatchTable:
                     node.set("catalog", None)
         known = self._by_folded_name
         columns = tuple(known.values() if whole_rows else (known[each] for each in sorted(names) if each in known))
-        return Sql(DIALECT.render(tree), (*columns, *(each for each in self.exact.values() if each in names)))
+        return RenderedSql(DIALECT.render(tree), (*columns, *(each for each in self.exact.values() if each in names)))
 
-    def prepare_query(self, query: Sql, timed: bool) -> Statement:
+    def prepare_query(self, query: RenderedSql, timed: bool) -> PreparedStatement:
         return self._prepare(query, numbered=False, timed=timed)
 
-    def prepare_predicates(self, predicates: Sequence[Sql], forgiving: bool, timed: bool) -> Statement:
+    def prepare_predicates(self, predicates: Sequence[RenderedSql], forgiving: bool, timed: bool) -> PreparedStatement:
         """Gives each row that breaks any, with the indexes of those that it breaks.
 
         A `forgiving` statement does not fail on a value that a predicate cannot handle: that row breaks it.
@@ -106,30 +106,32 @@ class BatchTable:
         indexes = f"list_where(range({len(predicates)}), broken)"
         text = f"SELECT {self._row}, {indexes} FROM ({rows}) WHERE list_has(broken, true)"
         columns = tuple(dict.fromkeys(column for each in predicates for column in each.columns))
-        return self._prepare(Sql(text, columns), numbered=True, timed=timed)
+        return self._prepare(RenderedSql(text, columns), numbered=True, timed=timed)
 
-    def prepare_repeats(self, keys: Sequence[exp.Expr], present: exp.Expr) -> Statement:
+    def prepare_repeats(self, keys: Sequence[exp.Expr], present: exp.Expr) -> PreparedStatement:
         """Gives the rows of each key that several share."""
         groups = exp.select(f"list({self._row})", dialect="duckdb").from_(DIALECT.table(self.info.entry))
         query = groups.where(present).group_by(*keys).having("COUNT(*) > 1")
         return self._prepare(self.render(query), numbered=True, timed=False)
 
-    def run(self, statement: Statement, literals: Mapping[str, str], rows: int, limit: int | None = None) -> list[Row]:
+    def run(
+        self, statement: PreparedStatement, literals: Mapping[str, str], rows: int, limit: int | None = None
+    ) -> list[Row]:
         # An argument of any other type than its parameter's would have the statement planned again.
         arguments = [literals[column] for column in statement.columns] + [f"{rows}::BIGINT"] * statement.takes_count
         sql = f"EXECUTE {statement.name}({', '.join(arguments)})"
         with self._lock:
             if not statement.timed:
-                # The session says best what went wrong, by running it again.
+                # After a failure, the session runs it again and gives the better message.
                 with suppress(duckdb.Error):
                     return self._session.connection.execute(sql).fetchall()
             return self._session.execute(sql, limit)
 
-    def _prepare(self, query: Sql, numbered: bool, timed: bool) -> Statement:
+    def _prepare(self, query: RenderedSql, numbered: bool, timed: bool) -> PreparedStatement:
         if refusal := self._session.refusals([query.text]).get(query.text):
             raise StudioError(refusal)
         columns = query.columns
-        statement = Statement(f"batch_{next(self._numbers)}", columns, numbered or not columns, timed)
+        statement = PreparedStatement(f"batch_{next(self._numbers)}", columns, numbered or not columns, timed)
         values = [self._unpacked(column, number) for number, column in enumerate(columns, 1)]
         if statement.takes_count:
             values.append(f"unnest(range(CAST(${len(columns) + 1} AS BIGINT))) AS {self._row}")

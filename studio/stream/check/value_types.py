@@ -1,4 +1,4 @@
-"""What a column's type asks of a value in a record, and the DuckDB type that then holds it."""
+"""How a record's value is validated against its column's type, and the DuckDB type that holds it."""
 
 import re
 from collections.abc import Callable
@@ -13,7 +13,6 @@ import msgspec
 from msgspec import Meta
 
 from studio.contract import Column, Contract
-from studio.contract.mappings import text_of
 from studio.contract.measures import ITEMS, Field
 from studio.contract.types.column_types import (
     EXACT_NUMBER,
@@ -42,13 +41,12 @@ class ValueType:
     refine: Callable[[Any], Any] | None = None
     children: tuple["ValueType", ...] = ()
     needs_every_digit: bool = False
-    date_format: str | None = None
     declared_by: Field | None = None  # for the items of an `int[]`, which have no rule of their own: the array
     may_round: bool = False  # a double stands in for a number of any size
 
     @cached_property
     def convert(self) -> Callable[[list[Any]], list[Any]]:
-        """Holds a list of values and nulls to `strict`. Raises ValueError."""
+        """Validates a list of values and nulls against `strict`. Raises ValueError."""
         return _converter(self.strict)
 
     def walk(self) -> list["ValueType"]:
@@ -57,7 +55,7 @@ class ValueType:
 
 @cache
 def _converter(strict: Any) -> Callable[[list[Any]], list[Any]]:
-    # msgspec studies any type but a struct afresh on each call, which takes longer than a hundred values do.
+    # msgspec compiles any type but a struct anew on each call, which takes longer than a hundred values do.
     holder: Any = msgspec.defstruct("Column", [("values", list[strict | None])], array_like=True)
 
     def convert(values: list[Any]) -> list[Any]:
@@ -72,7 +70,7 @@ def value_type(column: Column, contract: Contract) -> ValueType:
     resolved = resolve_type(column, contract)
     type_, found = resolved.type, _of_type(resolved, column.field)
     if type_.logical in TIME_TYPES:
-        return replace(found, date_format=text_of(column.options, "format"))
+        return found
     # In JSON a map's keys are strings, whatever they stand for.
     entries = (each for each in column.entries if each.name != "key" or each.logical_type == "string")
     children = tuple(value_type(child, contract) for child in (*column.children, *entries))
@@ -174,13 +172,9 @@ def _long_decimal(digits: int, places: int, number: Any) -> str:
 
 def _time(resolved: ResolvedType, field: Field) -> ValueType:
     kind, pattern, zoned = resolved.type.logical, resolved.date_pattern, resolved.zoned
-    parse = (
-        _parser(pattern, kind)
-        if pattern
-        else partial(_iso_moment, resolved.iso_spelling())
-        if resolved.any_time
-        else None
-    )
+    parse = _parser(pattern, kind) if pattern else None
+    if resolved.any_time and not pattern:
+        parse = partial(_iso_moment, resolved.iso_spelling())
     form = f"written as {pattern}" if pattern else "in ISO 8601"
     if kind == "date":
         return ValueType(field, "DATE", f"a date {form}", date, parse)

@@ -1,4 +1,4 @@
-"""What checking a batch gives."""
+"""The result of checking a batch: valid records, rejected records and their breaches."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""JSON Lines: a file or standard input, and a file or standard output."""
+"""Reads and writes JSON Lines: files, pipes, and standard input and output."""
 
 import errno
 import os
@@ -13,10 +13,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from studio.errors import StudioError
-from studio.stream.io.message import Bounds, Message, Say
-from studio.stream.shutdown import Stop
+from studio.stream.io.message import BatchLimits, Message, Say
+from studio.stream.shutdown import StopRequest
 
-# A line is held whole even to quarantine it, so there has to be an end to that.
+if sys.platform != "win32":
+    import fcntl
+
+# A line is held in memory even to quarantine it, so its length needs a limit.
 LONGEST_LINE = 256 * 2**20
 _CHUNK = 2**16
 _PAUSE = 0.2
@@ -24,7 +27,7 @@ _OTHER_ENCODINGS = {b"\xff\xfe": "UTF-16", b"\xfe\xff": "UTF-16", b"\x1f\x8b": "
 
 
 @contextmanager
-def explained(doing: str) -> Iterator[None]:
+def os_errors(doing: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -36,24 +39,24 @@ class LinesInput:
 
     topic: str | None = None
 
-    def __init__(self, file: BufferedIOBase, name: str, stop: Stop, most_bytes: int | None = None) -> None:
+    def __init__(self, file: BufferedIOBase, name: str, stop: StopRequest, most_bytes: int | None = None) -> None:
         self.name, self._file, self._stop, self._left = name, file, stop, most_bytes
         self.starts_over = file.seekable()
         self._unfinished = bytearray()
         self._lines = 0
 
-    def batches(self, bounds: Bounds) -> Iterator[list[Message]]:
+    def batches(self, limits: BatchLimits) -> Iterator[list[Message]]:
         batch: list[Message] = []
         size, due = 0, 0.0
         while (chunk := self._read(min(due - time.monotonic(), _PAUSE) if batch else _PAUSE)) != b"":
-            due = due if batch else time.monotonic() + bounds.seconds
+            due = due if batch else time.monotonic() + limits.seconds
             batch += self._split(chunk) if chunk else []
             size += len(chunk or b"")
-            while len(batch) >= bounds.records:
-                yield batch[: bounds.records]
-                del batch[: bounds.records]
+            while len(batch) >= limits.records:
+                yield batch[: limits.records]
+                del batch[: limits.records]
                 size = 0
-            if size >= bounds.bytes or time.monotonic() >= due or not (batch or chunk):
+            if size >= limits.bytes or time.monotonic() >= due or not (batch or chunk):
                 yield batch
                 batch, size = [], 0
         if batch := batch + self._split(b"\n"):
@@ -63,7 +66,7 @@ class LinesInput:
         """A file has no offsets: a new run reads it from its start."""
 
     def _read(self, seconds: float) -> bytes | None:
-        """Nothing at the end, and None when no more has come yet."""
+        """Empty at the end of the input, and None when no more has come yet."""
         stopping = self._stop.asked
         if stopping and not self._unfinished:
             return b""
@@ -71,7 +74,7 @@ class LinesInput:
             return b"" if stopping else None
         # On the way out, only the rest of the line is taken, since a pipe cannot be read twice.
         size = 1 if stopping else _CHUNK if self._left is None else min(_CHUNK, self._left)
-        with explained(f"read {self.name}"):
+        with os_errors(f"read {self.name}"):
             chunk = self._file.read1(size)
         self._left = None if self._left is None else self._left - len(chunk)
         return chunk
@@ -110,12 +113,12 @@ def as_lines(messages: Sequence[Message]) -> bytes:
 class PipeOutput:
     """Standard output, a named pipe or a device: whatever is opened once, and cannot be read back."""
 
-    def __init__(self, file: BinaryIO, name: str, stop: Stop) -> None:
+    def __init__(self, file: BinaryIO, name: str, stop: StopRequest) -> None:
         # Past any buffer, whose flush at exit would block again on what a write gave up on.
         self._file, self.name, self._stop = getattr(file, "raw", file), name, stop
 
     def send(self, messages: Sequence[Message]) -> None:
-        with explained(f"write to {self.name}"), self._stop.blocking_on(self.name):
+        with os_errors(f"write to {self.name}"), self._stop.blocking_on(self.name):
             _write_all(self._file, as_lines(messages))
 
     def wait(self) -> None:
@@ -127,10 +130,10 @@ class PipeOutput:
 class FileOutput:
     """Appends, so that a restart loses nothing. Several processes, and a replay, can share one file."""
 
-    def __init__(self, path: Path, stop: Stop, say: Say) -> None:
+    def __init__(self, path: Path, stop: StopRequest, say: Say) -> None:
         self.name, self._path, self._stop, self._say = str(path), path, stop, say
         self._unwritten = bytearray()
-        with explained(f"write to {path}"), locked(path, stop):
+        with os_errors(f"write to {path}"), locked(path, stop):
             pass
 
     def send(self, messages: Sequence[Message]) -> None:
@@ -138,7 +141,7 @@ class FileOutput:
 
     def wait(self) -> None:
         told = False
-        with explained(f"write to {self.name}"):
+        with os_errors(f"write to {self.name}"):
             while self._unwritten:
                 try:
                     self._append(self._unwritten)
@@ -177,13 +180,11 @@ def _write_all(file: BinaryIO, lines: bytes | bytearray) -> None:
 
 
 @contextmanager
-def locked(path: Path, stop: Stop) -> Iterator[FileIO]:
-    """The file, to append to, with other writers kept out. Windows has no such lock."""
+def locked(path: Path, stop: StopRequest) -> Iterator[FileIO]:
+    """Open the file for appending, under an exclusive lock. Windows has no such lock."""
     while True:
         with FileIO(path, "a+") as file:
             if sys.platform != "win32":
-                import fcntl
-
                 with stop.blocking_on(str(path)):
                     fcntl.flock(file, fcntl.LOCK_EX)
             # Whoever held the lock may have put another file in its place.

@@ -1,4 +1,4 @@
-"""A message on its way, and the two ends that it moves between."""
+"""A stream message, and the input and output interfaces."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Message(msgspec.Struct, frozen=True, gc=False):
 
 
 @dataclass(frozen=True)
-class Bounds:
+class BatchLimits:
     """A batch closes at whichever comes first."""
 
     records: int = 1000
@@ -33,7 +33,7 @@ class Input(Protocol):
     name: str
     starts_over: bool  # a new run reads it all again, whatever was committed
 
-    def batches(self, bounds: Bounds) -> Iterator[list[Message]]:
+    def batches(self, limits: BatchLimits) -> Iterator[list[Message]]:
         """Until the input ends or a stop is asked for. While nothing arrives, empty batches mark the time."""
 
     def commit(self) -> None:

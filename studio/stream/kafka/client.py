@@ -1,4 +1,4 @@
-"""What consumers and producers share: starting, hearing of trouble, and waiting for the brokers."""
+"""The Kafka client that consumers and producers share: setup, error handling and waiting for brokers."""
 
 import logging
 import re
@@ -27,7 +27,7 @@ _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
 
 class Client:
-    """For one topic, as `kafka`: a consumer in `group`, or without one a producer."""
+    """A client for one topic. `kafka` is a consumer in `group`, or a producer if there is no group."""
 
     def __init__(self, topic: str, settings: KafkaSettings, say: Say, group: str | None = None) -> None:
         # A consumer would take a name that starts with ^ for a pattern.
@@ -39,16 +39,16 @@ class Client:
         self._refusal: KafkaError | None = None
         self._started = False
         self._said_at = -float("inf")
-        config: dict[str, Any] = {**settings.of("consumer" if group else "producer"), "error_cb": self._heard}
+        config: dict[str, Any] = {**settings.of("consumer" if group else "producer"), "error_cb": self._on_error}
         self.brokers: str = config["bootstrap.servers"]
-        # Trouble comes through `error_cb`. librdkafka's own log would say it again, several times a second.
+        # Errors come through `error_cb`. librdkafka's own log would repeat them, several times a second.
         if "debug" not in config:
             config["logger"] = logging.Logger("librdkafka", logging.CRITICAL + 1)
         try:
             self.kafka: Any = (
                 Consumer(config | {"group.id": group})
                 if group
-                else Producer(config | {"on_delivery": self._delivered, "delivery.report.only.error": True})
+                else Producer(config | {"on_delivery": self._on_delivery, "delivery.report.only.error": True})
             )
         except (KafkaException, TypeError, ValueError) as error:
             raise ConnectionFailed(f"Kafka's settings are refused: {reason(error)}") from None
@@ -77,11 +77,11 @@ class Client:
             keep_waiting()
 
     def check(self) -> None:
-        """Raises if there has been trouble that no waiting will mend."""
+        """Raises after an error that waiting will not fix."""
         if self._refusal:
             raise ConnectionFailed(f"Cannot use Kafka at {self.brokers}: {reason(self._refusal)}")
 
-    def waiting(self, cause: str) -> None:
+    def report_waiting(self, cause: str) -> None:
         if time.monotonic() - self._said_at > _SAY_AGAIN_SECONDS:
             self._said_at = time.monotonic()
             self.say(f"Waiting for the topic {self.topic} at {self.brokers}: {cause}")
@@ -94,17 +94,17 @@ class Client:
             self.kafka.purge(blocking=False)
             self.kafka.flush(0)
 
-    def _delivered(self, error: KafkaError | None, _message: object) -> None:
+    def _on_delivery(self, error: KafkaError | None, _message: object) -> None:
         self.undelivered = self.undelivered or error
 
-    def _heard(self, error: KafkaError) -> None:
+    def _on_error(self, error: KafkaError) -> None:
         # Later on, a refused login is more likely a broker that is restarting than a wrong password.
         wrong_settings = not self._started and error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL)
         if error.fatal() or wrong_settings:
             self._refusal = error
         elif error.code() != KafkaError._ALL_BROKERS_DOWN:
             self.trouble = reason(error)
-            self.waiting(self.trouble)
+            self.report_waiting(self.trouble)
 
 
 def reason(error: BaseException | KafkaError) -> str:

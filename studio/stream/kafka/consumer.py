@@ -1,16 +1,16 @@
-"""Reading a topic: as a member of a consumer group, or between fixed offsets."""
+"""Reads a topic, as a member of a consumer group or between fixed offsets."""
 
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from studio.errors import ConnectionFailed
-from studio.stream.io.message import Bounds, Message
+from studio.stream.io.message import BatchLimits, Message
 from studio.stream.kafka.client import POLL_SECONDS, Client, KafkaError, KafkaException, TopicPartition, reason
-from studio.stream.shutdown import Stop
+from studio.stream.shutdown import StopRequest
 
 _ASK_SECONDS = 10
-_FOR_GOOD = (
+_PERMANENT_ERRORS = (
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
     KafkaError.GROUP_AUTHORIZATION_FAILED,
     KafkaError.INCONSISTENT_GROUP_PROTOCOL,
@@ -28,16 +28,16 @@ _COMMIT_CAN_WAIT = (KafkaError.REBALANCE_IN_PROGRESS, KafkaError.ILLEGAL_GENERAT
 class _TopicInput:
     starts_over = False
 
-    def __init__(self, client: Client, stop: Stop) -> None:
+    def __init__(self, client: Client, stop: StopRequest) -> None:
         self.topic: str | None = client.topic
         self.name, self._client, self._stop = f"the topic {client.topic}", client, stop
         self._gathered: list[Message] = []
         self._given: dict[int, int] = {}  # by partition, the offset after the last message that was given
         self._safe: dict[int, int] = {}  # the same, once the outputs have them, until the brokers know
 
-    def batches(self, bounds: Bounds) -> Iterator[list[Message]]:
+    def batches(self, limits: BatchLimits) -> Iterator[list[Message]]:
         while not (self._stop.asked or self._has_ended()):
-            self._gather(bounds)
+            self._gather(limits)
             batch, self._gathered = self._gathered, []
             self._given |= {each.partition or 0: (each.offset or 0) + 1 for each in batch}
             yield batch
@@ -56,22 +56,22 @@ class _TopicInput:
     def _wants(self, partition: int, offset: int) -> bool:
         return True
 
-    def _gather(self, bounds: Bounds) -> None:
+    def _gather(self, limits: BatchLimits) -> None:
         # One message a call: librdkafka's batch call is not safe across a rebalance.
         poll, gathered, now = self._client.kafka.poll, self._gathered, time.monotonic
         size, due = 0, now() + POLL_SECONDS
-        while len(gathered) < bounds.records and size < bounds.bytes:
+        while len(gathered) < limits.records and size < limits.bytes:
             left = due - now()
             polled = poll(min(max(left, 0), POLL_SECONDS))
             if polled is None or polled.error():
                 self._client.check()
                 if polled is not None:
-                    self._note(polled)
+                    self._on_event(polled)
                 if self._has_ended():
                     return
             elif self._wants(partition := polled.partition(), offset := polled.offset()):
                 if not gathered:
-                    due, left = now() + bounds.seconds, bounds.seconds
+                    due, left = now() + limits.seconds, limits.seconds
                 stamp = polled.timestamp()[1]
                 gathered.append(
                     Message(polled.value(), offset, partition, polled.key(), polled.headers(), max(stamp, 0) or None)
@@ -80,14 +80,14 @@ class _TopicInput:
             if left <= 0 or self._stop.asked:
                 return
 
-    def _note(self, event: Any) -> None:
+    def _on_event(self, event: Any) -> None:
         error = event.error()
         if error.code() == KafkaError._PARTITION_EOF:
             self._reached_end(event.partition())
-        elif error.fatal() or error.code() in _FOR_GOOD:
+        elif error.fatal() or error.code() in _PERMANENT_ERRORS:
             raise ConnectionFailed(f"Cannot read {self.name}: {reason(error)}")
         else:
-            self._client.waiting(reason(error))
+            self._client.report_waiting(reason(error))
 
     def _send_offsets(self) -> None:
         if not self._safe:
@@ -97,10 +97,10 @@ class _TopicInput:
             answers = self._client.kafka.commit(offsets=offsets, asynchronous=False)
         except KafkaException as failure:
             error = failure.args[0]
-            if error.fatal() or error.code() in _FOR_GOOD:
+            if error.fatal() or error.code() in _PERMANENT_ERRORS:
                 raise ConnectionFailed(f"Cannot commit the offsets of {self.name}: {reason(error)}") from None
             if error.code() not in _COMMIT_CAN_WAIT:
-                self._client.waiting(f"offsets are not committed yet. {reason(error)}")
+                self._client.report_waiting(f"offsets are not committed yet. {reason(error)}")
         else:
             self._safe = {answer.partition: self._safe[answer.partition] for answer in answers if answer.error}
 
@@ -108,17 +108,17 @@ class _TopicInput:
 class GroupInput(_TopicInput):
     """The partitions that the group gives this process. With `until_end`, only until it has caught up on them."""
 
-    def __init__(self, client: Client, stop: Stop, until_end: bool) -> None:
+    def __init__(self, client: Client, stop: StopRequest, until_end: bool) -> None:
         super().__init__(client, stop)
         self._until_end = until_end
         self._behind: set[int] | None = None  # None while the group is deciding
         self._not_before = 0.0
         self._client.partitions(stop.cancel_if_asked)
 
-    def batches(self, bounds: Bounds) -> Iterator[list[Message]]:
+    def batches(self, limits: BatchLimits) -> Iterator[list[Message]]:
         # Not before, since a process that then fails to open its outputs would have stopped the group for nothing.
         self._client.kafka.subscribe([self.topic], self._assigned, self._revoked, self._lost)
-        return super().batches(bounds)
+        return super().batches(limits)
 
     def _has_ended(self) -> bool:
         return self._until_end and self._behind == set() and time.monotonic() >= self._not_before
@@ -152,7 +152,9 @@ class RangeInput(_TopicInput):
     It starts at the group's committed offsets, or else at the `last` messages.
     """
 
-    def __init__(self, client: Client, stop: Stop, keep_waiting: Callable[[], None], last: int | None = None) -> None:
+    def __init__(
+        self, client: Client, stop: StopRequest, keep_waiting: Callable[[], None], last: int | None = None
+    ) -> None:
         super().__init__(client, stop)
         topic, found = client.topic, client.partitions(keep_waiting)
         try:

@@ -1,4 +1,4 @@
-"""Writing to a topic, in order, until the brokers have acknowledged it all."""
+"""Writes to a topic in order, and waits for the brokers to acknowledge."""
 
 import time
 from collections.abc import Sequence
@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from studio.errors import StudioError
 from studio.stream.io.message import Message
 from studio.stream.kafka.client import POLL_SECONDS, Client, KafkaError, KafkaException, reason
-from studio.stream.shutdown import Stop
+from studio.stream.shutdown import StopRequest
 
 _PATIENCE_SECONDS = 5
 
 
 class TopicOutput:
-    def __init__(self, client: Client, stop: Stop) -> None:
+    def __init__(self, client: Client, stop: StopRequest) -> None:
         self.name, self._client, self._stop = f"the topic {client.topic}", client, stop
         self._partitions = len(self._client.partitions(stop.cancel_if_asked))
 
@@ -36,7 +36,7 @@ class TopicOutput:
             self._client.check()
             self._stop.give_up_if_overdue(self.name)
             if time.monotonic() > patient_until:
-                self._client.waiting("no acknowledgement yet.")
+                self._client.report_waiting("no acknowledgement yet.")
         if self._client.undelivered:
             raise self._refused(self._client.undelivered)
 

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,14 @@ from studio.sources.adapters.duckdb import DIALECT
 from studio.sources.adapters.files import FilesSession
 from studio.sources.files.file_search import locate
 from studio.sources.source import Settings
-from studio.stream.check.json_messages import Parsed, Parser
+from studio.stream.check.json_messages import MessageParser, ParsedBatch
 from studio.stream.check.verdicts import Breach
-from studio.stream.io.json_lines import as_lines, explained
-from studio.stream.io.message import Bounds
+from studio.stream.io.json_lines import as_lines, os_errors
+from studio.stream.io.message import BatchLimits
 from studio.stream.kafka.client import Client
 from studio.stream.kafka.consumer import RangeInput
 from studio.stream.kafka.settings import KafkaSettings
-from studio.stream.shutdown import Stop
+from studio.stream.shutdown import StopRequest
 from studio.temporary_folders import Scratch
 
 PATIENCE_SECONDS = 10.0
@@ -35,7 +35,8 @@ class TopicSample(Source):
 
     dialect = DIALECT
 
-    def __init__(self, topic: str, brokers: str, lines: bytes) -> None:
+    def __init__(self, topic: str, brokers: str, lines: bytes, records: int, unreadable: int) -> None:
+        self.records, self.unreadable = records, unreadable
         self.topic, self.brokers, self.lines = topic, brokers, lines
         self.label = f"{topic} sample"
         # What was measured on an earlier sample is not kept for this one.
@@ -50,7 +51,7 @@ class TopicSample(Source):
 
 class _SampleSession(FilesSession):
     def __init__(self, sample: TopicSample, job: Job, settings: Settings) -> None:
-        with explained("keep the sample"):
+        with os_errors("keep the sample"):
             self._folder = Scratch()
             path = self._folder.path / "sample.jsonl"
             path.write_bytes(sample.lines)
@@ -61,15 +62,8 @@ class _SampleSession(FilesSession):
         self._folder.remove()
 
 
-@dataclass(frozen=True)
-class Sampled:
-    source: TopicSample
-    records: int
-    unreadable: int
-
-
-def sample_topic(topic: str, settings: KafkaSettings, most: int, job: Job) -> Sampled:
-    stop, deadline = Stop(), time.monotonic() + PATIENCE_SECONDS
+def sample_topic(topic: str, settings: KafkaSettings, most: int, job: Job) -> TopicSample:
+    stop, deadline = StopRequest(), time.monotonic() + PATIENCE_SECONDS
     client = Client(topic, settings, lambda _: None, _NO_GROUP)
 
     def keep_waiting() -> None:
@@ -77,14 +71,14 @@ def sample_topic(topic: str, settings: KafkaSettings, most: int, job: Job) -> Sa
         if time.monotonic() > deadline:
             raise ConnectionFailed(f"Cannot reach Kafka at {client.brokers}: {client.trouble}")
 
-    lines, records, parser = bytearray(), 0, Parser()
+    lines, records, parser = bytearray(), 0, MessageParser()
     faults: list[Breach] = []
     with closing(client), job.stopped_by(stop.ask):
-        for batch in RangeInput(client, stop, keep_waiting, last=most).batches(Bounds()):
+        for batch in RangeInput(client, stop, keep_waiting, last=most).batches(BatchLimits()):
             if batch:
                 deadline = time.monotonic() + PATIENCE_SECONDS
             keep_waiting()
-            parsed = Parsed([message.value for message in batch])
+            parsed = ParsedBatch([message.value for message in batch])
             records += sum(part.rows for part in parser.parts(parsed))
             lines += as_lines([batch[index] for index in parsed.indexes])
             faults += parsed.unreadable.values()
@@ -95,4 +89,4 @@ def sample_topic(topic: str, settings: KafkaSettings, most: int, job: Job) -> Sa
     if not records:
         cause = f"no JSON objects. {faults[0].message}" if faults else "no messages to sample."
         raise ConnectionFailed(f"The topic {topic} has {cause}")
-    return Sampled(TopicSample(topic, client.brokers, bytes(lines)), records, len(faults))
+    return TopicSample(topic, client.brokers, bytes(lines), records, len(faults))

@@ -1,4 +1,4 @@
-"""Kafka's own settings, from a properties file, and the few that delivery depends on."""
+"""Parses Kafka's settings from a properties file, and fixes those that delivery depends on."""
 
 import os
 import re
@@ -28,7 +28,7 @@ _DEFAULTS = {
 }
 _ALIASES = {"compression.type": "compression.codec", "metadata.broker.list": "bootstrap.servers"}
 # Found in the files that Java clients use, and of no meaning where bytes pass through.
-_NOT_FOR_US = re.compile(r"(key|value)\.(de)?serializer|schema\.registry\..*|basic\.auth\..*|max\.poll\.records")
+_IGNORED = re.compile(r"(key|value)\.(de)?serializer|schema\.registry\..*|basic\.auth\..*|max\.poll\.records")
 _PROPERTY = re.compile(r"([\w.-]+)\s*[=:]\s*(.*)")
 
 
@@ -88,7 +88,7 @@ def _read_properties(path: Path) -> dict[str, str]:
         name, value = _ALIASES.get(found[1], found[1]), resolve_variables(found[2], os.environ)
         if name.endswith("sasl.jaas.config"):
             properties |= _login(name.removesuffix("jaas.config"), value, path)
-        elif not _NOT_FOR_US.fullmatch(name):
+        elif not _IGNORED.fullmatch(name):
             properties[name] = value
     return properties
 

@@ -86,7 +86,7 @@ def find_tables(session: Session, contract: Contract, rules: Sequence[Rule], opt
             table,
             None,
             *shared,
-            _date_formats(contract, name),
+            date_formats(contract, name),
             resolve_types(contract.table(name), contract),
             None,
             session.schema,
@@ -196,7 +196,7 @@ def _readings(schema: str, name: str) -> list[tuple[str, str]]:
     return [(schema, name), (outer, inner)]
 
 
-def _date_formats(contract: Contract, name: str) -> dict[m.Field, str]:
+def date_formats(contract: Contract, name: str) -> dict[m.Field, str]:
     table = contract.table(name)
     dated = (column for column in table.fields.values() if column.logical_type in TIME_TYPES) if table else ()
     return {column.field: stated for column in dated if (stated := text_of(column.options, "format"))}

@@ -105,11 +105,11 @@ def prepare(session: Session, contract: Contract, rules: Iterable[Rule], options
             else:
                 probes[key] = probe(key.measure, found.scopes[key.table]).rendered()
         except StudioError as error:
-            known[key] = Measurement(error=_hidden(str(error), key.measure, options.variables))
+            known[key] = Measurement(error=without_variables(str(error), key.measure, options.variables))
         except RecursionError:
             known[key] = Measurement(error="This rule is nested too deeply.")
     for key, reason in _refusals(session, probes).items():
-        known[key] = Measurement(error=_hidden(reason, probes.pop(key).measure, options.variables))
+        known[key] = Measurement(error=without_variables(reason, probes.pop(key).measure, options.variables))
     by_table: dict[str, list[Probe]] = defaultdict(list)
     for key, each in probes.items():
         if not by_table[key.table]:
@@ -120,7 +120,12 @@ def prepare(session: Session, contract: Contract, rules: Iterable[Rule], options
 
 
 def not_one_number(rows: list[Row]) -> str | None:
-    """What a query returned, if that is not one number or boolean."""
+    """The error for a query that did not return one number or boolean."""
+    returned = _other_than_a_number(rows)
+    return returned and f"The query must return one number or boolean; it returned {returned}."
+
+
+def _other_than_a_number(rows: list[Row]) -> str | None:
     if len(rows) != 1:
         return "several rows" if rows else "no rows"
     if len(rows[0]) != 1:
@@ -208,9 +213,9 @@ def _measurement(taken: Probe, answer: Answer) -> Measurement:
     if variable_texts(measure):
         sql = measure.sql if isinstance(measure, m.Query) else None
     if isinstance(answer, QueryFailed):
-        return Measurement(sql=sql, error=_hidden(str(answer), measure, scope.variables))
+        return Measurement(sql=sql, error=without_variables(str(answer), measure, scope.variables))
     if taken.is_written and (fault := not_one_number(answer)):
-        return Measurement(sql=sql, error=f"The query must return one number or boolean; it returned {fault}.")
+        return Measurement(sql=sql, error=fault)
     value = measured_number(answer[0][0])
     warning = None
     if isinstance(age := measure.spells if isinstance(measure, m.Query) else measure, m.Age):
@@ -237,5 +242,5 @@ def _with_rows(taken: Probe, seen: Measurement, counted: Measurement) -> Measure
     return replace(seen, rows=rows)
 
 
-def _hidden(message: str, measure: m.Measure, variables: Mapping[str, str]) -> str:
+def without_variables(message: str, measure: m.Measure, variables: Mapping[str, str]) -> str:
     return hide_variables(message, " ".join(variable_texts(measure)), variables)

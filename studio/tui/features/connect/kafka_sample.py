@@ -21,7 +21,7 @@ from studio.tui.text import prose
 from studio.tui.widgets.dialog import Dialog, field
 
 if TYPE_CHECKING:
-    from studio.stream.kafka.sample import Sampled
+    from studio.stream.kafka.sample import TopicSample
 
 MOST_MESSAGES = 1_000_000
 
@@ -100,16 +100,16 @@ def _ask(app: StudioApp, request: SampleRequest, failure: StudioError | None = N
 
 
 def _sample(app: StudioApp, request: SampleRequest) -> None:
-    def work(job: Job) -> Sampled:
+    def work(job: Job) -> TopicSample:
         from studio.stream.kafka.sample import sample_topic
 
         return sample_topic(request.topic, kafka_settings(request.properties, request.brokers), request.messages, job)
 
-    def sampled(sample: Sampled) -> None:
-        _LAST[app] = request._replace(brokers=sample.source.brokers)
+    def sampled(sample: TopicSample) -> None:
+        _LAST[app] = request._replace(brokers=sample.brokers)
         left_out = f", and left out {sample.unreadable:,} with no JSON object" if sample.unreadable else ""
         advice = "`r` verifies." if app.selection.opened else "`d` drafts."
         message = f"Sampled {count(sample.records, 'message')}{left_out}. {advice}"
-        connect(app, sample.source, lambda _: app.say(message, "warning" if left_out else "success"))
+        connect(app, sample, lambda _: app.say(message, "warning" if left_out else "success"))
 
     app.jobs.start("connect", f"Sampling {request.topic}", work, sampled, lambda error: _ask(app, request, error))
