@@ -1,4 +1,4 @@
-"""Who must hear of a change, and how early."""
+"""Reads a contract's consumers and its notice period."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A first draft of the commit message for a contract's changes."""
+"""Drafts the commit message for a contract's changes."""
 
 from collections.abc import Sequence
 

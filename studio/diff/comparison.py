@@ -1,4 +1,4 @@
-"""Two versions of a contract, with the version that their changes call for; and the same for many contracts."""
+"""Compares two versions of a contract or a folder, and checks the version number against the changes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -40,7 +40,7 @@ class ContractDiff:
 
     @property
     def next_version(self) -> str | None:
-        """The lowest that the changes allow."""
+        """The lowest version that the changes allow."""
         return next_version(self.old.version, self.bump) if self.old and self.new else None
 
     @property
@@ -59,7 +59,7 @@ class ContractDiff:
 
     @property
     def notice_period(self) -> str | None:
-        """The one that was promised comes first."""
+        """The old version's, which is what was promised, or else the new one's."""
         return next(filter(None, (notice_period(side) for side in (self.old, self.new) if side)), None)
 
     @property
@@ -78,6 +78,7 @@ class ContractDiff:
 
     @property
     def whom_to_tell(self) -> str | None:
+        """Such as `Tell finance. The notice period is 30 d.`"""
         period = self.notice_period if self.consumers or self.bump is Bump.MAJOR else None
         parts = [self.consumers and f"Tell {', '.join(self.consumers)}.", period and f"The notice period is {period}."]
         return " ".join(part for part in parts if part) or None
@@ -167,7 +168,7 @@ def compare_documents(old: Document | None, new: Document | None) -> Diff:
 
 
 def compare_folders(old: dict[str, Document], new: dict[str, Document]) -> Diff:
-    """Each side by its files' names. A file that moved is known by its id."""
+    """Each side maps file names to documents. A moved file is matched by its id."""
     same = {name for name in old.keys() & new.keys() if old[name].text == new[name].text}
     paired = pair(
         [file for file in old.items() if file[0] not in same],
@@ -186,7 +187,7 @@ def compare_folders(old: dict[str, Document], new: dict[str, Document]) -> Diff:
 
 
 def readable_contract(document: Document, side: str) -> Contract:
-    """A file that cannot be read would look as if all its promises had been withdrawn, or had never been made."""
+    """Raises if the file is not a contract, which would otherwise look as if every rule had been removed or added."""
     name = f"the {side} {document.path or ''}".rstrip()
     if error := document.error:
         raise StudioError(f"Cannot read {name}, line {error.position.line}: {error.message}")

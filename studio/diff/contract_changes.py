@@ -1,4 +1,4 @@
-"""Every difference in meaning between two versions of a contract."""
+"""Finds the changes to a contract's tables, columns, rules and metadata."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,12 +15,12 @@ from studio.diff.rule_changes import rule_changes
 from studio.diff.rule_pairs import Paired, group_by, moved, pair
 from studio.diff.type_changes import type_changes
 
-_TELLING_KEYS = ("logicalType", "physicalType", "description", "required", "unique", "primaryKey")
+_IDENTIFYING_KEYS = ("logicalType", "physicalType", "description", "required", "unique", "primaryKey")
 
 
 @dataclass
 class _Columns:
-    """What became of one table's columns."""
+    """One table's renamed, removed and added columns."""
 
     names: dict[m.Field, m.Field] = field(default_factory=dict)
     removed: set[m.Field] = field(default_factory=set)
@@ -51,7 +51,7 @@ def find_changes(old: Contract, new: Contract) -> tuple[Change, ...]:
 
 
 def _moves(old: Contract, new: Contract) -> Iterator[Change]:
-    """Consumers name a contract by its id, and a table by its schema too."""
+    """Reports a changed id or server schema, since consumers refer to the contract and its tables by these."""
     if old.id and old.id != new.id:
         yield Change(None, None, Bump.MAJOR, Direction.NEUTRAL, f"contract renamed from {old.id}")
     for was, now in pair(old.servers, new.servers, lambda server: text_of(server, "server")).pairs:
@@ -78,7 +78,7 @@ def _pair_elements(old: Sequence[Element], new: Sequence[Element]) -> Paired[Ele
 
 
 def _pair_columns(old: Sequence[Column], new: Sequence[Column]) -> Paired[Column]:
-    """A column that takes another's place, with its type, its words and as many rules, is that one renamed."""
+    """A column in another's position, with the same type, description and number of rules, counts as renamed."""
     paired = _pair_elements(old, new)
     if not (paired.only_first and paired.only_second):
         return paired
@@ -89,13 +89,13 @@ def _pair_columns(old: Sequence[Column], new: Sequence[Column]) -> Paired[Column
         for column in columns:
             below[id(column)] = above = stayed.get(id(column), above)
 
-    def likeness(column: Column) -> Hashable:
-        said = {key: value for key, value in column.settings.items() if key in _TELLING_KEYS}
+    def signature(column: Column) -> Hashable:
+        said = {key: value for key, value in column.settings.items() if key in _IDENTIFYING_KEYS}
         rules = len(entries_of(column.settings, "quality"))
-        telling = rules or said.keys() & {"description", "physicalType"}
-        return (below[id(column)], repr(sorted(said.items())), rules) if telling else None
+        identifiable = rules or said.keys() & {"description", "physicalType"}
+        return (below[id(column)], repr(sorted(said.items())), rules) if identifiable else None
 
-    renamed = pair(paired.only_first, paired.only_second, likeness)
+    renamed = pair(paired.only_first, paired.only_second, signature)
     return renamed._replace(pairs=paired.pairs + renamed.pairs)
 
 

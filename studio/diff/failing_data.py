@@ -1,4 +1,4 @@
-"""A new or tightened rule that today's data fails is a major change."""
+"""Makes a change major if today's data fails its new or tightened rule."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,7 +22,7 @@ def try_on_data(comparison: ContractDiff, source: Source, options: Options, job:
 
 
 def apply_measurements(comparison: ContractDiff, measured: Mapping[MeasurementKey, Measurement]) -> ContractDiff:
-    """Sends no query. A rule that was not measured leaves its change as it is."""
+    """Judges by the given measurements, with no query. A rule that was not measured leaves its change as it is."""
     errors = []
 
     def judged(change: Change) -> Change:

@@ -1,4 +1,4 @@
-"""Changes to wording, owners and all else that is no rule."""
+"""Describes changes to descriptions, owners and other settings that are not rules."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -26,11 +26,11 @@ def differences(old: dict[str, Any], new: dict[str, Any], skipped: Collection[st
         before, after = old.get(key), new.get(key)
         if key == "customProperties":
             before, after = _without_requests(before), _without_requests(after)
-        if key in skipped or before == after or _meaning(before) == _meaning(after):
+        if key in skipped or before == after or _normalized(before) == _normalized(after):
             continue
-        if _meaning(before) is None:
+        if _normalized(before) is None:
             yield f"`{key}` added" + (f": {_shown(after)}" if _shown(after) else "")
-        elif _meaning(after) is None:
+        elif _normalized(after) is None:
             yield f"`{key}` removed"
         else:
             both = _shown(before) and _shown(after)
@@ -38,18 +38,18 @@ def differences(old: dict[str, Any], new: dict[str, Any], skipped: Collection[st
 
 
 def _without_requests(notes: Any) -> Any:
-    """Who asked for a term is part of that term's change."""
+    """Drops `requestedBy` notes, which are part of their rule's change."""
     if not isinstance(notes, list):
         return notes
     return [note for note in notes if not (isinstance(note, dict) and note.get("property") == REQUESTED_BY)]
 
 
-def _meaning(value: Any) -> Any:
-    """Without order or line breaks. What is empty or false is the same as what is left out."""
+def _normalized(value: Any) -> Any:
+    """Ignores order and line breaks. An empty or false value equals an absent one."""
     if isinstance(value, dict):
-        return {key: meant for key, item in value.items() if (meant := _meaning(item)) is not None} or None
+        return {key: meant for key, item in value.items() if (meant := _normalized(item)) is not None} or None
     if isinstance(value, list):
-        return sorted((_meaning(item) for item in value), key=lambda item: json.dumps(item, sort_keys=True)) or None
+        return sorted((_normalized(item) for item in value), key=lambda item: json.dumps(item, sort_keys=True)) or None
     if isinstance(value, str):
         return " ".join(value.split()) or None
     return None if value is False else value

@@ -1,4 +1,4 @@
-"""A rule in two halves: the term that it speaks of, and the position that it takes."""
+"""Describes a rule as a term, such as `email nulls`, and a position on it, such as `≤ 1%`."""
 
 from collections.abc import Iterable
 
@@ -36,6 +36,6 @@ def position(rule: Rule | None, setting: bool = True) -> str:
 
 
 def only_tolerance_differs(rules: Iterable[Rule | None]) -> bool:
-    """Then the list, range or pattern that all sides share says nothing of their positions."""
+    """Whether all sides have the same list, range or pattern, so that only their thresholds need showing."""
     stated = [rule for rule in rules if rule]
     return len({rule.measure for rule in stated}) == 1 and not all(rule.tolerates_nothing for rule in stated)

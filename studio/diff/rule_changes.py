@@ -1,4 +1,4 @@
-"""Rules added, removed and changed, each with its class."""
+"""Finds added, removed and changed rules, and the version bump of each."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -18,14 +18,14 @@ _MOST_VALUES_NAMED = 5
 
 
 def rule_changes(old: Contract, before: Sequence[Rule], new: Contract, after: Sequence[Rule]) -> Iterator[Change]:
-    """`before` is already under the new contract's names."""
+    """The rules in `before` already use the new contract's table and column names."""
     paired = pair_rules(before, after)
-    promised_before, promised_after = _by_topic(before), _by_topic(after)
+    old_by_topic, new_by_topic = _by_topic(before), _by_topic(after)
     for was, now in paired.pairs:
-        if change := _changed(old, was, new, now, promised_after[was.topic or was.measure]):
+        if change := _changed(old, was, new, now, new_by_topic[was.topic or was.measure]):
             yield change
     for rule in paired.only_first:
-        others = promised_after[rule.topic or rule.measure]
+        others = new_by_topic[rule.topic or rule.measure]
         if isinstance(rule.measure, m.Broken):
             yield _change(rule, None, Bump.PATCH, Direction.NEUTRAL, f"unreadable rule removed: {label(rule)}")
         elif not any(covers(other, rule) for other in others):
@@ -35,7 +35,7 @@ def rule_changes(old: Contract, before: Sequence[Rule], new: Contract, after: Se
     for rule in paired.only_second:
         if isinstance(rule.measure, m.Broken):
             yield _change(None, rule, Bump.PATCH, Direction.NEUTRAL, f"unreadable rule added: {rule.measure.reason}")
-        elif not any(same_promise(other, rule) for other in promised_before[rule.topic or rule.measure]):
+        elif not any(same_promise(other, rule) for other in old_by_topic[rule.topic or rule.measure]):
             added = _change(None, rule, Bump.MINOR, Direction.STRICTER, f"rule added: {label(rule)}")
             yield replace(added, demands=(rule,))
 
@@ -72,11 +72,11 @@ def _change(old: Rule | None, new: Rule | None, bump: Bump, direction: Direction
 
 def _changed(old: Contract, was: Rule, new: Contract, now: Rule, others: Sequence[Rule]) -> Change | None:
     first, second = on_whole_numbers(new, was), on_whole_numbers(new, now)
-    found = [] if was == now and was.only_warns == now.only_warns else list(_aspects(first, second))
+    found = [] if was == now and was.only_warns == now.only_warns else list(_differences_in_meaning(first, second))
     if not found:
         notes = ", ".join(differences(_notes(old, was, now), _notes(new, now, was)))
         return _change(was, now, Bump.PATCH, Direction.NEUTRAL, f"{label(now)}: {notes}") if notes else None
-    # Giving up zero tolerance already says as much.
+    # Giving up zero tolerance is reported as that, and not also as a withdrawal.
     if not (allows_nothing(was) and first.measure == second.measure) and (
         lost := withdrawal(old, first, new, second, others)
     ):
@@ -100,7 +100,7 @@ def _changed(old: Contract, was: Rule, new: Contract, now: Rule, others: Sequenc
     return change if direction is Direction.LOOSER else replace(change, demands=(now,))
 
 
-def _aspects(was: Rule, now: Rule) -> Iterator[tuple[Bump, Direction, str]]:
+def _differences_in_meaning(was: Rule, now: Rule) -> Iterator[tuple[Bump, Direction, str]]:
     tighter, looser = now.measure.implies(was.measure), was.measure.implies(now.measure)
     if not (tighter and looser):
         yield _measure_changed(was, now, Direction.of(tighter, looser))

@@ -1,4 +1,4 @@
-"""Finding the rule on one side that speaks of the same thing as a rule on the other."""
+"""Pairs the rules, or other items, of one version with their counterparts in another."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ class Paired(NamedTuple, Generic[T]):
 
 
 def pair(first: Sequence[T], second: Sequence[T], *keys: Callable[[T], Hashable]) -> Paired[T]:
-    """By each key in turn, among those still single. The key None matches nothing."""
+    """Pairs items with equal keys, trying each key in turn on those still unpaired. A key of None matches nothing."""
     pairs, left, right = [], list(first), list(second)
     for key in keys:
         if not (left and right):
@@ -48,7 +48,7 @@ def group_by(items: Iterable[T], key: Callable[[T], K]) -> defaultdict[K, list[T
 
 
 def pair_rules(first: Sequence[Rule], second: Sequence[Rule]) -> Paired[Rule]:
-    """The closest in meaning pair first, so a warning at 1% and an error at 5% each find their own."""
+    """Pairs the closest in meaning first, so a warning at 1% and an error at 5% each find their counterpart."""
     old, new = (
         {r.measure.text: r.measure for r in rules if isinstance(r.measure, m.Query)} for rules in (first, second)
     )
@@ -65,9 +65,9 @@ def pair_rules(first: Sequence[Rule], second: Sequence[Rule]) -> Paired[Rule]:
         first,
         second,
         lambda rule: (measured(rule), rule.threshold, rule.unit, rule.only_warns),
-        lambda rule: (measured(rule), _side(rule), rule.only_warns),
+        lambda rule: (measured(rule), _is_lower_limit(rule), rule.only_warns),
         lambda rule: (measured(rule), rule.threshold, rule.unit),
-        lambda rule: (measured(rule), _side(rule)),
+        lambda rule: (measured(rule), _is_lower_limit(rule)),
         measured,
         lambda rule: rule.id and (rule.table, rule.id, rule.topic or rule.measure.kind),
         lambda rule: (about := rule.topic) and (about, rule.only_warns),
@@ -91,11 +91,11 @@ def on_whole_numbers(contract: Contract, rule: Rule) -> Rule:
 
 
 def moved(rule: Rule, table: str, fields: Mapping[m.Field, m.Field]) -> Rule:
-    """The rule under the names that another contract gives to its table and columns."""
+    """Returns the rule with the table and column names of another contract."""
     under = rule.under and fields.get(rule.under, rule.under)
     return replace(rule, table=table, measure=rule.measure.renamed(fields), under=under)
 
 
-def _side(rule: Rule) -> bool:
-    """A floor and a ceiling on one measure are two terms."""
+def _is_lower_limit(rule: Rule) -> bool:
+    """A lower and an upper limit on one measure are separate terms."""
     return rule.threshold.operator.startswith("mustBeGreater")

@@ -1,4 +1,4 @@
-"""Whether one rule promises all that another does."""
+"""Compares the strictness of two rules."""
 
 import math
 from itertools import pairwise
@@ -9,7 +9,7 @@ from studio.contract.durations import SECONDS
 
 
 def covers(one: Rule, other: Rule) -> bool:
-    """Data that passes `one` passes `other`, and a breach of `one` counts at least as much."""
+    """Whether data that passes `one` passes `other`, and `one` is at least as severe."""
     if one.table != other.table or (one.only_warns and not other.only_warns):
         return False
     # Stricter values give a higher count, which helps only against an upper limit.
@@ -39,7 +39,7 @@ def threshold_covers(one: Rule, other: Rule) -> bool:
         first, second = one.threshold, other.threshold
     else:
         return False
-    return all(second.holds(value) for value in _telling_values(one, first, second) if first.holds(value))
+    return all(second.holds(value) for value in _sample_values(one, first, second) if first.holds(value))
 
 
 def contradict(one: Rule, other: Rule) -> bool:
@@ -50,7 +50,7 @@ def contradict(one: Rule, other: Rule) -> bool:
         return one.measure.contradicts(other.measure)
     if one.unit != other.unit:
         return False
-    values = _telling_values(one, one.threshold, other.threshold)
+    values = _sample_values(one, one.threshold, other.threshold)
     return not any(one.threshold.holds(value) and other.threshold.holds(value) for value in values)
 
 
@@ -59,8 +59,8 @@ def _in_seconds(rule: Rule) -> Threshold:
     return Threshold(old.operator, round(old.limit * scale, 6), old.upper and round(old.upper * scale, 6))
 
 
-def _telling_values(rule: Rule, *thresholds: Threshold) -> list[float]:
-    """A possible value at each limit, between the limits and beyond them."""
+def _sample_values(rule: Rule, *thresholds: Threshold) -> list[float]:
+    """Returns a possible value at each limit, between the limits and beyond them."""
     ends = {end for each in thresholds for end in each.ends}
     edges = sorted({0, *filter(math.isfinite, ends)})
     values = [edges[0] * 2 - 1, *edges, *((a + b) / 2 for a, b in pairwise(edges)), edges[-1] * 2 + 1]

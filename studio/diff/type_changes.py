@@ -1,4 +1,4 @@
-"""Whether a column's type was widened, narrowed or changed."""
+"""Classifies a change of a column's type as widened, narrowed or changed."""
 
 import re
 from collections.abc import Iterator
@@ -12,11 +12,11 @@ _LABEL = re.compile("'[^']*'")  # of an enum
 # What a parsed type leaves out: a fixed array's length, a map's key type, a vector's element type, a geometry's shape.
 _DETAIL = re.compile(r"\[([0-9]+)\]|\b(?:map|vector|geometry|geography)\s*[<(]\s*([a-z][\w ]*)", re.IGNORECASE)
 
-Classed = tuple[Bump, Direction, str]
+TypeChange = tuple[Bump, Direction, str]
 
 
-def type_changes(old: Contract, before: Column, new: Contract, after: Column) -> Iterator[Classed]:
-    """One change for the type, by its physical name unless the logical one says something worse."""
+def type_changes(old: Contract, before: Column, new: Contract, after: Column) -> Iterator[TypeChange]:
+    """Reports the physical type's change, or the logical type's if that calls for a larger bump."""
     found = []
     if before.physical_type != after.physical_type:
         first = parse_type(before.physical_type or "", old.dialect or new.dialect)
@@ -25,15 +25,15 @@ def type_changes(old: Contract, before: Column, new: Contract, after: Column) ->
         details = [_details(each.physical_type or "", new.dialect or old.dialect) for each in (before, after)]
         wider = _fits(first, second) and labels[0] <= labels[1] and details[1] in ([], details[0])
         narrower = _fits(second, first) and labels[1] <= labels[0] and details[0] in ([], details[1])
-        found += _classed(before.physical_type, after.physical_type, wider, narrower)
+        found += _classify(before.physical_type, after.physical_type, wider, narrower)
     was, now = before.logical_type, after.logical_type
     respelt = not old.standard.has_time_types and was == "date" and now in ("timestamp", "time")
     if was != now and not respelt:
-        found += _classed(was, now, (was, now) == ("integer", "number"), (now, was) == ("integer", "number"))
+        found += _classify(was, now, (was, now) == ("integer", "number"), (now, was) == ("integer", "number"))
     worst = Bump.largest(bump for bump, _, _ in found)
     yield from [each for each in found if each[0] is worst][:1]
     if before.options.get("timezone") != after.options.get("timezone"):
-        yield from _classed(_zone_words(before), _zone_words(after), old_fits_new=False, new_fits_old=False)
+        yield from _classify(_zone_words(before), _zone_words(after), old_fits_new=False, new_fits_old=False)
     if before.timezone.removeprefix("Etc/") != after.timezone.removeprefix("Etc/"):
         yield Bump.MAJOR, Direction.NEUTRAL, f"time zone changed from {before.timezone} to {after.timezone}"
 
@@ -48,7 +48,7 @@ def _details(written: str, dialect: str | None) -> list[str]:
     return [length or parse_type(name, dialect).name for length, name in _DETAIL.findall(written)]
 
 
-def _classed(was: str | None, now: str | None, old_fits_new: bool, new_fits_old: bool) -> list[Classed]:
+def _classify(was: str | None, now: str | None, old_fits_new: bool, new_fits_old: bool) -> list[TypeChange]:
     if was is None:
         return [(Bump.MINOR, Direction.STRICTER, f"type stated as {now}")]
     if now is None:
@@ -61,7 +61,7 @@ def _classed(was: str | None, now: str | None, old_fits_new: bool, new_fits_old:
 
 
 def _fits(inner: SqlType, outer: SqlType) -> bool:
-    """Every value of the one is a value of the other, and of the same kind."""
+    """Whether every value of `inner` is a value of `outer`, and of the same kind."""
     if inner.item or outer.item:
         return bool(inner.name == outer.name and inner.item and outer.item and _fits(inner.item, outer.item))
     if inner.fields and outer.fields:

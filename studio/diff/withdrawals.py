@@ -1,4 +1,4 @@
-"""Limits that can no longer fail. Keeping such a rule in the text withdraws a guarantee as removing it does."""
+"""Finds limits that can no longer fail, which withdraw a guarantee just as removing the rule would."""
 
 import math
 import re
@@ -16,19 +16,19 @@ _SHARE_OF_ALL_ROWS = re.compile(r"/\s*(nullif\s*\(\s*)?count\s*\(\s*\*\s*\)", re
 
 
 def withdrawal(old: Contract, was: Rule, new: Contract, now: Rule, others: Iterable[Rule]) -> str | None:
-    """What `was` ruled out and nothing does any more. `others` are the new contract's rules on the same topic."""
-    heirs = [r for r in others if r.measure.implies(was.measure) and (was.only_warns or not r.only_warns)]
-    kept = _limits(new, now)
-    lost = _limits(old, was) - kept.union(*(_limits(new, each) for each in heirs))
+    """Describes the guarantee of `was` that is lost, if any. `others` are the new rules on the same topic."""
+    successors = [r for r in others if r.measure.implies(was.measure) and (was.only_warns or not r.only_warns)]
+    kept = _failing_ends(new, now)
+    lost = _failing_ends(old, was) - kept.union(*(_failing_ends(new, each) for each in successors))
     if lost and not kept:
         return "it can no longer fail"
-    # Few bad rows harm nobody.
+    # A lower limit on bad rows guarantees nothing.
     if sides := lost - {"inner"} - ({"lower"} if was.measure.counts_rows else set()):
         return f"its {min(sides)} limit can no longer fail"
     return None
 
 
-def _limits(contract: Contract, rule: Rule) -> set[str]:
+def _failing_ends(contract: Contract, rule: Rule) -> set[str]:
     """Where in the measure's range the rule fails: at its `lower` end, at its `upper` end, or at some `inner` value."""
     if isinstance(rule.measure, m.NotRun) or _takes_every_value(contract, rule):
         return set()

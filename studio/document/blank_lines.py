@@ -1,4 +1,4 @@
-"""Giving an entry that comes back the blank lines and loose comments that stood around it."""
+"""Restores the blank lines and comments around an entry that is moved or copied."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ class _Gap(NamedTuple):
 
 
 def spaced_like(old: EntryLines, new: EntryLines) -> str:
-    """Each side is as it was if the neighbour on that side is. No comment comes or goes."""
+    """Copies the spacing on each side where the neighbour is the same. No comment is added or removed."""
     above, below, old_above, old_below = _above(new), _below(new), _above(old), _below(old)
     top, bottom = new.top - len("".join(above.lines)), new.bottom + len("".join(below.lines))
     upper, lower = above.lines[::-1], below.lines

@@ -1,4 +1,4 @@
-"""Adding, replacing and removing one entry of a block collection. Each function answers the whole new text."""
+"""Adds, replaces or removes one entry of a block collection. Each function returns the whole new text."""
 
 import re
 from dataclasses import replace as with_fields
@@ -68,7 +68,7 @@ def replace(entry: EntryLines, value: Any, style: Style, anchor: str | None = No
 
 
 def _fragment(entry: EntryLines, value: Any, style: Style) -> Fragment:
-    """The value, written as the old one was if it can be."""
+    """Serializes the value in the old one's style, if it can."""
     text, old = entry.text, entry.value
     if isinstance(value, str) and old.node.style in ("|", ">") and style.block_scalars:
         lines = [line.rstrip() for line in text[next_line(text, old.start) : old.end].split("\n") if line.strip()]
@@ -92,7 +92,7 @@ def quoted_like(old: LocatedNode, value: Any, style: Style) -> Style:
 
 
 def _is_spaced(neighbour: EntryLines, new_lines: int) -> bool:
-    """Whether blank lines set the entries here apart."""
+    """Whether blank lines separate the entries here."""
     if neighbour.parent.width == 1 or not neighbour.starts_line:
         return False
     later = neighbour if neighbour.index else neighbour.sibling(1)

@@ -1,4 +1,4 @@
-"""The immutable text that every edit is a splice into."""
+"""`Document`: immutable YAML text, with its data, positions, edits and saving."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from studio.document.parse import BOM, ParsedText, parse
 from studio.document.reparse import reparse
 from studio.document.syntax_errors import YamlError
 from studio.document.tree import BLOCK, MERGE, KeyPath, LocatedNode
-from studio.document.values import ABSENT, describes, dotted, plain, value_at
+from studio.document.values import ABSENT, dotted, matches_node, plain, value_at
 from studio.errors import ChangedOnDisk, EditRefused, StudioError
 
 
@@ -40,7 +40,7 @@ class Document:
     path: Path | None = None
     # What each file held when it was last read or written, shared by all edits of one document.
     on_disk: dict[Path, str] = field(default_factory=dict, compare=False)
-    # The parse of a similar text, which this one's shares all that it can with.
+    # The parse of a similar text, from which this one is parsed incrementally.
     similar: ParsedText | None = field(default=None, compare=False)
 
     @classmethod
@@ -103,7 +103,7 @@ class Document:
         return self._position(place.start) if place else _TOP
 
     def written(self, path: KeyPath) -> str | None:
-        """A value's own text, such as `1.10`. None if it is not there, or comes from an alias above it."""
+        """Returns a value's source text, such as `1.10`. None if it is absent or comes from an alias above it."""
         place, exact = self._nearest(path)
         return self.parsed.text[place.start : place.end] if place and exact else None
 
@@ -201,7 +201,7 @@ class Document:
         if (value := self.get(path, ABSENT)) is ABSENT:
             return True
         place, exact = self._nearest(path)
-        return bool(place and exact and describes(place.node, value))
+        return bool(place and exact and matches_node(place.node, value))
 
     def _edited(self, edit: Callable[..., ParsedText], path: KeyPath, *arguments: Any) -> Document:
         if isinstance(path, str):

@@ -1,17 +1,17 @@
-"""Setting, inserting, removing and renaming by path. Each answers a parse of exactly the intended data, or raises."""
+"""Set, insert, remove and rename by path. Each returns text that parses to exactly the intended data, or raises."""
 
 from collections.abc import Callable
 from difflib import SequenceMatcher
 from typing import Any
 
 from studio.document import fragments
-from studio.document.anchors import handed_over, remove_unused, unmerged, written_out
+from studio.document.anchors import expand_aliases, expand_merge_keys, move_shared_anchor, remove_unused
 from studio.document.layout import Unspliceable, put
 from studio.document.lines import newline_of
 from studio.document.parse import ParsedText
-from studio.document.splice import Splice, adding, checked, locate, removing, replacing
+from studio.document.splice import Splice, add_splice, apply_splice, locate, remove_splice, replace_splice
 from studio.document.tree import ALIAS, FLOW, KeyPath, LocatedNode
-from studio.document.values import ABSENT, changed, dotted, holds, same, value_at
+from studio.document.values import ABSENT, changed, dotted, has_entry, same, value_at
 from studio.errors import EditRefused
 
 
@@ -39,27 +39,27 @@ def insert(parsed: ParsedText, path: KeyPath, value: Any) -> ParsedText:
     if not items:
         return set_value(parsed, path[:-1], [value])
     intended = changed(parsed.data, path[:-1], [*items[:index], value, *items[index:]])
-    return _edit(parsed, path[:-1], None, intended, lambda parent: adding(parent, index, [value]))
+    return _edit(parsed, path[:-1], None, intended, lambda parent: add_splice(parent, index, [value]))
 
 
 def remove(parsed: ParsedText, path: KeyPath) -> ParsedText:
-    need(parsed, path, "remove")
-    parsed = unmerged(without_shadowed(written_out(parsed, path[:-1]), path), path[:-1], path[-1])
+    require_entry(parsed, path, "remove")
+    parsed = expand_merge_keys(without_shadowed(expand_aliases(parsed, path[:-1]), path), path[:-1], path[-1])
     intended = changed(parsed.data, path, ABSENT)
-    return _edit(parsed, path[:-1], path[-1], intended, lambda parent: removing(parent, _entry(parent, path).rank))
+    return _edit(parsed, path[:-1], path[-1], intended, lambda parent: remove_splice(parent, _entry(parent, path).rank))
 
 
 def rename(parsed: ParsedText, path: KeyPath, name: str) -> ParsedText:
-    need(parsed, path, "rename")
+    require_entry(parsed, path, "rename")
     mapping = value_at(parsed.data, path[:-1])
     if name == path[-1]:
         return parsed
     if not isinstance(mapping, dict) or name in mapping:
         cause = f"`{name}` is there already" if isinstance(mapping, dict) else "a list item has no key"
         raise EditRefused(f"Cannot rename {dotted(path)}: {cause}.")
-    parsed = unmerged(without_shadowed(written_out(parsed, path[:-1]), path), path[:-1], path[-1])
+    parsed = expand_merge_keys(without_shadowed(expand_aliases(parsed, path[:-1]), path), path[:-1], path[-1])
 
-    def renaming(parent: LocatedNode) -> Splice:
+    def rename_splice(parent: LocatedNode) -> Splice:
         index = _entry(parent, path).rank
         start = parent.head(index, parsed.text)
 
@@ -70,7 +70,7 @@ def rename(parsed: ParsedText, path: KeyPath, name: str) -> ParsedText:
         return splice
 
     renamed = {name if key == path[-1] else key: value for key, value in mapping.items()}
-    return _edit(parsed, path[:-1], None, changed(parsed.data, path[:-1], renamed), renaming)
+    return _edit(parsed, path[:-1], None, changed(parsed.data, path[:-1], renamed), rename_splice)
 
 
 def without_shadowed(parsed: ParsedText, path: KeyPath) -> ParsedText:
@@ -80,8 +80,8 @@ def without_shadowed(parsed: ParsedText, path: KeyPath) -> ParsedText:
     return parsed
 
 
-def need(parsed: ParsedText, path: KeyPath, verb: str) -> None:
-    if not path or not holds(value_at(parsed.data, path[:-1]), path[-1]):
+def require_entry(parsed: ParsedText, path: KeyPath, verb: str) -> None:
+    if not path or not has_entry(value_at(parsed.data, path[:-1]), path[-1]):
         raise EditRefused(f"Cannot {verb} {dotted(path)}: it is not there.")
 
 
@@ -95,7 +95,7 @@ def _add_key(parsed: ParsedText, path: KeyPath, value: Any, after: str | None, b
     def add(parent: LocatedNode) -> Splice:
         above, below = (None if name is None else parent.step(name) for name in (after, before))
         index = above.rank + 1 if above else below.rank if below else parent.width
-        return adding(parent, index, {str(path[-1]): value})
+        return add_splice(parent, index, {str(path[-1]): value})
 
     return _edit(parsed, path[:-1], None, changed(parsed.data, path, value), add)
 
@@ -112,8 +112,8 @@ def _replace(parsed: ParsedText, path: KeyPath, old: Any, value: Any) -> ParsedT
 
     def replace(parent: LocatedNode) -> Splice:
         if (place := parent.step(path[-1])) is None:
-            return adding(parent, parent.width, {str(path[-1]): value})
-        return replacing(place, value, None if place.node.style == ALIAS else place.node.anchor)
+            return add_splice(parent, parent.width, {str(path[-1]): value})
+        return replace_splice(place, value, None if place.node.style == ALIAS else place.node.anchor)
 
     return _edit(parsed, path[:-1], path[-1], changed(parsed.data, path, value), replace)
 
@@ -129,7 +129,7 @@ def _update_mapping(parsed: ParsedText, path: KeyPath, old: dict[str, Any], new:
 
 
 def _update_list(parsed: ParsedText, path: KeyPath, old: list[Any], new: list[Any]) -> ParsedText:
-    """Items that stay keep their text. A scalar that goes takes its comment along."""
+    """Unchanged items keep their text. A removed scalar's comment is removed with it."""
     matcher = SequenceMatcher(None, list(map(repr, old)), list(map(repr, new)))
     for change, start, end, first, last in reversed(matcher.get_opcodes()):
         if change == "equal":
@@ -153,28 +153,28 @@ def _replace_root(parsed: ParsedText, value: Any) -> ParsedText:
             return text.lstrip("\r\n") + new
         return put(text, parsed.root.start, parsed.root.end, new.removesuffix("\n").removesuffix("\r"))
 
-    return checked(parsed, value, splice)
+    return apply_splice(parsed, value, splice)
 
 
 def _edit(
     parsed: ParsedText, path: KeyPath, lost: str | int | None, intended: Any, splice_in: Callable[[LocatedNode], Splice]
 ) -> ParsedText:
-    """Splice the collection at the path. `lost` is the entry whose old value goes, if one does."""
-    parsed = written_out(parsed, path)
+    """Splices the collection at the path. `lost` is the key or index whose old value is discarded, if any."""
+    parsed = expand_aliases(parsed, path)
     while True:
         parent = locate(parsed, path)
         try:
-            return checked(parsed, intended, splice_in(parent))
+            return apply_splice(parsed, intended, splice_in(parent))
         except Unspliceable:
             gone = None if lost is None else parent.step(lost)
-            freed = handed_over(parsed, gone or parent, whole=gone is not None)
-            if freed is parsed:
+            moved = move_shared_anchor(parsed, gone or parent, whole=gone is not None)
+            if moved is parsed:
                 return _rewritten(parsed, parent, intended)
-            parsed = freed
+            parsed = moved
 
 
 def _rewritten(parsed: ParsedText, collection: LocatedNode, intended: Any) -> ParsedText:
     """The last resort for rare syntax: write one collection anew, provided that no comment is lost."""
     if "#" in parsed.text[collection.start : collection.end] or collection.parent is None:
         raise Unspliceable
-    return checked(parsed, intended, replacing(collection, value_at(intended, collection.path)))
+    return apply_splice(parsed, intended, replace_splice(collection, value_at(intended, collection.path)))

@@ -1,4 +1,4 @@
-"""Adding, replacing and removing one entry between brackets or braces. Each function answers the whole new text."""
+"""Adds, replaces or removes one entry of a flow collection. Each function returns the whole new text."""
 
 import re
 from typing import Any
@@ -16,7 +16,7 @@ _SEPARATOR = re.compile(r" *, *")
 
 
 def add(text: str, parent: LocatedNode, index: int, addition: dict[str, Any] | list[Any], style: Style) -> str:
-    _need_brackets(parent)
+    _require_brackets(parent)
     new = fragments.inline(addition, style)[1:-1]
     if not parent.width:
         return put(text, parent.end - 1, parent.end - 1, new)
@@ -41,7 +41,7 @@ def add(text: str, parent: LocatedNode, index: int, addition: dict[str, Any] | l
 
 def remove(entry: EntryLines) -> str:
     text, end = entry.text, entry.value.end
-    _need_brackets(entry.parent)
+    _require_brackets(entry.parent)
     comma = _comma_after(entry)
     rest = _ENDS_LINE.match(text, end)
     if entry.starts_line and rest and (rest[1] or comma is None):
@@ -63,7 +63,7 @@ def replace(entry: EntryLines, value: Any, style: Style, anchor: str | None = No
     return put(entry.text, entry.parent.key_end(entry.index), old.end, ": " + new)
 
 
-def _need_brackets(parent: LocatedNode) -> None:
+def _require_brackets(parent: LocatedNode) -> None:
     """The `a: 1` in `[a: 1]` is a mapping without braces."""
     if parent.collection.keys and parent.end == parent.child(parent.width - 1).end:
         raise Unspliceable

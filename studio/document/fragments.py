@@ -1,10 +1,10 @@
-"""Laying out new values as YAML text, in a given style."""
+"""Serializes new values as YAML text, in a given style."""
 
 import textwrap
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from studio.document.scalars import fits_a_block, written_number, written_text
+from studio.document.scalars import fits_a_block, serialize_number, serialize_text
 
 _LONGEST_FLOW_LIST = 100
 
@@ -89,16 +89,16 @@ def inline(value: Any, style: Style) -> str:
 
 
 def key(name: str, style: Style, in_flow: bool = False) -> str:
-    return written_text(name, style.quote, style.quote_keys, in_flow)
+    return serialize_text(name, style.quote, style.quote_keys, in_flow)
 
 
 def scalar(value: Any, style: Style, in_flow: bool = False) -> str:
     if isinstance(value, str):
-        return written_text(value, style.quote, style.quote_all, in_flow)
+        return serialize_text(value, style.quote, style.quote_all, in_flow)
     if isinstance(value, bool):
         return style.true if value else {"True": "False", "TRUE": "FALSE"}.get(style.true, "false")
     if isinstance(value, float):
-        return written_number(value)
+        return serialize_number(value)
     return "null" if value is None else str(value)
 
 

@@ -1,4 +1,4 @@
-"""Which lines belong to an entry of a collection: its own, and the comments that describe it.
+"""Finds the lines of a collection's entry: its own, and the comments that describe it.
 
 The text here always ends with a line break.
 """
@@ -16,7 +16,7 @@ _COMMENT_LINE = re.compile(r"(?:[ \t]*\r?\n)*([ \t]*)#[^\n]*\n")
 
 
 class Unspliceable(Exception):
-    """A rare way of writing, such as `? key`, that has no splice of its own."""
+    """The edit cannot be made in place, as with rare syntax such as `? key`."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class EntryLines:
 
     @cached_property
     def margin(self) -> str:
-        """What stands before it on its line."""
+        """The text before it on its line."""
         return self.text[line_start(self.text, self.head) : self.head]
 
     @property

@@ -1,4 +1,4 @@
-"""What is refused at once. Each limit is far above what real contracts need."""
+"""Limits on the size of YAML input. Each is far above what real contracts need."""
 
 MAX_BYTES = 20_000_000
 MAX_DEPTH = 100

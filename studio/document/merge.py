@@ -1,4 +1,4 @@
-"""Merging two people's changes to one text, by lines."""
+"""A three-way merge of text, by lines."""
 
 from typing import Literal, NamedTuple
 
@@ -36,14 +36,14 @@ def merge(base: str, mine: str, theirs: str, winner: Winner = "both") -> Merged:
 
 
 def _lines(text: str, newline: str) -> list[str]:
-    """A checkout may have changed every line ending, which is no conflict."""
+    """Splits into lines that end with `newline`. A checkout may have changed every ending, which is no conflict."""
     if newline_of(text) != newline:
         text = text.replace("\r\n", "\n").replace("\n", newline)
     return split_lines(text if text.endswith("\n") or not text else text + newline)
 
 
 def _groups(changes: list[tuple[Hunk, int]]) -> list[list[tuple[Hunk, int]]]:
-    """Changes that overlap. Those that only touch do too if lines come or go, since indentation ties them."""
+    """Groups hunks that overlap. Adjacent hunks count too if they add or remove lines, since indentation ties them."""
     groups: list[list[tuple[Hunk, int]]] = []
     for hunk, side in changes:
         last = max((each for each, _ in groups[-1]), key=lambda each: each.end) if groups else None

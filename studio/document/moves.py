@@ -1,15 +1,15 @@
-"""Moving or copying an entry with its own text and comments."""
+"""Moves or copies an entry, with its text and comments."""
 
 import re
 from contextlib import suppress
 
-from studio.document.anchors import handed_over, written_out
+from studio.document.anchors import expand_aliases, move_shared_anchor
 from studio.document.blank_lines import spaced_like
-from studio.document.edits import insert, need, remove, set_value
+from studio.document.edits import insert, remove, require_entry, set_value
 from studio.document.layout import EntryLines, Unspliceable, entry_of, put
 from studio.document.lines import line_start
 from studio.document.parse import ParsedText
-from studio.document.splice import checked, locate
+from studio.document.splice import apply_splice, locate
 from studio.document.tree import ALIAS, BLOCK, FLOW, KeyPath
 from studio.document.values import ABSENT, changed, dotted, value_at
 from studio.errors import EditRefused
@@ -20,12 +20,12 @@ _PLACEHOLDER = {"moved": None}
 
 
 def move(parsed: ParsedText, path: KeyPath, new_path: KeyPath, after: str | None) -> ParsedText:
-    need(parsed, path, "move")
+    require_entry(parsed, path, "move")
     if path == new_path and after is None:
         return parsed
-    parsed = written_out(parsed, path)
-    while (freed := handed_over(parsed, locate(parsed, path), whole=True)) is not parsed:
-        parsed = freed
+    parsed = expand_aliases(parsed, path)
+    while (moved := move_shared_anchor(parsed, locate(parsed, path), whole=True)) is not parsed:
+        parsed = moved
     return copy(remove(parsed, path), new_path, parsed, path, after, None)
 
 
@@ -33,7 +33,7 @@ def copy(
     parsed: ParsedText, path: KeyPath, origin: ParsedText, old_path: KeyPath, after: str | None, before: str | None
 ) -> ParsedText:
     """Add an entry as it is written in another text."""
-    need(origin, old_path, "copy")
+    require_entry(origin, old_path, "copy")
     if path and isinstance(path[-1], int):
         held = insert(parsed, path, _PLACEHOLDER)
     elif path and value_at(parsed.data, path, ABSENT) is ABSENT:
@@ -46,17 +46,17 @@ def copy(
         if held.has_anchors and any(each.node.anchor and each.node.style != ALIAS for each in source.value.walk()):
             raise Unspliceable
         intended, place = changed(held.data, path, value), locate(held, path)
-        copied = checked(held, intended, lambda text, _: _transplanted(source, entry_of(text, place)))
+        copied = apply_splice(held, intended, lambda text, _: _paste_entry(source, entry_of(text, place)))
     except Unspliceable:
         return set_value(set_value(held, path, None), path, value)
     place = locate(copied, path)
     with suppress(Unspliceable):
         if source.parent.node.style == BLOCK and place.parent and place.parent.node.style == BLOCK:
-            return checked(copied, copied.data, lambda text, _: spaced_like(source, entry_of(text, place)))
+            return apply_splice(copied, copied.data, lambda text, _: spaced_like(source, entry_of(text, place)))
     return copied
 
 
-def _transplanted(source: EntryLines, target: EntryLines) -> str:
+def _paste_entry(source: EntryLines, target: EntryLines) -> str:
     text, column = target.text, len(target.margin)
     if FLOW in (source.parent.node.style, target.parent.node.style):
         written = source.text[source.value.start : source.value.end]

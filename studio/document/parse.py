@@ -1,4 +1,4 @@
-"""Text to data, by YAML 1.2, with a tree of positions.
+"""Parses YAML 1.2 into data and a tree of positions.
 
 The tree is built here from libyaml's events. Its own composer recurses in C, so deep input would end the process, and
 it forgets where aliases stand.
@@ -58,7 +58,7 @@ class _Unreadable(Exception):
 
 
 def parse(text: str, depth: int = 0) -> ParsedText:
-    """`depth` is how deep in a larger text this one stands."""
+    """`depth` is the nesting depth of this text within a larger one."""
     if len(text) > limits.MAX_BYTES:
         return ParsedText(text, error=YamlError(f"This text is {limits.TOO_LARGE}.", TextPosition(1, 1)))
     try:
@@ -70,7 +70,7 @@ def parse(text: str, depth: int = 0) -> ParsedText:
 
 
 def plain_value(text: str) -> Any:
-    """What an unquoted scalar means. `NO`, `12:30` and dates are strings."""
+    """Parses an unquoted scalar. `NO`, `12:30` and dates are strings."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] in "0123456789+-." and (number := _NUMBER.fullmatch(text)):
@@ -137,7 +137,7 @@ class _Composer:
         while type(event := next_event()) is not closing:
             if not is_list:
                 key_start = event.start_mark.index
-                key = event.value if type(event) is _SCALAR and not event.anchor else self.odd_key(event, depth)
+                key = event.value if type(event) is _SCALAR and not event.anchor else self.complex_key(event, depth)
                 if key == "<<" and not getattr(event, "style", ""):
                     key, merges = MERGE, True
                 node.keys.append(key)
@@ -161,7 +161,7 @@ class _Composer:
         except ValueError as error:
             raise _Unreadable(f"This is not valid YAML: {error}.", start) from None
 
-    def odd_key(self, event: Any, depth: int) -> str:
+    def complex_key(self, event: Any, depth: int) -> str:
         key = None if type(event) in (_MAPPING, _LIST) else self.node(event, depth)
         if key is None or isinstance(key.value, dict | list):
             message = "A key must be text, and this one is a list or a mapping. A value like `{{ x }}` needs quotes."

@@ -1,4 +1,4 @@
-"""Parsing a changed text by reading only the entries whose lines changed.
+"""Incremental parsing: reads only the entries whose lines changed.
 
 Whole entries of a block collection mean the same alone as in place, provided that the first starts in the old column
 and that none defines an anchor. Whenever that is in doubt, the entries around them are read, and at last the whole.
@@ -27,8 +27,8 @@ def reparse(old: ParsedText, text: str) -> ParsedText:
         start, end = line_start(old.text, head), len(old.text) - tail
         if not (_starts_line(old.text, end) and _starts_line(text, len(text) - tail)):
             end = next_line(old.text, end)
-        if (grafted := _Graft(old, text, start, end).within(old.root, len(old.text), 0)) is not None:
-            return grafted
+        if (combined := _PartialParse(old, text, start, end).within(old.root, len(old.text), 0)) is not None:
+            return combined
     return parse(text)
 
 
@@ -36,7 +36,7 @@ def _starts_line(text: str, offset: int) -> bool:
     return offset == 0 or text[offset - 1] == "\n"
 
 
-class _Graft:
+class _PartialParse:
     """The whole lines from `start` to `end` of the old text are the ones that changed."""
 
     def __init__(self, old: ParsedText, text: str, start: int, end: int) -> None:
@@ -61,8 +61,8 @@ class _Graft:
         if stop > 0 and stop - first <= 1 and (deeper := self.within(place.child(stop - 1), top(stop), depth + 1)):
             return deeper
         for index in range(first, max(first - 2, -1), -1):
-            if grafted := self._entries(place, range(index, stop), top(index), top(stop), depth):
-                return grafted
+            if combined := self._entries(place, range(index, stop), top(index), top(stop), depth):
+                return combined
         return None
 
     def _entries(self, place: LocatedNode, entries: range, start: int, end: int, depth: int) -> ParsedText | None:
@@ -81,7 +81,7 @@ class _Graft:
         if margin.strip(" -") or (before and not before.startswith(margin)):
             return None
         if not after and not margin.strip() and len(entries) < place.width:
-            return self._grafted(place, entries, LocatedNode(Collection(BLOCK, None), 0), old)
+            return self._combined(place, entries, LocatedNode(Collection(BLOCK, None), 0), old)
         if not after.startswith(margin):
             return None
         part = parse(" " * len(margin) + after[len(margin) :], depth)
@@ -90,9 +90,9 @@ class _Graft:
             return None
         if new.start != len(margin) or new.head(0, part.text) != len(margin):
             return None
-        return self._grafted(place, entries, LocatedNode(new.node, start + new.start), part)
+        return self._combined(place, entries, LocatedNode(new.node, start + new.start), part)
 
-    def _grafted(self, place: LocatedNode, entries: range, new: LocatedNode, part: ParsedText) -> ParsedText | None:
+    def _combined(self, place: LocatedNode, entries: range, new: LocatedNode, part: ParsedText) -> ParsedText | None:
         repeats = self.old.may_repeat_keys or part.may_repeat_keys
         try:
             node = self._with_entries(place, entries, new)
@@ -115,7 +115,7 @@ class _Graft:
         node.keys = old.keys[:low] + added.keys + old.keys[high:]
         node.key_sizes = old.key_sizes[:low] + added.key_sizes + old.key_sizes[high:]
         node.starts, node.key_starts = offsets(old.starts, added.starts), offsets(old.key_starts, added.key_starts)
-        return _completed(node)
+        return _with_size_and_value(node)
 
     def _with_child(self, old: Collection, index: int, child: Collection) -> Collection:
         def offsets(kept: list[int]) -> list[int]:
@@ -125,10 +125,10 @@ class _Graft:
         node.children = [*old.children[:index], child, *old.children[index + 1 :]]
         node.keys, node.key_sizes = old.keys, old.key_sizes
         node.starts, node.key_starts = offsets(old.starts), offsets(old.key_starts)
-        return _completed(node)
+        return _with_size_and_value(node)
 
 
-def _completed(node: Collection) -> Collection:
+def _with_size_and_value(node: Collection) -> Collection:
     node.size = node.starts[-1] + node.children[-1].size
     node.value = mapping_value(node) if node.keys else [child.value for child in node.children]
     return node

@@ -1,4 +1,4 @@
-"""One scalar as text. ruamel.yaml decides what needs quotes or escapes, and writes them."""
+"""Serializes one scalar. ruamel.yaml decides what needs quotes or escapes, and writes them."""
 
 import io
 from functools import cache, lru_cache
@@ -9,8 +9,8 @@ from studio.document.parse import plain_value
 
 
 @lru_cache(maxsize=16_384)
-def written_text(text: str, quote: str = "'", always: bool = False, in_flow: bool = False) -> str:
-    """On one line. It is quoted if `always`, or if a reader of YAML 1.1 or 1.2 would take it for something else."""
+def serialize_text(text: str, quote: str = "'", always: bool = False, in_flow: bool = False) -> str:
+    """Returns one line, quoted if `always` or if YAML 1.1 or 1.2 would not read it as this text."""
     analysis = _analysis(text)
     may_be_plain = analysis.allow_flow_plain if in_flow else analysis.allow_block_plain
     if may_be_plain and not always and _reads_as_text(text):
@@ -25,7 +25,7 @@ def written_text(text: str, quote: str = "'", always: bool = False, in_flow: boo
     return str(emitter.stream.getvalue())
 
 
-def written_number(number: float) -> str:
+def serialize_number(number: float) -> str:
     return str(number if isinstance(number, LongDecimal) else _dumper().representer.represent_float(number).value)
 
 

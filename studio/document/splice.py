@@ -1,4 +1,4 @@
-"""One change to one entry, kept only if the new text reads as exactly the intended data."""
+"""Splices: edits of one entry's text, accepted only if the result parses to exactly the intended data."""
 
 import re
 from collections.abc import Callable
@@ -15,13 +15,13 @@ from studio.document.style import style_near
 from studio.document.tree import FLOW, KeyPath, LocatedNode
 from studio.document.values import same
 
-# From a text that ends with a line break, and whether it may write block scalars, to the new text.
+# Takes a text that ends with a line break, and whether block scalars may be written. Returns the new text.
 Splice = Callable[[str, bool], str]
 
 _BLOCK_HEADER = re.compile(r"(?:[&!]\S*\s+)*[|>][0-9]?([-+]?)")
 
 
-def checked(parsed: ParsedText, intended: Any, splice: Splice) -> ParsedText:
+def apply_splice(parsed: ParsedText, intended: Any, splice: Splice) -> ParsedText:
     """Raises Unspliceable if no way of making the splice gives the intended data."""
     text = parsed.text
     newline = "" if text.endswith("\n") or not text else newline_of(text)
@@ -44,18 +44,18 @@ def locate(parsed: ParsedText, path: KeyPath) -> LocatedNode:
     return place
 
 
-def adding(parent: LocatedNode, index: int, addition: dict[str, Any] | list[Any]) -> Splice:
+def add_splice(parent: LocatedNode, index: int, addition: dict[str, Any] | list[Any]) -> Splice:
     splices = flow_splices if parent.node.style == FLOW else block_splices
     (value,) = addition.values() if isinstance(addition, dict) else addition
     return lambda text, blocks: splices.add(text, parent, index, addition, _style(text, parent, index, value, blocks))
 
 
-def removing(parent: LocatedNode, index: int) -> Splice:
+def remove_splice(parent: LocatedNode, index: int) -> Splice:
     splices = flow_splices if parent.node.style == FLOW else block_splices
     return lambda text, _: splices.remove(EntryLines(text, parent, index))
 
 
-def replacing(place: LocatedNode, value: Any, anchor: str | None = None) -> Splice:
+def replace_splice(place: LocatedNode, value: Any, anchor: str | None = None) -> Splice:
     def splice(text: str, blocks: bool) -> str:
         entry = entry_of(text, place)
         style = _style(text, entry.parent, entry.index, value, blocks)
@@ -70,9 +70,9 @@ def _style(text: str, parent: LocatedNode, index: int, value: Any, block_scalars
     return replace(style_near(text, parent, index, value), block_scalars=block_scalars)
 
 
-def _endings(parsed: ParsedText, new: str, lent: str) -> list[str]:
-    """A file without a final line break stays so, unless a block scalar at its end needs one."""
-    if not lent:
+def _endings(parsed: ParsedText, new: str, added_newline: str) -> list[str]:
+    """Returns candidates for the new text. A file without a final line break stays so, if a block scalar allows."""
+    if not added_newline:
         return [new]
     endings = [new.removesuffix("\n").removesuffix("\r"), new]
     last = parsed.root

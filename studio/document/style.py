@@ -1,4 +1,4 @@
-"""How the text around a place is written, so that new text can follow it."""
+"""Detects the indentation and quoting near an entry, so that new text can match them."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -15,11 +15,11 @@ _QUOTES = ("'", '"')
 
 
 def style_near(text: str, parent: LocatedNode, index: int, value: Any) -> Style:
-    """For a value that goes at entry `index` of a collection. Each habit is taken from its nearest example."""
+    """Returns the style for a value at entry `index`. Each convention is taken from its nearest example."""
     found = _quoting(text, parent, index, value)
     wanted = {"indent", "list_indent", "dash_width", "flow_lists"} if isinstance(value, dict | list) else {"indent"}
     for place in islice(_outwards(parent, index), _LOOK_AT):
-        found = {**dict(_habits(text, place)), **found}
+        found = {**dict(_conventions(text, place)), **found}
         if wanted <= found.keys():
             break
     return Style(**found)
@@ -47,7 +47,7 @@ def _outwards(start: LocatedNode, index: int) -> Iterator[LocatedNode]:
                 queue.append((neighbour, rank))
 
 
-def _habits(text: str, place: LocatedNode) -> Iterator[tuple[str, Any]]:
+def _conventions(text: str, place: LocatedNode) -> Iterator[tuple[str, Any]]:
     node, parent = place.collection, place.parent
     if not node.children:
         return
@@ -71,7 +71,7 @@ def _habits(text: str, place: LocatedNode) -> Iterator[tuple[str, Any]]:
 
 
 def _quoting(text: str, parent: LocatedNode, index: int, value: Any) -> dict[str, Any]:
-    """Text is quoted without need only where all the text beside it is."""
+    """Text gets quotes that it does not need only if all the text beside it has them."""
     mapping: LocatedNode | None = parent
     while mapping is not None and not mapping.collection.keys:
         mapping = mapping.parent

@@ -1,4 +1,4 @@
-r"""JSON writers spell an emoji as two escapes, such as `\ud83d\ude00`. YAML 1.2 takes that, and libyaml does not."""
+r"""Reads surrogate pairs such as `\ud83d\ude00`, which JSON writers emit and YAML 1.2 allows but libyaml rejects."""
 
 import json
 import re

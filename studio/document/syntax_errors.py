@@ -1,4 +1,4 @@
-"""libyaml's complaints in plain words, at the place where the mistake was made."""
+"""Rewrites libyaml's errors in plain words, at the position of the mistake."""
 
 import re
 from typing import NamedTuple

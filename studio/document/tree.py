@@ -1,4 +1,4 @@
-"""The parsed shape of a text. Offsets are relative to the parent, so two versions of a text can share subtrees."""
+"""The syntax tree of a YAML text. Offsets are relative to the parent, so two versions can share subtrees."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Collection(Node):
         self.key_sizes: list[int] = []
 
     def index(self, step: str | int) -> int | None:
-        """Which entry a step of a path means. Of a repeated key, the last counts."""
+        """Returns the index of the entry with that key or index. Of a repeated key, the last counts."""
         if isinstance(self.value, list):
             return step if isinstance(step, int) and 0 <= step < len(self.children) else None
         for index in range(len(self.keys) - 1, -1, -1):

@@ -1,4 +1,4 @@
-"""Plain data: dicts with text keys, lists and scalars."""
+"""Converts, compares and looks up plain data: dicts with text keys, lists and scalars."""
 
 import datetime
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ ABSENT: Any = object()
 
 
 def plain(value: Any, depth: int = 0) -> Any:
-    """The value as it will read back."""
+    """Converts a value to what parsing its YAML would give."""
     if value is None or type(value) in (str, int, bool, float, LongDecimal):
         return value
     if depth >= MAX_DEPTH:
@@ -51,16 +51,16 @@ def same(one: Any, other: Any) -> bool:
     return bool(one == other or (one != one and other != other))
 
 
-def describes(node: Node, value: Any) -> bool:
-    """Whether the value is surely what the node was read as. What aliases and merges share cannot be told."""
+def matches_node(node: Node, value: Any) -> bool:
+    """Whether the value surely equals what the node was parsed as. False for what aliases and merges share."""
     if not isinstance(node, Collection):
         return not isinstance(value, dict | list) and same(node.value, value)
     if isinstance(value, dict):
-        return list(value) == node.keys and all(map(describes, node.children, value.values()))
-    return isinstance(value, list) and len(value) == len(node.children) and all(map(describes, node.children, value))
+        return list(value) == node.keys and all(map(matches_node, node.children, value.values()))
+    return isinstance(value, list) and len(value) == len(node.children) and all(map(matches_node, node.children, value))
 
 
-def holds(collection: Any, step: str | int) -> bool:
+def has_entry(collection: Any, step: str | int) -> bool:
     if isinstance(collection, dict):
         return step in collection
     return isinstance(collection, list) and isinstance(step, int) and 0 <= step < len(collection)
@@ -68,7 +68,7 @@ def holds(collection: Any, step: str | int) -> bool:
 
 def value_at(data: Any, path: KeyPath, default: Any = None) -> Any:
     for step in path:
-        if not holds(data, step):
+        if not has_entry(data, step):
             return default
         data = data[step]
     return data

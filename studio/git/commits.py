@@ -1,4 +1,4 @@
-"""Committing a contract's files, and nothing else. Nothing is ever pushed."""
+"""Commits a contract's files, and no others. Nothing is ever pushed."""
 
 import os
 import signal
@@ -29,13 +29,13 @@ class Committed:
 
 
 def files_to_commit(repository: Repository, paths: Sequence[Path]) -> list[str]:
-    """Those of the files that differ from the last commit. Refuses when a commit cannot be made now."""
-    places = repository.ask("rev-parse", *(part for name in _UNDER_WAY for part in ("--git-path", name)))
+    """Returns the files that differ from the last commit. Raises if a commit cannot be made now."""
+    places = repository.text("rev-parse", *(part for name in _UNDER_WAY for part in ("--git-path", name)))
     for place, operation in zip(places.splitlines(), _UNDER_WAY.values(), strict=True):
         if (repository.root / place).exists():
             raise StudioError(f"A {operation} is in progress. Finish it, or run `git {operation} --abort`, first.")
     names = [repository.name_of(path) for path in paths]
-    listing = repository.ask(
+    listing = repository.text(
         "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored", "--", *map(literal, names)
     )
     states = {line[3:]: line[:2] for line in listing.split("\0") if line}
@@ -52,7 +52,7 @@ def commit_files(
     on_output: Callable[[str], object] = lambda _: None,
     job: Job | None = None,
 ) -> Committed:
-    """What else is staged stays staged. After a failure, the branch and the index are as they were."""
+    """Other staged changes stay staged. After a failure, the branch and the index are as they were."""
     names = files_to_commit(repository, paths)
     branch = repository.branch
     if not names:
@@ -64,32 +64,32 @@ def commit_files(
     with ExitStack() as on_failure:
         if new_branch:
             _start_branch(repository, new_branch, branch, on_failure)
-        known = repository.ask("ls-files", "-z", "--", *map(literal, names)).split("\0")
+        known = repository.text("ls-files", "-z", "--", *map(literal, names)).split("\0")
         if untracked := [literal(name) for name in names if name not in known]:
             repository.run("add", "--intent-to-add", "--", *untracked)
-            on_failure.callback(repository.maybe, "rm", "--cached", "--quiet", "--force", "--", *untracked)
+            on_failure.callback(repository.try_text, "rm", "--cached", "--quiet", "--force", "--", *untracked)
         _commit(repository, names, message, on_output, job or Job())
         on_failure.pop_all()
-    committed = repository.ask("diff-tree", "--root", "--no-commit-id", "--name-only", "-r", "-z", "HEAD")
-    short = repository.ask("rev-parse", "--short", "HEAD")
+    committed = repository.text("diff-tree", "--root", "--no-commit-id", "--name-only", "-r", "-z", "HEAD")
+    short = repository.text("rev-parse", "--short", "HEAD")
     return Committed(short, new_branch or branch or "", tuple(filter(None, committed.split("\0"))))
 
 
 def _start_branch(repository: Repository, name: str, current: str | None, on_failure: ExitStack) -> None:
     """Only HEAD moves, so no file is touched and no checkout hook runs."""
     ref = f"refs/heads/{name}"
-    if name.startswith("-") or name == "HEAD" or repository.maybe("check-ref-format", ref) is None:
+    if name.startswith("-") or name == "HEAD" or repository.try_text("check-ref-format", ref) is None:
         raise StudioError(f"`{name}` cannot be the name of a branch. Use letters, digits, `-` and `/`.")
     if repository.find_commit(ref):
         raise StudioError(f"There is already a branch `{name}`. Choose another name.")
     if head := repository.find_commit("HEAD"):
         repository.run("update-ref", ref, head, "")
-        on_failure.callback(repository.maybe, "update-ref", "-d", ref, head)
+        on_failure.callback(repository.try_text, "update-ref", "-d", ref, head)
     repository.run("symbolic-ref", "-m", f"checkout: moving from {current or head} to {name}", "HEAD", ref)
     if current:
-        on_failure.callback(repository.maybe, "symbolic-ref", "HEAD", f"refs/heads/{current}")
+        on_failure.callback(repository.try_text, "symbolic-ref", "HEAD", f"refs/heads/{current}")
     elif head:
-        on_failure.callback(repository.maybe, "update-ref", "--no-deref", "HEAD", head)
+        on_failure.callback(repository.try_text, "update-ref", "--no-deref", "HEAD", head)
 
 
 def _commit(

@@ -1,4 +1,4 @@
-"""Reading from a git repository, through the `git` program. Nothing here runs a hook or reaches a remote."""
+"""Reads a git repository through the `git` program. Nothing here runs a hook or reaches a remote."""
 
 import os
 import subprocess
@@ -18,7 +18,7 @@ class NoRepository(StudioError):
 
 
 def start_git(folder: Path, *arguments: str, errors: int = subprocess.PIPE) -> "subprocess.Popen[bytes]":
-    """Apart from our terminal, so that no prompt of git's or of a hook's can take it over."""
+    """Starts git in its own session, so that no prompt of git's or of a hook's can take over the terminal."""
     try:
         return subprocess.Popen(
             ["git", "-C", str(folder), *arguments],
@@ -37,11 +37,11 @@ class Repository:
 
     @classmethod
     def around(cls, path: Path) -> "Repository":
-        """The one that holds a file or folder, which need not exist any more."""
+        """Finds the repository that holds a file or folder, which need not exist any more."""
         real = path.resolve()
         folder = next(each for each in (real, *real.parents) if each.is_dir())
         try:
-            return cls(Path(cls(folder).ask("rev-parse", "--show-toplevel")).resolve())
+            return cls(Path(cls(folder).text("rev-parse", "--show-toplevel")).resolve())
         except NoRepository:
             raise
         except StudioError as error:
@@ -57,38 +57,38 @@ class Repository:
             raise StudioError(f"git {arguments[0]} failed: {reason}")
         return output
 
-    def ask(self, *arguments: str) -> str:
+    def text(self, *arguments: str) -> str:
         return os.fsdecode(self.run(*arguments)).rstrip("\n")
 
-    def maybe(self, *arguments: str) -> str | None:
-        """For questions that git answers with its exit status."""
+    def try_text(self, *arguments: str) -> str | None:
+        """Returns None if git fails, for commands that answer with their exit status."""
         try:
-            return self.ask(*arguments)
+            return self.text(*arguments)
         except StudioError:
             return None
 
     @property
     def branch(self) -> str | None:
         """None on a detached head."""
-        return self.maybe("symbolic-ref", "--quiet", "--short", "HEAD")
+        return self.try_text("symbolic-ref", "--quiet", "--short", "HEAD")
 
     def branches(self) -> list[str]:
         """Local and remote, the latest first."""
-        names = self.ask("for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads", "refs/remotes")
+        names = self.text("for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads", "refs/remotes")
         return [name.split("/", 2)[2] for name in names.splitlines() if not name.endswith("/HEAD")]
 
     def find_commit(self, ref: str) -> str | None:
-        return self.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        return self.try_text("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
     def commit_of(self, ref: str) -> str:
         if commit := self.find_commit(ref):
             return commit
-        if not self.ask("rev-list", "--max-count=1", "--all"):
+        if not self.text("rev-list", "--max-count=1", "--all"):
             raise StudioError(f"This repository has no commits yet, so there is no `{ref}` to read.")
         raise StudioError(f"git knows no branch, tag or commit `{ref}`. If it is on a remote, fetch it first.")
 
     def name_of(self, path: Path) -> str:
-        """As git names it: from the root, and through any symbolic link."""
+        """Returns the path from the repository's root, with symbolic links resolved."""
         if not (real := path.resolve()).is_relative_to(self.root):
             raise StudioError(f"{path} is outside the repository {self.root}.")
         return real.relative_to(self.root).as_posix()

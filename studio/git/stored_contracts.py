@@ -1,4 +1,4 @@
-"""Contracts as a git commit holds them."""
+"""Reads contracts from a git commit."""
 
 from pathlib import Path, PurePosixPath
 

@@ -1,4 +1,4 @@
-"""What a misspelt word or a quoted value was meant to be."""
+"""Spelling suggestions, and parsing of numbers and booleans that were written as text."""
 
 import difflib
 import math
@@ -17,7 +17,7 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "y": True, "false": False, "
 
 class Guess(NamedTuple):
     word: str
-    sure: bool  # a slip of the fingers, with no rival
+    sure: bool  # a plain typo, with no other word as close
 
 
 def closest(word: str, choices: Iterable[str]) -> Guess | None:
@@ -25,59 +25,59 @@ def closest(word: str, choices: Iterable[str]) -> Guess | None:
         return None
     words = tuple(choices)
     if len(words) > _MOST_COMPARED:
-        index = _by_shortening(words)
-        words = tuple(dict.fromkeys(each for short in _shortenings(word) for each in index.get(short, ())))
+        index = _by_deletion(words)
+        words = tuple(dict.fromkeys(each for short in _deletions(word) for each in index.get(short, ())))
     return _closest(word, words[:_MOST_COMPARED])
 
 
-def did_you_mean(guess: Guess | None) -> str:
+def hint_for(guess: Guess | None) -> str:
     return f" Did you mean `{guess.word}`?" if guess else ""
 
 
-def number_in(text: str) -> int | float | None:
-    """Not `1,000` or `007`, which have two readings."""
+def parse_number(text: str) -> int | float | None:
+    """Returns None for `1,000` and `007`, which are ambiguous."""
     if len(text) > _LONGEST_WORD or not _NUMBER.fullmatch(text.strip()):
         return None
     number = read_number(text) if re.search("[.eE]", text) else int(text)
     return number if math.isfinite(number) else None
 
 
-def boolean_in(text: str) -> bool | None:
+def parse_boolean(text: str) -> bool | None:
     return _BOOLEANS.get(text.strip().lower())
 
 
-def folded(word: str) -> str:
+def normalize(word: str) -> str:
     """Equal for `logical_type`, `LogicalType` and `logicalType`."""
     return re.sub(r"[-_ ]", "", word).casefold()
 
 
 @lru_cache(8)
-def _by_shortening(words: tuple[str, ...]) -> dict[str, list[str]]:
-    """Two words that are one slip apart share a shortening, so thousands need not all be compared."""
+def _by_deletion(words: tuple[str, ...]) -> dict[str, list[str]]:
+    """Words one typo apart are equal after deleting a letter or none, so this index avoids comparing thousands."""
     index: dict[str, list[str]] = {}
     for word in words:
-        for short in _shortenings(word[:_LONGEST_WORD]):
+        for short in _deletions(word[:_LONGEST_WORD]):
             index.setdefault(short, []).append(word)
     return index
 
 
-def _shortenings(word: str) -> list[str]:
-    plain = folded(word)
+def _deletions(word: str) -> list[str]:
+    plain = normalize(word)
     return [plain, *(plain[:at] + plain[at + 1 :] for at in range(len(plain)))]
 
 
 @lru_cache(4096)
 def _closest(word: str, choices: tuple[str, ...]) -> Guess | None:
-    plain, by_plain = folded(word), {folded(choice): choice for choice in choices}
+    plain, by_plain = normalize(word), {normalize(choice): choice for choice in choices}
     if plain in by_plain:
         return Guess(by_plain[plain], sure=True)
     allowed = 0 if len(plain) < 3 else 1 if len(plain) < 8 else 2
     near = sorted(
-        (slips, choice)
+        (distance, choice)
         for other, choice in by_plain.items()
         if abs(len(other) - len(plain)) <= allowed
         and len(set(other) ^ set(plain)) <= 2 * allowed
-        and (slips := _slips(plain, other)) <= allowed
+        and (distance := _edit_distance(plain, other)) <= allowed
     )
     if near:
         return Guess(near[0][1], sure=len(near) == 1 or near[0][0] < near[1][0])
@@ -85,8 +85,8 @@ def _closest(word: str, choices: tuple[str, ...]) -> Guess | None:
     return Guess(by_plain[similar[0]], sure=False) if similar else None
 
 
-def _slips(one: str, other: str) -> int:
-    """Letters added, dropped, changed or swapped."""
+def _edit_distance(one: str, other: str) -> int:
+    """Counts the letters added, dropped, changed or swapped."""
     rows = [list(range(len(other) + 1))]
     for i, letter in enumerate(one, 1):
         row = [i]

@@ -1,4 +1,4 @@
-"""Places and values, in the user's words."""
+"""Formats paths, values and types for lint messages."""
 
 import json
 import re
@@ -47,12 +47,12 @@ def noun(path: KeyPath) -> str:
     return "team member" if key == "team" and len(path) > 1 else _NOUNS.get(key, key)
 
 
-def a(word: str) -> str:
+def a_or_an(word: str) -> str:
     return f"{'an' if word[:1] in 'aeiou' else 'a'} {word}"
 
 
 def subject(path: KeyPath) -> str:
-    """What a sentence about the value at a path starts with."""
+    """Names the value at a path, to start a sentence."""
     if not path:
         return "The contract"
     return f"Each item of {subject(path[:-1])}" if isinstance(path[-1], int) else f"`{path[-1]}`"

@@ -1,4 +1,4 @@
-"""A problem, and the edit that mends it."""
+"""A lint problem, and its quick fix."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Fix:
     title: str  # what it does and whatever it had to choose, as in "rename `requird` to `required`"
     edit: Edit | None = None
     upgrade_to: OdcsVersion | None = None  # in place of an edit
-    # A guess is only ever made for one problem, at the user's word.
+    # A guess is applied only when the user asks for this one fix.
     guess: bool = False
     sets_aside: bool = False  # it only moves a foreign key to `customProperties`, which an upgrade may do unasked
 
@@ -56,7 +56,7 @@ class Problem:
 
     @property
     def fixable(self) -> bool:
-        """Whether `lint --fix` mends it."""
+        """Whether `lint --fix` fixes it."""
         return self.fix is not None and not self.fix.guess
 
     def to_json(self) -> dict[str, Any]:
@@ -70,21 +70,21 @@ class Problem:
 def at_rule(
     contract: Contract, rule: Rule, code: str, message: str, *keys: str, level: Level = "error", fix: Fix | None = None
 ) -> Problem:
-    """A problem of a whole rule, on the line most to blame. `keys` lead there, as far as they are in the text."""
+    """Returns a problem of a rule. `keys` lead from its entry to the line to report, as far as they exist."""
     document = contract.document
     return Problem(document.path, *document.position((*rule.path, *keys)), level, code, message, rule.path, fix)
 
 
-def setting(path: KeyPath, value: Any, title: str, *, guess: bool = False) -> Fix:
+def set_value_fix(path: KeyPath, value: Any, title: str, *, guess: bool = False) -> Fix:
     return Fix(title, lambda document: document.set(path, value), guess=guess)
 
 
-def renaming(path: KeyPath, key: str, *, guess: bool = False) -> Fix:
+def rename_fix(path: KeyPath, key: str, *, guess: bool = False) -> Fix:
     return Fix(f"rename `{path[-1]}` to `{key}`", lambda document: document.rename(path, key), guess=guess)
 
 
 def next_item(document: Document, path: KeyPath) -> KeyPath:
-    """Where one more item of a list would be."""
+    """Returns the path that an item appended to a list would have."""
     items = document.get(path) or []
     if not isinstance(items, list):
         raise EditRefused(f"`{path[-1]}` on line {document.position(path).line} must be made a list first.")

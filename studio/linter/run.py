@@ -1,4 +1,4 @@
-"""Every check in turn, with one problem left for each mistake."""
+"""Runs every check, and keeps one problem for each mistake."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,7 @@ def lint(document: Document, json_schema: Path | None = None) -> list[Problem]:
 
 
 def lint_contract(contract: Contract, json_schema: Path | None = None) -> list[Problem]:
-    """In the order of the text."""
+    """Returns the problems in the order of the text."""
     document = contract.document
     if refusal := not_a_contract(document):
         return [refusal]
@@ -26,7 +26,7 @@ def lint_contract(contract: Contract, json_schema: Path | None = None) -> list[P
     secret = {problem.path for problem in passwords}
     of_standard = [problem for problem in standard_problems(document) if problem.path not in secret]
     of_meaning = [problem for check in CHECKS for problem in check(contract)]
-    problems = [*duplicate_keys(document), *passwords, *_without_echoes(contract, of_standard, of_meaning)]
+    problems = [*duplicate_keys(document), *passwords, *_without_consequences(contract, of_standard, of_meaning)]
     if json_schema:
         problems += house_problems(document, json_schema, problems)
     once: dict[tuple[int, str], Problem] = {}
@@ -36,15 +36,15 @@ def lint_contract(contract: Contract, json_schema: Path | None = None) -> list[P
 
 
 def _origin(problem: Problem, document: Document) -> int:
-    """The same for all that an alias repeats, which is written once and so wrong once."""
+    """Equal for all the copies that an alias makes of a value, so that its mistake is reported once."""
     value = document.get(problem.path)
     if isinstance(value, dict):
         return id(value)
     return hash((id(document.get(problem.path[:-1])), problem.path[-1:]))
 
 
-def _without_echoes(contract: Contract, of_standard: list[Problem], of_meaning: list[Problem]) -> list[Problem]:
-    """A rule that is miswritten also cannot run, and a column that is miswritten cannot be referred to."""
+def _without_consequences(contract: Contract, of_standard: list[Problem], of_meaning: list[Problem]) -> list[Problem]:
+    """Drops problems that follow from a schema error, such as a reference to a column whose `name` is misspelt."""
     if not of_standard:
         return of_meaning
     # A misspelling that an older version allows is still an error when it stops its rule from running.
@@ -58,12 +58,12 @@ def _without_echoes(contract: Contract, of_standard: list[Problem], of_meaning: 
     wholly_wrong = {problem.path for problem in errors if problem.code != "missing-key"}
     names_lost = bool(errors) and not _all_named(contract)
 
-    def is_echo(problem: Problem) -> bool:
+    def is_consequence(problem: Problem) -> bool:
         refers = problem.code == "unknown-reference" or not {"slaProperties", "relationships"}.isdisjoint(problem.path)
         inside_an_error = not wholly_wrong.isdisjoint(prefixes(problem.path)[1:])
         return problem.path in holding_errors or inside_an_error or (refers and names_lost)
 
-    return of_standard + [problem for problem in of_meaning if not is_echo(problem)]
+    return of_standard + [problem for problem in of_meaning if not is_consequence(problem)]
 
 
 def _all_named(contract: Contract) -> bool:

@@ -1,4 +1,4 @@
-"""The producer's file, with the agreed terms in it."""
+"""Writes the agreed terms into the producer's contract."""
 
 from studio.contract import Contract, read_contract
 from studio.diff.audience import consumers
@@ -14,7 +14,7 @@ from studio.negotiation.terms import State, Term
 
 
 def settle(negotiation: Negotiation, contract: Contract | None = None) -> Contract:
-    """Each agreed term with who asked and why, and each consumer who now relies on a term.
+    """Adds each agreed term with who asked and why, and adds the consumers to the team.
 
     `contract` is a later state of the one that was negotiated.
     """
@@ -39,7 +39,7 @@ def settle(negotiation: Negotiation, contract: Contract | None = None) -> Contra
 
 
 def _with_decisions(contract: Contract, decided: list[tuple[Term, Position]]) -> Contract:
-    """From the last rule in the text to the first, so that one reading serves for all. New rules come after."""
+    """Edits from the last rule in the text to the first, so that paths stay valid. New rules are added after."""
     document, find = contract.document, rule_finder(contract)
     edits = []
     for term, decision in decided:

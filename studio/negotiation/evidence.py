@@ -1,4 +1,4 @@
-"""What the data says of the terms. Once it is gathered, any threshold is judged without a query."""
+"""Measurements and daily history for the terms. Once gathered, they judge any threshold without a query."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

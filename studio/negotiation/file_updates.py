@@ -1,4 +1,4 @@
-"""Bringing a file that we wrote up to date, around what people have since added to it by hand."""
+"""Updates a generated file, keeping the comments and keys that people have added to it."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 from studio.diff.rule_pairs import pair
 from studio.document import Document, KeyPath
 
-# They say nothing that a term is read from.
+# No term is read from these keys, so they are kept.
 _ANNOTATIONS = ("id", "name", "businessName", "tags", "authoritativeDefinitions", "dimension")
 _NAMING_KEYS = ("name", "property", "metric", "query", "to")
 
 
 def updated(document: Document, path: KeyPath, new: Any) -> Document:
-    """The value at the path becomes `new`. Entries are known by their names, so comments stay with their terms."""
+    """Sets the value at the path. List entries are matched by name, so comments stay with their terms."""
     old = document.get(path)
     if old and new and isinstance(old, dict) and isinstance(new, dict):
         above = None

@@ -1,4 +1,4 @@
-"""What the screen and the summary both say of one line of a negotiation."""
+"""The text of one line of a negotiation, shared by the screen and the summary."""
 
 from studio.contract import Rule
 from studio.contract import measures as m
@@ -16,7 +16,7 @@ _LONG_COUNT = 10_000
 
 
 def shown_rule(negotiation: Negotiation, line: Line) -> Rule:
-    """The one whose value is shown as observed, when the sides measure different things."""
+    """Returns the rule whose value is shown as observed, since the sides may measure different things."""
     return negotiation.working_position(line).rule or line.term.example
 
 
@@ -42,7 +42,7 @@ def observed(negotiation: Negotiation, evidence: Evidence, line: Line) -> str:
 
 
 def outcome(line: Line, setting: bool = True) -> str:
-    """The last column."""
+    """Returns the text of the SETTLED column."""
     term, state = line.term, line.state
     if state is State.AGREED:
         return position(term.outcome, setting)
@@ -52,7 +52,7 @@ def outcome(line: Line, setting: bool = True) -> str:
 
 
 def remarks(negotiation: Negotiation, line: Line) -> list[str]:
-    """What each side said, and what stands in the way."""
+    """Returns each side's reason, and any problem or conflict."""
     term, ask = line.term, line.ask
     said: list[str | None] = []
     if ask:

@@ -1,4 +1,4 @@
-"""A proposal, read under the names of the contract that it is for. It is someone else's file, and is not trusted."""
+"""Reads a proposal, and maps it to the contract's tables and columns. It is someone else's file, so not trusted."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -31,12 +31,14 @@ class Position:
 
     rule: Rule | None
     reason: str | None = None
-    # The entry as it stands, for a promise that is only words.
+    # The entry as it stands, for a rule that is only text.
     entry: dict[str, Any] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
 class Ask(Position):
+    """A consumer's request for one term."""
+
     rule: Rule
     problem: str | None = None  # why it cannot be negotiated
     as_written: Rule | None = field(default=None, compare=False)  # under the names of its own file
@@ -82,7 +84,7 @@ def read_proposal(contract: Contract, document: Document, consumer: str | None =
     if proposed.id and contract.id and proposed.id != contract.id:
         caution = f"This proposal is for the contract `{proposed.id}`, not `{contract.id}`."
     asks = _asks(contract, proposed)
-    asks += tuple(_unread(contract, proposed, asks))
+    asks += tuple(_unread_requests(contract, proposed, asks))
     caution = caution or (None if asks else f"{name} holds no term, so it asks for nothing.")
     return Proposal(_consumer(contract, proposed, consumer), asks, document, caution)
 
@@ -108,7 +110,7 @@ def table_like(contract: Contract, table: Table) -> Table | None:
 
 
 def _consumer(contract: Contract, proposed: Contract, fallback: str | None) -> str:
-    """A copy of the whole contract still names the producer's team."""
+    """Returns the proposing team. A copy of the whole contract still names the producer's, which is skipped."""
     if proposed.owner and proposed.owner != contract.owner:
         return proposed.owner
     if added := [name for name in proposed.consumers if name not in contract.consumers]:
@@ -134,7 +136,7 @@ def _asks(contract: Contract, proposed: Contract) -> tuple[Ask, ...]:
     # A copy of the contract also copies its unreadable rules, and asks nothing by them.
     for written in (rule for rule in rules if not (isinstance(rule.measure, m.Broken) and rule.measure in known)):
         table = tables.get(written.table) or (contract.table(written.table) if written.table else None)
-        rule, problem = _localised(contract, table, written, names.get(written.table, {}), known)
+        rule, problem = _translate(contract, table, written, names.get(written.table, {}), known)
         if isinstance(rule.measure, m.ColumnType):
             if problem is None and table:
                 problem = _other_type(contract, table.fields[rule.measure.field], proposed, written)
@@ -148,7 +150,7 @@ def _asks(contract: Contract, proposed: Contract) -> tuple[Ask, ...]:
     return tuple(asks)
 
 
-def _unread(contract: Contract, proposed: Contract, asks: Sequence[Ask]) -> Iterator[Ask]:
+def _unread_requests(contract: Contract, proposed: Contract, asks: Sequence[Ask]) -> Iterator[Ask]:
     written = [(ask.as_written.path, ask) for ask in asks if ask.as_written]
     refused = {path for path, ask in written if ask.problem}
     for each in unread_parts(contract, proposed.document, {path for path, _ in written}, refused):
@@ -166,10 +168,10 @@ def _rules(contract: Contract, proposed: Contract) -> Iterator[Rule]:
         yield from (rule for rule in service_level_rules(borrowed) if rule.path in unread)
 
 
-def _localised(
+def _translate(
     contract: Contract, table: Table | None, rule: Rule, names: dict[m.Field, m.Field], known: set[m.Measure]
 ) -> tuple[Rule, str | None]:
-    """The rule as the contract would read it, and why it cannot be negotiated if it cannot."""
+    """Returns the rule with the contract's names, and the reason if it cannot be negotiated."""
     if rule.table and table is None:
         hint = did_you_mean(rule.table, (each.name for each in contract.tables))
         return rule, f"The contract has no table `{rule.table}`.{hint}"

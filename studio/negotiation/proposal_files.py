@@ -1,4 +1,4 @@
-"""Writing a consumer's proposal, and the producer's counter-proposal."""
+"""Writes a consumer's proposal and the producer's counter-proposal."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from studio.negotiation.terms import State
 
 
 def proposal_path(contract: Contract, consumer: str, counter: bool = False) -> Path:
-    """In `proposals` beside the contract, under a name that no file has. The team's name is someone else's text."""
+    """Returns an unused path in `proposals` beside the contract. The team's name is sanitized."""
     file = contract.document.path or Path("contract.odcs.yaml")
     team = re.sub(r"[^\w-]+", "-", consumer).strip("-").lower()[:60] or "consumer"
     stem, number = f"{file.name.split('.')[0]}.{team}{'.counter' if counter else ''}", 1
@@ -58,22 +58,22 @@ def counter_documents(negotiation: Negotiation) -> list[Document]:
         mark = {
             "answers": name,
             "open": _embedded(contract, [line.term.asks[name] for line in waiting]),
-            "compromised": _embedded(contract, [_closing(line) for line in short if line.state is State.AGREED]),
-            "declined": _embedded(contract, [_closing(line) for line in short if line.state is State.DECLINED]),
+            "compromised": _embedded(contract, [_closed_request(line) for line in short if line.state is State.AGREED]),
+            "declined": _embedded(contract, [_closed_request(line) for line in short if line.state is State.DECLINED]),
         }
         offers = [line.term.offer or _as_it_stands(contract, line.term.standing) for line in waiting]
         header = _header(contract, negotiation.producer, {key: value for key, value in mark.items() if value})
         terms = _embedded(contract, [offer for offer in offers if offer.rule])
         data = {**{key: value for key, value in header.items() if key != "customProperties"}, **terms, **header}
         if earlier and earlier.document:
-            documents.append(_answered_again(earlier.document, data))
+            documents.append(_update_counter(earlier.document, data))
         else:
             documents.append(Document.from_data(data, proposal_path(contract, name, counter=True)))
     return documents
 
 
-def _answered_again(document: Document, data: dict[str, Any]) -> Document:
-    """Only the terms, the version and our own mark are ours to change."""
+def _update_counter(document: Document, data: dict[str, Any]) -> Document:
+    """Changes only the terms, the version and the `studioProposal` property."""
     above = "team"
     for key in TERM_KEYS:
         if key in data:
@@ -91,7 +91,7 @@ def _differ(old: Ask | None, new: Ask | None) -> bool:
     return old != new or bool(old and new and old.rule.only_warns != new.rule.only_warns)
 
 
-def _closing(line: Line) -> Ask:
+def _closed_request(line: Line) -> Ask:
     """The request as it was made, with the producer's reason."""
     word = line.term.decision or line.term.closed[line.consumer]
     return replace(line.term.asks[line.consumer], reason=word.reason)

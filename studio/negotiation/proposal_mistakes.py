@@ -1,4 +1,4 @@
-"""Mistakes in a proposal that would lose a request without a word, since what is misspelt reads as no rule."""
+"""Finds mistakes in a proposal that would silently lose a request, such as a misspelt key."""
 
 from collections.abc import Collection
 

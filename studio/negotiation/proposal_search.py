@@ -1,4 +1,4 @@
-"""Where proposals come from: files near the contract, files that the user names, and git refs."""
+"""Finds proposals: near the contract, in files that the user names, and at git refs."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -19,7 +19,7 @@ Side = Proposal | CounterProposal
 
 
 def nearby_proposals(contract: Contract, folders: Iterable[Path] = ()) -> list[Side]:
-    """Those for this contract beside it, in `proposals` there or one level up, and below the folders."""
+    """Looks beside the contract, in `proposals` there or one level up, and below the folders."""
     home = (contract.document.path or Path("contract")).parent
     below = dict.fromkeys([home / FOLDER, home.resolve().parent / FOLDER, *folders])
     files = [*(file for folder in below for file in yaml_files(folder)), *sorted(home.glob("*.y*ml"))]
@@ -47,7 +47,7 @@ def named_proposals(contract: Contract, names: Iterable[str]) -> list[Side]:
 
 
 def whose_turn(named: list[Side]) -> str | None:
-    """The consumer's, when the first file named is an answer to them."""
+    """Returns the consumer if the first file is a counter-proposal to them, and None for the producer's turn."""
     return named[0].consumer if named and isinstance(named[0], CounterProposal) else None
 
 
@@ -57,7 +57,7 @@ def _distinct(files: Iterable[Path], but: Path | None) -> list[Path]:
 
 
 def _is_for(contract: Contract, document: Document) -> bool:
-    """One that cannot be read is reported if its name says that it is for this contract."""
+    """Whether it is a proposal for this contract. The file name counts too, so that a broken one is reported."""
     if not is_proposal(document):
         return False
     if (stated := document.get(("id",))) is not None and str(stated) == contract.id:
@@ -89,8 +89,8 @@ def _named(contract: Contract, name: str) -> list[Side]:
 
 
 def _on_branch(contract: Contract, repository: Repository, ref: str, commit: str) -> list[Side]:
-    """What the ref did since it left our history: edits to the contract, or proposal files."""
-    base = repository.maybe("merge-base", "HEAD", commit)
+    """Returns the ref's edits to the contract and its proposal files, since the merge base."""
+    base = repository.try_text("merge-base", "HEAD", commit)
     # A ref that is behind us did nothing since, so all of it is the request.
     base = None if base == commit else base
     before = documents_at(repository, base, repository.root) if base else {}
@@ -114,5 +114,5 @@ def _on_branch(contract: Contract, repository: Repository, ref: str, commit: str
 
 
 def _from_git(side: Side) -> Side:
-    """It has no file here that could be written to."""
+    """Drops the document, since there is no local file to write to."""
     return replace(side, document=None)

@@ -1,4 +1,4 @@
-"""Splicing terms into a proposal, which names only the tables and columns that its terms need."""
+"""Adds and removes terms in a proposal, which lists only the tables and columns that its terms need."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -18,7 +18,7 @@ from studio.negotiation.term_edits import rule_finder, with_position
 
 
 def without_terms(document: Document, written: Sequence[Rule]) -> Document:
-    """The rules are as read from this document."""
+    """The rules must have been read from this document."""
     proposal = read_outline(document)
     for rule in sorted(written, key=lambda rule: proposal.document.position(rule.path), reverse=True):
         document = drop_rule(proposal, rule, document)
@@ -57,7 +57,7 @@ def with_terms(
 
 
 def _with_names(contract: Contract, document: Document, rules: Sequence[Rule]) -> Document:
-    """Whatever is added goes at the end of its list, so one reading serves."""
+    """Adds the tables and columns that the rules need. They are appended, so existing paths stay valid."""
     proposal = read_outline(document)
     needed: dict[str, set[m.Field]] = defaultdict(set)
     for rule in rules:
@@ -71,7 +71,7 @@ def _with_names(contract: Contract, document: Document, rules: Sequence[Rule]) -
         parents: list[tuple[Table | Column, KeyPath]] = [(table, theirs.path)]
         parents += [(table.fields[field], column.path) for field, column in known.items()]
         for parent, path in parents:
-            for column in (each for each in _within(parent) if each.field in fields and each.field not in known):
+            for column in (each for each in _columns_of(parent) if each.field in fields and each.field not in known):
                 *keys, last = column.path[len(parent.path) :]
                 outline = _outline(column, fields)
                 if isinstance(last, int):
@@ -81,14 +81,14 @@ def _with_names(contract: Contract, document: Document, rules: Sequence[Rule]) -
     return document
 
 
-def _within(element: Table | Column) -> tuple[Column, ...]:
+def _columns_of(element: Table | Column) -> tuple[Column, ...]:
     return element.columns if isinstance(element, Table) else element.children + element.entries
 
 
 def _outline(element: Table | Column, fields: Collection[m.Field]) -> dict[str, Any]:
     keys = ("name", "physicalName", "logicalType") if isinstance(element, Column) else ("name", "physicalName")
     outline = {key: element.settings[key] for key in keys if key in element.settings} or {"name": element.name}
-    for column in (each for each in _within(element) if each.field in fields):
+    for column in (each for each in _columns_of(element) if each.field in fields):
         match column.path[len(element.path) :]:
             case ("properties", _):
                 outline.setdefault("properties", []).append(_outline(column, fields))

@@ -1,4 +1,4 @@
-"""Why a term was asked for, and by whom, in standard ODCS fields."""
+"""Reads and writes who asked for a term and why, in standard ODCS fields."""
 
 from collections.abc import Collection
 

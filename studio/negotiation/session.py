@@ -1,4 +1,4 @@
-"""One sitting of a negotiation: the producer answers proposals, or a consumer writes one."""
+"""The state of a negotiation, with undo: the producer answers proposals, or a consumer writes one."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -88,7 +88,7 @@ class Negotiation:
         return ", ".join(parts)
 
     def snapshot(self) -> "Negotiation":
-        """For a worker to read while the user goes on."""
+        """Returns a copy that a worker thread can read while the user goes on."""
         other, terms = copy(self), {term: _copied(term) for term in self.terms}
         other.terms, other.lines = list(terms.values()), [Line(terms[term], name) for term, name in self.lines]
         other.first_asks = {terms[term]: ask for term, ask in self.first_asks.items()}
@@ -112,13 +112,13 @@ class Negotiation:
         return [rule for rule in rules if rule and rule.table and not self.unread_sql(rule)]
 
     def working_position(self, line: Line) -> Position:
-        """Where a counter starts from: the user's last word, or else the other side's."""
+        """Returns the position that a counter starts from: the user's latest, or else the other side's."""
         term = line.term
         order = (line.ask, term.offer) if self.proposer else (term.decision, term.offer, line.ask)
         return next((side for side in order if side and side.rule), Position(term.standing))
 
     def take_producers(self, line: Line) -> None:
-        """For a consumer, that accepts the offer or withdraws the request."""
+        """Takes the producer's side. For a consumer, that accepts the offer or withdraws the request."""
         term = line.term
         if not self.proposer:
             self.put(line, Position(term.standing, self.own_reason(line)))
@@ -138,7 +138,7 @@ class Negotiation:
         return own.reason if own else None
 
     def put(self, line: Line, position: Position) -> None:
-        """Settle the term or, for a consumer, ask for this."""
+        """Settles the term at this position or, for a consumer, requests it."""
         term, rule = line.term, position.rule
         if line.ask and line.ask.problem and not (self.proposer and rule is None):
             raise EditRefused(line.ask.problem)
@@ -148,7 +148,7 @@ class Negotiation:
             # Refuse now what could not be saved later. A proposal is not held to the contract's old version.
             with suppress(NeedsUpgrade) if self.proposer else nullcontext():
                 with_position(self.contract, self.contract.document, term.standing, position)
-        self._remember(term)
+        self._record_undo(term)
         if not self.proposer:
             term.decision, term.offer = position, None
         elif rule is None:
@@ -158,7 +158,7 @@ class Negotiation:
         self._find_conflicts_near(term)
 
     def add(self, position: Position) -> Line:
-        """A consumer's request that may be for a term which the contract lacks."""
+        """Adds a consumer's request, which may be for a term that the contract lacks."""
         assert self.proposer and position.rule
         ((term, _),) = place_requests(list(self.terms), [Ask(position.rule)])
         self.put(line := Line(term, self.proposer), position)
@@ -170,27 +170,27 @@ class Negotiation:
         return line
 
     def reopen(self, line: Line) -> None:
-        """What was decided becomes an offer that the consumer has yet to accept. Again, and the offer is withdrawn."""
+        """Turns a decision into an offer that the consumer has yet to accept. A second call withdraws the offer."""
         term = line.term
         if not (term.decision or term.offer or term.closed):
             raise EditRefused("This term is already open. Counter first, then press l to send that as an offer.")
-        self._remember(term)
+        self._record_undo(term)
         term.offer, term.decision, term.closed = term.decision, None, {}
 
     def undo(self) -> Term:
-        return self._travel(self._undo, self._redo, "undo")
+        return self._restore(self._undo, self._redo, "undo")
 
     def redo(self) -> Term:
-        return self._travel(self._redo, self._undo, "redo")
+        return self._restore(self._redo, self._undo, "redo")
 
     def rebase(self, upgraded: Contract) -> None:
-        """Go on with the same promises in another spelling."""
+        """Continues on the upgraded contract, whose rules mean the same."""
         self.contract, find = upgraded, rule_finder(upgraded)
         self._trusted |= {rule.measure for rule in upgraded.rules}
         for term in (*self.terms, *(before for _, before in (*self._undo, *self._redo))):
             term.standing = term.standing and (find(term.standing) or term.standing)
 
-    def _travel(self, source: list[tuple[Term, Term]], target: list[tuple[Term, Term]], verb: str) -> Term:
+    def _restore(self, source: list[tuple[Term, Term]], target: list[tuple[Term, Term]], verb: str) -> Term:
         if not source:
             raise NothingToDo(f"There is nothing to {verb}.")
         term, other = source.pop()
@@ -204,7 +204,7 @@ class Negotiation:
         near = {each for each in (*self.terms, term) if each.example.table == table and each.example.subject == subject}
         self.conflicts = {key: why for key, why in self.conflicts.items() if key[0] not in near} | find_conflicts(near)
 
-    def _remember(self, term: Term) -> None:
+    def _record_undo(self, term: Term) -> None:
         self._undo.append((term, _copied(term)))
         self._redo.clear()
         term.states.clear()

@@ -1,4 +1,4 @@
-"""Splicing one side's position into a contract or a proposal."""
+"""Writes one side's position into a contract or a proposal."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,8 +13,8 @@ from studio.document import Document
 from studio.errors import EditRefused
 from studio.negotiation.proposal import Position
 
-# Of a promise that is only words, these are taken over. An id, a link or a schedule stays the proposal's own.
-_WORDED_KEYS = ("type", "property", "value", "valueExt", "unit", "element", "engine", "implementation")
+# The keys that are copied from a rule that is only text. Its id, links and schedule are not.
+_TEXT_RULE_KEYS = ("type", "property", "value", "valueExt", "unit", "element", "engine", "implementation")
 
 
 def with_position(
@@ -27,7 +27,7 @@ def with_position(
     rule = position.rule
     assert rule
     if isinstance(rule.measure, m.NotRun):
-        return _with_words(contract, document, standing, rule, position)
+        return _with_text_rule(contract, document, standing, rule, position)
     if standing is None:
         named = rule.description or rule.id if isinstance(rule.measure, m.Query) else note
         new = Rule(rule.table, rule.measure, rule.threshold, rule.unit, rule.severity, description=named)
@@ -38,24 +38,26 @@ def with_position(
 
 
 def rule_finder(contract: Contract) -> Callable[[Rule], Rule | None]:
-    """Finds a rule as it stands after other edits, which may have moved it or spelled it otherwise."""
+    """Returns a function that finds a rule again after edits, which may have moved or rewritten it."""
     by_topic = group_by(contract.rules, lambda rule: rule.topic)
 
     def find(wanted: Rule) -> Rule | None:
-        def likeness(rule: Rule) -> tuple[bool, ...]:
+        def similarity(rule: Rule) -> tuple[bool, ...]:
             return rule == wanted, rule.id == wanted.id, rule.spelling is wanted.spelling, rule.path == wanted.path
 
-        return max((rule for rule in by_topic[wanted.topic] if same_promise(rule, wanted)), key=likeness, default=None)
+        return max(
+            (rule for rule in by_topic[wanted.topic] if same_promise(rule, wanted)), key=similarity, default=None
+        )
 
     return find
 
 
-def _with_words(
+def _with_text_rule(
     contract: Contract, document: Document, standing: Rule | None, rule: Rule, position: Position
 ) -> Document:
     if position.entry is None:
         raise EditRefused("This term is only words. Change it in the YAML.")
-    keys = (*_WORDED_KEYS, *(["description"] if rule.spelling is Spelling.QUALITY else []))
+    keys = (*_TEXT_RULE_KEYS, *(["description"] if rule.spelling is Spelling.QUALITY else []))
     entry = {key: value for key, value in position.entry.items() if key in keys}
     if standing:
         kept = {key: value for key, value in document.get(standing.path).items() if key in entry or key not in keys}

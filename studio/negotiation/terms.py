@@ -1,4 +1,4 @@
-"""The things that are negotiated: a rule of the contract or the lack of one, with what each side wants of it."""
+"""Terms: each is a rule of the contract or a requested one, with every side's position on it."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -25,13 +25,13 @@ class State(StrEnum):
 @dataclass(eq=False)
 class Term:
     example: Rule  # any side's rule, to name the term by
-    standing: Rule | None
+    standing: Rule | None  # the rule in the contract now
     asks: dict[str, Ask] = field(default_factory=dict)  # by consumer
     closed: dict[str, Ask] = field(default_factory=dict)  # requests that an earlier round declined or met in part
-    # The producer's word. An offer goes back to the consumers; a decision goes into the contract.
+    # The producer's answer. An offer goes back to the consumers; a decision goes into the contract.
     offer: Position | None = None
     decision: Position | None = None
-    # By consumer. Whoever changes the term clears it.
+    # A cache by consumer. Whoever changes the term clears it.
     states: dict[str, State] = field(default_factory=dict, init=False)
 
     @property
@@ -70,7 +70,7 @@ class Term:
 
     @property
     def strictest(self) -> list[str]:
-        """Those whose request covers every other, when the requests differ."""
+        """The consumers whose request covers every other, when the requests differ."""
         asks = {name: ask.rule for name, ask in self.asks.items() if not ask.problem}
         names = [name for name, rule in asks.items() if all(covers(rule, other) for other in asks.values())]
         return names if len(names) < len(asks) else []
@@ -82,7 +82,7 @@ def build_terms(contract: Contract, proposals: Sequence[Proposal], counters: Seq
     for proposal in proposals:
         sound = [ask for ask in proposal.asks if not ask.problem]
         for term, ask in place_requests(terms, sound):
-            term.asks[proposal.consumer] = _as_meant(contract, term.standing, ask)
+            term.asks[proposal.consumer] = _with_implied_settings(contract, term.standing, ask)
         terms += [Term(ask.rule, None, {proposal.consumer: ask}) for ask in proposal.asks if ask.problem]
     for counter in counters:
         name = counter.consumer
@@ -98,15 +98,15 @@ def build_terms(contract: Contract, proposals: Sequence[Proposal], counters: Seq
 
 
 def find_conflicts(terms: Iterable[Term]) -> dict[tuple[Term, str], str]:
-    """For a request that cannot be granted together with another, or with what the contract says, the reason."""
-    wishes: dict[object, list[tuple[Term, str | None, Rule]]] = defaultdict(list)
+    """Returns the reason for each request that conflicts with another or with the contract."""
+    wanted: dict[object, list[tuple[Term, str | None, Rule]]] = defaultdict(list)
     for term in terms:
         sides: list[tuple[str | None, Rule]] = [(name, a.rule) for name, a in term.asks.items() if not a.problem]
         for name, rule in sides or ([(None, term.standing)] if term.standing else []):
             sql = rule.measure.sql if isinstance(rule.measure, m.Query) else None
-            wishes[rule.table, rule.measure.reads, rule.measure.kind, sql].append((term, name, rule))
+            wanted[rule.table, rule.measure.reads, rule.measure.kind, sql].append((term, name, rule))
     found = {}
-    for group in wishes.values():
+    for group in wanted.values():
         for term, name, rule in group:
             if name is None:
                 continue
@@ -157,8 +157,8 @@ def _is_early_warning(asked: Rule, standing: Rule | None) -> bool:
     return asked.only_warns and standing is not None and not standing.only_warns and not covers(standing, asked)
 
 
-def _as_meant(contract: Contract, standing: Rule | None, ask: Ask) -> Ask:
-    """A severity that is left out is no request."""
+def _with_implied_settings(contract: Contract, standing: Rule | None, ask: Ask) -> Ask:
+    """A severity that is left out, or an equivalent bound, is taken from the contract's rule."""
     if standing is None:
         return ask
     rule = ask.rule

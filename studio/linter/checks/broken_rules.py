@@ -1,4 +1,4 @@
-"""Rules that are written so that they cannot run."""
+"""Reports rules that cannot run."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -10,9 +10,9 @@ from studio.contract.read.quality import METRICS, V3_0_METRICS
 from studio.contract.read.service_levels import level_meant_by
 from studio.document import KeyPath
 from studio.errors import StudioError
-from studio.linter.fixes.old_rules import ARGUMENTS, rewriting
+from studio.linter.fixes.old_rules import ARGUMENTS, rewrite_rule_fix
 from studio.linter.guesses import closest
-from studio.linter.problem import Fix, Level, Problem, at_rule, renaming, setting
+from studio.linter.problem import Fix, Level, Problem, at_rule, rename_fix, set_value_fix
 
 
 def rules_that_cannot_run(contract: Contract) -> Iterator[Problem]:
@@ -21,7 +21,7 @@ def rules_that_cannot_run(contract: Contract) -> Iterator[Problem]:
         if isinstance(rule.measure, m.Broken) and not _is_misspelt_level(contract, rule):
             blamed = rule.measure.keys
             level: Level = "warning" if _is_for_another_reader(contract, rule) else "error"
-            fix = _mending(contract, rule.path, blamed) if rule.spelling is Spelling.QUALITY else None
+            fix = _fix_for(contract, rule.path, blamed) if rule.spelling is Spelling.QUALITY else None
             yield at_rule(contract, rule, "broken-rule", rule.measure.reason, *blamed, level=level, fix=fix)
 
 
@@ -45,7 +45,7 @@ def _is_misspelt_level(contract: Contract, rule: Rule) -> bool:
 
 
 def _is_for_another_reader(contract: Contract, rule: Rule) -> bool:
-    """Written as the standard intends, with no sign of a slip, though `verify` cannot run it."""
+    """Whether it is valid ODCS with no sign of a typo, though `verify` cannot run it."""
     entry = contract.document.get(rule.path)
     if rule.spelling is Spelling.SLA and not rule.table:
         element = text_of(entry, "element") or text_of(contract.settings, "slaDefaultElement") or ""
@@ -58,15 +58,15 @@ def _is_for_another_reader(contract: Contract, rule: Rule) -> bool:
     return name is not None and closest(name, (*METRICS, *V3_0_METRICS)) is None
 
 
-def _mending(contract: Contract, path: KeyPath, blamed: tuple[str, ...]) -> Fix | None:
+def _fix_for(contract: Contract, path: KeyPath, blamed: tuple[str, ...]) -> Fix | None:
     guess = closest(blamed[1], ARGUMENTS) if len(blamed) == 2 and blamed[1] not in ARGUMENTS else None
     if guess and guess.word not in mapping_of(contract.document.get(path), "arguments"):
-        return renaming((*path, *blamed), guess.word, guess=not guess.sure)
+        return rename_fix((*path, *blamed), guess.word, guess=not guess.sure)
     ends = contract.document.get((*path, *blamed))
     is_range = blamed and blamed[0].endswith("Between")
     if is_range and isinstance(ends, list) and len(ends) == 2 and all(map(is_number, ends)):
-        return setting((*path, *blamed), sorted(ends), "put the lower number first", guess=True)
-    return rewriting(contract.document, path, contract.standard)
+        return set_value_fix((*path, *blamed), sorted(ends), "put the lower number first", guess=True)
+    return rewrite_rule_fix(contract.document, path, contract.standard)
 
 
 @lru_cache(16384)

@@ -1,4 +1,4 @@
-"""Rules that no data can meet, alone or together."""
+"""Reports rules that no data can meet, alone or together."""
 
 import math
 from collections import defaultdict
@@ -91,8 +91,8 @@ def impossible_thresholds(contract: Contract) -> Iterator[Problem]:
         yield at_rule(contract, rule, "threshold", message, threshold.operator, level="error" if counts else "warning")
 
 
-def rival_rules(contract: Contract) -> Iterator[Problem]:
-    """Thresholds on one measure that leave no value, and lists of a column that share none."""
+def conflicting_rules(contract: Contract) -> Iterator[Problem]:
+    """Thresholds on one measure that do not overlap, and lists of one column that share no value."""
     by_measure: dict[tuple[str, m.Measure], list[Rule]] = defaultdict(list)
     lists: dict[tuple[str, m.Field], tuple[Rule, tuple[m.Scalar, ...]]] = {}
     for rule in contract.rules:
@@ -111,11 +111,11 @@ def rival_rules(contract: Contract) -> Iterator[Problem]:
                 yield at_rule(contract, rule, "contradiction", message)
     for rules in by_measure.values():
         if len(rules) > 1:
-            yield from _rivals(contract, rules)
+            yield from _conflicts(contract, rules)
 
 
-def _rivals(contract: Contract, rules: list[Rule]) -> Iterator[Problem]:
-    """Zero is the same in rows and in percent, so a rule that tolerates nothing is held against both."""
+def _conflicts(contract: Contract, rules: list[Rule]) -> Iterator[Problem]:
+    """Zero is the same in rows and in percent, so a zero-tolerance rule is compared with both."""
     for unit in dict.fromkeys(_scale(rule)[0] for rule in rules):
         ranges = [
             (_range(rule.threshold, _scale(rule)[1]) if _scale(rule)[0] == unit else ((0, 0), (0, 0)), rule)

@@ -1,4 +1,4 @@
-"""Names and ids that are used twice."""
+"""Reports names and ids that are used twice."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -39,7 +39,7 @@ def rule_ids_used_twice(contract: Contract) -> Iterator[Problem]:
 
 
 def _repeated_elements(contract: Contract, what: str, elements: Iterable[Table | Column]) -> Iterator[Problem]:
-    """One problem an element, though a pasted copy repeats its name, its physical name and its id."""
+    """One problem for each element, though a pasted copy repeats its name, its physical name and its id."""
     seen: dict[tuple[str, Any], KeyPath] = {}
     for element in elements:
         names = {"name": element.name, "physicalName": element.physical_name, "id": text_of(element.settings, "id")}

@@ -1,4 +1,4 @@
-"""Words that the schema allows, and that do not do what they seem to."""
+"""Reports settings that the schema allows but that have no effect, or not the intended one."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -8,16 +8,16 @@ from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
 from studio.contract.rule import WARNING_SEVERITIES
 from studio.contract.types.type_names import parse_type
-from studio.linter.guesses import closest, did_you_mean
-from studio.linter.message_words import a, shown
-from studio.linter.problem import Problem, setting
+from studio.linter.guesses import closest, hint_for
+from studio.linter.message_words import a_or_an, shown
+from studio.linter.problem import Problem, set_value_fix
 
 _FAILING_SEVERITIES = ("error", "critical", "major", "high", "medium", "blocker", "fatal", "fail")
 _CHECKED_LEVELS = ("latency", "freshness", "retention")
 _NUMERIC, _TEMPORAL = {"integer", "number"}, {"date", "timestamp", "time"}
 
 
-def types_that_do_not_fit(contract: Contract) -> Iterator[Problem]:
+def type_mismatches(contract: Contract) -> Iterator[Problem]:
     document = contract.document
     for table in contract.tables:
         for column in table.fields.values():
@@ -25,8 +25,8 @@ def types_that_do_not_fit(contract: Contract) -> Iterator[Problem]:
             if logical == "boolean" and column.options:
                 message = "A boolean column has no `logicalTypeOptions`."
                 yield Problem.at(document, (*column.path, "logicalTypeOptions"), "option-type", message)
-            if logical and physical and "${" not in physical and _at_odds(logical, physical):
-                message = f"The column is {a(logical)}, and its `physicalType` {shown(physical)} is not."
+            if logical and physical and "${" not in physical and _types_conflict(logical, physical):
+                message = f"The column is {a_or_an(logical)}, and its `physicalType` {shown(physical)} is not."
                 yield Problem.at_value(document, (*column.path, "logicalType"), "type-mismatch", message, "warning")
             zone = column.options.get("defaultTimezone")
             if isinstance(zone, str) and "${" not in zone and not _is_time_zone(zone):
@@ -36,19 +36,19 @@ def types_that_do_not_fit(contract: Contract) -> Iterator[Problem]:
                 )
 
 
-def slips_that_change_a_rule(contract: Contract) -> Iterator[Problem]:
-    """Any word is valid in these two places, so a misspelt one would go unnoticed."""
+def misspelt_values(contract: Contract) -> Iterator[Problem]:
+    """The schema allows any `severity` and any service level's `property`, so a typo would go unnoticed."""
     for rule in contract.rules:
         if rule.severity and rule.spelling is Spelling.QUALITY:
             choices = (*sorted(WARNING_SEVERITIES), *_FAILING_SEVERITIES)
-            yield from _slip(contract, rule, "severity", choices, "so this rule fails and never warns")
+            yield from _misspelt_value(contract, rule, "severity", choices, "so this rule fails and never warns")
         elif rule.spelling is Spelling.SLA and isinstance(rule.measure, m.NotRun):
-            yield from _slip(contract, rule, "property", _CHECKED_LEVELS, "so it is not checked")
+            yield from _misspelt_value(contract, rule, "property", _CHECKED_LEVELS, "so it is not checked")
 
 
 @lru_cache(1024)
-def _at_odds(logical: str, physical: str) -> bool:
-    """Only what no engine does. Dates are kept as text, booleans as numbers, and anything as JSON."""
+def _types_conflict(logical: str, physical: str) -> bool:
+    """Only pairs that no engine uses: dates may be stored as text, booleans as numbers, and anything as JSON."""
     actual = parse_type(physical)
     if logical in _NUMERIC:
         return actual.is_text or actual.logical in (*_TEMPORAL, "boolean")
@@ -63,11 +63,13 @@ def _is_time_zone(name: str) -> bool:
         return False
 
 
-def _slip(contract: Contract, rule: Rule, key: str, choices: tuple[str, ...], effect: str) -> Iterator[Problem]:
+def _misspelt_value(
+    contract: Contract, rule: Rule, key: str, choices: tuple[str, ...], effect: str
+) -> Iterator[Problem]:
     path = (*rule.path, key)
     written = contract.document.get(path)
     guess = closest(written, choices) if isinstance(written, str) and written.lower() not in choices else None
     if guess and guess.sure and guess.word not in _FAILING_SEVERITIES:
-        message = f"{shown(written)} is not a known {key}, {effect}.{did_you_mean(guess)}"
-        fix = setting(path, guess.word, f"change {shown(written)} to `{guess.word}`")
+        message = f"{shown(written)} is not a known {key}, {effect}.{hint_for(guess)}"
+        fix = set_value_fix(path, guess.word, f"change {shown(written)} to `{guess.word}`")
         yield Problem.at_value(contract.document, path, "wrong-value", message, "warning", fix)

@@ -1,11 +1,11 @@
-"""Passwords written into `servers`. A message never repeats one."""
+"""Reports passwords in `servers`, without repeating them in the message."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from studio.document import Document, KeyPath
-from studio.linter.guesses import folded
+from studio.linter.guesses import normalize
 from studio.linter.problem import Problem
 
 _SECRET_KEY = re.compile(
@@ -17,7 +17,7 @@ _SECRET_IN_TEXT = re.compile(
     r"|\b(?:password|pwd|secret|token|accountkey|sig)=(?P<setting>[^;&\s]+)",
     re.IGNORECASE,
 )
-_STAND_IN = re.compile(r"\$\{[\w.]+\}|\$[A-Z_]+|\{\{.*\}\}|<[\w -]+>|\*+|")
+_PLACEHOLDER = re.compile(r"\$\{[\w.]+\}|\$[A-Z_]+|\{\{.*\}\}|<[\w -]+>|\*+|")
 _LONGEST_SEARCHED = 4000
 _MESSAGE = "This holds a password or a key, and contracts are shared. Take it out, and give it when you connect."
 
@@ -37,13 +37,13 @@ def _secrets(value: Any, path: KeyPath) -> Iterator[KeyPath]:
             name = str(value.get("property")) if key == "value" else key
             if (
                 type(item) in (str, int, float)
-                and _SECRET_KEY.search(folded(name))
-                and not _STAND_IN.fullmatch(str(item))
+                and _SECRET_KEY.search(normalize(name))
+                and not _PLACEHOLDER.fullmatch(str(item))
             ):
                 yield (*path, key)
             else:
                 yield from _secrets(item, (*path, key))
     elif isinstance(value, str) and not value.startswith(("mailto:", "jdbc:oracle:thin:@")):
         secrets = (found[found.lastgroup or 0] for found in _SECRET_IN_TEXT.finditer(value[:_LONGEST_SEARCHED]))
-        if not all(map(_STAND_IN.fullmatch, secrets)):
+        if not all(map(_PLACEHOLDER.fullmatch, secrets)):
             yield path

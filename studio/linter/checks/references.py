@@ -1,4 +1,4 @@
-"""Rules that name a table, a column or a file which is not there."""
+"""Reports rules that name an unknown table, column or file."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from studio.contract import Contract, Rule, Spelling, Table
 from studio.contract import measures as m
 from studio.contract.mappings import text_of
 from studio.contract.proposal_mark import is_proposal
-from studio.linter.guesses import closest, did_you_mean
+from studio.linter.guesses import closest, hint_for
 from studio.linter.message_words import shown
 from studio.linter.problem import Level, Problem, at_rule
 
@@ -19,7 +19,7 @@ _NAMED_IN: dict[Spelling | None, tuple[str, ...]] = {
 }
 
 
-def references_to_nothing(contract: Contract) -> Iterator[Problem]:
+def unknown_references(contract: Contract) -> Iterator[Problem]:
     # A proposal lists only the columns that it asks something of.
     if is_proposal(contract.document):
         return
@@ -45,10 +45,10 @@ def references_to_nothing(contract: Contract) -> Iterator[Problem]:
 def _no_column(
     contract: Contract, rule: Rule, table: Table, names: list[str], *keys: str, level: Level = "error"
 ) -> Iterator[Problem]:
-    """A table that lists no columns at all leaves them to the database."""
+    """Reports the first unknown column, unless the table lists no columns at all."""
     name = next((name for name in names if m.Field(name) not in table.fields and table.column(name) is None), None)
     if name and table.columns:
-        hint = did_you_mean(closest(name, (column.name for column in table.columns)))
+        hint = hint_for(closest(name, (column.name for column in table.columns)))
         yield at_rule(
             contract, rule, _CODE, f"{shown(table.name)} has no column {shown(name)}.{hint}", *keys, level=level
         )
@@ -83,7 +83,7 @@ def _misspelt_table(contract: Contract, rule: Rule, measure: m.Orphans, tables: 
 
 
 def _elements(contract: Contract, rule: Rule, tables: tuple[str, ...]) -> Iterator[Problem]:
-    """Of a service level that is not checked, so nothing fails for it."""
+    """Checks the `element` of a service level that `verify` skips, so these are only warnings."""
     for element in (text_of(contract.document.get(rule.path), "element") or "").split(","):
         table_name, dot, column = element.strip().partition(".")
         if not dot or not contract.tables:
@@ -91,6 +91,6 @@ def _elements(contract: Contract, rule: Rule, tables: tuple[str, ...]) -> Iterat
         if table := contract.table(table_name):
             yield from _no_column(contract, rule, table, [column.partition(".")[0]], "element", level="warning")
         else:
-            hint = did_you_mean(closest(table_name, tables))
+            hint = hint_for(closest(table_name, tables))
             message = f"This contract has no table {shown(table_name)}.{hint}"
             yield at_rule(contract, rule, _CODE, message, "element", level="warning")

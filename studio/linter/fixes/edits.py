@@ -1,4 +1,4 @@
-"""Making the edits that problems offer, with no comment lost."""
+"""Applies fixes to a document without losing a comment."""
 
 from __future__ import annotations
 
@@ -31,16 +31,16 @@ class Fixed:
         return Fixed(later.document, self.notes + later.notes)
 
 
-def apply_each(document: Document, find: Callable[[Document], list[Problem]]) -> Fixed:
-    """Fix what `find` returns until it is content, since one fix may uncover the next."""
+def apply_fixes(document: Document, find: Callable[[Document], list[Problem]]) -> Fixed:
+    """Fixes the problems that `find` returns until none is left, since one fix may uncover another."""
     notes: list[str] = []
     for _ in range(_MOST_ROUNDS):
         start, made = document, []
-        # From the end, so that an edit seldom moves what is still to be fixed. What it does touch waits a round.
+        # From the end, so that an edit seldom moves what is still to be fixed. What it changes waits a round.
         for problem in sorted(find(start), key=lambda each: (each.line, each.column), reverse=True):
             if problem.fix and problem.fix.edit and _is_untouched(problem, start, document):
                 try:
-                    document = keeping_comments(document, problem.fix.edit)
+                    document = edit_keeping_comments(document, problem.fix.edit)
                 except EditRefused:
                     continue
                 made.append(problem.fix.title)
@@ -50,8 +50,8 @@ def apply_each(document: Document, find: Callable[[Document], list[Problem]]) ->
     return Fixed(document, tuple(notes))
 
 
-def keeping_comments(document: Document, edit: Edit) -> Document:
-    """A comment whose entry is gone stands above the first line that changed."""
+def edit_keeping_comments(document: Document, edit: Edit) -> Document:
+    """A comment whose entry the edit removes is put above the first line that changed."""
     edited = edit(document)
     if "#" not in document.text:
         return edited

@@ -1,4 +1,4 @@
-"""Quality rules in an older or a home-made spelling, written again with the same promise."""
+"""Rewrites quality rules from an older or non-standard syntax, keeping their meaning."""
 
 import re
 from typing import Any
@@ -13,14 +13,14 @@ from studio.contract.rule_sql import write_sql
 from studio.contract.threshold import OPERATOR_SIGNS, OPERATORS
 from studio.contract.versions import OdcsVersion
 from studio.document import Document, KeyPath
-from studio.linter.guesses import closest, folded, number_in
+from studio.linter.guesses import closest, normalize, parse_number
 from studio.linter.message_words import noun
 from studio.linter.problem import Fix
 
-Entry = dict[str, Any]
+QualityEntry = dict[str, Any]
 
 ARGUMENTS = ("validValues", "missingValues", "pattern", "properties")
-_OTHER_METRICS = {folded(old): new for old, new in V3_0_METRICS.items()} | {
+_OTHER_METRICS = {normalize(old): new for old, new in V3_0_METRICS.items()} | {
     "notnull": "nullValues",
     "missingcount": "missingValues",
     "invalidcount": "invalidValues",
@@ -34,19 +34,19 @@ _V3_0_NAMES = {"nullValues": "nullCount", "duplicateValues": "duplicateCount", "
 _COMPARISON = re.compile(r"\s*([<>!=]=|[<>=])?\s*(.*?)\s*(%?)\s*", re.DOTALL)
 
 
-def usual_metric(name: str) -> str | None:
+def standard_metric(name: str) -> str | None:
     """The standard's name for a metric that v3.0 or another tool names otherwise."""
-    return _OTHER_METRICS.get(folded(name))
+    return _OTHER_METRICS.get(normalize(name))
 
 
-def list_in(text: str) -> list[Any] | None:
-    """A list that was put in quotes."""
+def parse_list(text: str) -> list[Any] | None:
+    """Parses a list that was put in quotes."""
     data = Document(text).data if text.lstrip().startswith("[") else None
     return data if isinstance(data, list) else None
 
 
-def rewriting(document: Document, path: KeyPath, version: OdcsVersion) -> Fix | None:
-    """None when the rule's meaning is not clear, or it is already as it should be."""
+def rewrite_rule_fix(document: Document, path: KeyPath, version: OdcsVersion) -> Fix | None:
+    """Returns None if the rule's meaning is unclear, or it needs no change."""
     old = document.get(path)
     if not isinstance(old, dict):
         return None
@@ -55,15 +55,15 @@ def rewriting(document: Document, path: KeyPath, version: OdcsVersion) -> Fix | 
         return None
     differing = ", ".join(_line(key, value) for key, value in new.items() if key not in old or old[key] != value)
     name = old.get("rule") or old.get("metric") or old.get("type") or "quality"
-    return Fix(f"write the `{name}` rule with {differing}", lambda edited: _respelt(edited, path, new))
+    return Fix(f"write the `{name}` rule with {differing}", lambda edited: _write_entry(edited, path, new))
 
 
 def _line(key: str, value: Any) -> str:
     return f"`{key}`" if isinstance(value, dict | list) or key == "query" else f"`{key}: {value}`"
 
 
-def _respelt(document: Document, path: KeyPath, new: Entry) -> Document:
-    """A key that takes over from another takes its line, and so its comment."""
+def _write_entry(document: Document, path: KeyPath, new: QualityEntry) -> Document:
+    """A key that replaces another is renamed from it, so that it keeps the line's comment."""
     for group in (("rule", "metric", "query"), tuple(OPERATOR_SIGNS)):
         old = document.get(path)
         gone = next((key for key in group if key in old and key not in new), None)
@@ -73,23 +73,23 @@ def _respelt(document: Document, path: KeyPath, new: Entry) -> Document:
     return document.set(path, new)
 
 
-def _rewritten(entry: Entry, on_column: bool, modern: bool) -> Entry | None:
+def _rewritten(entry: QualityEntry, on_column: bool, modern: bool) -> QualityEntry | None:
     name = entry.get("metric", entry.get("rule"))
     if not isinstance(name, str) or entry.get("type", "library") != "library":
         return _with_plain_threshold(entry)
-    if folded(name) in ("between", "range") and on_column:
+    if normalize(name) in ("between", "range") and on_column:
         return _range(entry)
-    if folded(name) in ("freshness", "latency") and on_column:
+    if normalize(name) in ("freshness", "latency") and on_column:
         return _freshness(entry)
     guess = closest(name, (*METRICS, *V3_0_METRICS))
     name = guess.word if guess and guess.sure else name
-    metric = name if name in METRICS else usual_metric(name)
+    metric = name if name in METRICS else standard_metric(name)
     if metric is None:
         return None
     entry = dict(entry)
     if metric == "invalidValues" and "validValues" not in entry and (values := _list(entry.get("mustBe"))) is not None:
         entry = _replacing(entry, "mustBe", {"validValues": values, "mustBe": 0})
-    if folded(name) in _IMPLY_ZERO and not _operators(entry) and (modern or name not in V3_0_METRICS):
+    if normalize(name) in _IMPLY_ZERO and not _operators(entry) and (modern or name not in V3_0_METRICS):
         entry["mustBe"] = 0
     if not modern:
         return _with_plain_threshold(
@@ -100,7 +100,7 @@ def _rewritten(entry: Entry, on_column: bool, modern: bool) -> Entry | None:
     return _with_plain_threshold(_replacing(entry, "metric" if "metric" in entry else "rule", {"metric": metric}))
 
 
-def _with_plain_threshold(entry: Entry) -> Entry:
+def _with_plain_threshold(entry: QualityEntry) -> QualityEntry:
     """`mustBe: "0"`, `mustBe: "< 5%"`, a range in quotes, and a range as two operators."""
     operators = _operators(entry)
     if set(operators) == {"mustBeGreaterOrEqualTo", "mustBeLessOrEqualTo"}:
@@ -110,7 +110,7 @@ def _with_plain_threshold(entry: Entry) -> Entry:
         if not isinstance(written := entry[operator], str):
             continue
         new_operator, text, percent = _comparison(operator, written)
-        value: Any = list_in(text) if operator.endswith("Between") else number_in(text)
+        value: Any = parse_list(text) if operator.endswith("Between") else parse_number(text)
         if text.lower() in ("true", "false") and operator in ("mustBe", "mustNotBe"):
             value = text.lower() == "true"
         if value is not None and not (percent and entry.get("unit", "percent") != "percent"):
@@ -118,7 +118,7 @@ def _with_plain_threshold(entry: Entry) -> Entry:
     return entry
 
 
-def _range(entry: Entry) -> Entry | None:
+def _range(entry: QualityEntry) -> QualityEntry | None:
     """Every value lies between two numbers. As SQL it keeps its id, severity and dimension, which options lack."""
     operators = _operators(entry)
     ends = _list(entry[operators[0]]) if operators in (["mustBe"], ["mustBeBetween"]) else None
@@ -128,7 +128,7 @@ def _range(entry: Entry) -> Entry | None:
     return _as_sql(_replacing(_replacing(entry, "unit", {}), operators[0], {"mustBe": 0}), query)
 
 
-def _freshness(entry: Entry) -> Entry | None:
+def _freshness(entry: QualityEntry) -> QualityEntry | None:
     if len(operators := _operators(entry)) != 1:
         return None
     operator, text, _ = _comparison(operators[0], str(entry[operators[0]]))
@@ -141,7 +141,7 @@ def _freshness(entry: Entry) -> Entry | None:
     return _as_sql(_replacing(_replacing(entry, "unit", {}), operators[0], {**threshold, "unit": unit}), str(query))
 
 
-def _as_sql(entry: Entry, query: str) -> Entry:
+def _as_sql(entry: QualityEntry, query: str) -> QualityEntry:
     entry = _replacing(entry, "type", {})
     return _replacing(entry, "metric" if "metric" in entry else "rule", {"type": "sql", "query": query})
 
@@ -154,14 +154,14 @@ def _comparison(operator: str, written: str) -> tuple[str, str, bool]:
     return OPERATORS.get(found[1], operator), found[2], bool(found[3])
 
 
-def _operators(entry: Entry) -> list[str]:
+def _operators(entry: QualityEntry) -> list[str]:
     return [key for key in entry if key in OPERATOR_SIGNS]
 
 
 def _list(value: Any) -> list[Any] | None:
-    return list_in(value) if isinstance(value, str) else value if isinstance(value, list) else None
+    return parse_list(value) if isinstance(value, str) else value if isinstance(value, list) else None
 
 
-def _replacing(entry: Entry, key: str, others: Entry) -> Entry:
-    """The entry with `others` where the key was."""
+def _replacing(entry: QualityEntry, key: str, others: QualityEntry) -> QualityEntry:
+    """Returns the entry with `others` in place of the key."""
     return {new: value for old in entry for new, value in (others.items() if old == key else [(old, entry[old])])}

@@ -3,7 +3,7 @@
 from studio.contract.versions import PUBLISHED
 from studio.document import Document
 from studio.errors import EditRefused
-from studio.linter.fixes.edits import Fixed, apply_each, keeping_comments
+from studio.linter.fixes.edits import Fixed, apply_fixes, edit_keeping_comments
 from studio.linter.fixes.upgrade import upgrade_contract
 from studio.linter.problem import Problem
 from studio.linter.run import lint
@@ -15,7 +15,7 @@ def fix_one(document: Document, problem: Problem) -> Fixed:
         return upgrade_contract(document, fix.upgrade_to)
     if fix is None or fix.edit is None:
         raise EditRefused("This problem has no quick fix. Edit the line.")
-    return Fixed(keeping_comments(document, fix.edit), (fix.title,))
+    return Fixed(edit_keeping_comments(document, fix.edit), (fix.title,))
 
 
 def fix_all(document: Document) -> Fixed:
@@ -25,14 +25,14 @@ def fix_all(document: Document) -> Fixed:
         # An upgrade goes first, so that the other fixes write what the newer version prefers.
         start = result.document
         result = result.then(_needed_upgrade(start))
-        result = result.then(apply_each(result.document, _fixable))
+        result = result.then(apply_fixes(result.document, _fixable))
         if result.document.text == start.text:
             break
     return result
 
 
 def refusals(document: Document, problems: list[Problem]) -> list[str]:
-    """Why the fixes that `fix_all` left could not be made."""
+    """Returns the reason for each fix that `fix_all` could not apply."""
     reasons = []
     for problem in {problem.fix.title: problem for problem in problems if problem.fix and problem.fixable}.values():
         try:

@@ -1,4 +1,4 @@
-"""Rules written for the whole contract, moved to the table or column that they are about."""
+"""Moves `quality` rules from the top of the file to their table or column."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from studio.contract.mappings import text_of
 from studio.contract.read.reader import read_outline
 from studio.document import Document, KeyPath
 from studio.errors import EditRefused
-from studio.linter.fixes.old_rules import usual_metric
+from studio.linter.fixes.old_rules import standard_metric
 from studio.linter.problem import Fix, next_item
 
 _TABLE_KEYS = ("table", "object", "model", "dataset")
@@ -15,18 +15,18 @@ _COLUMN_KEYS = ("column", "field", "property", "element")
 _ON_A_COLUMN = ("nullValues", "missingValues", "invalidValues", "duplicateValues")
 
 
-def moving_root_rules(document: Document, key: str) -> Fix | None:
+def root_rules_fix(document: Document, key: str) -> Fix | None:
     contract, entries = read_outline(document), document.get((key,))
     if not contract.tables or not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
         return None
-    homes = [_home(contract, entry) for entry in entries]
+    homes = [_destination(contract, entry) for entry in entries]
     if not all(homes):
         return None
 
     def edit(edited: Document) -> Document:
         for entry in entries:
             # Found again, since other fixes may have moved the tables.
-            if (home := _home(read_outline(edited), entry)) is None:
+            if (home := _destination(read_outline(edited), entry)) is None:
                 raise EditRefused("The table or column for a rule is no longer there.")
             owner, hints, _ = home
             target = next_item(edited, (*owner, "quality"))
@@ -38,8 +38,8 @@ def moving_root_rules(document: Document, key: str) -> Fix | None:
     return Fix("move " + ("; and ".join(home[2] for home in homes if home) or "nothing, and remove `quality`"), edit)
 
 
-def _home(contract: Contract, entry: dict[str, Any]) -> tuple[KeyPath, list[str], str] | None:
-    """Where a rule goes, the keys of its own that said so, and the choice in words."""
+def _destination(contract: Contract, entry: dict[str, Any]) -> tuple[KeyPath, list[str], str] | None:
+    """Returns the path of a rule's table or column, the rule's keys that named it, and a description of the move."""
     table_key = next((key for key in _TABLE_KEYS if key in entry), None)
     column_key = next((key for key in _COLUMN_KEYS if key in entry), None)
     table_name, _, column_name = (text_of(entry, column_key or "") or "").rpartition(".")
@@ -52,7 +52,7 @@ def _home(contract: Contract, entry: dict[str, Any]) -> tuple[KeyPath, list[str]
     column, why = table.column(column_name) if column_name else None, "" if len(tables) == 1 else "the first table"
     arguments = entry.get("arguments")
     composite = isinstance(arguments, dict) and "properties" in arguments
-    if column is None and (usual_metric(name) or name) in _ON_A_COLUMN and not composite:
+    if column is None and (standard_metric(name) or name) in _ON_A_COLUMN and not composite:
         column, why = _key_column(table)
         if column is None:
             return None

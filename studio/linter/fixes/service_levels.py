@@ -1,4 +1,4 @@
-"""Service levels in a home-made shape, such as `freshness: 24h`, written as the standard's `slaProperties`."""
+"""Rewrites non-standard service levels, such as `freshness: 24h`, as `slaProperties`."""
 
 import re
 from typing import Any
@@ -13,7 +13,7 @@ from studio.contract.write.add_drop import add_rule
 from studio.document import Document
 from studio.linter.problem import Fix
 
-Level = dict[str, Any]
+ServiceLevel = dict[str, Any]
 
 _SECTION = "slaProperties"
 _FRESHNESS = ("freshness", "latency")
@@ -23,7 +23,7 @@ _OTHER_NAMES = dict.fromkeys(("threshold", "period", "percentage", "interval"), 
 _CHANGE_WORDS = re.compile("updat|modif|load|ingest", re.IGNORECASE)
 
 
-def unpacking_service_levels(document: Document, key: str) -> Fix | None:
+def service_levels_fix(document: Document, key: str) -> Fix | None:
     written, contract = document.get((key,)), read_outline(document)
     groups = [written] if isinstance(written, dict) else written
     if not isinstance(groups, list) or not all(isinstance(group, dict) for group in groups):
@@ -33,14 +33,14 @@ def unpacking_service_levels(document: Document, key: str) -> Fix | None:
         return None
     levels, rules, notes = [], [], [f"write `{key}` as a list of `{_SECTION}`"]
     for old in given:
-        level = _timed(contract, old)
+        level = _with_duration(contract, old)
         if "element" in level and "element" not in old:
             notes.append(f"`{level['property']}` names no column, so `{level['element']}` was chosen")
-        if rule := _warning(contract, level):
+        if rule := _as_warning_rule(contract, level):
             rules.append(rule)
             notes.append(f"`{level['property']}` only warns, which takes a quality rule")
         else:
-            levels.append(_standard(level))
+            levels.append(_with_standard_keys(level))
 
     def edit(edited: Document) -> Document:
         if levels and (key == _SECTION or edited.get((_SECTION,)) is None):
@@ -56,25 +56,25 @@ def unpacking_service_levels(document: Document, key: str) -> Fix | None:
     return Fix("; ".join(notes), edit)
 
 
-def _levels(group: dict[str, Any]) -> list[Level]:
+def _levels(group: dict[str, Any]) -> list[ServiceLevel]:
     if "property" in group:
         return [group]
     shared = {key: value for key, value in group.items() if key in (*_SETTINGS, "severity")}
     return [{"property": name, **shared, **_details(value)} for name, value in group.items() if name not in shared]
 
 
-def _details(value: Any) -> Level:
+def _details(value: Any) -> ServiceLevel:
     if not isinstance(value, dict):
         return {"value": value}
-    details: Level = {}
+    details: ServiceLevel = {}
     for key, detail in value.items():
         name = _OTHER_NAMES.get(key) or str(key)
         details[key if name in value or name in details else name] = detail
     return details
 
 
-def _timed(contract: Contract, level: Level) -> Level:
-    """A length of time gets its unit, and a column to be measured on."""
+def _with_duration(contract: Contract, level: ServiceLevel) -> ServiceLevel:
+    """Gives a duration its `unit`, and a column to be measured on."""
     if level["property"] not in (*_FRESHNESS, "retention"):
         return level
     try:
@@ -85,16 +85,16 @@ def _timed(contract: Contract, level: Level) -> Level:
     times = [(table, c) for table in contract.tables for c in table.columns if c.logical_type in ("timestamp", "date")]
     if not times or "element" in level or "slaDefaultElement" in contract.settings:
         return level
-    table, column = min(times, key=_unlikeliness)
+    table, column = min(times, key=_rank)
     return {**level, "element": f"{table.name}.{column.name}"}
 
 
-def _unlikeliness(candidate: tuple[Table, Column]) -> tuple[bool, bool]:
+def _rank(candidate: tuple[Table, Column]) -> tuple[bool, bool]:
     return not _CHANGE_WORDS.search(candidate[1].name), candidate[1].logical_type == "date"
 
 
-def _warning(contract: Contract, level: Level) -> Rule | None:
-    """A service level has no severity, so a freshness that only warned would start to fail."""
+def _as_warning_rule(contract: Contract, level: ServiceLevel) -> Rule | None:
+    """A service level has no severity, so a freshness that only warns must become a quality rule."""
     severity = text_of(level, "severity") or ""
     element = text_of(level, "element") or text_of(contract.settings, "slaDefaultElement") or ""
     table_name, _, column_name = element.rpartition(".")
@@ -104,12 +104,12 @@ def _warning(contract: Contract, level: Level) -> Rule | None:
     if not (warns and table and column and is_number(level["value"]) and str(level.get("unit")) in SECONDS):
         return None
     measure, limit = m.Freshness(column.field, column.timezone), Threshold("mustBeLessOrEqualTo", level["value"])
-    description = text_of(_standard({k: v for k, v in level.items() if k != "severity"}), "description")
+    description = text_of(_with_standard_keys({k: v for k, v in level.items() if k != "severity"}), "description")
     return Rule(table.physical_name, measure, limit, level["unit"], severity, description=description)
 
 
-def _standard(level: Level) -> Level:
-    """What the standard has no key for is kept in the description."""
+def _with_standard_keys(level: ServiceLevel) -> ServiceLevel:
+    """Keys that the standard lacks are kept in the description."""
     notes = [f"{key}: {value}" for key, value in level.items() if key not in (*_SETTINGS, "id")]
     described = {"description": "; ".join(filter(None, [text_of(level, "description"), *notes]))} if notes else {}
     return {key: level[key] for key in ("id", *_SETTINGS) if key in level} | described

@@ -1,17 +1,17 @@
-"""Moving a contract to a newer version of the standard, with the same promises."""
+"""Upgrades a contract to a newer ODCS version, keeping the meaning of its rules."""
 
 from studio.contract.read.reader import read_outline
 from studio.contract.types.type_names import parse_type
 from studio.contract.versions import V3_0, OdcsVersion, published_version
 from studio.document import Document
 from studio.errors import EditRefused
-from studio.linter.fixes.edits import Fixed, apply_each
+from studio.linter.fixes.edits import Fixed, apply_fixes
 from studio.linter.problem import Problem, prefixes
 from studio.linter.run import lint
 from studio.linter.schema.validation import structure_problems
 
-# What a newer version asks for that can be written without changing a promise. Own keys go to `customProperties`.
-_RESPELT = ("old-spelling", "unknown-key", "misplaced", "missing-key", "wrong-type")
+# Problems under the newer version whose fixes keep each rule's meaning. Unknown keys go to `customProperties`.
+_FIXED_BY_UPGRADE = ("old-spelling", "unknown-key", "misplaced", "missing-key", "wrong-type")
 
 
 def upgrade_contract(document: Document, version: OdcsVersion) -> Fixed:
@@ -30,19 +30,21 @@ def upgrade_contract(document: Document, version: OdcsVersion) -> Fixed:
             problem for problem in found if problem.level == "error" and (problem.path, problem.message) not in known
         ]
 
-    def mendable(edited: Document) -> list[Problem]:
-        return [p for p in new_errors(edited) if p.code in _RESPELT and p.fix and (p.fixable or p.fix.sets_aside)]
+    def fixable(edited: Document) -> list[Problem]:
+        return [
+            p for p in new_errors(edited) if p.code in _FIXED_BY_UPGRADE and p.fix and (p.fixable or p.fix.sets_aside)
+        ]
 
     start = Fixed(
         document.set(("apiVersion",), str(version)), (f"upgrade the contract from ODCS {stated} to {version}",)
     )
     if version.has_time_types and not stated.has_time_types:
         start = start.then(_with_time_types(start.document))
-    result = start.then(apply_each(start.document, mendable))
+    result = start.then(apply_fixes(start.document, fixable))
     after = [problem for problem in lint(result.document) if problem.level == "error"]
     if len(after) <= len(before):
         return result
-    # What was hidden inside an error is no fault of the upgrade.
+    # An error inside a value that was already wrong was only hidden, so it does not block the upgrade.
     wrong_before = {problem.path for problem in before if problem.path}
     for problem in after:
         was_hidden = not wrong_before.isdisjoint(prefixes(problem.path))

@@ -1,1 +1,1 @@
-"""Problems against a JSON Schema: the standard's, or the user's own."""
+"""Validation against a JSON Schema: the standard's, or the user's own."""

@@ -1,4 +1,4 @@
-"""Problems against a schema of the user's own."""
+"""Loads a house schema, which is the user's own JSON Schema, and validates contracts against it."""
 
 import json
 import re
@@ -24,10 +24,10 @@ from studio.linter.schema.standard import schema_for
 
 _STANDARD = re.compile(r"odcs-json-schema-(v[0-9.]+|latest)\.json$")
 # These fail whenever anything inside the value does.
-_ECHOES = ("unevaluatedProperties", "unevaluatedItems", "oneOf", "anyOf")
+_ENCLOSING_KEYWORDS = ("unevaluatedProperties", "unevaluatedItems", "oneOf", "anyOf")
 
 
-class _House(NamedTuple):
+class _HouseSchema(NamedTuple):
     file: Path
     schema: Any
     referenced: dict[str, Any]  # by URI
@@ -35,23 +35,25 @@ class _House(NamedTuple):
 
 
 def house_problems(document: Document, file: Path, reported: list[Problem]) -> list[Problem]:
-    """Leaves out what the standard's own errors already say, since a house schema often includes the standard."""
-    house = _house(file, read_text(file))
+    """Leaves out errors that are already `reported`, since a house schema often includes the standard."""
+    house = _load(file, read_text(file))
     data = with_decimals(document.data)
     failed = {(tuple(error.instance_path), error.kind.name) for error in house.validator.iter_errors(data)}
     errors = {problem.path for problem in reported if problem.level == "error"}
-    causes = errors | {path for path, keyword in failed if keyword not in _ECHOES}
+    causes = errors | {path for path, keyword in failed if keyword not in _ENCLOSING_KEYWORDS}
     explained = {above for path in causes for above in prefixes(path)}
     explained |= {above for path, _ in failed for above in prefixes(path)[:-1]}
     places = {
         path
         for path, keyword in failed
-        if (path not in explained if keyword in _ECHOES else keyword == "required" or path not in errors)
+        if (path not in explained if keyword in _ENCLOSING_KEYWORDS else keyword == "required" or path not in errors)
     }
     return list(dict.fromkeys(_explained(document, house, places, reported))) if places else []
 
 
-def _explained(document: Document, house: _House, places: set[KeyPath], reported: list[Problem]) -> Iterator[Problem]:
+def _explained(
+    document: Document, house: _HouseSchema, places: set[KeyPath], reported: list[Problem]
+) -> Iterator[Problem]:
     from studio.linter.schema.demands import UNEXPLAINED, absent_keys, demand, errors_of, surplus_keys
 
     def problem(path: KeyPath, words: str) -> Problem:
@@ -63,7 +65,7 @@ def _explained(document: Document, house: _House, places: set[KeyPath], reported
     unexplained = set(places)
     for error in errors_of(document.data, house.schema, house.file.resolve().as_uri(), house.referenced):
         path = tuple(error.absolute_path)
-        if path not in places or (error.validator in _ECHOES and path not in unexplained):
+        if path not in places or (error.validator in _ENCLOSING_KEYWORDS and path not in unexplained):
             continue
         unexplained.discard(path)
         if error.validator == "additionalProperties":
@@ -79,7 +81,7 @@ def _explained(document: Document, house: _House, places: set[KeyPath], reported
 
 
 @lru_cache(8)
-def _house(file: Path, text: str) -> _House:
+def _load(file: Path, text: str) -> _HouseSchema:
     schema = _parsed(file, text)
     home = str(schema.get("$id", "")).rpartition("/")[0] if isinstance(schema, dict) else ""
     referenced: dict[str, Any] = {}
@@ -97,11 +99,11 @@ def _house(file: Path, text: str) -> _House:
     except ValueError as error:
         reason = f"{file} is not a valid JSON Schema: {str(error).splitlines()[0]}."
         raise (refusals[0] if refusals else StudioError(reason)) from None
-    return _House(file, schema, referenced, validator)
+    return _HouseSchema(file, schema, referenced, validator)
 
 
 def _referenced(uri: str, file: Path, home: str) -> Any:
-    """A file on this machine, or the standard's own schema. Nothing is ever fetched."""
+    """Resolves a `$ref` to a local file or to the standard's own schema. Nothing is ever fetched."""
     parts = urlsplit(uri)
     if parts.scheme == "file" and not parts.netloc:
         from urllib.request import url2pathname  # loads all of HTTP

@@ -1,4 +1,4 @@
-"""What a schema demands of a value that fails it. jsonschema finds out, and is slow to import, so import this late."""
+"""Error messages for JSON Schema keywords. It uses jsonschema, which is slow to load, so import it only on an error."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from studio.contract.wording import count
-from studio.linter.message_words import a, listed, shown, types_in_words
+from studio.linter.message_words import a_or_an, listed, shown, types_in_words
 from studio.linter.schema.standard import Schema
 
 UNEXPLAINED = "is not in an allowed form"
@@ -43,7 +43,7 @@ def first_demand(schema: Schema, value: Any) -> str:
 
 
 def demand(error: ValidationError) -> str:
-    """To follow the value's name."""
+    """Returns the words that follow the value's name, such as `must be at least 1`."""
     keyword, instead = str(error.validator), f", not {shown(error.instance)}"
     wanted: Any = error.validator_value
     if keyword in _COMPARISONS:
@@ -60,7 +60,7 @@ def demand(error: ValidationError) -> str:
         case "pattern":
             return f"must match `{wanted}`"
         case "format":
-            return f"must be {a(wanted)}{instead}"
+            return f"must be {a_or_an(wanted)}{instead}"
         case "multipleOf":
             return f"must be a multiple of {wanted}{instead}"
         case "uniqueItems":

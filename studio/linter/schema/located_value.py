@@ -17,13 +17,13 @@ class LocatedValue:
     version: OdcsVersion
     path: KeyPath
     value: Any
-    place: Subschema
+    subschema: Subschema
     shape: Shape
 
     def problem(
         self, key: str | None, code: str, message: str, fix: Fix | None = None, level: Level = "error"
     ) -> Problem:
-        """At one of this mapping's keys, or at the mapping itself."""
+        """Returns a problem at one of this mapping's keys or, for None, at the mapping itself."""
         return Problem.at(self.document, self.path if key is None else (*self.path, key), code, message, level, fix)
 
     def first_version_with(self, key: str) -> OdcsVersion | None:
@@ -31,10 +31,10 @@ class LocatedValue:
         return next((version for version, shape in self.later_shapes() if key in shape.keys), None)
 
     def later_shapes(self) -> list[tuple[OdcsVersion, Shape]]:
-        places = (
+        subschemas = (
             (version, subschema_at(version, self.document.data, self.path)) for version in self.version.successors
         )
-        return [(version, place.shape(self.value)) for version, place in places if place]
+        return [(version, subschema.shape(self.value)) for version, subschema in subschemas if subschema]
 
     def too_new(self, key: str | None, what: str, version: OdcsVersion) -> Problem:
         message = f"{what} needs ODCS {version}, and this contract is {self.version}."

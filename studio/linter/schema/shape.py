@@ -1,4 +1,4 @@
-"""What the standard expects at one place in a contract, with its references, conditions and alternatives resolved."""
+"""What the standard's schema expects at a path, with `$ref`, `if` and `oneOf` resolved."""
 
 from __future__ import annotations
 
@@ -29,11 +29,13 @@ _JSON_TYPES = {
 }
 _LIMITS = ("enum", "pattern", "minimum", "exclusiveMinimum", "minItems", "maxItems", "uniqueItems")
 # The settings whose values decide which other settings a mapping has.
-_DECIDERS = ("type", "logicalType", "metric")
+_TYPE_KEYS = ("type", "logicalType", "metric")
 
 
 @dataclass
 class Shape:
+    """The types, limits and keys that one value may have."""
+
     names: list[str] = field(default_factory=list)  # of the standard's definitions, the most particular first
     types: list[str] = field(default_factory=list)  # empty when anything goes
     limits: Schema = field(default_factory=dict)
@@ -88,7 +90,7 @@ class Subschema:
         """What is expected of this value, given its own `type` or `logicalType`."""
         kind: object = type(value)
         if isinstance(value, dict):
-            deciding = (value.get(key, ...) for key in _DECIDERS)
+            deciding = (value.get(key, ...) for key in _TYPE_KEYS)
             kind = (*(each if isinstance(each, str) else type(each) for each in deciding), type(value.get("from")))
         return self._shapes.get(kind) or self._shapes.setdefault(kind, self._resolved(value, every_branch=False))
 
@@ -167,18 +169,18 @@ def root_subschema(version: OdcsVersion) -> Subschema:
 
 
 def subschema_at(version: OdcsVersion, data: Any, path: KeyPath) -> Subschema | None:
-    """None where the standard has no such place. The path need not be in the data yet."""
-    place: Subschema | None = root_subschema(version)
+    """Returns None if the standard has no such path. The path need not be in the data yet."""
+    subschema: Subschema | None = root_subschema(version)
     for step in path:
-        if place is None:
+        if subschema is None:
             break
         if isinstance(step, int):
-            place = place.shape([]).items
+            subschema = subschema.shape([]).items
             data = data[step] if isinstance(data, list) and step < len(data) else None
         else:
             data = data if isinstance(data, dict) else {}
-            place, data = place.shape(data).keys.get(step), data.get(step)
-    return place
+            subschema, data = subschema.shape(data).keys.get(step), data.get(step)
+    return subschema
 
 
 def json_type(value: Any) -> str:

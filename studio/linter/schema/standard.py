@@ -1,4 +1,4 @@
-"""The JSON Schema of each version of the standard: the newest as published, and the others as changes to it."""
+"""The JSON Schema of each ODCS version. The standard's package ships only the newest, so older ones are patches."""
 
 import json
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ Schema = dict[str, Any]
 
 
 class _Without:
-    """Takes keys out of a mapping, or values out of a list, along with the `if` branches that test for them."""
+    """A patch that removes keys from a mapping, or values from a list, with the `if` branches that test for them."""
 
     def __init__(self, names: str) -> None:
         self.names = names.split()
@@ -27,7 +27,7 @@ _COLUMN = "$defs/SchemaBaseProperty"
 _OPTIONS = f"{_COLUMN}/allOf/*/then/properties/logicalTypeOptions/properties"
 _FILE_SERVERS = "$defs/ServerSource/AzureServer|S3Server|SftpServer/properties"
 
-# What turns the next version into this one. In a place, `*` is every entry and `a|b` is both. A mapping is merged in.
+# What turns the next version into this one. In a path, `*` is every entry and `a|b` is both. A mapping is merged in.
 _CHANGES: dict[OdcsVersion, list[tuple[str, _Without | Schema]]] = {
     V3_1: [
         ("", {"required": ["version", "apiVersion", "kind", "id", "status"]}),
