@@ -55,7 +55,7 @@ def test_a_sample_is_the_newest_messages_however_they_are_spread(kafka):
     kafka.send(topic, map(event, range(30)), partition=1)
     kafka.send(topic, map(event, range(30, 32)), partition=3)
     sample = sampling.sample_topic(topic, settings, 10, Job())
-    assert sorted(sample.source.lines.splitlines()) == list(map(event, range(22, 32)))
+    assert sorted(sample.lines.splitlines()) == list(map(event, range(22, 32)))
 
 
 def test_brokers_that_do_not_answer(monkeypatch):
