@@ -45,9 +45,8 @@ def rule_finder(contract: Contract) -> Callable[[Rule], Rule | None]:
         def similarity(rule: Rule) -> tuple[bool, ...]:
             return rule == wanted, rule.id == wanted.id, rule.spelling is wanted.spelling, rule.path == wanted.path
 
-        return max(
-            (rule for rule in by_topic[wanted.topic] if same_promise(rule, wanted)), key=similarity, default=None
-        )
+        candidates = (rule for rule in by_topic[wanted.topic] if same_promise(rule, wanted))
+        return max(candidates, key=similarity, default=None)
 
     return find
 

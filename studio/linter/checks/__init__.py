@@ -2,6 +2,7 @@
 
 from studio.linter.checks.broken_rules import broken_sql, faulty_measures, rules_that_cannot_run
 from studio.linter.checks.contradictions import (
+    conflicting_measures,
     conflicting_rules,
     crossed_limits,
     impossible_thresholds,
@@ -22,6 +23,7 @@ CHECKS = (
     lists_outside_limits,
     impossible_thresholds,
     conflicting_rules,
+    conflicting_measures,
     type_mismatches,
     misspelt_values,
 )

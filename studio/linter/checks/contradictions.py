@@ -31,7 +31,7 @@ def crossed_limits(contract: Contract) -> Iterator[Problem]:
         if isinstance(measure, m.Size) and rule.tolerates_nothing:
             limits[rule.table, measure.field, measure.of].append((rule, measure))
         elif isinstance(measure, m.Bound) and rule.tolerates_nothing and not has_variables(str(measure.limit)):
-            if (limit := read_limit(measure.limit, _type_of(contract, rule, measure.field))) is not None:
+            if (limit := read_limit(measure.limit, _type_of(contract, rule))) is not None:
                 limits[rule.table, measure.field, type(limit)].append((rule, measure))
             elif rule.spelling is Spelling.OPTION and not _has_own_format(contract, rule):
                 message = f"{shown(measure.limit)} is not a date or a time. Write it like `2026-01-31` or `09:30:00`."
@@ -102,19 +102,38 @@ def conflicting_rules(contract: Contract) -> Iterator[Problem]:
         by_measure[rule.table, measure].append(rule)
         if isinstance(measure, m.Invalid) and measure.values and rule.tolerates_nothing:
             first, allowed = lists.setdefault((rule.table, measure.field), (rule, measure.values))
-            if allowed != measure.values and _share_none(
-                allowed, measure.values, _type_of(contract, rule, measure.field)
-            ):
-                message = (
-                    f"This list shares no value with the one on line {contract.line(first)}, so every value fails."
-                )
+            if allowed != measure.values and _share_none(allowed, measure.values, _type_of(contract, rule)):
+                line = contract.line(first)
+                message = f"This list shares no value with the one on line {line}, so every value fails."
                 yield at_rule(contract, rule, "contradiction", message)
     for rules in by_measure.values():
         if len(rules) > 1:
-            yield from _conflicts(contract, rules)
+            yield from _threshold_conflicts(contract, rules)
 
 
-def _conflicts(contract: Contract, rules: list[Rule]) -> Iterator[Problem]:
+def conflicting_measures(contract: Contract) -> Iterator[Problem]:
+    """Asks each kind of rule that declares `contradicts`. Limits and lists have their own checks, by column type."""
+    kinds = {type(rule.measure) for rule in contract.rules} - {m.Bound, m.Size, m.Invalid}
+    if all(kind.contradicts is m.Measure.contradicts for kind in kinds):
+        return
+    earlier: dict[tuple[str, frozenset[m.Field]], list[Rule]] = defaultdict(list)
+    for rule in (rule for rule in contract.rules if rule.tolerates_nothing):
+        others = earlier[rule.table, frozenset(rule.measure.reads)]
+        for other in others:
+            pairs = permutations({rule.measure, other.measure}, 2)
+            if any(type(one) in kinds and one.contradicts(two) for one, two in pairs):
+                yield _conflict(contract, other, rule)
+                break
+        others.append(rule)
+
+
+def _conflict(contract: Contract, first: Rule, second: Rule) -> Problem:
+    message = f"No data can meet both this rule and `{describe(first)}` on line {contract.line(first)}."
+    level: Level = "warning" if first.only_warns or second.only_warns else "error"
+    return at_rule(contract, second, "contradiction", message, second.threshold.operator, level=level)
+
+
+def _threshold_conflicts(contract: Contract, rules: list[Rule]) -> Iterator[Problem]:
     """Zero is the same in rows and in percent, so a zero-tolerance rule is compared with both."""
     for unit in dict.fromkeys(_scale(rule)[0] for rule in rules):
         ranges = [
@@ -125,10 +144,7 @@ def _conflicts(contract: Contract, rules: list[Rule]) -> Iterator[Problem]:
         (low, _), floor = max(ranges, key=lambda each: each[0][0])
         (_, high), ceiling = min(ranges, key=lambda each: each[0][1])
         if low > high and floor is not ceiling and high >= (0, 0):
-            first, second = sorted((floor, ceiling), key=contract.line)
-            message = f"No data can meet both this rule and `{describe(first)}` on line {contract.line(first)}."
-            level: Level = "warning" if first.only_warns or second.only_warns else "error"
-            yield at_rule(contract, second, "contradiction", message, second.threshold.operator, level=level)
+            yield _conflict(contract, *sorted((floor, ceiling), key=contract.line))
             return
 
 
@@ -147,8 +163,8 @@ def _range(threshold: Threshold, scale: float = 1) -> tuple[_End, _End]:
     return _ANYTHING
 
 
-def _type_of(contract: Contract, rule: Rule, field: m.Field) -> SqlType:
-    column = table.fields.get(field) if (table := contract.table(rule.table)) else None
+def _type_of(contract: Contract, rule: Rule) -> SqlType:
+    column = table.fields.get(rule.subject[0]) if (table := contract.table(rule.table)) else None
     return resolve_type(column, contract).stored if column else UNSTATED
 
 

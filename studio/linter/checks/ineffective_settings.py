@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from zoneinfo import ZoneInfo
 
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
@@ -57,6 +56,8 @@ def _types_conflict(logical: str, physical: str) -> bool:
 
 @lru_cache(64)
 def _is_time_zone(name: str) -> bool:
+    from zoneinfo import ZoneInfo  # loads sysconfig, and few contracts name a zone
+
     try:
         return bool(ZoneInfo(name))
     except (KeyError, ValueError, OSError):

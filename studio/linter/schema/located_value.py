@@ -31,10 +31,8 @@ class LocatedValue:
         return next((version for version, shape in self.later_shapes() if key in shape.keys), None)
 
     def later_shapes(self) -> list[tuple[OdcsVersion, Shape]]:
-        subschemas = (
-            (version, subschema_at(version, self.document.data, self.path)) for version in self.version.successors
-        )
-        return [(version, subschema.shape(self.value)) for version, subschema in subschemas if subschema]
+        later = {version: subschema_at(version, self.document.data, self.path) for version in self.version.successors}
+        return [(version, subschema.shape(self.value)) for version, subschema in later.items() if subschema]
 
     def too_new(self, key: str | None, what: str, version: OdcsVersion) -> Problem:
         message = f"{what} needs ODCS {version}, and this contract is {self.version}."

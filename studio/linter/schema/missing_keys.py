@@ -31,15 +31,13 @@ def missing_keys(node: LocatedValue, unplaced: list[str]) -> Problem | None:
     if missing:
         this = f"{mapping['type']} {kind}" if kind in ("server", "rule") and "type" in mapping else kind
         this = "This vector" if kind == "type option" else f"This {this}"
-        return node.problem(
-            None, "missing-key", f"{this} needs {listed(missing, 'and')}.", _default_values_fix(node, missing)
-        )
+        fix = _default_values_fix(node, missing)
+        return node.problem(None, "missing-key", f"{this} needs {listed(missing, 'and')}.", fix)
     operators = [key for key in mapping if key in shape.exactly_one_of]
     if len(operators) > 1:
         message = f"A rule has one threshold, and this one has {listed(operators, 'and')}. Write a rule for each."
-        return node.problem(
-            operators[1], "unknown-key", message, rewrite_rule_fix(node.document, node.path, node.version)
-        )
+        fix = rewrite_rule_fix(node.document, node.path, node.version)
+        return node.problem(operators[1], "unknown-key", message, fix)
     if shape.exactly_one_of and not operators and not any(key.lower().startswith("must") for key in unplaced):
         return node.problem(None, "missing-key", "This rule has no threshold. Add one, such as `mustBe: 0`.")
     return None
@@ -64,9 +62,8 @@ def missing_type(node: LocatedValue, written: LocatedValue) -> Problem | None:
         options = mapping.get("logicalTypeOptions")
         if options or ("map" in node.shape.required and ("map" not in mapping or options is not None)):
             why = "its options depend on it" if options else f"ODCS {node.version} asks for one"
-            return node.problem(
-                None, "missing-key", f"This column needs a `logicalType`: {why}.", _logical_type_fix(node)
-            )
+            message = f"This column needs a `logicalType`: {why}."
+            return node.problem(None, "missing-key", message, _logical_type_fix(node))
     if kind == "rule" and not type_is_unknown(node):
         return _rule_type_problem(node, written)
     return None

@@ -90,9 +90,8 @@ def _empty(node: LocatedValue, wanted: str) -> Problem:
 
 
 def _unquoted(text: str, shape: Shape) -> Any:
-    return next(
-        (each for each in (parse_number(text), parse_boolean(text)) if each is not None and shape.admits(each)), None
-    )
+    readings = parse_number(text), parse_boolean(text)
+    return next((each for each in readings if each is not None and shape.admits(each)), None)
 
 
 def _exclusive_flag(node: LocatedValue) -> Problem:
@@ -128,12 +127,9 @@ def _reshape_fix(node: LocatedValue) -> Fix | None:
         foreign = isinstance(value, dict) and not value.keys() <= item.keys.keys()
         if items.shape(value).admits(value) and not (several or foreign):
             title = f"make {_named(node)} a list of one"
-            in_block = isinstance(value, dict) and value
-            return (
-                Fix(title, lambda document: _listed(document, path))
-                if in_block
-                else set_value_fix(path, [value], title)
-            )
+            if isinstance(value, dict) and value:
+                return Fix(title, lambda document: _listed(document, path))
+            return set_value_fix(path, [value], title)
     if node.shape.admits({}) and not isinstance(value, dict | list):
         required = node.subschema.shape({}).required
         if key := _MAIN_KEYS.get(noun(path)) or (required[0] if len(required) == 1 else None):
