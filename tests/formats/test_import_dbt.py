@@ -261,3 +261,9 @@ def test_a_dotted_column_is_a_member_of_its_parent(tmp_path):
     assert m.Duplicates((m.Field("to", ("zip",)),)) in [rule.measure for rule in rules_in(imported)]
     assert len(reported(imported)) == 1
     assert studio.lint(imported.documents[0]) == []
+
+
+@pytest.mark.parametrize("parent", ["ref('depots') | as_text", "ref()", "source('raw')"])
+def test_a_reference_that_names_no_table_is_kept_as_custom(tmp_path, parent):
+    imported = imported_text(tmp_path, on_column(f'- relationships: {{to: "{parent}", field: id}}'))
+    assert (described(imported), reported(imported)) == (["code: custom rule for dbt"], [(6, "kept as custom")])
