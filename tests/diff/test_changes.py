@@ -171,6 +171,12 @@ def test_a_querys_quotes_and_comments_are_read_by_its_own_dialect(server, query)
     assert studio.compare(old, with_query(server, query.replace("SELECT", "select\n") + ";")).changes == []
 
 
+@pytest.mark.parametrize("server", ["sqlserver", "sqlite"])
+def test_a_name_in_brackets_is_the_bare_name(server):
+    old, new = (with_query(server, f"SELECT MAX({name}) FROM {{object}}") for name in ("[C]", "c"))
+    assert studio.compare(old, new).changes == []
+
+
 def test_a_query_with_an_open_quote_is_compared_as_text():
     assert studio.compare(with_query("mysql", "SELECT 'X"), with_query("mysql", "SELECT 'x")).bump == "major"
 

@@ -10,6 +10,7 @@ from studio.contract.fields import Field
 from studio.contract.measures.base import Measure
 from studio.contract.measures.forms import Form
 from studio.contract.variables import PLACEHOLDERS, VARIABLE
+from studio.engines import engine_named
 
 _COUNT = "SELECT COUNT(*) FROM {object} WHERE @"
 _PERCENT = "SELECT COALESCE(100.0 * COUNT(CASE WHEN @ THEN 1 END) / NULLIF(COUNT(*), 0), 0) FROM {object}"
@@ -105,15 +106,17 @@ def query_words(query: Query) -> tuple[str, ...]:
 
     # Each becomes one word. A variable is spelt in hex, which keeps its case.
     sql = _PLACEHOLDER_OR_VARIABLE.sub(lambda found: f"_studio_{found[1] or found[0].encode().hex()}_", query.sql)
-    dialect = query.dialect if query.dialect in sqlglot.dialects.DIALECT_MODULE_NAMES else "postgres"
+    dialect = engine_named(query.dialect).sqlglot_name or "postgres"
     try:
         tokens = sqlglot.tokenize(sql, dialect)
     except sqlglot.errors.TokenError:
         return query.sql, str(query.field)
     words = []
     for token in tokens:
+        written = sql[token.start : token.end + 1]
         if token.token_type.name.endswith(("STRING", "IDENTIFIER")):
-            words.append(sql[token.start : token.end + 1])
+            # The engines that quote names in brackets ignore their case.
+            words.append(token.text.lower() if written.startswith("[") else written)
         elif token.token_type.name not in ("SEMICOLON", "HINT"):
             words += token.text.lower().split()
     column = str(query.field).lower() if query.field else "{property}"
