@@ -24,7 +24,6 @@ _JSON_TYPES = {
     str: "string",
     bool: "boolean",
     int: "integer",
-    float: "number",
     type(None): "null",
 }
 _LIMITS = ("enum", "pattern", "minimum", "exclusiveMinimum", "minItems", "maxItems", "uniqueItems")
@@ -183,14 +182,10 @@ def subschema_at(version: OdcsVersion, data: Any, path: KeyPath) -> Subschema | 
     return subschema
 
 
-def json_type(value: Any) -> str:
-    return _JSON_TYPES[float if isinstance(value, float) else type(value)]
-
-
 def _is_one_of(value: Any, types: list[str]) -> bool:
     if isinstance(value, float):
         return value - value == 0 and ("number" in types or (value.is_integer() and "integer" in types))
-    return json_type(value) in types or (type(value) is int and "number" in types)
+    return _JSON_TYPES[type(value)] in types or (type(value) is int and "number" in types)
 
 
 def _listed(types: str | list[str] | None) -> list[str]:
@@ -198,13 +193,4 @@ def _listed(types: str | list[str] | None) -> list[str]:
 
 
 def _holds(condition: Schema, value: Any) -> bool:
-    """The standard's conditions only ask for a key, its value or its type."""
-    if not isinstance(value, dict):
-        return False
-    if "anyOf" in condition:
-        return any(_holds(each, value) for each in condition["anyOf"])
-    return all(key in value for key in condition.get("required", ())) and all(
-        value[key] == test["const"] if "const" in test else json_type(value[key]) == test["type"]
-        for key, test in condition["properties"].items()
-        if key in value
-    )
+    return isinstance(value, dict) and jsonschema_rs.is_valid(condition, with_decimals(value))
