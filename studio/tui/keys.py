@@ -87,13 +87,13 @@ MAIN = {
         ),
         Action("enter", "rules.actions.edit", "Edit the rule", "Its values, threshold and severity."),
         Action("a", "rules.actions.add", "Add a rule", "On a column or on the whole table."),
-        Action("+ =", "rules.actions.raise_threshold", "Raise the threshold", "By one round step."),
-        Action("-", "rules.actions.lower_threshold", "Lower the threshold", "By one round step."),
+        Action("+ =", "rules.actions.move_threshold", "Raise the threshold", "By one round step.", arguments=(True,)),
+        Action("-", "rules.actions.move_threshold", "Lower the threshold", "By one round step.", arguments=(False,)),
         Action("u ctrl+z", "rules.actions.undo", "Undo", "Any edit, from any pane."),
         Action("U ctrl+y", "rules.actions.redo", "Redo", "The edit that was last undone."),
         Action(
             "e",
-            "settings.actions.settings",
+            "settings.actions.edit_element",
             "Edit the column or table",
             "Its type, description, classification and all else.",
         ),
@@ -105,7 +105,7 @@ MAIN = {
         ),
         Action(
             "O",
-            "settings.actions.contract_settings",
+            "settings.actions.open_form",
             "Edit the contract's details",
             "Fundamentals, team, roles, servers, service levels, support.",
         ),
@@ -145,7 +145,7 @@ MAIN = {
         ),
         Action(
             "M",
-            "rules.bulk_edits.many",
+            "rules.bulk_edits.choose_bulk_edit",
             "Change many rules",
             "Those marked with `m`, or else all that the filter shows.",
         ),
@@ -170,9 +170,11 @@ MAIN = {
         Action("V", "verify.actions.verify_column", "Verify the column", "Every rule on it."),
         Action("R", "verify.actions.verify_all", "Verify everything", "Every open contract."),
         Action("f", "verify.failing_rows.show_rows", "Show the failing rows", "Personal columns are masked."),
-        Action("W", "verify.failing_rows.show_values", "Show the offending values", "The commonest first."),
-        Action(">", "verify.failing_rows.next_page", "Next page", "Of the failing rows."),
-        Action("<", "verify.failing_rows.previous_page", "Previous page", "Of the failing rows."),
+        Action(
+            "W", "verify.failing_rows.show_rows", "Show the offending values", "The commonest first.", arguments=(True,)
+        ),
+        Action(">", "verify.failing_rows.turn_page", "Next page", "Of the failing rows.", arguments=(1,)),
+        Action("<", "verify.failing_rows.turn_page", "Previous page", "Of the failing rows.", arguments=(-1,)),
         Action("h", "verify.failing_rows.reveal", "Reveal or mask personal columns", "In this rule's failing rows."),
         Action("y", "verify.failing_rows.export_rows", "Export the failing rows", "As CSV, masked as they are shown."),
         Action(
@@ -247,8 +249,8 @@ MAIN = {
 }
 _UNDO = (Action("u ctrl+z", "undo", "Undo", hint="undo"), Action("U ctrl+y", "redo", "Redo"))
 _NEGOTIATING = (
-    Action("+ =", "raise_limit", "Raise the threshold", hint="raise"),
-    Action("-", "lower_limit", "Lower the threshold", hint="lower"),
+    Action("+ =", "move_threshold", "Raise the threshold", hint="raise", arguments=(True,)),
+    Action("-", "move_threshold", "Lower the threshold", hint="lower", arguments=(False,)),
     *_UNDO,
     Action("/", "open_filter", "Filter the terms", hint="filter"),
     Action("r", "measure", "Verify the terms again"),
@@ -274,7 +276,7 @@ PROPOSING = (
     Action("right", "take_consumers", "Go back to your first request", hint="as first asked"),
 )
 SETTINGS = (
-    Action("enter", "open_chosen", "Change or open the setting", hint="change"),
+    Action("enter", "submit", "Change or open the setting", hint="change"),
     Action("left backspace", "go_up", "Go up a level", hint="up"),
     Action("a A", "add", "Add an item to the list", hint="add"),
     Action("X delete", "remove_chosen", "Remove the setting or item", hint="remove"),
@@ -285,7 +287,7 @@ SETTINGS = (
     Action(">", "move_item", "Move the item down", arguments=(1,)),
 )
 REVIEW = (
-    Action("enter s ctrl+s", "save", "Save"),
+    Action("enter s ctrl+s", "submit", "Save"),
     Action("b", "bump", "Bump the version, or take that back"),
     Action("r", "measure", "Verify the changed rules"),
     Action("P", "name_owner", "Name the owner and the purpose"),

@@ -5,12 +5,14 @@ import time
 
 from rich.text import Text
 
+from studio.contract import Rule, labels
 from studio.contract.wording import printable
 from studio.verification import Outcome
 
 # The current theme's colours by role: muted, primary, accent, success, warning, error and so on.
 PALETTE: dict[str, str] = {}
 DIFF_ROLES = {"+": "success", "-": "error", "@": "primary"}  # by a line's first character
+PROBLEM_SIGNS = {"error": "✗", "warning": "▲"}
 OUTCOME_ROLES = {
     Outcome.PASS: "success",
     Outcome.WARN: "warning",
@@ -44,6 +46,10 @@ def cut_before(words: Text, tail: Text, room: int) -> Text:
 
 def outcome_label(outcome: Outcome) -> Text:
     return paint(outcome.label, OUTCOME_ROLES[outcome])
+
+
+def rule_title(rule: Rule) -> str:
+    return f"{labels.subject(rule)}  {labels.describe(rule)}"
 
 
 def key_hints(*hints: tuple[str, str]) -> Text:

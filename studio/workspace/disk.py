@@ -5,6 +5,7 @@ from pathlib import Path
 from studio.document import Document
 from studio.document.files import read_text
 from studio.document.merge import Winner, merge
+from studio.errors import StudioError
 from studio.workspace.open_contract import OpenContract
 
 Stamp = tuple[int, int, int] | None
@@ -17,6 +18,14 @@ def stamp(path: Path) -> Stamp:
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns + status.st_mtime_ns
+
+
+def unused_path(typed: str, own: Path | None = None) -> Path:
+    """Parse a path to write to. It must not exist yet, unless it is the file's `own` path."""
+    path = Path(typed.strip()).expanduser()
+    if path != own and path.exists():
+        raise StudioError(f"{path} already exists. Choose another name.")
+    return path
 
 
 def changed_text(opened: OpenContract) -> str | None:

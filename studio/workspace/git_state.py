@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from studio.contract import Contract, read_contract
 from studio.diff.comparison import ContractDiff, compare_contracts
+from studio.diff.failing_data import apply_measurements
 from studio.document import Document
 from studio.errors import StudioError
 from studio.git.repository import Repository
+from studio.workspace.measurement_cache import MeasurementCache
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class GitState:
     @property
     def since(self) -> str:
         return "the last commit" if self.committed else "it was opened"
+
+    def with_measurements(self, cache: MeasurementCache | None) -> ContractDiff:
+        """A stricter rule that fails on the data is a major change."""
+        return apply_measurements(self.comparison, cache.measurements if cache else {})
 
 
 def find_git_state(contract: Contract, first_text: str | None, earlier: GitState | None = None) -> GitState:

@@ -7,14 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from studio.sources import Job
+from studio.contract import Contract
 from studio.workspace.changes import Announce, Change
 from studio.workspace.jobs import Jobs
 from studio.workspace.measurement_cache import MeasurementCache
 from studio.workspace.open_contract import OpenContract
 
 if TYPE_CHECKING:
-    from studio.contract import Contract
     from studio.diff.comparison import ContractDiff
     from studio.workspace.git_state import GitState
 
@@ -48,9 +47,6 @@ class GitTracker:
         """Ask git and compare now."""
         known, contract = self._of(opened), opened.contract
 
-        def work(_: Job) -> GitState:
-            return self.find(opened, contract)
-
         def done(state: GitState) -> None:
             known.state, known.asked_at = state, time.monotonic()
             if then:
@@ -60,22 +56,20 @@ class GitTracker:
             self._announce(Change.DETAILS)
 
         self._working = self._working or then is None
-        self._jobs.start("git state now" if then else "git state", None, work, done)
+        self._jobs.start("git state now" if then else "git state", None, lambda _: self.find(opened, contract), done)
 
     def find(self, opened: OpenContract, contract: Contract) -> GitState:
         """For a worker: where the contract would stand with this text."""
-        from studio.workspace.git_state import find_git_state
+        from studio.workspace.git_state import find_git_state  # the diff loads after the first paint
 
         known = self._of(opened)
         return find_git_state(contract, known.first_text, known.state)
 
-    def on_data(self, state: GitState, cache: MeasurementCache | None) -> ContractDiff:
-        """A stricter rule that was seen to fail is a major change."""
-        from studio.diff.failing_data import apply_measurements
-
+    def measured_diff(self, state: GitState, cache: MeasurementCache | None) -> ContractDiff:
+        """Cached, since the header asks on every redraw."""
         inputs = id(state), cache, cache and cache.changes
         if self._judged is None or self._judged[0] != inputs:
-            self._judged = inputs, state, apply_measurements(state.comparison, cache.measurements if cache else {})
+            self._judged = inputs, state, state.with_measurements(cache)
         return self._judged[2]
 
     def _of(self, opened: OpenContract) -> _Known:

@@ -1,6 +1,6 @@
 """A draft that is open while its suggestions are still being found."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from studio.document import Document
 from studio.drafts import Draft
@@ -9,16 +9,11 @@ from studio.workspace.open_contract import OpenContract
 from studio.workspace.revision import Revision
 
 
-@dataclass
 class LiveDraft:
-    opened: OpenContract
-    written: Draft  # the last draft whose suggestions are in the text
-    latest: Draft
-    _ours: Revision | None  # the text as we left it, until someone edits it
-
-    @classmethod
-    def of(cls, opened: OpenContract, draft: Draft) -> "LiveDraft":
-        return cls(opened, draft, draft, opened.revision)
+    def __init__(self, opened: OpenContract, draft: Draft) -> None:
+        self.opened, self.latest = opened, draft
+        self.written = draft  # the last draft whose suggestions are in the text
+        self._untouched = opened.revision  # any other revision means that the user has edited
 
     def offer(self, draft: Draft) -> None:
         self.latest = draft
@@ -27,12 +22,12 @@ class LiveDraft:
     def replace_if_untouched(self) -> bool:
         """Until the first edit there is nothing to undo, and the fuller draft simply takes the place of the last."""
         opened = self.opened
-        if opened.revision is not self._ours:
+        if opened.revision is not self._untouched:
             return False
         fuller = replace(opened.document, text=self.latest.document.text)
         if fuller == self.latest.document and opened.saved_text is None:
             fuller = self.latest.document  # which a worker has already read
-        opened.revision = self._ours = Revision(fuller)
+        opened.revision = self._untouched = Revision(fuller)
         self.written = self.latest
         opened.announce(Change.CONTENT)
         return True

@@ -61,8 +61,11 @@ class MeasurementCache:
         """Grows when one of the contract's tables is measured, and is 0 until then."""
         return max(self._changed_at.get(name, 0) for name in ("", *(table.physical_name for table in contract.tables)))
 
+    def get(self, rule: Rule) -> Measurement | None:
+        return self.measurements.get(MeasurementKey.of(rule))
+
     def result(self, contract: Contract, rule: Rule) -> Result | None:
-        seen = self.measurements.get(MeasurementKey.of(rule))
+        seen = self.get(rule)
         return judge(contract, rule, seen) if seen else None
 
     def is_stale(self, rule: Rule) -> bool:

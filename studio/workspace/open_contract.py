@@ -133,23 +133,23 @@ class OpenContract:
     def redo(self) -> str:
         return self._travel(self._redo, self._undo, "redo")
 
-    def commit(self, edits: RuleEdits, *, continues: bool = False) -> None:
+    def commit(self, edits: RuleEdits) -> None:
         """Raises the first refusal if no rule could be edited."""
         if edits.refusals and not edits.done:
             raise edits.refusals[0]
-        self.apply(edits.document, edits.title, continues=continues)
+        self.apply(edits.document, edits.title)
         self.dropped = edits.dropped
         self.announce(Change.CONTENT)
 
-    def drop(self, *rules: Rule, continues: bool = False) -> None:
-        self.commit(drop_rules(self.editable, self.dropped, rules), continues=continues)
+    def drop(self, *rules: Rule) -> None:
+        self.commit(drop_rules(self.editable, self.dropped, rules))
 
-    def keep(self, *rules: Rule, continues: bool = False) -> None:
+    def keep(self, *rules: Rule) -> None:
         """Add new rules or suggestions, or bring back dropped rules as they were written."""
-        self.commit(keep_rules(self.editable, self.dropped, rules), continues=continues)
+        self.commit(keep_rules(self.editable, self.dropped, rules))
 
-    def change(self, old: Rule, new: Rule, *, continues: bool = False) -> None:
-        self.commit(change_rules(self.editable, self.dropped, [old], lambda _: new), continues=continues)
+    def change(self, old: Rule, new: Rule) -> None:
+        self.commit(change_rules(self.editable, self.dropped, [old], lambda _: new))
 
     def save(self, path: Path | None = None) -> None:
         saved = self.document.save(path)

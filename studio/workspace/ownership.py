@@ -41,7 +41,7 @@ def with_ownership(contract: Contract, new: Ownership) -> Document:
     if named and new.team and new.team != old.team:
         document = document.set(("team", "name"), new.team, after=above, before="members")
     member, was = (new.contact, old.contact) if named else (new.team, old.team)
-    members, path = _members(contract), _owning_member(contract)
+    members, path = members_path(contract), _owning_member(contract)
     if member != was and path:
         document = document.set((*path, "username"), member) if member else with_value(document, path, ABSENT)
     elif member != was and document.get(members):
@@ -51,12 +51,12 @@ def with_ownership(contract: Contract, new: Ownership) -> Document:
     return with_value(document, ("team", "name"), ABSENT) if named and old.team and not new.team else document
 
 
-def _members(contract: Contract) -> KeyPath:
+def members_path(contract: Contract) -> KeyPath:
     return ("team", "members") if has_team_name(contract) else ("team",)
 
 
 def _owning_member(contract: Contract) -> KeyPath | None:
-    *holder, key = members = _members(contract)
+    *holder, key = members = members_path(contract)
     for index, member in entries_of(mapping_of(contract.settings, "team") if holder else contract.settings, str(key)):
         if (text_of(member, "role") or "").casefold() == "owner" and not member.get("dateOut"):
             return (*members, index)

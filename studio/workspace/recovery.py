@@ -111,19 +111,19 @@ def _read(file: Path) -> Orphan | None:
     try:
         record = json.loads(read_text(file))
         unsaved = Unsaved(Path(record["path"]), record["text"], record["savedText"])
-        whole = record["format"] == FORMAT and isinstance(unsaved.text, str) and isinstance(unsaved[2], str | None)
+        whole = (
+            record["format"] == FORMAT and isinstance(unsaved.text, str) and isinstance(unsaved.saved_text, str | None)
+        )
         return Orphan(file, unsaved, datetime.fromisoformat(record["writtenAt"]).astimezone()) if whole else None
     except (StudioError, ValueError, KeyError, TypeError):
         return None
 
 
 def _is_running(file: Path) -> bool:
-    from filelock import Timeout
-
     try:
         with _lock(file.parent, _run_of(file)):
             return False
-    except Timeout:
+    except TimeoutError:
         return True
     except OSError:
         return False

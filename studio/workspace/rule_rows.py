@@ -8,7 +8,7 @@ from studio.contract import Contract, Rule, labels
 from studio.contract import measures as m
 from studio.drafts import Suggestion
 from studio.drafts.suggestion import not_covered, suggestion_topic
-from studio.verification import Measurement, MeasurementKey, Result, judge
+from studio.verification import Measurement, Result, judge
 from studio.workspace.measurement_cache import MeasurementCache
 from studio.workspace.open_contract import OpenContract
 
@@ -45,7 +45,7 @@ class RuleRow:
 
     @cached_property
     def seen(self) -> Measurement | None:
-        seen = self._known.cache.measurements.get(MeasurementKey.of(self.rule))
+        seen = self._known.cache.get(self.rule)
         if seen is None and not self.checked and self.suggestion and not self.suggestion.checked:
             return self.suggestion.seen
         return seen

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from studio.contract import Rule
+from studio.contract import Rule, Table
 from studio.document import KeyPath
 from studio.errors import StudioError
 from studio.sources.catalog import TableEntry
@@ -36,6 +36,15 @@ class Selection:
         if self.opened and not (self._table and self.opened.contract.table(self._table)):
             self._table = next((table.physical_name for table in self.opened.contract.tables), None)
         return self._table
+
+    @property
+    def contract_table(self) -> Table | None:
+        return self.opened.contract.table(self.table or "") if self.opened else None
+
+    @property
+    def cache(self) -> MeasurementCache:
+        """The selected contract's measurements."""
+        return self._cache_for(self.need_contract())
 
     @property
     def all_rows(self) -> list[RuleRow]:

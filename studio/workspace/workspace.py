@@ -160,7 +160,8 @@ class Workspace:
 
     def comparison(self, opened: OpenContract, state: GitState) -> ContractDiff:
         """The contract's changes, with what was measured. A filtered run says nothing of the table."""
-        return self.git.on_data(state, None if self.options.where or self.options.tables else self.cache_for(opened))
+        narrowed = self.options.where or self.options.tables
+        return self.git.measured_diff(state, None if narrowed else self.cache_for(opened))
 
     def lint_in_background(self, opened: OpenContract) -> None:
         revision = opened.revision

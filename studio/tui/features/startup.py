@@ -2,7 +2,6 @@
 
 import gc
 
-from studio.errors import StudioError
 from studio.tui.app import StudioApp
 from studio.tui.features.connect.actions import ask_for_database, connect
 from studio.tui.features.save.disk_changes import FileWatch
@@ -37,11 +36,11 @@ def start(app: StudioApp) -> None:
             app.selection.select(_first(app, contracts))
             app.main.focus_pane("rules" if len(contracts) == 1 or app.demo else "tables")
         if failures := failures + app.theme_failures + list(filter(None, [app.workspace.settings.failure])):
-            app.main.complain(StudioError(" ".join(failures)))
+            app.main.show_error(" ".join(failures))
         elif app.demo:
             app.say(DEMO_HINT, "accent")
         elif left_out:
-            app.say(f"Not opened: {' '.join(left_out[:3])}" + " …" * (len(left_out) > 3), "muted")
+            app.say(f"Not opened: {' '.join(left_out[:3])}" + (" …" if left_out[3:] else ""), "muted")
 
         def go_on() -> None:
             if app.workspace.first_source:

@@ -63,14 +63,6 @@ class Status(Static):
         self.workspace, self._under_cursor = workspace, under_cursor
         self.message: Text | None = None
 
-    def show_message(self, message: str, role: str) -> None:
-        self.message = prose(message, role)
-        self.show()
-
-    def clear_message(self) -> None:
-        self.message = None
-        self.show()
-
     def show(self) -> None:
         if not self.is_attached:
             return
@@ -91,8 +83,7 @@ def narrowing_line(options: Options) -> Text:
     """Always in view, so that a pass on part of the data is not taken for a pass on all of it."""
     parts = [options.where and f"where {options.where}", options.schema and f"in schema {options.schema}"]
     parts += [options.timezone and f"in the time zone {options.timezone}"]
-    parts += [f"{other} for {name}" for name, other in options.tables.items()] + [
-        "metadata only" * options.metadata_only
-    ]
+    parts += [f"{other} for {name}" for name, other in options.tables.items()]
+    parts += ["metadata only" if options.metadata_only else None]
     said = ", ".join(filter(None, parts))
     return prose(f"▲ Verifying {said}. Press `w` to change.", "warning") if said else Text()

@@ -6,7 +6,6 @@ from pkgutil import resolve_name
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
-from textual.widget import Widget
 from textual.widgets import TextArea
 
 from studio.linter import Problem
@@ -34,6 +33,7 @@ class DetailsPane(Pane):
         super().__init__(workspace, "details")
         self.name_in_view = next(iter(TABS))
         self.tabs = {self.name_in_view: self._new_tab()}
+        self.target = self.tab.target
 
     def compose(self) -> ComposeResult:
         yield self.tab
@@ -41,10 +41,6 @@ class DetailsPane(Pane):
     @property
     def tab(self) -> Tab:
         return self.tabs[self.name_in_view]
-
-    @property
-    def target(self) -> Widget:
-        return self.tab.target
 
     @property
     def hints(self) -> list[tuple[str, str]]:
@@ -88,6 +84,7 @@ class DetailsPane(Pane):
         leaving, self.name_in_view = self.tab, name
 
         def arrive() -> None:
+            self.target = self.tab.target
             for tab in self.tabs.values():
                 tab.display = tab is self.tab
             self.show()

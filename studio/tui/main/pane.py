@@ -16,14 +16,11 @@ from studio.workspace.workspace import Workspace
 class Pane(Vertical):
     """It reads the workspace when told to `show`, and sends `Perform` to act."""
 
+    target: Widget  # takes the focus
+
     def __init__(self, workspace: Workspace, id: str | None = None, classes: str | None = "pane") -> None:
         super().__init__(id=id, classes=classes)
         self.workspace, self.selection = workspace, workspace.selection
-
-    @property
-    def target(self) -> Widget:
-        """What takes the keys."""
-        raise NotImplementedError
 
     @property
     def hints(self) -> list[tuple[str, str]]:
@@ -63,14 +60,10 @@ class PageTab(Tab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.body = Static()
-        self._scroll = VerticalScroll(self.body)
+        self.target = VerticalScroll(self.body)
 
     def compose(self) -> ComposeResult:
-        yield self._scroll
-
-    @property
-    def target(self) -> Widget:
-        return self._scroll
+        yield self.target
 
     def show(self) -> None:
         row = self.selection.row

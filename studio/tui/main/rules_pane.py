@@ -4,7 +4,6 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual.actions import SkipAction
 from textual.app import ComposeResult
-from textual.widget import Widget
 
 from studio.contract import Rule, Spelling, labels, wording
 from studio.contract import measures as m
@@ -38,14 +37,11 @@ class RulesPane(Pane):
         super().__init__(workspace, "rules")
         self.rows: RowList[RuleRow] = RowList([], self._cells)
         self.filter = FilterBox("Filter by column, rule, result or confidence", self.rows)
+        self.target = self.rows
 
     def compose(self) -> ComposeResult:
         yield self.filter
         yield self.rows
-
-    @property
-    def target(self) -> Widget:
-        return self.rows
 
     @property
     def hints(self) -> list[tuple[str, str]]:
@@ -55,8 +51,8 @@ class RulesPane(Pane):
         more = [("a", "add"), ("u", "undo"), ("/", "filter"), ("n", "negotiate"), ("e", "column"), ("M", "many")]
         if (opened := self.selection.opened) is None:
             return [("c", "connect")]
-        missing = [("c", "connect")] * (self.workspace.source_for(opened) is None)
-        missing += [("P", "owner")] * (not (opened.contract.owner or opened.document.error))
+        missing = [] if self.workspace.source_for(opened) else [("c", "connect")]
+        missing += [] if opened.contract.owner or opened.document.error else [("P", "owner")]
         return [*first, *missing, ("+/-", "threshold"), *more]
 
     def action_mark(self, step: int) -> None:
@@ -146,8 +142,7 @@ class RulesPane(Pane):
         self.border_subtitle = ", ".join(counts) if self.selection.all_rows else None
 
     def _fit_columns(self) -> None:
-        opened = self.selection.opened
-        table = opened.contract.table(self.selection.table or "") if opened else None
+        table = self.selection.contract_table
         names = [str(field) for field in table.fields] if table else []
         longest = max(map(cell_len, [", ".join(c.physical_name for c in table.primary_key) if table else "", *names]))
         name = ListColumn("COLUMN", max(min(longest + 2, self.size.width // 4), 7))

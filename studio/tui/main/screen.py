@@ -6,7 +6,6 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Input, Static, TextArea
 
-from studio.errors import NothingToDo, StudioError
 from studio.linter import Problem
 from studio.tui import keys
 from studio.tui.main.bars import Header, Status, narrowing_line
@@ -22,8 +21,6 @@ from studio.workspace.workspace import Workspace
 
 NARROW = 110
 _PANE_TITLES = {"tables": " 1 Tables ", "rules": " 2 Rules ", "yaml": " 3 YAML ", "details": " 4 Results "}
-
-
 _MEASUREMENT_PAUSE = 0.15
 
 
@@ -78,14 +75,8 @@ class MainScreen(ActionScreen[None]):
     def on_text_area_selection_changed(self) -> None:
         self.clear_message()
 
-    def say(self, message: str, role: str = "foreground") -> None:
-        self.status.show_message(message, role)
-
-    def complain(self, error: StudioError) -> None:
-        self.say(*((str(error), "foreground") if isinstance(error, NothingToDo) else (f"✗ {error}", "error")))
-
-    def clear_message(self) -> None:
-        self.status.message = None
+    def show_message(self, text: Text | None) -> None:
+        self.status.message = text
         self._show_bars()
 
     @property

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.widget import Widget
 
 from studio.errors import StudioError
 from studio.sources import TableEntry
@@ -39,6 +38,7 @@ class TablesPane(Pane):
         self.border_title = "1 Tables"
         self.nodes: RowList[Node] = RowList([ListColumn(), ListColumn(width=9, right=True)], self._cells)
         self.filter = FilterBox("Find a table", self.nodes)
+        self.target = self.nodes
         self._folded: dict[tuple[str, str], bool] = {}
         self._states: dict[OpenContract, dict[str, Counter[Outcome]]] = {}
         self._rule_counts: dict[OpenContract, Counter[str]] = {}
@@ -49,23 +49,16 @@ class TablesPane(Pane):
         yield self.nodes
 
     @property
-    def target(self) -> Widget:
-        return self.nodes
-
-    @property
     def hints(self) -> list[tuple[str, str]]:
         node = self.nodes.current
         if node is None:
             return [("c", "connect")]
         if node.opened or node.group == _CONTRACTS:
             return [("enter", "open"), ("/", "filter"), ("r", "verify"), ("R", "verify all"), ("c", "connect")]
-        draft = (
-            ("d", "draft marked")
-            if self.selection.marked_tables
-            else ("enter", "draft")
-            if node.entry
-            else ("d", "draft schema")
-        )
+        if self.selection.marked_tables:
+            draft = ("d", "draft marked")
+        else:
+            draft = ("enter", "draft") if node.entry else ("d", "draft schema")
         return [draft, ("/", "filter"), ("m", "mark"), ("c", "connect")]
 
     def show(self) -> None:

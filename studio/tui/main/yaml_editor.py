@@ -16,7 +16,7 @@ from studio.document.lines import shared_ends
 from studio.document.parse import BOM
 from studio.linter import Problem
 from studio.tui import keys
-from studio.tui.text import style
+from studio.tui.text import PROBLEM_SIGNS, style
 from studio.tui.textual_internals import LongTextArea
 from studio.workspace.indentation import indent_after
 
@@ -161,7 +161,7 @@ class YamlEditor(LongTextArea):
         if problem is None or strip.cell_length <= self.gutter_width:
             return strip
         number, gap, rest = strip.divide([self.gutter_width - 2, self.gutter_width - 1, strip.cell_length])
-        sign = Segment("✗" if problem.level == "error" else "▲", Style.parse(style(problem.level)))
+        sign = Segment(PROBLEM_SIGNS[problem.level], Style.parse(style(problem.level)))
         return Strip.join([number, Strip([sign]).apply_style(next(iter(gap)).style or Style()), rest])
 
     def get_line(self, line_index: int) -> Text:

@@ -5,14 +5,13 @@ from collections.abc import Callable
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.timer import Timer
-from textual.widget import Widget
 
 from studio.linter import Problem
 from studio.tui.main.completer import Completer
 from studio.tui.main.pane import Pane
 from studio.tui.main.yaml_editor import YamlEditor
 from studio.tui.main.yaml_search import YamlSearch
-from studio.tui.text import prose
+from studio.tui.text import PROBLEM_SIGNS, prose
 from studio.workspace.indentation import cursor_at
 from studio.workspace.names import Catalog
 from studio.workspace.workspace import Workspace
@@ -25,6 +24,7 @@ class YamlPane(Pane):
         super().__init__(workspace, "yaml")
         self.border_title = "3 YAML"
         self.editor = YamlEditor()
+        self.target = self.editor
         self.editor.placeholder = " The contract's text appears here."
         self.editor.read_only = True
         self.search, self.completer = YamlSearch(self.editor), Completer(self.editor)
@@ -35,10 +35,6 @@ class YamlPane(Pane):
 
     def compose(self) -> ComposeResult:
         yield from (self.editor, self.search, self.completer)
-
-    @property
-    def target(self) -> Widget:
-        return self.editor
 
     @property
     def hints(self) -> list[tuple[str, str]]:
@@ -67,7 +63,7 @@ class YamlPane(Pane):
         return [problem for problem in self.selection.need_contract().problems if problem.line == line]
 
     def complete(self, nothing_fits: Callable[[], object]) -> None:
-        from studio.workspace.completion import completions
+        from studio.workspace.completion import completions  # loads after the first paint
 
         opened, (row, column) = self.selection.need_contract(), self.editor.cursor_location
         cursor = cursor_at(self.editor.document.lines, row, column)
@@ -97,7 +93,7 @@ class YamlPane(Pane):
         problem = problem or next((each for each in problems if each.code == "yaml"), None)
         if problem is None:
             return Text()
-        sign = "✗" if problem.level == "error" else "▲"
+        sign = PROBLEM_SIGNS[problem.level]
         key = "f4" if self.editor.has_focus else "F"
         fix = prose(f"  `{key}` {problem.fix.title}", "muted") if problem.fix else Text()
         return Text.assemble(prose(f"{sign} Line {problem.line}: {problem.message}", problem.level), fix)

@@ -7,9 +7,9 @@ from rich.text import Text
 from textual.message import Message
 from textual.screen import Screen
 
-from studio.errors import StudioError
+from studio.errors import NothingToDo, StudioError
 from studio.tui.keys import Action
-from studio.tui.text import key_hints
+from studio.tui.text import key_hints, prose
 
 T = TypeVar("T")
 Answer = TypeVar("Answer")
@@ -35,17 +35,26 @@ class ActionScreen(Screen[T]):
         """False leaves the action's key to the widget that has the focus."""
         return True
 
-    def complain(self, error: StudioError) -> None:
+    def show_message(self, text: Text | None) -> None:
         raise NotImplementedError
 
+    def say(self, message: str, role: str = "foreground") -> None:
+        self.show_message(prose(message, role))
+
+    def show_error(self, error: StudioError | str) -> None:
+        if isinstance(error, NothingToDo):
+            self.say(str(error), "muted")
+        else:
+            self.say(f"✗ {error}", "error")
+
     def clear_message(self) -> None:
-        raise NotImplementedError
+        self.show_message(None)
 
     def attempt(self, call: Callable[[], object]) -> None:
         try:
             call()
         except StudioError as error:
-            self.complain(error)
+            self.show_error(error)
 
     def ask(self, dialog: Screen[Answer | None], then: Callable[[Answer], object]) -> None:
         """Open a dialog, and go on unless the user backs out."""

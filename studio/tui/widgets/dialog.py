@@ -11,7 +11,6 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, Label, Static
 
-from studio.errors import NothingToDo, StudioError
 from studio.tui import keys
 from studio.tui.text import key_hints, paint, prose
 from studio.tui.widgets.action_screen import ActionScreen
@@ -29,44 +28,47 @@ class Dialog(ActionScreen[T | None], ModalScreen[T | None], Generic[T]):
         super().__init__(classes=classes)
         self.heading = title
         self.hint_line = Static(key_hints(*hints, ("esc", "back")), classes="hints")
-        self.complaint = Static(classes="complaint")
+        self._message_line = Static(classes="message")
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="frame") as frame:
             frame.border_title = paint(self.heading)
             yield from self.body()
-            yield self.complaint
+            yield self._message_line
             yield self.hint_line
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
-    def complain(self, error: StudioError | str | None) -> None:
-        self.complaint.update(prose(error, "muted") if isinstance(error, NothingToDo) else prose(f"✗ {error}", "error"))
-        self.complaint.display = error is not None
+    def submit(self) -> None:
+        """Runs on enter in a field or on a row. Raise StudioError to stay open and show it."""
 
-    def clear_message(self) -> None:
-        self.complain(None)
+    def try_submit(self) -> None:
+        self.clear_message()
+        self.attempt(self.submit)
+
+    def show_message(self, text: Text | None) -> None:
+        self._message_line.update(text or "")
+        self._message_line.display = text is not None
 
     def answer(self, value: T | None) -> None:
         # A second key may arrive before the dialog has gone.
         if self.is_active:
             self.dismiss(value)
 
-    def answer_with(self, make: Callable[[], T]) -> None:
-        """Answer with the result, or stay open and say what is wrong."""
-        try:
-            self.answer(make())
-        except StudioError as error:
-            self.complain(error)
+    def on_input_submitted(self) -> None:
+        self.try_submit()
+
+    def on_row_list_chosen(self) -> None:
+        self.try_submit()
 
     def action_back(self) -> None:
         self.answer(None)
 
     def action_submit(self) -> None:
-        """In a text field, `^s` finishes any dialog as enter does."""
-        if isinstance(self.focused, Input):
-            self.focused.post_message(Input.Submitted(self.focused, self.focused.value))
+        """`^s` submits any dialog that has a text field."""
+        if self.query("Input, TextArea"):
+            self.try_submit()
 
 
 def field(label: str, widget: Widget, *, tight: bool = False) -> Horizontal:
@@ -101,8 +103,8 @@ class Prompt(Dialog[T]):
         yield Static(prose(self._message))
         yield Horizontal(self._input, classes="field")
 
-    def on_input_submitted(self) -> None:
-        self.answer_with(lambda: self._read(self._input.value))
+    def submit(self) -> None:
+        self.answer(self._read(self._input.value))
 
 
 class Choice(NamedTuple, Generic[T]):
@@ -151,10 +153,7 @@ class Picker(Dialog[T]):
         if self._on_move and self.rows.current:
             self._on_move(self.rows.current.value)
 
-    def on_input_submitted(self) -> None:
-        self.on_row_list_chosen()
-
-    def on_row_list_chosen(self) -> None:
+    def submit(self) -> None:
         if self.rows.current:
             self.answer(self.rows.current.value)
 

@@ -97,16 +97,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
             self.post_message(self.Chosen() if event.chain > 1 else self.Clicked(event.x))
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self.move_to_cursor)
-
-    def move_to_cursor(self) -> None:
-        self.move_to(self.cursor)
-
-    def on_focus(self) -> None:
-        self.refresh()
-
-    def on_blur(self) -> None:
-        self.refresh()
+        self.call_after_refresh(lambda: self.move_to(self.cursor))
 
     def render_line(self, y: int) -> Strip:
         width, index = self.scrollable_content_region.width, y - self._header + round(self.scroll_y)

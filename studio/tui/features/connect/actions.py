@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from studio.errors import PasswordNeeded, StudioError
+from studio.errors import StudioError
 from studio.sources import Job, Source, TableEntry, open_source, source_of_server
 from studio.sources.connect import refuse_proposal, saved_for
 from studio.sources.saved_connections import save_connection
@@ -17,9 +17,7 @@ Then = Callable[[Source], object]
 def ask_for_database(
     app: StudioApp, then: Then | None = None, address: str = "", failure: StudioError | None = None
 ) -> None:
-
-    dialog = ConnectDialog(address, failure, isinstance(failure, PasswordNeeded))
-    app.ask(dialog, lambda chosen: connect(app, chosen.source, then, save_as=chosen.save_as))
+    app.ask(ConnectDialog(address, failure), lambda chosen: connect(app, chosen.source, then, save_as=chosen.save_as))
 
 
 def connect(
@@ -32,11 +30,12 @@ def connect(
     stands_for: str = "",
     failed: Callable[[StudioError], object] | None = None,
 ) -> None:
-    addresses = []
+    address = ""
 
     def list_tables(job: Job) -> tuple[Source, list[TableEntry], str]:
+        nonlocal address
         source = open_source(given)
-        addresses.append(source.address)
+        address = source.address
         with source.session(job) as session:
             return source, session.tables(), session.schema
 
@@ -49,8 +48,7 @@ def connect(
 
     def ask_again(error: StudioError) -> None:
         # Once part of a password has been read as a host, the address may not be shown.
-        address = addresses[0] if addresses and addresses[0] in str(error) else ""
-        ask_for_database(app, then, address, error)
+        ask_for_database(app, then, address if address in str(error) else "", error)
 
     app.jobs.start("connect", "Connecting", list_tables, connected, failed or ask_again)
 
@@ -73,12 +71,10 @@ def choose_server(app: StudioApp, opened: OpenContract, then: Then | None = None
         opened.server = name
         _connect_to_server(app, opened, then)
 
-    choices = [
-        Choice(
-            str(s.get("server")), str(s.get("server")), f"{s.get('type')} {s.get('host') or s.get('database') or ''}"
-        )
-        for s in opened.contract.servers
-    ]
+    choices = []
+    for server in opened.contract.servers:
+        name, where = str(server.get("server")), server.get("host") or server.get("database") or ""
+        choices.append(Choice(name, name, f"{server.get('type')} {where}"))
     app.ask(Picker(f"Servers of {opened.contract.name}", choices), chosen)
 
 

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.events import Key, Paste
 from textual.widgets import Input, Static
 
-from studio.errors import StudioError
+from studio.errors import PasswordNeeded, StudioError
 from studio.sources import Source, open_source
 from studio.sources.saved_connections import forget_connection, saved_connections
 from studio.tui import keys
@@ -24,9 +24,9 @@ class Connection(NamedTuple):
 class ConnectDialog(Dialog[Connection]):
     BINDINGS = keys.CONNECT_DIALOG
 
-    def __init__(self, address: str = "", failure: StudioError | None = None, wants_password: bool = False) -> None:
+    def __init__(self, address: str = "", failure: StudioError | None = None) -> None:
         super().__init__("Connect to a database", ("enter", "connect"), ("tab", "next field"))
-        self._failure, self._wants_password = failure, wants_password
+        self._failure, self._wants_password = failure, isinstance(failure, PasswordNeeded)
         self._address = Input(
             address, "postgresql://user@host/database, or a file", compact=True, select_on_focus=False
         )
@@ -44,20 +44,14 @@ class ConnectDialog(Dialog[Connection]):
         yield self._saved
 
     def on_mount(self) -> None:
-        # The advice about environment variables is for the command line.
-        needed = self._wants_password and "needs a password" in str(self._failure)
-        self.complain("This database needs a password. Type it above." if needed else self._failure)
+        if self._wants_password and "needs a password" in str(self._failure):
+            # The error's own advice, about environment variables, is for the command line.
+            self.show_error("This database needs a password. Type it above.")
+        elif self._failure:
+            self.show_error(self._failure)
         self._show_saved()
         first = self._saved if self._saved.rows and not self._address.value else self._address
         self.set_focus(self._password if self._wants_password else first)
-
-    def on_input_submitted(self) -> None:
-        self.answer_with(self._connection)
-
-    def on_row_list_chosen(self) -> None:
-        if self._saved.current:
-            self._address.value = self._saved.current[1]
-            self.answer_with(self._connection)
 
     def on_key(self, event: Key) -> None:
         if self._saved.has_focus and event.key == "up" and self._saved.cursor == 0:
@@ -84,17 +78,19 @@ class ConnectDialog(Dialog[Connection]):
         try:
             self._saved.show(list(saved_connections().items()))
         except StudioError as error:
-            self.complain(error)
+            self.show_error(error)
         self._saved.styles.height = min(len(self._saved.rows), 5) + 1
         self._saved.display = bool(self._saved.rows)
 
-    def _connection(self) -> Connection:
+    def submit(self) -> None:
+        if self._saved.has_focus and self._saved.current:
+            self._address.value = self._saved.current[1]
         if not self._address.value.strip():
             raise StudioError("Type a database URL or the path of a file.")
         source = open_source(self._address.value)
         if self._user.value or self._password.value:
             source = source.with_login(self._user.value.strip() or None, self._password.value)
-        return Connection(source, self._save_as.value.strip())
+        self.answer(Connection(source, self._save_as.value.strip()))
 
 
 def _cells(saved: tuple[str, str]) -> list[Text]:

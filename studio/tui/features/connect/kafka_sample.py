@@ -65,13 +65,11 @@ class SampleDialog(Dialog[SampleRequest]):
         yield field("Messages", self._messages, tight=True)
 
     def on_mount(self) -> None:
-        self.complain(self._failure)
+        if self._failure:
+            self.show_error(self._failure)
         self.set_focus(self._topic)
 
-    def on_input_submitted(self) -> None:
-        self.answer_with(self._request)
-
-    def _request(self) -> SampleRequest:
+    def submit(self) -> None:
         topic, brokers, properties = (each.value.strip() for each in (self._topic, self._brokers, self._properties))
         messages = self._messages.value.strip().replace(",", "")
         if not topic:
@@ -80,19 +78,15 @@ class SampleDialog(Dialog[SampleRequest]):
             raise StudioError("Type the brokers, as host:port, or the path of a properties file that names them.")
         if not (messages.isdecimal() and len(messages) < 10 and 0 < int(messages) <= MOST_MESSAGES):
             raise StudioError(f"Type a number of messages from 1 to {MOST_MESSAGES:,}.")
-        return SampleRequest(topic, brokers, Path(properties).expanduser() if properties else None, int(messages))
+        self.answer(SampleRequest(topic, brokers, Path(properties).expanduser() if properties else None, int(messages)))
 
 
 _LAST: WeakKeyDictionary[StudioApp, SampleRequest] = WeakKeyDictionary()
 
 
 def sample_topic(app: StudioApp) -> None:
-    _ask(
-        app,
-        first_request(
-            app.selection.opened.contract if app.selection.opened else None, app.selection.table, _LAST.get(app)
-        ),
-    )
+    contract = app.selection.opened.contract if app.selection.opened else None
+    _ask(app, first_request(contract, app.selection.table, _LAST.get(app)))
 
 
 def _ask(app: StudioApp, request: SampleRequest, failure: StudioError | None = None) -> None:

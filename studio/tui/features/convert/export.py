@@ -1,7 +1,5 @@
 """Exporting, with a preview of what will be written."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +12,7 @@ from studio.contract import Contract
 from studio.document.files import write_text
 from studio.errors import ChangedOnDisk, StudioError
 from studio.formats.account import Entry, reported
+from studio.formats.exports.run import destinations, drift, export_contract
 from studio.formats.exports.targets import TARGETS, Exported, Settings
 from studio.sources import Job
 from studio.tui.app import StudioApp
@@ -66,13 +65,7 @@ class ExportPreview(Dialog[list[Path]]):
     def on_unmount(self) -> None:
         self._jobs.cancel("export")
 
-    def on_row_list_chosen(self) -> None:
-        self.action_submit()
-
-    def on_input_submitted(self) -> None:
-        self.action_submit()
-
-    def action_submit(self) -> None:
+    def submit(self) -> None:
         plan = self._plan
         if plan is None or plan.typed != self._typed:
             self._refresh_plan()
@@ -81,12 +74,12 @@ class ExportPreview(Dialog[list[Path]]):
             question = Question("Replace the file?", message, ("r", "replace"))
             self.app.push_screen(question, partial(self._replace, plan))
         else:
-            self.answer_with(lambda: _write(plan))
+            self.answer(_write(plan))
 
     def _replace(self, plan: _Plan, key: str | None) -> None:
         # Later, because this dialog cannot answer until the question has gone.
         if key:
-            self.call_later(self.answer_with, partial(_write, plan))
+            self.call_later(self.attempt, lambda: self.answer(_write(plan)))
 
     @property
     def _typed(self) -> tuple[str, str]:
@@ -94,15 +87,12 @@ class ExportPreview(Dialog[list[Path]]):
 
     def _refresh_plan(self) -> None:
         self._plan, typed, width = None, self._typed, max(min(self.app.size.width, _WIDEST) - _MARGINS, 20)
-        self.complain(None)
         self._show([], "Working…", [])
         self._jobs.start(
             "export", "Exporting", lambda job: self._make_plan(typed, width, job), self._planned, self._failed
         )
 
     def _make_plan(self, typed: tuple[str, str], width: int, job: Job) -> _Plan:
-        from studio.formats.exports.run import destinations, drift, export_contract
-
         path, dialect = typed
         source = self._settings.source
         source = source if source and dialect in ("", source.dialect.name) else None
@@ -129,7 +119,7 @@ class ExportPreview(Dialog[list[Path]]):
         self.set_focus(self.lines)
 
     def _failed(self, error: StudioError) -> None:
-        self.complain(error)
+        self.show_error(error)
         self._show([], "There is nothing to show. Change a field below and press enter, or press escape.", [])
 
     def _show(self, lines: list[tuple[str, str]], empty: str, entries: list[Entry]) -> None:
@@ -166,11 +156,11 @@ def export(app: StudioApp) -> None:
         asked = None if source and source.billed and to in ("markdown", "html") else source
         options = app.workspace.options
         settings = Settings(asked, server=opened.server, schema=options.schema, variables=options.variables)
-        screen = ExportPreview(app.jobs, contract, to, settings, app.workspace.folder)
-        app.ask(
-            screen,
-            lambda paths: app.say(f"✓ Wrote {', '.join(map(str, paths[:3]))}{'…' * (len(paths) > 3)}", "success"),
-        )
+        app.ask(ExportPreview(app.jobs, contract, to, settings, app.workspace.folder), written)
+
+    def written(paths: list[Path]) -> None:
+        more = "…" if len(paths) > 3 else ""
+        app.say(f"✓ Wrote {', '.join(map(str, paths[:3]))}{more}", "success")
 
     choices = [Choice(name, target.title, target.about) for name, target in TARGETS.items()]
     app.ask(Picker(f"Export {contract.name} to", choices), preview)

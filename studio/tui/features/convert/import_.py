@@ -1,9 +1,6 @@
 """Importing from dbt and Soda."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.widgets import Static
@@ -11,16 +8,14 @@ from textual.widgets import Static
 from studio.drafts import Draft
 from studio.errors import StudioError
 from studio.formats.account import Fate, reported, summary
+from studio.formats.imports.run import Imported, import_path
 from studio.sources import Job
 from studio.tui.app import StudioApp
 from studio.tui.features.convert.entry_list import EntryList, summary_line
 from studio.tui.widgets.dialog import Dialog, Prompt
 
-if TYPE_CHECKING:
-    from studio.formats.imports.run import Imported
 
-
-class ImportReport(Dialog["Imported"]):
+class ImportReport(Dialog[Imported]):
     def __init__(self, imported: Imported) -> None:
         super().__init__(f"Import {', '.join(imported.files)}", ("enter", "open"), ("↑↓", "see why"), classes="large")
         self._imported, self.entries = imported, EntryList()
@@ -34,7 +29,7 @@ class ImportReport(Dialog["Imported"]):
         entries = self._imported.entries
         self.entries.show([*reported(entries), *(entry for entry in entries if entry.fate is Fate.CARRIED)])
 
-    def on_row_list_chosen(self) -> None:
+    def submit(self) -> None:
         self.answer(self._imported)
 
 
@@ -54,8 +49,6 @@ def import_file(app: StudioApp) -> None:
         source = workspace.source if workspace.source_overrides_servers else None
 
         def work(job: Job) -> Imported:
-            from studio.formats.imports.run import import_path
-
             return import_path(path, source, folder=workspace.folder, job=job)
 
         app.jobs.start("import", "Importing", work, lambda imported: app.ask(ImportReport(imported), open_all))

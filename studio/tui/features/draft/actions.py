@@ -7,6 +7,8 @@ from typing import TypeVar
 from studio.contract.wording import count
 from studio.document import Document
 from studio.drafts import Draft, Suggestion
+from studio.drafts.draft import draft_contract
+from studio.drafts.late_suggestions import merged
 from studio.drafts.scan_cost import CostlyScan
 from studio.errors import StudioError
 from studio.sources import Job
@@ -30,8 +32,6 @@ def draft(app: StudioApp) -> None:
     live: LiveDraft | None = None
 
     def work(job: Job, profile: bool, ask_first: bool) -> Draft:
-        from studio.drafts.draft import draft_contract
-
         def so_far(found: Draft) -> None:
             _ = found.document.data
             app.jobs.send(job, partial(arrived, found))
@@ -48,7 +48,7 @@ def draft(app: StudioApp) -> None:
             _write(app, live)
             return
         app.selection.marked_tables.clear()
-        live = LiveDraft.of(workspace.add_draft(found), found)
+        live = LiveDraft(workspace.add_draft(found), found)
         app.selection.select(live.opened)
         app.main.show_new_draft()
 
@@ -86,8 +86,6 @@ def _write(app: StudioApp, live: LiveDraft) -> None:
     document, dropped = opened.document, [each.rule for each in opened.dropped]
 
     def work(_: Job) -> Document:
-        from studio.drafts.late_suggestions import merged
-
         return merged(document, earlier, later, dropped)
 
     def done(fuller: Document) -> None:
@@ -108,8 +106,8 @@ def _is_in_use(app: StudioApp, opened: OpenContract) -> bool:
 
 
 def findings_note(findings: list[Suggestion]) -> str:
+    if not findings:
+        return ""
     left_out = sum(not each.checked for each in findings)
     undecided = f": {count(left_out, 'rule')} left out until you decide" if left_out else ""
-    return (
-        f"▲ {count(len(findings), 'finding')} in the data{undecided}. Type `/finding` to list them." if findings else ""
-    )
+    return f"▲ {count(len(findings), 'finding')} in the data{undecided}. Type `/finding` to list them."

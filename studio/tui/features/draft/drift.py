@@ -58,7 +58,7 @@ class DriftEdits(Dialog[list[Edit]]):
         hint = " Leave it to drop one column and add the other instead." if edit and edit.otherwise else ""
         self._detail.update(paint(f"\n{edit.subject}: {edit.message}.{hint}" if edit else "", "muted"))
 
-    def on_row_list_chosen(self) -> None:
+    def submit(self) -> None:
         self.answer([edit for edit in self.rows.rows if id(edit) not in self._left])
 
     def _show(self) -> None:

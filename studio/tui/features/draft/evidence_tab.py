@@ -6,10 +6,10 @@ from rich.cells import cell_len
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from studio.contract import labels, wording
+from studio.contract import wording
 from studio.drafts import Evidence, Suggestion, Trend
 from studio.tui.main.pane import PageTab
-from studio.tui.text import paint, prose
+from studio.tui.text import paint, prose, rule_title
 from studio.workspace import RuleRow
 
 _BARS = "▁▂▃▄▅▆▇"  # without the full block, which would run into the line above
@@ -21,7 +21,7 @@ class EvidenceTab(PageTab):
         rule, opened = row.rule, self.selection.opened
         column = rule.subject[0].column if len(rule.subject) == 1 else None
         evidence = opened.draft.evidence.get((rule.table, column)) if opened and opened.draft else None
-        lines = [paint(f"{labels.subject(rule)}  {labels.describe(rule)}", "bold")]
+        lines = [paint(rule_title(rule), "bold")]
         if row.suggestion:
             lines += _why(row.suggestion, row.checked)
         if evidence:

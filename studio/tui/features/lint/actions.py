@@ -7,11 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from studio.contract.versions import (
-    LATEST,
-    OdcsVersion,
-    published_version,
-)
+from studio.contract.versions import LATEST, OdcsVersion, published_version
 from studio.contract.wording import count
 from studio.document import Document
 from studio.errors import NothingToDo, StudioError
@@ -54,7 +50,6 @@ def upgrade(app: StudioApp) -> None:
 
 def offer_upgrade(app: StudioApp, version: OdcsVersion, why: str, then: Callable[[], object] | None = None) -> None:
     """Ask, upgrade as one step to undo, and go on."""
-
     message = f"{why}\n\nUpgrading rewrites only what {version} spells differently, and keeps every promise."
     question = Question(f"Upgrade to ODCS {version}?", message, ("y", "upgrade"))
     app.ask(question, lambda _: _apply(app, "upgrade", lambda document: upgrade_contract(document, version), then))

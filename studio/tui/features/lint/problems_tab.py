@@ -2,12 +2,11 @@
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.widget import Widget
 from textual.widgets import Static
 
 from studio.linter import Problem
 from studio.tui.main.pane import Tab
-from studio.tui.text import paint, prose
+from studio.tui.text import PROBLEM_SIGNS, paint, prose
 from studio.tui.widgets.action_screen import Perform
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.workspace.workspace import Workspace
@@ -21,15 +20,12 @@ class ProblemsTab(Tab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.rows: RowList[Problem] = RowList(_COLUMNS, _cells)
+        self.target = self.rows
         self._offer = Static(id="offer")
 
     def compose(self) -> ComposeResult:
         yield self.rows
         yield self._offer
-
-    @property
-    def target(self) -> Widget:
-        return self.rows
 
     @property
     def hints(self) -> list[tuple[str, str]]:
@@ -71,10 +67,6 @@ class ProblemsTab(Tab):
 
 
 def _cells(problem: Problem) -> list[Text]:
-    level = paint(f"{'✗' if problem.level == 'error' else '▲'} {problem.level}", problem.level)
-    return [
-        level,
-        paint(f"line {problem.line}", "muted"),
-        prose(problem.message),
-        paint("F fix" if problem.fix else "", "primary"),
-    ]
+    level = paint(f"{PROBLEM_SIGNS[problem.level]} {problem.level}", problem.level)
+    fix = paint("F fix" if problem.fix else "", "primary")
+    return [level, paint(f"line {problem.line}", "muted"), prose(problem.message), fix]

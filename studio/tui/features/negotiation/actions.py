@@ -1,16 +1,14 @@
 """ProducerScreen proposals, and writing one."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from studio.contract import Contract
 from studio.errors import StudioError
 from studio.negotiation.proposal_search import Side, named_proposals, nearby_proposals, whose_turn
 from studio.negotiation.session import Negotiation
-from studio.sources import Job
 from studio.tui.app import StudioApp
 from studio.tui.features.negotiation.consumer_screen import ConsumerScreen
 from studio.tui.features.negotiation.producer_screen import ProducerScreen
-from studio.tui.features.negotiation.terms_screen import TermsScreen
 from studio.tui.widgets.dialog import Prompt
 from studio.workspace import OpenContract
 
@@ -24,10 +22,10 @@ def negotiate_named(app: StudioApp) -> None:
     contract = opened.editable
 
     def read(name: str) -> None:
-        def work(_: Job) -> list[Side]:
-            return named_proposals(contract, [name])
+        app.jobs.start("proposals", "Reading the proposal", lambda _: named_proposals(contract, [name]), found)
 
-        app.jobs.start("proposals", "Reading the proposal", work, lambda found: open_named(app, opened, found))
+    def found(sides: list[Side]) -> None:
+        open_negotiation(app, opened, sides, whose_turn(sides))
 
     message = (
         "Name a proposal's file, or a git branch that changes the contract. Those in the folder `proposals` "
@@ -45,40 +43,30 @@ def propose(app: StudioApp) -> None:
 
         others = ", ".join(dict.fromkeys(side.consumer for side in found))
         message = "Which team is asking?" + (f" To go on with a proposal, name its team: {others}." if others else "")
-        prompt = Prompt(
-            f"Propose terms for {opened.contract.name}",
-            message,
-            _filled("your team"),
-            app.workspace.settings.get("team"),
-        )
-        app.ask(prompt, named)
+        title, own_team = f"Propose terms for {opened.contract.name}", app.workspace.settings.get("team")
+        app.ask(Prompt(title, message, _filled("your team"), own_team), named)
 
     _with_nearby(app, ask_who)
 
 
-def open_named(app: StudioApp, opened: OpenContract, named: list[Side]) -> None:
-    open_negotiation(app, opened, named, whose_turn(named))
-
-
 def open_negotiation(app: StudioApp, opened: OpenContract, sides: Sequence[Side], proposer: str | None = None) -> None:
     contract = opened.editable
+    screen = ConsumerScreen if proposer else ProducerScreen
 
-    def work(_: Job) -> tuple[Negotiation, type[TermsScreen]]:
-        return Negotiation(contract, sides, proposer), ConsumerScreen if proposer else ProducerScreen
+    def paired(negotiation: Negotiation) -> None:
+        app.push_screen(screen(app, opened, negotiation))
 
-    app.jobs.start("proposals", "Pairing the terms", work, lambda made: app.push_screen(made[1](app, opened, made[0])))
+    app.jobs.start("proposals", "Pairing the terms", lambda _: Negotiation(contract, sides, proposer), paired)
 
 
 def _with_nearby(app: StudioApp, then: Callable[[OpenContract, list[Side]], object]) -> None:
     opened = app.selection.need_contract()
-    contract: Contract = opened.editable
+    contract = opened.editable
     # A folder that was opened whole may keep proposals anywhere. The folder of a single file may be a whole home.
     folders = [app.workspace.path] if app.workspace.path.is_dir() else []
-
-    def work(_: Job) -> list[Side]:
-        return nearby_proposals(contract, folders)
-
-    app.jobs.start("proposals", "Looking for proposals", work, lambda found: then(opened, found))
+    app.jobs.start(
+        "proposals", "Looking for proposals", lambda _: nearby_proposals(contract, folders), partial(then, opened)
+    )
 
 
 def _filled(what: str) -> Callable[[str], str]:
@@ -92,4 +80,4 @@ def _filled(what: str) -> Callable[[str], str]:
 
 def negotiate_at_start(app: StudioApp, sides: list[Side], named: bool) -> None:
     """For `studio negotiate`."""
-    (open_named if named else open_negotiation)(app, app.selection.need_contract(), sides)
+    open_negotiation(app, app.selection.need_contract(), sides, whose_turn(sides) if named else None)

@@ -19,6 +19,7 @@ from studio.tui.features.negotiation.dialogs import TermForm
 from studio.tui.features.negotiation.terms_screen import TermsScreen
 from studio.tui.text import paint
 from studio.tui.widgets.dialog import Prompt
+from studio.workspace.disk import unused_path
 
 
 class ConsumerScreen(TermsScreen):
@@ -58,9 +59,7 @@ class ConsumerScreen(TermsScreen):
 
         def ask_where(document: Document) -> None:
             def write(name: str) -> Path:
-                path = Path(name.strip()).expanduser()
-                if path != document.path and path.exists():
-                    raise StudioError(f"{path} already exists. Choose another name.")
+                path = unused_path(name, own=document.path)
                 document.save(None if path == document.path else path)
                 return path
 
@@ -74,4 +73,4 @@ class ConsumerScreen(TermsScreen):
             self.call_after_refresh(self.leave)
 
         negotiation = self.negotiation.snapshot()
-        self.studio.jobs.start("settle", None, lambda _: proposal_document(negotiation), ask_where, self.complain)
+        self.studio.jobs.start("settle", None, lambda _: proposal_document(negotiation), ask_where, self.show_error)

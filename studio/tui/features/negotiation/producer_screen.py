@@ -27,6 +27,7 @@ from studio.tui.features.save.disk_changes import settle_with_disk
 from studio.tui.text import paint
 from studio.tui.widgets.dialog import Prompt, Question
 from studio.workspace import OpenContract
+from studio.workspace.disk import unused_path
 
 
 class ProducerScreen(TermsScreen):
@@ -80,7 +81,7 @@ class ProducerScreen(TermsScreen):
         def ended(outlook: ContractDiff | StudioError) -> None:
             self._looking, self._outlook = False, None if isinstance(outlook, StudioError) else outlook
             if isinstance(outlook, StudioError) and not self._outlook_is_behind:
-                self.complain(outlook)
+                self.show_error(outlook)
             self._look_ahead()
             self.show()
 
@@ -115,7 +116,7 @@ class ProducerScreen(TermsScreen):
             return contract, settled, counter_documents(negotiation)
 
         self.studio.jobs.start(
-            "settle", None, work, lambda made: self.attempt(lambda: self._review(*made)), self.complain
+            "settle", None, work, lambda made: self.attempt(lambda: self._review(*made)), self.show_error
         )
 
     def write_summary(self, then: Callable[[], object] | None = None) -> None:
@@ -126,13 +127,11 @@ class ProducerScreen(TermsScreen):
             comparison = compare_contracts(negotiation.contract, saved or settle(negotiation))
             return negotiation_markdown(negotiation, evidence, comparison)
 
-        self.studio.jobs.start("summary", None, work, lambda text: self._ask_where(text, then), self.complain)
+        self.studio.jobs.start("summary", None, work, lambda text: self._ask_where(text, then), self.show_error)
 
     def _ask_where(self, text: str, then: Callable[[], object] | None) -> None:
         def write(name: str) -> Path:
-            path = Path(name.strip()).expanduser()
-            if path.exists():
-                raise StudioError(f"{path} already exists. Choose another name.")
+            path = unused_path(name)
             write_text(path, text)
             self.app.copy_to_clipboard(text)
             return path

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -15,7 +14,7 @@ from studio.contract.write.placement import NeedsUpgrade
 from studio.contract.write.threshold_edits import nudge
 from studio.diff.positions import position
 from studio.diff.strictness import covers
-from studio.errors import NothingToDo, StudioError
+from studio.errors import StudioError
 from studio.negotiation.proposal import Position
 from studio.negotiation.reasons import is_named_by_description
 from studio.negotiation.session import Line, Negotiation
@@ -34,7 +33,6 @@ from studio.tui.widgets.dialog import Choice, Picker, Question
 from studio.tui.widgets.filter_box import FilterBox
 from studio.workspace import OpenContract
 
-T = TypeVar("T")
 _ROOMY = 34
 
 
@@ -94,16 +92,13 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         self.clear_message()
         self.attempt(self.counter)
 
-    def clear_message(self) -> None:
-        self._message = None
-
     def attempt(self, call: Callable[[], object]) -> None:
         try:
             call()
         except NeedsUpgrade as refusal:
             self.offer_upgrade(refusal, call)
         except StudioError as error:
-            self.complain(error)
+            self.show_error(error)
 
     def offer_upgrade(self, refusal: NeedsUpgrade, then: Callable[[], object]) -> None:
         """The upgrade is an edit of the contract, which is saved with the terms."""
@@ -112,14 +107,11 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
             self.negotiation.rebase(self.opened.editable)
             self.attempt(then)
 
-        self.attempt(lambda: offer_upgrade(self.studio, refusal.version, refusal.why, upgraded))
+        offer_upgrade(self.studio, refusal.version, refusal.why, upgraded)
 
-    def say(self, message: str, role: str = "foreground") -> None:
-        self._message = prose(message, role)
-        self.show()
-
-    def complain(self, error: StudioError) -> None:
-        self.say(*((str(error), "muted") if isinstance(error, NothingToDo) else (f"✗ {error}", "error")))
+    def show_message(self, text: Text | None) -> None:
+        self._message = text
+        self._parts["state"].update(text or self._state())
 
     @property
     def holds_work(self) -> bool:
@@ -196,11 +188,8 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         if loosens:
             self.say(f"▲ {held} Press `u` to undo.", "warning")
 
-    def raise_limit(self) -> None:
-        self._put(nudge(self._working_rule(), up=True), self.negotiation.own_reason(self.line))
-
-    def lower_limit(self) -> None:
-        self._put(nudge(self._working_rule(), up=False), self.negotiation.own_reason(self.line))
+    def move_threshold(self, up: bool) -> None:
+        self._put(nudge(self._working_rule(), up), self.negotiation.own_reason(self.line))
 
     def counter(self) -> None:
         self._after_reading_sql(self._open_form)
@@ -303,7 +292,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
 
         start_form = replace(start, description=negotiation.own_reason(line))
         form = TermForm(negotiation.contract, table, start_form, put, new=False)
-        form.on_needs_upgrade = lambda refusal: self.offer_upgrade(refusal, form.action_submit)
+        form.on_needs_upgrade = lambda refusal: self.offer_upgrade(refusal, form.try_submit)
         self.ask(form, lambda _: self.changed())
 
     def _after_reading_sql(self, then: Callable[[], object]) -> None:

@@ -9,7 +9,7 @@ from studio.contract.write.threshold_edits import nudge
 from studio.errors import StudioError
 from studio.tui.app import StudioApp
 from studio.tui.features.lint.actions import offer_upgrade
-from studio.tui.features.rules.bulk_edits import change_chosen, drop_chosen, keep_chosen, many
+from studio.tui.features.rules.bulk_edits import change_chosen, choose_bulk_edit, toggle_chosen
 from studio.tui.features.rules.form import RuleForm
 from studio.tui.features.rules.preview import Preview
 from studio.tui.features.settings.actions import open_form
@@ -21,7 +21,7 @@ from studio.workspace.runs import measure_stale_rule
 def toggle(app: StudioApp) -> None:
     row, opened = app.selection.need_row(), app.selection.need_contract()
     if app.selection.marked_rules:
-        (drop_chosen if any(each.checked for each in app.selection.chosen_rows) else keep_chosen)(app)
+        toggle_chosen(app)
     elif not row.checked:
         others = [each.rule for each in app.selection.rows if not each.checked and each is not row]
         with_upgrade(app, lambda: opened.keep(row.rule), lambda: _kept(app, row.rule, others))
@@ -39,10 +39,9 @@ def toggle(app: StudioApp) -> None:
 def edit(app: StudioApp) -> None:
     row = app.selection.need_row()
     rule, document = row.rule, app.selection.need_contract().editable.document
-    has_no_threshold = not rule.measure.has_threshold
     if app.selection.marked_rules:
-        many(app)
-    elif not (has_no_threshold or rule.spelling is Spelling.PRIMARY_KEY):
+        choose_bulk_edit(app)
+    elif rule.measure.has_threshold and rule.spelling is not Spelling.PRIMARY_KEY:
         open_rule_form(app, rule, row)
     elif not row.checked:
         raise StudioError("Keep this rule first: press space.")
@@ -64,25 +63,29 @@ def add_for_gap(app: StudioApp, field: m.Field | None, dimension: str) -> None:
         open_rule_form(app, starting_rule(table, field, dimension))
 
 
-def raise_threshold(app: StudioApp) -> None:
-    _move(app, up=True)
-
-
-def lower_threshold(app: StudioApp) -> None:
-    _move(app, up=False)
+def move_threshold(app: StudioApp, up: bool) -> None:
+    row, opened = app.selection.need_row(), app.selection.need_contract()
+    if app.selection.marked_rules:
+        change_chosen(app, lambda rule: nudge(rule, up))
+        return
+    if not row.checked:
+        raise StudioError("Keep this rule first: press space.")
+    moved = nudge(row.rule, up)
+    with_upgrade(app, lambda: opened.change(_as_now(opened, row.rule), moved), lambda: _edited(app, moved))
 
 
 def undo(app: StudioApp) -> None:
-    app.say(f"Undid the last {_travel(app, app.selection.need_contract().undo)}.")
+    app.say(f"Undid the last {app.selection.need_contract().undo()}.")
+    app.main.show_last_edit()
 
 
 def redo(app: StudioApp) -> None:
-    app.say(f"Redid the {_travel(app, app.selection.need_contract().redo)}.")
+    app.say(f"Redid the {app.selection.need_contract().redo()}.")
+    app.main.show_last_edit()
 
 
 def open_rule_form(app: StudioApp, start: Rule, row: RuleRow | None = None) -> None:
     """To change the rule of `row`, or without one to add a rule that starts as `start`."""
-
     opened = app.selection.need_contract()
     table = opened.editable.table(start.table)
     if table is None:
@@ -97,7 +100,7 @@ def open_rule_form(app: StudioApp, start: Rule, row: RuleRow | None = None) -> N
             opened.keep(rule)
 
     form = RuleForm(opened.editable, table, start, write, row is None, Preview(app.workspace, opened, table))
-    form.on_needs_upgrade = lambda refusal: _offer_upgrade(app, refusal, form.action_submit)
+    form.on_needs_upgrade = lambda refusal: offer_upgrade(app, refusal.version, refusal.why, form.try_submit)
     app.ask(form, lambda rule: _edited(app, rule))
 
 
@@ -106,13 +109,9 @@ def with_upgrade(app: StudioApp, edit: Callable[[], object], then: Callable[[], 
     try:
         edit()
     except NeedsUpgrade as refusal:
-        _offer_upgrade(app, refusal, lambda: (edit(), then()))
+        offer_upgrade(app, refusal.version, refusal.why, lambda: (edit(), then()))
     else:
         then()
-
-
-def _offer_upgrade(app: StudioApp, refusal: NeedsUpgrade, then: Callable[[], object]) -> None:
-    app.main.attempt(lambda: offer_upgrade(app, refusal.version, refusal.why, then))
 
 
 def _as_now(opened: OpenContract, rule: Rule) -> Rule:
@@ -121,23 +120,6 @@ def _as_now(opened: OpenContract, rule: Rule) -> Rule:
     if not same:
         raise StudioError("This rule is no longer in the contract.")
     return next((each for each in same if each.path == rule.path), same[0])
-
-
-def _travel(app: StudioApp, go: Callable[[], str]) -> str:
-    title = go()
-    app.main.show_last_edit()
-    return title
-
-
-def _move(app: StudioApp, up: bool) -> None:
-    row, opened = app.selection.need_row(), app.selection.need_contract()
-    if app.selection.marked_rules:
-        change_chosen(app, lambda rule: nudge(rule, up))
-        return
-    if not row.checked:
-        raise StudioError("Keep this rule first: press space.")
-    moved = nudge(row.rule, up)
-    with_upgrade(app, lambda: opened.change(_as_now(opened, row.rule), moved), lambda: _edited(app, moved))
 
 
 def _kept(app: StudioApp, rule: Rule, left_out: list[Rule]) -> None:

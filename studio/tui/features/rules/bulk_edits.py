@@ -17,39 +17,42 @@ from studio.workspace.rule_edits import Progress, RuleEdits, change_rules, drop_
 _AT_ONCE = 10
 
 
-def many(app: StudioApp) -> None:
+def choose_bulk_edit(app: StudioApp) -> None:
     app.selection.need_row()
-    selection, kept, out = app.selection, count(len(_kept(app)), "rule"), count(len(_left_out(app)), "rule")
-    steps: list[tuple[bool, str, Callable[[], object]]] = [
-        (True, f"Drop {kept}", partial(drop_chosen, app)),
-        (False, f"Keep {out}", partial(keep_chosen, app)),
-        (True, f"Set the threshold of {kept}", partial(_ask_for_threshold, app)),
-        (True, "Raise their thresholds", partial(change_chosen, app, lambda rule: nudge(rule, True))),
-        (True, "Lower their thresholds", partial(change_chosen, app, lambda rule: nudge(rule, False))),
-        (True, "Make them only warn", partial(change_chosen, app, partial(_with_severity, warns=True))),
-        (True, "Make them fail the run", partial(change_chosen, app, partial(_with_severity, warns=False))),
+    kept, left_out = _kept(app), _left_out(app)
+    edits: list[tuple[list[Rule], str, Callable[[], object]]] = [
+        (kept, f"Drop {count(len(kept), 'rule')}", partial(drop_many, app, kept)),
+        (left_out, f"Keep {count(len(left_out), 'rule')}", partial(keep_many, app, left_out)),
+        (kept, f"Set the threshold of {count(len(kept), 'rule')}", partial(_ask_for_threshold, app)),
+        (kept, "Raise their thresholds", partial(change_chosen, app, lambda rule: nudge(rule, True))),
+        (kept, "Lower their thresholds", partial(change_chosen, app, lambda rule: nudge(rule, False))),
+        (kept, "Make them only warn", partial(change_chosen, app, partial(_with_severity, warns=True))),
+        (kept, "Make them fail the run", partial(change_chosen, app, partial(_with_severity, warns=False))),
     ]
-    possible = {True: bool(_kept(app)), False: bool(_left_out(app))}
-    choices = [Choice(step, title) for of_kept, title, step in steps if possible[of_kept]]
+    choices = [Choice(edit, title) for rules, title, edit in edits if rules]
     if not choices:
         raise StudioError("There are only column types here, which are no rules to change.")
-    which = (
-        "The marked rules"
-        if selection.marked_rules
-        else "The filtered rules"
-        if selection.filter
-        else f"All of {app.selection.table}"
-    )
-    app.ask(Picker(which, choices), lambda step: step())
+    if app.selection.marked_rules:
+        which = "The marked rules"
+    else:
+        which = "The filtered rules" if app.selection.filter else f"All of {app.selection.table}"
+    app.ask(Picker(which, choices), lambda edit: edit())
 
 
-def drop_chosen(app: StudioApp) -> None:
-    opened, rules = app.selection.need_contract(), _kept(app)
+def toggle_chosen(app: StudioApp) -> None:
+    if any(row.checked for row in app.selection.chosen_rows):
+        drop_many(app, _kept(app))
+    else:
+        keep_many(app, _left_out(app))
+
+
+def drop_many(app: StudioApp, rules: list[Rule]) -> None:
+    opened = app.selection.need_contract()
     _run(app, "Dropped", rules, partial(drop_rules, opened.editable, opened.dropped, rules))
 
 
-def keep_chosen(app: StudioApp) -> None:
-    opened, rules = app.selection.need_contract(), _left_out(app)
+def keep_many(app: StudioApp, rules: list[Rule]) -> None:
+    opened = app.selection.need_contract()
     _run(app, "Kept", rules, partial(keep_rules, opened.editable, opened.dropped, rules))
 
 

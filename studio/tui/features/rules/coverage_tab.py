@@ -4,7 +4,6 @@ from itertools import accumulate
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.widget import Widget
 
 from studio.contract import Rule, labels, wording
 from studio.contract.measures import Field
@@ -24,27 +23,20 @@ _SHORT = ("complete", "unique", "conform", "accurate", "consist", "timely", "cov
 
 class CoverageTab(Tab):
     BINDINGS = keys.COVERAGE_TAB
+    hints = [("←→↑↓", "choose"), ("enter", "add a rule for a gap")]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.rows: RowList[Row] = RowList([], self._cells)
+        self.target = self.rows
         self.rows.empty = "Choose a table with a contract in pane `1`."
         self.dimension = 0
 
     def compose(self) -> ComposeResult:
         yield self.rows
 
-    @property
-    def target(self) -> Widget:
-        return self.rows
-
-    @property
-    def hints(self) -> list[tuple[str, str]]:
-        return [("←→↑↓", "choose"), ("enter", "add a rule for a gap")]
-
     def show(self) -> None:
-        opened = self.selection.opened
-        table = opened.contract.table(self.selection.table or "") if opened else None
+        opened, table = self.selection.opened, self.selection.contract_table
         grid = coverage_grid(opened.contract, table) if opened and table else {}
         rows: list[Row] = [(str(field or "(table)"), field, cells) for field, cells in grid.items()]
         totals = {name: list({id(r): r for _, _, c in rows for r in c[name]}.values()) for name in DIMENSIONS}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.timer import Timer
 from textual.widgets import Input, Label, Select, Static, TextArea
@@ -40,13 +41,12 @@ class RuleForm(Dialog[Rule]):
     ) -> None:
         title = f"Add a rule to {table.name}" if new else f"{labels.subject(start)}: {labels.describe(start)}"
         super().__init__(title, ("enter/^s", "done"), ("tab", "next field"), *([("^r", "run")] if preview else []))
-        self.on_needs_upgrade: Callable[[NeedsUpgrade], object] = self.complain
+        self.on_needs_upgrade: Callable[[NeedsUpgrade], object] = self.show_error
         self._preview, self._result = preview, Static(classes="preview")
         self._pause: Timer | None = None
         self._contract, self._start, self._apply, self._new = contract, start, apply, new
         self._table, self._columns = table, list(table.fields.values())
-        known = start.measure.as_form()
-        self._first_kind, self._first_setting = (known[0], known[1]) if known else ("", "")
+        self._first_kind, self._first_setting = start.measure.as_form() or ("", "")
         self._shown_kind = self._first_kind
         names = [
             (paint("(the whole table)"), _WHOLE_TABLE),
@@ -101,15 +101,15 @@ class RuleForm(Dialog[Rule]):
             self._preview.stop()
 
     def on_input_changed(self) -> None:
-        self.complain(None)
+        self.clear_message()
         if self._preview:
             if self._pause:
                 self._pause.stop()
             self._pause = self.set_timer(_PAUSE, lambda: self.action_preview(False))
 
-    def complain(self, error: StudioError | str | None) -> None:
-        super().complain(error)
-        self._result.display = error is None
+    def show_message(self, text: Text | None) -> None:
+        super().show_message(text)
+        self._result.display = text is None
 
     def on_text_area_changed(self) -> None:
         self.on_input_changed()
@@ -132,16 +132,11 @@ class RuleForm(Dialog[Rule]):
             self._show_fields()
         self.on_input_changed()
 
-    def on_input_submitted(self) -> None:
-        self.action_submit()
-
-    def action_submit(self) -> None:
+    def submit(self) -> None:
         try:
             self._apply(rule := self._rule())
         except NeedsUpgrade as refusal:
             self.on_needs_upgrade(refusal)
-        except StudioError as error:
-            self.complain(error)
         else:
             self.answer(rule)
 

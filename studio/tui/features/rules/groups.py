@@ -8,12 +8,10 @@ from studio.contract import Rule, Spelling
 from studio.contract import measures as m
 from studio.contract.wording import count
 from studio.drafts.suggestion import suggestion_topic
-from studio.errors import StudioError
 from studio.tui.app import StudioApp
+from studio.tui.features.rules.bulk_edits import drop_many, keep_many
 from studio.tui.widgets.dialog import Choice, Picker
 from studio.workspace import RuleRow
-from studio.workspace.rule_edits import RuleEdits, drop_rules, keep_rules
-from studio.workspace.rule_rows import rule_rows
 
 _KINDS = {
     "nulls": "nulls",
@@ -34,11 +32,6 @@ _FIRST = ("low", "medium", "high")
 class RuleGroup(NamedTuple):
     keep: bool
     rules: list[Rule]
-
-
-class RuleGroups(Picker[RuleGroup]):
-    def __init__(self, table: str, rows: Sequence[RuleRow]) -> None:
-        super().__init__(f"Keep or drop rules of {table}", list(_choices(rows)))
 
 
 def _choices(rows: Sequence[RuleRow]) -> Iterator[Choice[RuleGroup]]:
@@ -68,31 +61,18 @@ def _choices(rows: Sequence[RuleRow]) -> Iterator[Choice[RuleGroup]]:
 
 def _groups_of(row: RuleRow) -> Iterator[tuple[str, str]]:
     if suggestion := row.suggestion:
-        yield from (
-            ("confidence", suggestion.confidence),
-            ("source", suggestion.source.replace("relation", "relations")),
-        )
+        yield "confidence", suggestion.confidence
+        yield "source", suggestion.source.replace("relation", "relations")
     yield "kind", _KINDS.get(row.rule.measure.kind, row.rule.measure.kind)
     yield from (("column", name) for name in dict.fromkeys(field.column for field in row.rule.subject))
 
 
 def keep_or_drop(app: StudioApp) -> None:
-    opened = app.selection.need_contract()
-    contract, dropped = opened.editable, opened.dropped
-
     def chosen(group: RuleGroup) -> None:
-        def done(edits: RuleEdits) -> None:
-            if opened.document.text != contract.document.text:
-                raise StudioError("The contract changed meanwhile, so nothing was done. Press K again.")
-            opened.commit(edits)
-            app.say(f"{'Kept' if group.keep else 'Dropped'} {count(edits.done, 'rule')}. `u` undoes it.")
+        edit = keep_many if group.keep else drop_many
+        edit(app, group.rules)
 
-        edit = keep_rules if group.keep else drop_rules
-        app.jobs.start(
-            "many rules", "Editing", lambda job: edit(contract, dropped, group.rules, lambda _: job.check()), done
-        )
-
+    _ = app.selection.need_contract().editable  # raises while the YAML is broken
     app.ask(
-        RuleGroups(app.selection.table or "", rule_rows(opened, app.selection.table, app.workspace.cache_for(opened))),
-        chosen,
+        Picker(f"Keep or drop rules of {app.selection.table or ''}", list(_choices(app.selection.all_rows))), chosen
     )

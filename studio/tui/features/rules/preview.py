@@ -7,7 +7,6 @@ from rich.text import Text
 from studio.contract import Rule, Table
 from studio.errors import StudioError
 from studio.tui.text import outcome_label, prose
-from studio.verification import MeasurementKey
 from studio.workspace import OpenContract
 from studio.workspace.runs import RunRequest, start_runs
 from studio.workspace.workspace import Workspace
@@ -34,12 +33,11 @@ class Preview:
             write(prose(f"✗ {error}", "error"))
 
         self.stop()
-        if MeasurementKey.of(rule) in cache.measurements and not asked:
+        if cache.get(rule) and not asked:
             show_result()
         elif source is None:
-            write(
-                prose("With a database, the result shows here as you type. Connect with `c`, after this form.", "muted")
-            )
+            advice = "With a database, the result shows here as you type. Connect with `c`, after this form."
+            write(prose(advice, "muted"))
         elif asked or not (why := workspace.reason_to_ask(opened, self._table.physical_name)):
             write(prose("⋯ Trying it…", "muted"))
             start_runs(workspace, _JOB, None, [RunRequest(opened, [rule], source)], show_result, failed)

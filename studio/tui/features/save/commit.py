@@ -43,10 +43,8 @@ class CommitDialog(Dialog[Committed]):
         super().__init__("Commit", *_HINTS, classes="large")
         self._jobs, self._repository, self._names, self._caution = jobs, repository, names, caution
         advice = f"leave it empty to commit on {branch}" if branch else "name one: the head is detached"
-        self._branch, self._message = (
-            Input(placeholder=advice, compact=True),
-            TextArea(message, compact=True),
-        )
+        self._branch = Input(placeholder=advice, compact=True)
+        self._message = TextArea(message, compact=True)
         self._lines: list[str] = []
         self.output: RowList[str] = RowList([ListColumn()], lambda line: [paint(line)])
         self.output.empty = "Only these files are committed. Hooks run, and nothing is pushed."
@@ -63,12 +61,6 @@ class CommitDialog(Dialog[Committed]):
         yield writing
         yield self.output
 
-    def on_input_submitted(self) -> None:
-        self.action_submit()
-
-    def on_row_list_chosen(self) -> None:
-        self.action_submit()
-
     def action_back(self) -> None:
         if self._committing:
             self._jobs.cancel("commit")
@@ -76,7 +68,7 @@ class CommitDialog(Dialog[Committed]):
         else:
             self.answer(self._done)
 
-    def action_submit(self) -> None:
+    def submit(self) -> None:
         if self._done:
             self.answer(self._done)
         if self._done or self._committing:
@@ -90,7 +82,6 @@ class CommitDialog(Dialog[Committed]):
             )
 
         self._committing, self._lines = True, []
-        self.complain(None)
         self.hint_line.update(paint("⋯ Committing…  ", "primary") + key_hints(("esc", "stop")))
         jobs.start("commit", "Committing", work, self._committed, self._failed)
 
@@ -103,12 +94,12 @@ class CommitDialog(Dialog[Committed]):
         said = paint(f"✓ Committed {committed.commit} on {committed.branch}. Nothing was pushed.  ", "success")
         self.hint_line.update(said + key_hints(("enter", "close")))
         if added := [name for name in committed.files if name not in self._names]:
-            self.complain(f"A hook added to the commit: {', '.join(added)}")
+            self.show_error(f"A hook added to the commit: {', '.join(added)}")
         self.set_focus(self.output)
 
     def _failed(self, error: StudioError) -> None:
         self._committing = False
-        self.complain(error)
+        self.show_error(error)
         self.hint_line.update(key_hints(*_HINTS, ("esc", "back")))
 
 

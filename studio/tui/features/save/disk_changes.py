@@ -12,12 +12,13 @@ from studio.workspace import OpenContract
 from studio.workspace.disk import Stamp, changed_text, clean_merge, forced_merge, stamp
 from studio.workspace.jobs import Step
 
+_WINNERS: dict[str | None, Winner] = {"y": "mine", "d": "theirs", "b": "both"}
+
 
 def settle_with_disk(
     app: StudioApp, opened: OpenContract, then: Step, otherwise: Step | None = None, copy: Step | None = None
 ) -> None:
     """Take in what others wrote to the file. Ask only if that clashes with the user's edits."""
-
     try:
         on_disk = changed_text(opened)
     except StudioError:
@@ -31,15 +32,14 @@ def settle_with_disk(
         app.say(message)
 
     def answered(key: str | None) -> None:
-        winners: dict[str | None, Winner] = {"y": "mine", "d": "theirs", "b": "both"}
-        if key in winners:
+        if key in _WINNERS:
             marked = " Look for `<<<<<<<` and keep what should stay." if key == "b" else ""
-            take(forced_merge(opened, on_disk, winners[key]), f"Merged with {opened.path.name} on disk.{marked}")
+            take(forced_merge(opened, on_disk, _WINNERS[key]), f"Merged with {opened.path.name} on disk.{marked}")
         if key == "b":
             app.selection.select(opened)
             app.main.focus_pane("yaml")
             app.main.go_to_line(opened.problems[0].line if opened.problems else 1)
-        if step := {"y": then, "d": then, "c": copy, "b": None}.get(key or "", otherwise):
+        elif step := {"y": then, "d": then, "c": copy, None: otherwise}[key]:
             app.main.attempt(step)
 
     if (merged := clean_merge(opened, on_disk)) is not None:

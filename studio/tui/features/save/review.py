@@ -20,8 +20,9 @@ from studio.tui.features.settings.owner import OwnershipForm
 from studio.tui.text import DIFF_ROLES, key_hints, outcome_label, paint, prose
 from studio.tui.widgets.dialog import Dialog, field
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.verification import MeasurementKey, Outcome, Result
+from studio.verification import Outcome, Result
 from studio.workspace import OpenContract
+from studio.workspace.disk import unused_path
 from studio.workspace.git_state import GitState
 from studio.workspace.runs import RunRequest, start_runs
 from studio.workspace.workspace import Workspace
@@ -71,39 +72,34 @@ class Review(Dialog[Path]):
     def on_descendant_focus(self) -> None:
         self._show_verdict()
 
-    def on_row_list_chosen(self) -> None:
-        self.save()
-
-    def on_input_submitted(self) -> None:
-        self.save()
-
-    def save(self) -> None:
-        self.answer_with(self._save)
+    def submit(self) -> None:
+        path = unused_path(self._path.value, own=self._opened.path)
+        self._opened.save(None if path == self._opened.path else path)
+        self.answer(path)
 
     def name_owner(self) -> None:
         self.ask(OwnershipForm(self._opened, self.workspace.settings.get("team")), lambda _: self._edited())
 
     def bump(self) -> None:
         """Waits for the comparison, if that is still being made."""
-        self.workspace.git.refresh(self._opened, self._bump)
+        self.workspace.git.refresh(self._opened, lambda state: self.attempt(lambda: self._bump(state)))
 
     def measure(self, asked: bool = True) -> None:
         """The changed rules, before and after, or all of a new contract. Unless asked, only the cheap, new ones."""
         workspace, opened = self.workspace, self._opened
         source, cache = workspace.source_for(opened), workspace.cache_for(opened)
-        if source is None:
-            self.complain("No database is connected. Go back and press c." if asked else None)
-            return
-        if self.comparison is None:
+        if source is None and asked:
+            raise StudioError("No database is connected. Go back and press c.")
+        if source is None or self.comparison is None:
             return
         changes = [change for change in self.comparison.changes if not change.only_wording]
         changed = (rule for each in changes for rule in (each.old, each.new, *each.demands) if rule and rule.table)
         rules = list(changed if self.comparison.old else opened.contract.rules)
         cheap = {table for table in {rule.table for rule in rules} if not workspace.reason_to_ask(opened, table)}
-        wanted = [r for r in rules if asked or (r.table in cheap and MeasurementKey.of(r) not in cache.measurements)]
+        wanted = [r for r in rules if asked or (r.table in cheap and not cache.get(r))]
         if wanted:
             runs, title = [RunRequest(opened, wanted, source)], "Measuring the changed rules"
-            start_runs(workspace, "review results", title, runs, lambda _: self._show_changes(), self.complain)
+            start_runs(workspace, "review results", title, runs, lambda _: self._show_changes(), self.show_error)
 
     def _read(self, then_measure: bool = False) -> None:
         def compared(state: GitState) -> None:
@@ -122,21 +118,16 @@ class Review(Dialog[Path]):
 
     def _bump(self, state: GitState) -> None:
         comparison = self.workspace.comparison(self._opened, state)
-        try:
-            if not (version := _other_version(comparison)):
-                raise StudioError(
-                    "The old version is not like 1.2.0, so write the new one in the YAML."
-                    if comparison.too_low
-                    else "The version is already high enough for these changes."
-                )
-            self._opened.apply(self._opened.editable.document.set(("version",), version), "version bump")
-        except StudioError as error:
-            self.complain(error)
-        else:
-            self._edited()
+        version = _other_version(comparison)
+        if not version and comparison.too_low:
+            raise StudioError("The old version is not like 1.2.0, so write the new one in the YAML.")
+        if not version:
+            raise StudioError("The version is already high enough for these changes.")
+        self._opened.apply(self._opened.editable.document.set(("version",), version), "version bump")
+        self._edited()
 
     def _edited(self) -> None:
-        self.complain(None)
+        self.clear_message()
         self._read()
 
     def _show_changes(self) -> None:
@@ -195,18 +186,13 @@ class Review(Dialog[Path]):
         direction = paint(change.direction if self._is_wide else "", "muted")
         return [paint(change.bump, _BUMP_ROLES[change.bump]), direction, words, results]
 
-    def _save(self) -> Path:
-        path = Path(self._path.value.strip()).expanduser()
-        if path != self._opened.path and path.exists():
-            raise StudioError(f"{path} already exists. Choose another name.")
-        self._opened.save(None if path == self._opened.path else path)
-        return path
-
 
 def _other_version(comparison: ContractDiff) -> str | None:
     """The one that is called for or, once that is taken, the old one."""
+    if comparison.too_low:
+        return comparison.next_version
     old = comparison.old.version if comparison.old else None
-    return comparison.next_version if comparison.too_low else None if old == comparison.contract.version else old
+    return None if old == comparison.contract.version else old
 
 
 def _loose_ends(opened: OpenContract, failures: list[Result]) -> Iterator[str]:

@@ -7,26 +7,21 @@ from studio.tui.app import StudioApp
 from studio.tui.features.settings.form import SettingsForm
 from studio.tui.widgets.dialog import Choice, Picker, Question
 from studio.workspace.forms import without
-from studio.workspace.ownership import has_team_name
+from studio.workspace.ownership import members_path
 
 
-def settings(app: StudioApp) -> None:
+def edit_element(app: StudioApp) -> None:
     element = _element(app)
     open_form(app, element.path if element else ())
-
-
-def contract_settings(app: StudioApp) -> None:
-    open_form(app, ())
 
 
 def add_part(app: StudioApp) -> None:
     contract = _contract(app)
     table = contract.table(app.selection.table or "")
-    members = ("team", "members") if has_team_name(contract) else ("team",)
     lists: dict[str, KeyPath] = {
         **({f"Column of {table.name}": (*table.path, "properties")} if table else {}),
         "Table": ("schema",),
-        "Team member": members,
+        "Team member": members_path(contract),
         "Role": ("roles",),
         "Server": ("servers",),
         "Service level": ("slaProperties",),
@@ -49,7 +44,7 @@ def remove_part(app: StudioApp) -> None:
     app.ask(Question("Remove", f"Remove {what} and its rules from the contract?", ("y", "remove")), remove)
 
 
-def open_form(app: StudioApp, path: KeyPath, *, add: bool = False) -> None:
+def open_form(app: StudioApp, path: KeyPath = (), *, add: bool = False) -> None:
     _contract(app)
     app.push_screen(SettingsForm(app.workspace, app.selection.need_contract(), path, add=add))
 

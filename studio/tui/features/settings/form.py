@@ -11,7 +11,7 @@ from studio.errors import StudioError
 from studio.linter import Problem
 from studio.tui import keys
 from studio.tui.features.settings.value_prompt import ValuePrompt
-from studio.tui.text import paint, prose
+from studio.tui.text import PROBLEM_SIGNS, paint, prose
 from studio.tui.widgets.action_screen import Perform, hint_line
 from studio.tui.widgets.dialog import Dialog
 from studio.tui.widgets.filter_box import FilterBox
@@ -59,15 +59,11 @@ class SettingsForm(Dialog[None]):
     def on_row_list_moved(self) -> None:
         setting = self.rows.current
         problem = setting and self._problems.get(setting.path)
-        about = prose(f"{_sign(problem)} {problem.message}", problem.level) if problem else None
+        about = prose(f"{PROBLEM_SIGNS[problem.level]} {problem.message}", problem.level) if problem else None
         self._about.update(
             about or prose((setting or self._here).help or (self._here.help if self.path else ""), "muted"),
             layout=False,
         )
-
-    def on_row_list_chosen(self) -> None:
-        self.clear_message()
-        self.attempt(self.open_chosen)
 
     def action_back(self) -> None:
         if self.filter.value:
@@ -75,7 +71,7 @@ class SettingsForm(Dialog[None]):
         else:
             self.answer(None)
 
-    def open_chosen(self) -> None:
+    def submit(self) -> None:
         self._open(self._chosen())
 
     def open_filter(self) -> None:
@@ -210,13 +206,6 @@ class SettingsForm(Dialog[None]):
             paint(setting.title, "" if setting.is_set else "muted"), paint(" ›" if setting.holds else "", "muted")
         )
         missing = paint("required" if setting.required else "", "warning")
-        sign = paint(_sign(problem), problem.level) if problem else Text()
-        return [
-            sign,
-            title,
-            paint(setting.summary, "muted" if setting.holds else "success") if setting.is_set else missing,
-        ]
-
-
-def _sign(problem: Problem) -> str:
-    return "✗" if problem.level == "error" else "▲"
+        sign = paint(PROBLEM_SIGNS[problem.level], problem.level) if problem else Text()
+        value = paint(setting.summary, "muted" if setting.holds else "success") if setting.is_set else missing
+        return [sign, title, value]

@@ -29,13 +29,10 @@ class OwnershipForm(Dialog[Ownership]):
         if has_team_name(self._opened.contract):
             yield field("Contact", self._contact)
 
-    def on_input_submitted(self) -> None:
-        self.answer_with(self._write)
-
-    def _write(self) -> Ownership:
+    def submit(self) -> None:
         typed = Ownership(*(each.value.strip() for each in (self._team, self._contact, self._purpose)))
         self._opened.apply(with_ownership(self._opened.editable, typed), "change of owner or purpose")
-        return typed
+        self.answer(typed)
 
 
 def name_owner(app: StudioApp) -> None:

@@ -65,22 +65,12 @@ class ValuePrompt(Dialog[bool]):
     def action_move(self, step: int) -> None:
         self.rows.action_move(step)
 
-    def on_input_submitted(self) -> None:
-        self.action_submit()
-
-    def on_row_list_chosen(self) -> None:
-        self.action_submit()
-
-    def action_submit(self) -> None:
+    def submit(self) -> None:
         chosen = self.rows.current if self._offers else None
         text = chosen.text if chosen and chosen.detail != _AS_TYPED else self._text
         untouched = text == self._at_first and not self._setting.choices
-
-        def write() -> bool:
-            self._write(self._first if untouched else text)
-            return True
-
-        self.answer_with(write)
+        self._write(self._first if untouched else text)
+        self.answer(True)
 
 
 def _cells(offer: Offer) -> list[Text]:

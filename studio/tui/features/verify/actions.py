@@ -1,7 +1,5 @@
 """Running rules, with results shown as they arrive."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import chain
 

@@ -4,20 +4,20 @@ from pathlib import Path
 
 from rich.text import Text
 
-from studio.contract import labels
 from studio.contract.wording import count
 from studio.contract.write.placement import plain_name
 from studio.document.files import write_text
-from studio.errors import NothingToDo, StudioError
+from studio.errors import NothingToDo
 from studio.sources import Job, Source
 from studio.tui.app import StudioApp
 from studio.tui.features.connect.actions import with_source
 from studio.tui.main.pane import PageTab
-from studio.tui.text import paint, prose
+from studio.tui.text import paint, prose, rule_title
 from studio.tui.widgets.dialog import Prompt
 from studio.tui.widgets.grid import grid
 from studio.verification.results import Rows
 from studio.workspace import RuleRow
+from studio.workspace.disk import unused_path
 from studio.workspace.measurement_cache import RowsRequest
 
 PAGE_SIZE = 50
@@ -28,13 +28,10 @@ class FailingRowsTab(PageTab):
     FailingRowsTab.wide > VerticalScroll { overflow-x: auto; }
     FailingRowsTab.wide Static { width: auto; }
     """
-
-    @property
-    def hints(self) -> list[tuple[str, str]]:
-        return [("< >", "pages"), ("f", "rows"), ("W", "values"), ("h", "mask/reveal"), ("y", "export")]
+    hints = [("< >", "pages"), ("f", "rows"), ("W", "values"), ("h", "mask/reveal"), ("y", "export")]
 
     def about(self, row: RuleRow) -> Text:
-        fetched = self.workspace.cache_for(self.selection.need_contract()).failing_rows(row.rule)
+        fetched = self.selection.cache.failing_rows(row.rule)
         self.subtitle = ""
         self.set_class(fetched is not None, "wide")
         if fetched is None:
@@ -42,14 +39,14 @@ class FailingRowsTab(PageTab):
                 "Press `f` for the rows that break this rule, or `W` for the commonest values among them.", "muted"
             )
         request, rows = fetched
-        title = paint(f"{labels.subject(row.rule)}  {labels.describe(row.rule)}", "bold")
+        title = paint(rule_title(row.rule), "bold")
         if not rows.rows:
             return Text.assemble(title, "\n", paint("No row breaks this rule.", "success"))
         first, total = request.page * PAGE_SIZE, row.seen.bad_rows if row.seen else None
         span = f"rows {first + 1:,} to {first + len(rows.rows):,}" + (f" of {total:,}" if total else "")
-        self.subtitle = ("the commonest values" if request.values else span) + (
-            ", classified and unlisted columns masked" * rows.masked
-        )
+        self.subtitle = "the commonest values" if request.values else span
+        if rows.masked:
+            self.subtitle += ", classified and unlisted columns masked"
         own = {field.column for field in row.rule.subject}
         cells = [
             [_cell(value, name in own) for name, value in zip(rows.columns, each, strict=True)] for each in rows.rows
@@ -64,22 +61,13 @@ def _cell(value: object, at_fault: bool) -> Text:
     return paint(shown[:200], ("error" if at_fault else "") + (" italic" if value is None else ""))
 
 
-def show_rows(app: StudioApp) -> None:
-    _fetch(app, _request(app)._replace(values=False, page=0))
+def show_rows(app: StudioApp, values: bool = False) -> None:
+    _fetch(app, _request(app)._replace(values=values, page=0))
 
 
-def show_values(app: StudioApp) -> None:
-    _fetch(app, _request(app)._replace(values=True, page=0))
-
-
-def next_page(app: StudioApp) -> None:
+def turn_page(app: StudioApp, step: int) -> None:
     request = _request(app)
-    _fetch(app, request._replace(values=False, page=request.page + 1))
-
-
-def previous_page(app: StudioApp) -> None:
-    request = _request(app)
-    _fetch(app, request._replace(values=False, page=max(request.page - 1, 0)))
+    _fetch(app, request._replace(values=False, page=max(request.page + step, 0)))
 
 
 def reveal(app: StudioApp) -> None:
@@ -92,11 +80,6 @@ def export_rows(app: StudioApp) -> None:
 
     opened, request = app.selection.need_contract(), _request(app)
     contract, options, rule = opened.contract, app.workspace.run_options(), request.rule
-
-    def new_file(typed: str) -> Path:
-        if (path := Path(typed.strip()).expanduser()).exists():
-            raise StudioError(f"{path} already exists. Choose another name.")
-        return path
 
     def export(source: Source, path: Path) -> None:
         def work(job: Job) -> int:
@@ -111,18 +94,15 @@ def export_rows(app: StudioApp) -> None:
 
         app.jobs.start("export rows", "Exporting", work, exported)
 
-    name = (
-        app.workspace.folder
-        / f"{plain_name(f'{rule.table} {rule.column or rule.id or rule.measure.kind}')}_failing.csv"
-    )
+    name = plain_name(f"{rule.table} {rule.column or rule.id or rule.measure.kind}")
     message = "Personal columns are written " + ("in full." if request.reveal else "masked; `h` reveals them first.")
-    prompt = Prompt("Export the failing rows", message, new_file, str(name))
+    prompt = Prompt("Export the failing rows", message, unused_path, str(app.workspace.folder / f"{name}_failing.csv"))
     app.ask(prompt, lambda path: with_source(app, opened, lambda source: export(source, path)))
 
 
 def _request(app: StudioApp) -> RowsRequest:
     rule = app.selection.need_row().rule
-    fetched = app.workspace.cache_for(app.selection.need_contract()).failing_rows(rule)
+    fetched = app.selection.cache.failing_rows(rule)
     return fetched[0] if fetched else RowsRequest(rule)
 
 
@@ -144,8 +124,7 @@ def _fetch(app: StudioApp, request: RowsRequest) -> None:
         app.workspace.cache_for(opened).set_failing_rows(request, rows)
         app.main.show_tab("failing_rows")
 
-    with_source(
-        app,
-        opened,
-        lambda source: app.jobs.start("failing rows", "Reading rows", lambda job: read(source, job), arrived),
-    )
+    def start(source: Source) -> None:
+        app.jobs.start("failing rows", "Reading rows", lambda job: read(source, job), arrived)
+
+    with_source(app, opened, start)

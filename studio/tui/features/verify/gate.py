@@ -4,11 +4,10 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widgets import Static
 
-from studio.contract import labels
 from studio.errors import StudioError
 from studio.tui.app import StudioApp
 from studio.tui.features.verify.actions import verify
-from studio.tui.text import OUTCOME_ROLES, outcome_label, paint, prose
+from studio.tui.text import OUTCOME_ROLES, outcome_label, paint, prose, rule_title
 from studio.tui.widgets.dialog import Dialog
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.verification import Outcome, Report, Run
@@ -48,7 +47,7 @@ class GateDialog(Dialog[Dependency]):
         lines = [
             Text.assemble(
                 outcome_label(each.outcome),
-                paint(f"  {labels.subject(each.rule)}  {labels.describe(each.rule)}: ", "bold"),
+                paint(f"  {rule_title(each.rule)}: ", "bold"),
                 prose(each.message),
             )
             for each in notable[:_MOST_BLOCKERS]
@@ -57,7 +56,7 @@ class GateDialog(Dialog[Dependency]):
         self._blockers.update(Text("\n").join(lines + more))
         self._blockers.display = bool(lines)
 
-    def on_row_list_chosen(self) -> None:
+    def submit(self) -> None:
         self.answer(self._lines[self.rows.cursor][1])
 
     def _cells(self, line: tuple[str, Dependency]) -> list[Text]:

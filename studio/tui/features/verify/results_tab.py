@@ -4,12 +4,11 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
-from textual.widget import Widget
 from textual.widgets import Static
 
 from studio.contract import labels
 from studio.tui.main.pane import Tab
-from studio.tui.text import age, outcome_label, paint, prose
+from studio.tui.text import age, outcome_label, paint, prose, rule_title
 from studio.tui.widgets.action_screen import Perform
 from studio.tui.widgets.charts import sparkline
 from studio.tui.widgets.grid import grid
@@ -25,10 +24,13 @@ _RANK = {outcome: rank for rank, outcome in enumerate(WORST_FIRST)}
 
 
 class ResultsTab(Tab):
+    hints = [("enter", "go to rule"), ("f", "failing rows"), ("W", "values"), ("S", "SQL"), ("r", "verify")]
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.id = "results"
         self.rows: RowList[Row] = RowList([], _cells)
+        self.target = self.rows
         self.rows.empty = "Press `r` to verify this table, `v` for one rule, or `R` for everything."
         self._story = Static()
         self._beside = VerticalScroll(self._story, id="story", can_focus=False)
@@ -36,14 +38,6 @@ class ResultsTab(Tab):
     def compose(self) -> ComposeResult:
         yield self.rows
         yield self._beside
-
-    @property
-    def target(self) -> Widget:
-        return self.rows
-
-    @property
-    def hints(self) -> list[tuple[str, str]]:
-        return [("enter", "go to rule"), ("f", "failing rows"), ("W", "values"), ("S", "SQL"), ("r", "verify")]
 
     def show(self) -> None:
         workspace, was = self.workspace, self.rows.current
@@ -87,7 +81,7 @@ class ResultsTab(Tab):
         if result is None:
             return
         rule, seen = result.rule, result.measurement
-        title = paint(f"  {labels.subject(rule)}  {labels.describe(rule)}", "bold")
+        title = paint(f"  {rule_title(rule)}", "bold")
         facts = [
             result.owner and f"Owner: {result.owner}",
             rule.dimension,

@@ -11,6 +11,7 @@ from studio.tui.features.verify.actions import verify_table
 from studio.tui.text import prose
 from studio.tui.widgets.dialog import Dialog, field
 from studio.verification import Options
+from studio.verification.sql.user_sql import parse_filter
 
 
 class RunOptions(Dialog[Options]):
@@ -34,16 +35,11 @@ class RunOptions(Dialog[Options]):
         yield field("Time zone", self._timezone, tight=True)
         yield field("Read", self._reads, tight=True)
 
-    def on_input_submitted(self) -> None:
-        self.answer_with(self._chosen)
-
-    def _chosen(self) -> Options:
-        from studio.verification.sql.user_sql import parse_filter
-
+    def submit(self) -> None:
         if (where := self._where.value.strip()) and self._dialect:
             parse_filter(where, self._dialect)
         tables = {**self._options.tables, self._table: self._other.value.strip()}
-        return replace(
+        chosen = replace(
             self._options,
             where=where or None,
             tables={name: other for name, other in tables.items() if other},
@@ -51,6 +47,7 @@ class RunOptions(Dialog[Options]):
             timezone=self._timezone.value.strip() or None,
             metadata_only=bool(self._reads.value),
         )
+        self.answer(chosen)
 
 
 def choose_options(app: StudioApp) -> None:
@@ -59,7 +56,5 @@ def choose_options(app: StudioApp) -> None:
         verify_table(app)
 
     source = app.workspace.source_for(app.selection.need_contract())
-    app.ask(
-        RunOptions(app.workspace.options, app.selection.table or "", source.dialect.sqlglot_name if source else None),
-        chosen,
-    )
+    dialect = source.dialect.sqlglot_name if source else None
+    app.ask(RunOptions(app.workspace.options, app.selection.table or "", dialect), chosen)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 from textual.app import ComposeResult
-from textual.widget import Widget
 from textual.widgets import Static, TextArea
 
 from studio.contract import Rule, labels, wording
@@ -17,7 +16,6 @@ from studio.tui.features.connect.actions import with_source
 from studio.tui.main.pane import Tab
 from studio.tui.text import paint, prose
 from studio.tui.widgets.action_screen import Perform
-from studio.verification import Measurement, MeasurementKey
 from studio.verification.query_to_rule import rule_that_passes
 from studio.workspace.runs import RunRequest, start_runs
 from studio.workspace.workspace import Workspace
@@ -31,10 +29,12 @@ class ScratchTab(Tab):
     #scratch-value { height: auto; max-height: 3; padding: 0 1; }
     """
     BINDINGS = keys.SCRATCH_TAB
+    hints = [("^r", "run"), ("^t", "keep as a rule")]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.editor = TextArea(_START, compact=True, id="scratch-query")
+        self.target = self.editor
         self.editor.cursor_blink = False
         self.value = Static(id="scratch-value")
         self._tried: Rule | None = None
@@ -46,17 +46,9 @@ class ScratchTab(Tab):
     def on_mount(self) -> None:
         self.editor.move_cursor(self.editor.document.end)
 
-    @property
-    def target(self) -> Widget:
-        return self.editor
-
-    @property
-    def hints(self) -> list[tuple[str, str]]:
-        return [("^r", "run"), ("^t", "keep as a rule")]
-
     def show(self) -> None:
         opened, rule = self.selection.opened, self._rule()
-        seen = self._seen(rule) if rule and rule == self._tried else None
+        seen = self.selection.cache.get(rule) if rule and rule == self._tried else None
         if opened is None or rule is None:
             self.value.update(prose("Choose a table with a contract in pane `1`.", "muted"))
         elif seen is None:
@@ -72,7 +64,7 @@ class ScratchTab(Tab):
 
     def action_try(self, keep: bool) -> None:
         rule = self._rule()
-        if keep and rule and rule == self._tried and self._seen(rule):
+        if keep and rule and rule == self._tried and self.selection.cache.get(rule):
             self.post_message(Perform("verify.scratch.keep_query", rule))
         else:
             self.post_message(Perform("verify.scratch.run_query", rule, keep, self._ran))
@@ -83,14 +75,9 @@ class ScratchTab(Tab):
 
     def _rule(self) -> Rule | None:
         opened, table = self.selection.opened, self.selection.table
-        return (
-            Rule(table, Query(self.editor.text.strip(), None, opened.contract.dialect), unit="")
-            if opened and table
-            else None
-        )
-
-    def _seen(self, rule: Rule) -> Measurement | None:
-        return self.workspace.cache_for(self.selection.need_contract()).measurements.get(MeasurementKey.of(rule))
+        if not (opened and table):
+            return None
+        return Rule(table, Query(self.editor.text.strip(), None, opened.contract.dialect), unit="")
 
 
 def run_query(app: StudioApp, rule: Rule | None, keep: bool, ran: Callable[[Rule], object]) -> None:
@@ -111,7 +98,7 @@ def run_query(app: StudioApp, rule: Rule | None, keep: bool, ran: Callable[[Rule
 
 def keep_query(app: StudioApp, rule: Rule) -> None:
     opened = app.selection.need_contract()
-    seen = app.workspace.cache_for(opened).measurements.get(MeasurementKey.of(rule))
+    seen = app.selection.cache.get(rule)
     if seen and seen.value is not None and math.isfinite(seen.value):
         opened.keep(kept := rule_that_passes(opened.editable, rule, seen))
         app.selection.go_to_rule(opened, kept)

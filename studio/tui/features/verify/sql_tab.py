@@ -2,10 +2,9 @@
 
 from rich.text import Text
 
-from studio.contract import labels
 from studio.tui import keys
 from studio.tui.main.pane import PageTab
-from studio.tui.text import paint, prose, style
+from studio.tui.text import paint, prose, rule_title, style
 from studio.tui.widgets.action_screen import Perform
 from studio.workspace import RuleRow
 
@@ -14,10 +13,7 @@ _CLAUSES = r"\b(SELECT|FROM|WHERE|FILTER|GROUP BY|HAVING|AND|OR|NOT|IS|IN|NULL|A
 
 class SqlTab(PageTab):
     BINDINGS = keys.SQL_TAB
-
-    @property
-    def hints(self) -> list[tuple[str, str]]:
-        return [("enter", "copy")]
+    hints = [("enter", "copy")]
 
     def action_copy(self) -> None:
         row = self.selection.row
@@ -33,4 +29,4 @@ class SqlTab(PageTab):
         text = paint(row.seen.sql)
         text.highlight_regex(_CLAUSES, style("primary"))
         text.highlight_regex("'[^']*'", style("success"))
-        return Text.assemble(paint(f"{labels.subject(row.rule)}  {labels.describe(row.rule)}\n", "bold"), text)
+        return Text.assemble(paint(f"{rule_title(row.rule)}\n", "bold"), text)
