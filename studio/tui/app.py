@@ -25,7 +25,7 @@ from studio.tui.themes import DEFAULT_THEME, colours, load_themes
 from studio.tui.typeahead import Typeahead
 from studio.tui.widgets.action_screen import ActionScreen, Perform
 from studio.verification import Options
-from studio.workspace.jobs import Step
+from studio.workspace.jobs import Callback
 from studio.workspace.workspace import Workspace
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ _SECONDS_TO_CANCEL = 0.5
 
 @dataclass
 class FromWorker(Message):
-    call: Step
+    call: Callback
 
 
 class StudioApp(AppWithSafeTraceback):
@@ -112,7 +112,7 @@ class StudioApp(AppWithSafeTraceback):
         self.perform(handler, *arguments)
 
     def perform(self, handler: str, *arguments: object) -> None:
-        """Run an `Action`'s handler. The screen in front shows its refusal."""
+        """Run an `Action`'s handler. The screen in front shows any StudioError."""
         screen = self.front
         if "." in handler:
             run = partial(resolve_name(f"studio.tui.features.{handler}"), self, *arguments)

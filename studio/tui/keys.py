@@ -14,7 +14,7 @@ _KEY_NAMES = {"escape": "esc", "left": "←", "right": "→", "ctrl+@": ""}
 class Action(NamedTuple):
     """`handler` is a method of the screen or, with dots, a function in `tui/features` that takes the app.
 
-    A feature is imported on first use, which keeps start-up quick. A handler refuses by raising StudioError.
+    A feature is imported on first use, which keeps start-up quick. A handler reports errors by raising StudioError.
     """
 
     keys: str
@@ -27,7 +27,7 @@ class Action(NamedTuple):
 
     @property
     def command(self) -> str:
-        """As Textual's bindings write it."""
+        """The action string for a Textual binding."""
         return f"app.do({self.handler!r}, {self.arguments!r})"
 
     @property

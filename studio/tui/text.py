@@ -1,4 +1,4 @@
-"""All data reaches the screen through `paint`, so that it is never read as markup or as a control sequence."""
+"""Styled text. All data goes through `paint`, so that it is never read as markup or as a control sequence."""
 
 import re
 import time
@@ -32,13 +32,13 @@ def paint(value: object, roles: str = "") -> Text:
 
 
 def prose(message: object, roles: str = "") -> Text:
-    """A message, with what stands in backticks picked out."""
+    """Style a message, with its backticked parts in bold."""
     parts = re.split("`([^`]+)`", str(message))
     return Text.assemble(*(paint(part, f"{roles} bold" if i % 2 else roles) for i, part in enumerate(parts)))
 
 
-def cut_before(words: Text, tail: Text, room: int) -> Text:
-    """The words give way, so that the tail stays in view."""
+def truncate_before(words: Text, tail: Text, room: int) -> Text:
+    """Truncate `words` so that they fit in `room` cells together with `tail`."""
     words = words[: room * 4]
     words.truncate(max(room - tail.cell_len, 1), overflow="ellipsis")
     return Text.assemble(words, tail)

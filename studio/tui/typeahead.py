@@ -1,4 +1,4 @@
-"""Keys that arrive in a burst, as over a slow link, go where they would have gone one by one.
+"""A key queue, so that a burst of keys acts as if they were typed one by one.
 
 Textual hands each key to the widget that has the focus when it arrives, so in `/orders` the letters would reach the
 list, and run as actions, before `/` had opened the search box.
@@ -14,8 +14,8 @@ from textual.app import App
 from textual.dom import DOMNode
 from textual.widgets import Input, TextArea
 
-# A widget that closes while a key is on its way never answers.
-_PATIENCE = 0.3
+# A widget that closes while a key is on its way never runs the callback.
+_TIMEOUT = 0.3
 
 
 class Typeahead:
@@ -31,9 +31,9 @@ class Typeahead:
     async def take(self, event: events.Event) -> None:
         self._waiting.append(event)
         if self.idle:
-            await self._go_on()
+            await self._deliver_waiting()
 
-    async def _go_on(self) -> None:
+    async def _deliver_waiting(self) -> None:
         self._settling = None
         while self._waiting:
             event, focused = self._waiting.popleft(), self._app.focused
@@ -50,11 +50,11 @@ class Typeahead:
             await _caught_up(node)
         if self._app.screen_stack:
             await _caught_up(self._app.screen)
-        self._app.call_later(self._go_on)
+        self._app.call_later(self._deliver_waiting)
 
 
 async def _caught_up(node: DOMNode) -> None:
     reached = asyncio.Event()
     if node.call_later(reached.set):
         with suppress(TimeoutError):
-            await asyncio.wait_for(reached.wait(), _PATIENCE)
+            await asyncio.wait_for(reached.wait(), _TIMEOUT)

@@ -1,4 +1,4 @@
-"""The keys, values and names that can be typed at the cursor."""
+"""Completions for the keys, values and names at the YAML cursor."""
 
 from typing import Any
 
@@ -9,11 +9,11 @@ from studio.document.values import ABSENT, value_at
 from studio.linter.schema.shape import Shape, subschema_at
 from studio.workspace.forms import Setting, keys_for
 from studio.workspace.indentation import Cursor
-from studio.workspace.names import Catalog, Offer, names_for
+from studio.workspace.names import Catalog, Completion, names_for
 
 
-def completions(contract: Contract, cursor: Cursor, catalog: Catalog) -> list[Offer]:
-    """Each offer's text is what to insert."""
+def completions(contract: Contract, cursor: Cursor, catalog: Catalog) -> list[Completion]:
+    """Returns completions whose text is ready to insert, with YAML quoting."""
     place = subschema_at(contract.standard, cursor.data, cursor.path)
     here = value_at(cursor.data, cursor.path)
     offers = []
@@ -24,21 +24,21 @@ def completions(contract: Contract, cursor: Cursor, catalog: Catalog) -> list[Of
         value = Setting(cursor.path, ABSENT, place.shape(None) if place else Shape())
         flag = value.shape.types == ["boolean"]
         offers = [
-            offer if flag else Offer(scalar(offer.text, Style(), cursor.in_brackets), offer.detail)
+            offer if flag else Completion(scalar(offer.text, Style(), cursor.in_brackets), offer.detail)
             for offer in values_for(contract, cursor.data, cursor.path, value, catalog)
         ]
     return offers
 
 
-def values_for(contract: Contract, data: Any, path: KeyPath, setting: Setting, catalog: Catalog) -> list[Offer]:
+def values_for(contract: Contract, data: Any, path: KeyPath, setting: Setting, catalog: Catalog) -> list[Completion]:
     """The schema's choices, or else names, or else the schema's examples."""
     if setting.choices:
-        return [Offer(choice) for choice in setting.choices]
-    examples = [Offer(each, "for example") for each in setting.shape.examples if isinstance(each, str)]
+        return [Completion(choice) for choice in setting.choices]
+    examples = [Completion(each, "for example") for each in setting.shape.examples if isinstance(each, str)]
     return names_for(contract, data, path, catalog) or examples
 
 
-def _keys(shape: Shape, mapping: dict[str, Any], dash: str) -> list[Offer]:
+def _keys(shape: Shape, mapping: dict[str, Any], dash: str) -> list[Completion]:
     missing = [key for key in keys_for(shape, mapping) if key not in mapping]
     settings = [Setting((key,), ABSENT, shape.keys[key].shape(None)) for key in missing]
-    return [Offer(f"{dash}{each.title}:{'' if each.holds else ' '}", each.help) for each in settings]
+    return [Completion(f"{dash}{each.title}:{'' if each.holds else ' '}", each.help) for each in settings]

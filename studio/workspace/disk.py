@@ -1,4 +1,4 @@
-"""Noticing that a file changed on disk, and taking that in without losing either side's work."""
+"""Detecting and merging changes to a file on disk, and checking paths to write to."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ Stamp = tuple[int, int, int] | None
 
 
 def stamp(path: Path) -> Stamp:
-    """Differs after any write, and is far cheaper than reading."""
+    """Returns a value that changes on any write. Far cheaper than reading the file."""
     try:
         status = path.stat()
     except OSError:
@@ -29,7 +29,7 @@ def unused_path(typed: str, own: Path | None = None) -> Path:
 
 
 def changed_text(opened: OpenContract) -> str | None:
-    """What the file holds, if that is not what it held when it was opened or saved."""
+    """Returns the file's text if it changed since it was opened or saved, else None."""
     if opened.saved_text is None or not opened.path.exists():
         return None
     text = read_text(opened.path, limited=True)
@@ -37,18 +37,18 @@ def changed_text(opened: OpenContract) -> str | None:
 
 
 def clean_merge(opened: OpenContract, on_disk: str) -> str | None:
-    """Both sides' changes, unless they clash: on the same lines, or by breaking the YAML or repeating a key."""
+    """Returns the merged text, or None if lines conflict or the merge breaks the YAML or repeats a key."""
     mine = opened.document
     text, conflicts = merge(opened.saved_text or "", mine.text, on_disk)
     if text in (mine.text, on_disk):
         return text
     merged, theirs = mine.with_text(text), mine.with_text(on_disk)
-    return None if conflicts or _flaws(merged) > _flaws(mine) + _flaws(theirs) else text
+    return None if conflicts or _error_count(merged) > _error_count(mine) + _error_count(theirs) else text
 
 
 def forced_merge(opened: OpenContract, on_disk: str, winner: Winner) -> str:
     return merge(opened.saved_text or "", opened.document.text, on_disk, winner).text
 
 
-def _flaws(document: Document) -> int:
+def _error_count(document: Document) -> int:
     return len(document.duplicate_keys) + bool(document.error)

@@ -1,4 +1,4 @@
-"""A dropped rule, and the way back to the bytes that it had."""
+"""Dropped rules, and restoring their original text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from studio.document import Document, KeyPath
 from studio.document.values import ABSENT
 
 
-class Part(NamedTuple):
-    """One entry of a rule's text. Its holder goes by name, since columns and tables may move."""
+class DroppedEntry(NamedTuple):
+    """One YAML entry of a rule. Its holder is stored by name, since columns and tables may move."""
 
     holder: tuple[str | None, Field | None]  # a table and a column; neither is the contract itself
     origin: Document
@@ -22,9 +22,9 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Dropped:
+class DroppedRule:
     rule: Rule
-    parts: tuple[Part, ...]
+    entries: tuple[DroppedEntry, ...]
     # The text before and after, if this rule alone was dropped.
     alone: tuple[str, str] | None = None
 
@@ -32,73 +32,77 @@ class Dropped:
         """Put the old entries back among their old neighbours, comments and all."""
         if self.alone and document.text == self.alone[1]:
             return document.with_text(self.alone[0])
-        homes = [_home(contract, part) for part in self.parts]
+        homes = [_parent_path(contract, entry) for entry in self.entries]
         if not homes or any(
-            home is None or _taken(document, home, part) for home, part in zip(homes, self.parts, strict=True)
+            home is None or _key_exists(document, home, entry) for home, entry in zip(homes, self.entries, strict=True)
         ):
             return add_rule(contract, self.rule, document)
-        for home, part in zip(homes, self.parts, strict=True):
-            document = _put_back(document, home or (), part)
+        for home, entry in zip(homes, self.entries, strict=True):
+            document = _restore_entry(document, home or (), entry)
         return document
 
 
-def parts_of(contract: Contract, rule: Rule, earlier: dict[Any, list[Part]]) -> tuple[Part, ...]:
-    """`earlier` has the parts that are out already, by holder. Sharing their origin keeps the order among them."""
+def dropped_entries(contract: Contract, rule: Rule, earlier: dict[Any, list[DroppedEntry]]) -> tuple[DroppedEntry, ...]:
+    """`earlier` has the entries dropped before, by holder. Sharing their origin preserves their order."""
     document, table = contract.document, contract.table(rule.table)
     if len(sla_elements(document, rule)) > 1:
         return ()
-    parts = []
+    entries = []
     for path in written_at(contract, rule, document):
         split = -2 if len(path) > 1 and path[-2] in (*RULE_GROUPS, "customProperties") else -1
-        part = Part((None, None), document, path[:split], path[split:])
-        if table and part.holder_path:
+        entry = DroppedEntry((None, None), document, path[:split], path[split:])
+        if table and entry.holder_path:
             near = [table.fields[field] for field in rule.subject if field in table.fields]
             candidates = (column for columns in (near, table.fields.values()) for column in columns)
-            on_table = part.holder_path == table.path
-            field = None if on_table else next((c.field for c in candidates if c.path == part.holder_path), None)
-            part = part._replace(holder=(rule.table, field))
-        parts.append(next(filter(None, (_as_in(older, part) for older in earlier.get(part.holder, ()))), part))
-    return tuple(parts)
+            on_table = entry.holder_path == table.path
+            field = None if on_table else next((c.field for c in candidates if c.path == entry.holder_path), None)
+            entry = entry._replace(holder=(rule.table, field))
+        entries.append(
+            next(filter(None, (_same_entry_in(older, entry) for older in earlier.get(entry.holder, ()))), entry)
+        )
+    return tuple(entries)
 
 
-def _as_in(older: Part, part: Part) -> Part | None:
+def _same_entry_in(older: DroppedEntry, entry: DroppedEntry) -> DroppedEntry | None:
     """The same entry in an older origin, if it is written there as it is now."""
-    written = part.origin.entry_text((*part.holder_path, *part.steps))
-    group = older.origin.get((*older.holder_path, *part.steps[:-1]))
-    for step in range(len(group)) if isinstance(group, list) else [part.steps[-1]]:
-        steps = (*part.steps[:-1], step)
+    written = entry.origin.entry_text((*entry.holder_path, *entry.steps))
+    group = older.origin.get((*older.holder_path, *entry.steps[:-1]))
+    for step in range(len(group)) if isinstance(group, list) else [entry.steps[-1]]:
+        steps = (*entry.steps[:-1], step)
         if written and older.origin.entry_text((*older.holder_path, *steps)) == written:
             return older._replace(steps=steps)
     return None
 
 
-def _home(contract: Contract, part: Part) -> KeyPath | None:
-    name, field = part.holder
+def _parent_path(contract: Contract, entry: DroppedEntry) -> KeyPath | None:
+    name, field = entry.holder
     table = None if name is None else contract.table(name)
     element = table.fields.get(field) if table and field else table
     return () if name is None else element.path if element else None
 
 
-def _taken(document: Document, home: KeyPath, part: Part) -> bool:
-    return isinstance(part.steps[-1], str) and document.get((*home, *part.steps), ABSENT) is not ABSENT
+def _key_exists(document: Document, home: KeyPath, entry: DroppedEntry) -> bool:
+    return isinstance(entry.steps[-1], str) and document.get((*home, *entry.steps), ABSENT) is not ABSENT
 
 
-def _put_back(document: Document, home: KeyPath, part: Part) -> Document:
-    key, *inside = part.steps
-    old, path = (*part.holder_path, key), (*home, key)
+def _restore_entry(document: Document, home: KeyPath, entry: DroppedEntry) -> Document:
+    key, *inside = entry.steps
+    old, path = (*entry.holder_path, key), (*home, key)
     if inside and document.get(path):
-        return _copied(document, path, part.origin, old, inside[0])
+        return _copy_entry(document, path, entry.origin, old, inside[0])
     if document.get(path, ABSENT) is not ABSENT:
         document = document.remove(path)
-    document = _copied(document, home, part.origin, part.holder_path, key)
-    # The list came back whole, and the others in it are still dropped.
-    for step in reversed(_steps(part.origin.get(old))) if inside else ():
+    document = _copy_entry(document, home, entry.origin, entry.holder_path, key)
+    # The whole list was copied, so remove the items that are still dropped.
+    for step in reversed(_steps(entry.origin.get(old))) if inside else ():
         document = document if step == inside[0] else document.remove((*path, step))
     return document
 
 
-def _copied(document: Document, parent: KeyPath, origin: Document, old_parent: KeyPath, step: str | int) -> Document:
-    """Below the nearest entry that stood above it and is still there."""
+def _copy_entry(
+    document: Document, parent: KeyPath, origin: Document, old_parent: KeyPath, step: str | int
+) -> Document:
+    """Copy an entry in, below its nearest earlier sibling that still exists."""
     old, now = origin.get(old_parent), document.get(parent)
     if isinstance(step, int):
         above = next((now.index(item) + 1 for item in reversed(old[:step]) if item in now), 0)

@@ -1,4 +1,4 @@
-"""Editing a few columns at a time, apart from the file, since each splice costs as much as the text is long."""
+"""Bulk edits on excerpts of a few columns, since a splice takes time in proportion to the whole text."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -22,14 +22,14 @@ _INSIDE: KeyPath = ("schema", 0, "properties")
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Neighbouring columns, as the only ones of a contract's only table."""
+    """Adjacent columns, as a small contract with one table."""
 
     contract: Contract
     rules: list[Rule]
     path: KeyPath  # of the table's columns, in the whole
     columns: slice
     span: slice  # of their lines, in the whole
-    heading: str  # what stands above them in the excerpt
+    heading: str  # the text above them in the excerpt
 
     def placed(self, rule: Rule) -> Rule:
         if not rule.path:
@@ -38,11 +38,11 @@ class Excerpt:
 
 
 def split(contract: Contract, rules: Sequence[Rule], tied: Collection[Rule] = ()) -> tuple[list[Excerpt], list[Rule]]:
-    """The excerpts, and the rules that need the whole contract, as the `tied` ones are known to."""
+    """Returns the excerpts, and the rules that must be edited in the whole contract, which include `tied`."""
     document = contract.document
     if document.parsed.has_anchors or "\n" not in document.text:
         return [], list(rules)
-    homes = [_homes(contract, rule) for rule in rules]
+    homes = [_column_paths(contract, rule) for rule in rules]
     # The rules of one column are edited in their order, so they all go the same way.
     whole = {
         home
@@ -61,8 +61,8 @@ def split(contract: Contract, rules: Sequence[Rule], tied: Collection[Rule] = ()
     return excerpts, [rule for rule in rules if id(rule) not in taken]
 
 
-def joined(whole: Document, edited: Sequence[tuple[Excerpt, Document]]) -> Document:
-    """Like any splice, it is kept only if the text reads as the intended data."""
+def join_excerpts(whole: Document, edited: Sequence[tuple[Excerpt, Document]]) -> Document:
+    """Splice edited excerpts back in. Raises EditRefused unless the result parses to the intended data."""
     text, pieces, end = whole.parsed.text, [BOM * whole.text.startswith(BOM)], 0
     columns = {path: list(whole.get(path)) for path in {excerpt.path for excerpt, _ in edited}}
     for excerpt, document in sorted(edited, key=lambda each: each[0].span.start):
@@ -76,7 +76,7 @@ def joined(whole: Document, edited: Sequence[tuple[Excerpt, Document]]) -> Docum
     return result
 
 
-def _homes(contract: Contract, rule: Rule) -> set[KeyPath]:
+def _column_paths(contract: Contract, rule: Rule) -> set[KeyPath]:
     """The top-level columns that a rule is about or is written in."""
     table = contract.table(rule.table)
     paths = [table.fields[field].path for field in rule.subject if field in table.fields] if table else []
@@ -89,14 +89,14 @@ def _stays_in_its_column(rule: Rule) -> bool:
 
 
 def _excerpt(contract: Contract, table: Table, first: int, rules: list[Rule]) -> Excerpt | None:
-    """None for columns that would not read the same alone, such as those between brackets."""
+    """Returns None for columns that would parse differently alone, such as those in flow style."""
     parsed, path = contract.document.parsed, (*table.path, "properties")
     text, listed, owner = parsed.text, locate(parsed, path), locate(parsed, table.path)
     if listed.node.style != BLOCK or owner.parent is None:
         return None
     columns = slice(first, min(first + _COLUMNS, listed.width))
     top, last = EntryLines(text, listed, first), EntryLines(text, listed, columns.stop - 1)
-    # The heading keeps the file's indents, which new lines take after.
+    # The heading keeps the file's indents, which new lines copy.
     dash, keys = column_of(text, owner.parent.head(owner.rank, text)), column_of(text, owner.head(0, text))
     heading = top.newline.join(["schema:", f"{' ' * dash}-".ljust(keys) + "name: t", f"{' ' * keys}properties:", ""])
     document = Document(heading + text[top.top : last.bottom])

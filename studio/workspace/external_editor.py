@@ -15,7 +15,7 @@ _TAKE_A_LINE = {"vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "k
 _MUST_WAIT = {"code", "codium", "cursor", "subl", "zed"}
 
 
-def edit_outside(text: str, name: str, line: int) -> str:
+def run_editor(text: str, name: str, line: int) -> str:
     """Blocks until the editor ends. It works on a private copy, so the file itself changes only by saving."""
     command = _command(line)
     try:

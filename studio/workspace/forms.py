@@ -59,11 +59,11 @@ class Setting:
         value = self.value
         if isinstance(value, dict):
             rest = [(key, item) for key, item in list(value.items())[:12] if str(item) != self.title]
-            return ", ".join(f"{key}: {shown(item)}" for key, item in rest if not isinstance(item, dict | list))
+            return ", ".join(f"{key}: {format_value(item)}" for key, item in rest if not isinstance(item, dict | list))
         if isinstance(value, list):
-            names = ", ".join(_name_of(item) or shown(item) for item in value[:12])
+            names = ", ".join(_name_of(item) or format_value(item) for item in value[:12])
             return f"{len(value):,}: {names}" if len(value) > 3 else names
-        return "" if value is ABSENT else " ".join(shown(value)[:300].split())
+        return "" if value is ABSENT else " ".join(format_value(value)[:300].split())
 
     @property
     def help(self) -> str:
@@ -82,7 +82,7 @@ class Setting:
 
     @property
     def choices(self) -> list[str]:
-        """All the values that it may have, or none if it is free."""
+        """The allowed values. Empty if any value is allowed."""
         return ["true", "false"] if self.shape.types == ["boolean"] else self.shape.choices
 
     @property
@@ -112,7 +112,7 @@ def settings_in(contract: Contract, path: KeyPath) -> list[Setting]:
 
 
 def keys_for(shape: Shape, mapping: dict[str, Any]) -> list[str]:
-    """Those that it has and those that it may still get: the required ones first, then the usual ones."""
+    """Returns a mapping's present and allowed keys: the required ones first, then the usual ones."""
     taken = set(shape.exactly_one_of) if mapping.keys() & set(shape.exactly_one_of) else set()
     offered = [key for key, each in shape.keys.items() if key not in taken and not each.shape(None).deprecated]
     # Without a type, no option would be valid.
@@ -121,21 +121,23 @@ def keys_for(shape: Shape, mapping: dict[str, Any]) -> list[str]:
     return sorted(dict.fromkeys([*offered, *mapping]), key=lambda key: ranks.get(key, len(ranks)))
 
 
-def shown(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is ABSENT else inline(value, Style())
+def format_value(value: Any) -> str:
+    if value is ABSENT:
+        return ""
+    return value if isinstance(value, str) else inline(value, Style())
 
 
 def read_value(setting: Setting, text: str) -> Any:
-    """What was typed, as a value that the schema allows there. Nothing typed is ABSENT."""
+    """Parse and validate typed text against the setting's schema. Empty text gives ABSENT."""
     shape = setting.shape
-    if text == shown(setting.value) and (not setting.is_set or shape.admits(setting.value)):
+    if text == format_value(setting.value) and (not setting.is_set or shape.admits(setting.value)):
         return setting.value
     if not (typed := text.strip()):
         return ABSENT
     value = plain_value(typed)
     takes_text = not shape.types or "string" in shape.types
-    # `007` and `1.10` stay as typed where text will do.
-    if takes_text and (not shape.admits(value) or value is None or shown(value) != typed):
+    # `007` and `1.10` stay strings where a string is allowed.
+    if takes_text and (not shape.admits(value) or value is None or format_value(value) != typed):
         value = text if "\n" in typed or setting.path[-1] == "pattern" else typed
     if not shape.admits(value):
         wanted = " or ".join(_TYPE_WORDS[name] for name in shape.types if name in _TYPE_WORDS)
@@ -152,7 +154,7 @@ def with_value(document: Document, path: KeyPath, value: Any) -> Document:
 
 
 def without(document: Document, path: KeyPath) -> Document:
-    """A list or mapping that this would leave empty goes too."""
+    """Remove an entry, and any list or mapping that this leaves empty."""
     while len(path) > 1 and len(document.get(path[:-1])) == 1:
         path = path[:-1]
     return document.remove(path)
@@ -169,7 +171,7 @@ def _shape(place: Subschema | None, value: Any) -> Shape:
 
 def _name_of(item: Any) -> str | None:
     names = (item.get(key) for key in _NAMING_KEYS) if isinstance(item, dict) else ()
-    return next((shown(name) for name in names if name is not None), None)
+    return next((format_value(name) for name in names if name is not None), None)
 
 
 def _limits(shape: Shape) -> str:

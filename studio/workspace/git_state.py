@@ -1,4 +1,4 @@
-"""An open contract's branch, and the version that its edits call for."""
+"""An open contract's git branch, and its diff against the last commit."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from studio.workspace.measurement_cache import MeasurementCache
 
 @dataclass(frozen=True)
 class GitState:
-    """Edits count from the last commit or, outside git, from the file as it was opened."""
+    """The diff's base is the last commit or, outside git, the file as it was opened."""
 
     branch: str | None  # None outside git
     committed: bool
@@ -33,7 +33,7 @@ class GitState:
 
 
 def find_git_state(contract: Contract, first_text: str | None, earlier: GitState | None = None) -> GitState:
-    """Asks git, so it belongs in a worker. `earlier` saves reading an unchanged base again."""
+    """Runs git, so call it in a worker. `earlier` saves reading an unchanged base again."""
     branch, stored = _in_git(contract.document)
     text = stored.text if stored else first_text
     if text is None:

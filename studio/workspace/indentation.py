@@ -1,4 +1,4 @@
-"""Where the cursor stands in half-typed YAML, which seldom parses, going by indentation alone."""
+"""Finding the cursor's key path in half-typed YAML, from indentation alone."""
 
 import re
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ def cursor_at(lines: Sequence[str], row: int, column: int) -> Cursor:
 
 
 def indent_after(line: str) -> int:
-    """Where the next line starts, after this much of a line."""
+    """Returns the indent of a new line that follows this text."""
     parts = _parts(line)
     margin, rest = parts["margin"], re.sub(r"(?:^| +)#.*", "", parts["rest"]).strip()
     if not parts["key"]:

@@ -1,4 +1,4 @@
-"""Slow work in threads. A worker never touches a widget: it sends a function back to the app's thread."""
+"""Background jobs. A worker never touches a widget: it posts a callback to the app's thread."""
 
 import threading
 from collections.abc import Callable
@@ -7,23 +7,25 @@ from typing import TypeVar
 
 from studio.errors import Cancelled, StudioError
 from studio.sources import Job
-from studio.workspace.changes import Announce, Change
+from studio.workspace.changes import Announce, ChangeKind
 
 T = TypeVar("T")
-Step = Callable[[], object]
+Callback = Callable[[], object]
 
 
 class Jobs:
     """`spawn` runs a function in a new thread, and `post` queues one for the app's thread."""
 
-    def __init__(self, spawn: Callable[[Step], object], post: Callable[[Step], object], announce: Announce) -> None:
+    def __init__(
+        self, spawn: Callable[[Callback], object], post: Callable[[Callback], object], announce: Announce
+    ) -> None:
         self._spawn, self._post, self._announce = spawn, post, announce
         self._running: dict[str, Job] = {}
         self._progress: dict[Job, str] = {}
 
     @property
     def progress(self) -> str | None:
-        """What the newest job that the user can see is doing."""
+        """The progress message of the newest visible job."""
         return next(reversed(self._progress.values()), None)
 
     @property
@@ -40,16 +42,16 @@ class Jobs:
     ) -> None:
         """Run `work`, then `done` with its result. A newer job of the group cancels this one and drops its result.
 
-        A job with no title runs unseen, and Escape leaves it alone.
+        A job with no title shows no progress, and Escape does not cancel it.
         """
         self.cancel(group)
         job = Job(lambda *progress: self.send(job, partial(self._progressed, job, *progress)))
         self._running[group] = job
         if title:
             self._progress[job] = f"{title}…"
-            self._announce(Change.PROGRESS)
+            self._announce(ChangeKind.PROGRESS)
 
-        def finish(call: Step) -> None:
+        def finish(call: Callback) -> None:
             self._forget(group)
             call()
 
@@ -63,7 +65,7 @@ class Jobs:
 
         self._spawn(run)
 
-    def send(self, job: Job, call: Step) -> None:
+    def send(self, job: Job, call: Callback) -> None:
         """From a worker: run `call` in the app's thread, unless the job has been cancelled by then."""
         self._post(lambda: call() if job in self._running.values() else None)
 
@@ -81,12 +83,12 @@ class Jobs:
 
     def _forget(self, group: str) -> None:
         if self._progress.pop(self._running.pop(group), None):
-            self._announce(Change.PROGRESS)
+            self._announce(ChangeKind.PROGRESS)
 
     def _progressed(self, job: Job, doing: str, done: int, total: int) -> None:
         if job in self._progress:
             self._progress[job] = f"{doing}…" + (f" {done:,} of {total:,}" if total else "")
-            self._announce(Change.PROGRESS)
+            self._announce(ChangeKind.PROGRESS)
 
 
 def _raise(error: StudioError) -> None:

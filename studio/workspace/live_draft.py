@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from studio.document import Document
 from studio.drafts import Draft
-from studio.workspace.changes import Change
+from studio.workspace.changes import ChangeKind
 from studio.workspace.open_contract import OpenContract
 from studio.workspace.revision import Revision
 
@@ -20,19 +20,19 @@ class LiveDraft:
         self.opened.suggest(draft)
 
     def replace_if_untouched(self) -> bool:
-        """Until the first edit there is nothing to undo, and the fuller draft simply takes the place of the last."""
+        """Replace the text with the latest draft, with no undo step. Returns False once the user has edited."""
         opened = self.opened
         if opened.revision is not self._untouched:
             return False
         fuller = replace(opened.document, text=self.latest.document.text)
         if fuller == self.latest.document and opened.saved_text is None:
-            fuller = self.latest.document  # which a worker has already read
+            fuller = self.latest.document  # already parsed by a worker
         opened.revision = self._untouched = Revision(fuller)
         self.written = self.latest
-        opened.announce(Change.CONTENT)
+        opened.announce(ChangeKind.CONTENT)
         return True
 
     def write(self, merged: Document, draft: Draft) -> None:
-        """After an edit, suggestions are a step of their own, so that undo never takes away more than was asked."""
+        """Add suggestions as their own undo step, so that undoing them keeps the user's edits."""
         self.opened.apply(merged, "suggested rules", continues=True)
         self.written = draft

@@ -1,4 +1,4 @@
-"""Measurements kept from earlier runs, so that a moved threshold is judged without a query."""
+"""A cache of measurements, so that a changed threshold is judged without a query."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from studio.contract import Contract, Rule
 from studio.contract import measures as m
 from studio.verification import Measurement, MeasurementKey, Result, judge
 from studio.verification.results import Rows
-from studio.workspace.changes import Announce, Change
+from studio.workspace.changes import Announce, ChangeKind
 
 if TYPE_CHECKING:
     from studio.verification.inspect.history import History
@@ -38,19 +38,19 @@ class MeasurementCache:
 
     def update(self, measured: Mapping[MeasurementKey, Measurement]) -> None:
         self.measurements.update(measured)
-        self._verified.update(slot(*key) for key in measured)
+        self._verified.update(_stale_key(*key) for key in measured)
         self.changes += 1
         self._changed_at |= dict.fromkeys((key.table for key in measured), self.changes)
-        self._announce(Change.MEASUREMENTS)
+        self._announce(ChangeKind.MEASUREMENTS)
 
     def add_history(self, found: History) -> None:
         earlier = self.histories.get(found.table)
         self.histories[found.table] = earlier.joined(found) if earlier else found
-        self._announce(Change.DETAILS)
+        self._announce(ChangeKind.DETAILS)
 
     def set_failing_rows(self, request: RowsRequest, rows: Rows) -> None:
         self._failing_rows = request, rows
-        self._announce(Change.DETAILS)
+        self._announce(ChangeKind.DETAILS)
 
     def failing_rows(self, rule: Rule) -> tuple[RowsRequest, Rows] | None:
         """The rows that were last read, if they are of this rule's measure."""
@@ -58,7 +58,7 @@ class MeasurementCache:
         return last if last and MeasurementKey.of(last[0].rule) == MeasurementKey.of(rule) else None
 
     def last_change(self, contract: Contract) -> int:
-        """Grows when one of the contract's tables is measured, and is 0 until then."""
+        """Returns a counter that grows when one of the contract's tables is measured; 0 until then."""
         return max(self._changed_at.get(name, 0) for name in ("", *(table.physical_name for table in contract.tables)))
 
     def get(self, rule: Rule) -> Measurement | None:
@@ -70,9 +70,11 @@ class MeasurementCache:
 
     def is_stale(self, rule: Rule) -> bool:
         """An earlier form of the rule was measured, and this one was not."""
-        return MeasurementKey.of(rule) not in self.measurements and slot(rule.table, rule.measure) in self._verified
+        return (
+            MeasurementKey.of(rule) not in self.measurements and _stale_key(rule.table, rule.measure) in self._verified
+        )
 
 
-def slot(table: str, measure: m.Measure) -> Hashable:
-    """What stays the same when a rule's bound, list, pattern or query is edited."""
+def _stale_key(table: str, measure: m.Measure) -> Hashable:
+    """A key that survives an edit of the rule's bound, list, pattern or query."""
     return table, measure.reads, measure.kind, measure.topic

@@ -1,4 +1,4 @@
-"""Who answers for a contract and what it is for, wherever its version keeps those."""
+"""Reading and writing a contract's owner, contact and purpose, in any ODCS version."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ def ownership_of(contract: Contract) -> Ownership:
 
 
 def with_ownership(contract: Contract, new: Ownership) -> Document:
-    """Only what differs is written. What is emptied is removed."""
+    """Write the fields that changed, and remove those that are now empty."""
     old, document, named = ownership_of(contract), contract.document, has_team_name(contract)
     if new.purpose != old.purpose:
         document = with_value(document, ("description", "purpose"), new.purpose or ABSENT)
@@ -56,8 +56,9 @@ def members_path(contract: Contract) -> KeyPath:
 
 
 def _owning_member(contract: Contract) -> KeyPath | None:
-    *holder, key = members = members_path(contract)
-    for index, member in entries_of(mapping_of(contract.settings, "team") if holder else contract.settings, str(key)):
+    members = members_path(contract)
+    parent = mapping_of(contract.settings, "team") if has_team_name(contract) else contract.settings
+    for index, member in entries_of(parent, str(members[-1])):
         if (text_of(member, "role") or "").casefold() == "owner" and not member.get("dateOut"):
             return (*members, index)
     return None

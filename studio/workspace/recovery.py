@@ -1,4 +1,4 @@
-"""Unsaved text, kept outside the project so that it outlives a crash or a closed terminal.
+"""Recovery files: unsaved text, stored outside the project so that it survives a crash.
 
 Each run of the app writes files of its own and holds a lock while it lives. So two runs on one contract keep their
 texts apart, and neither offers the other's while that is running.
@@ -25,18 +25,18 @@ if TYPE_CHECKING:
 FORMAT = 1
 
 
-class Unsaved(NamedTuple):
+class UnsavedText(NamedTuple):
     path: Path
     text: str
     saved_text: str | None  # what the edits were made to; None for a draft
 
 
 @dataclass(frozen=True)
-class Orphan:
-    """What a run that has ended left behind."""
+class RecoveryFile:
+    """A recovery file left by a run that has ended."""
 
     file: Path
-    unsaved: Unsaved
+    unsaved: UnsavedText
     written_at: datetime
 
     def discard(self) -> None:
@@ -53,17 +53,17 @@ class Recovery:
     def __init__(self) -> None:
         self._folder = data_folder() / "recovery"
         self._run = os.urandom(8).hex()
-        self._alive: BaseFileLock | None = None
-        self._written: dict[Path, Unsaved] = {}
-        self._turn = threading.Lock()
+        self._run_lock: BaseFileLock | None = None
+        self._written: dict[Path, UnsavedText] = {}
+        self._write_lock = threading.Lock()
         self._closed = False
 
-    def holds(self, unsaved: Sequence[Unsaved]) -> bool:
+    def holds(self, unsaved: Sequence[UnsavedText]) -> bool:
         return list(self._written.values()) == list(unsaved)
 
-    def keep(self, unsaved: Sequence[Unsaved], *, last_time: bool = False) -> None:
+    def keep(self, unsaved: Sequence[UnsavedText], *, last_time: bool = False) -> None:
         """Afterwards, the files of this run hold exactly these texts."""
-        with self._turn:
+        with self._write_lock:
             if self._closed:
                 return
             self._closed = last_time
@@ -72,16 +72,16 @@ class Recovery:
             except OSError as error:
                 raise StudioError(f"Cannot write to {self._folder}: {error.strerror}.") from None
             finally:
-                if last_time and self._alive:
-                    self._alive.release()
+                if last_time and self._run_lock:
+                    self._run_lock.release()
                     with suppress(OSError):
-                        Path(self._alive.lock_file).unlink()
+                        Path(self._run_lock.lock_file).unlink()
 
-    def _write(self, unsaved: Sequence[Unsaved]) -> None:
-        if unsaved and self._alive is None:
+    def _write(self, unsaved: Sequence[UnsavedText]) -> None:
+        if unsaved and self._run_lock is None:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._alive = _lock(self._folder, self._run)
-            self._alive.acquire()
+            self._run_lock = _lock(self._folder, self._run)
+            self._run_lock.acquire()
         wanted = {self._folder / f"{self._run}.{_digest(each.path)}.json": each for each in unsaved}
         for file, each in wanted.items():
             if self._written.get(file) != each:
@@ -92,29 +92,29 @@ class Recovery:
         self._written = wanted
 
 
-def find_orphans(opened: Path) -> list[Orphan]:
-    """Those of this file, or of the files in this folder, the newest first."""
+def find_recovery_files(opened: Path) -> list[RecoveryFile]:
+    """Returns the recovery files for a contract or a folder, newest first."""
     folder, place = data_folder() / "recovery", opened.resolve()
-    orphans = (_read(file) for file in folder.glob("*.json"))
-    here = [each for each in orphans if each and _belongs(each.unsaved, place) and not _is_running(each.file)]
-    return sorted(here, key=lambda orphan: orphan.written_at, reverse=True)
+    recovery_files = (_read(file) for file in folder.glob("*.json"))
+    here = [each for each in recovery_files if each and _belongs(each.unsaved, place) and not _is_running(each.file)]
+    return sorted(here, key=lambda recovered: recovered.written_at, reverse=True)
 
 
-def _belongs(unsaved: Unsaved, place: Path) -> bool:
+def _belongs(unsaved: UnsavedText, place: Path) -> bool:
     """A draft has no file to be opened by, so it is offered beside any contract of its folder."""
     beside = unsaved.saved_text is None and unsaved.path.parent == place.parent and not place.is_dir()
     return beside or unsaved.path.is_relative_to(place) or unsaved.path.resolve().is_relative_to(place)
 
 
-def _read(file: Path) -> Orphan | None:
+def _read(file: Path) -> RecoveryFile | None:
     """A file that this release cannot read is left alone."""
     try:
         record = json.loads(read_text(file))
-        unsaved = Unsaved(Path(record["path"]), record["text"], record["savedText"])
+        unsaved = UnsavedText(Path(record["path"]), record["text"], record["savedText"])
         whole = (
             record["format"] == FORMAT and isinstance(unsaved.text, str) and isinstance(unsaved.saved_text, str | None)
         )
-        return Orphan(file, unsaved, datetime.fromisoformat(record["writtenAt"]).astimezone()) if whole else None
+        return RecoveryFile(file, unsaved, datetime.fromisoformat(record["writtenAt"]).astimezone()) if whole else None
     except (StudioError, ValueError, KeyError, TypeError):
         return None
 

@@ -1,4 +1,4 @@
-"""One state of a contract's text, with all that is read from it."""
+"""One revision of a contract's text, with its parsed contract and lint problems."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,10 +10,10 @@ from studio.linter import Problem
 
 @dataclass(frozen=True)
 class Revision:
-    """Immutable and read lazily, so a worker may do the reading."""
+    """Immutable and parsed lazily, so a worker may do the parsing."""
 
     document: Document
-    earlier: Contract | None = field(default=None, compare=False, repr=False)  # to take over what has not changed
+    earlier: Contract | None = field(default=None, compare=False, repr=False)  # its unchanged parts are reused
 
     def followed_by(self, document: Document) -> "Revision":
         read = self.__dict__.get("contract")

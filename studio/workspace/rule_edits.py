@@ -1,4 +1,4 @@
-"""Edits to one rule or to thousands, worked out apart from the open contract so that a worker can do it."""
+"""Dropping, keeping and changing rules, as pure functions that a worker can run."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -11,8 +11,8 @@ from studio.contract.write.add_drop import add_rule, drop_rule
 from studio.contract.write.change import change_rule
 from studio.document import Document
 from studio.errors import EditRefused
-from studio.workspace.dropped_rules import Dropped, Part, parts_of
-from studio.workspace.excerpts import joined, split
+from studio.workspace.dropped_rules import DroppedEntry, DroppedRule, dropped_entries
+from studio.workspace.excerpts import join_excerpts, split
 
 # Called with how many rules are done. It may raise to stop the work.
 Progress = Callable[[int], object]
@@ -24,35 +24,37 @@ _FEW = 50
 class RuleEdits:
     title: str
     document: Document
-    dropped: tuple[Dropped, ...]
+    dropped: tuple[DroppedRule, ...]
     done: int
     refusals: tuple[EditRefused, ...]
 
 
 def drop_rules(
-    contract: Contract, dropped: tuple[Dropped, ...], rules: Sequence[Rule], progress: Progress | None = None
+    contract: Contract, dropped: tuple[DroppedRule, ...], rules: Sequence[Rule], progress: Progress | None = None
 ) -> RuleEdits:
-    earlier: dict[Any, list[Part]] = defaultdict(list)
-    for part in (part for each in dropped for part in each.parts):
-        earlier[part.holder].append(part)
-    added: list[Dropped] = []
+    earlier: dict[Any, list[DroppedEntry]] = defaultdict(list)
+    for entry in (entry for each in dropped for entry in each.entries):
+        earlier[entry.holder].append(entry)
+    added: list[DroppedRule] = []
 
     def drop(within: Contract, document: Document, rule: Rule, placed: Rule) -> Document:
-        parts, after = parts_of(contract, rule, earlier), drop_rule(within, placed, document)
+        entries, after = dropped_entries(contract, rule, earlier), drop_rule(within, placed, document)
         if after is not document:
             alone = (document.text, after.text) if len(rules) == 1 else None
-            added.extend(Dropped(each, parts, alone) for each in dict.fromkeys([_whole_key(contract, rule), rule]))
+            added.extend(
+                DroppedRule(each, entries, alone) for each in dict.fromkeys([_whole_key(contract, rule), rule])
+            )
         return after
 
-    edits = _each("drop", contract, dropped, _last_first(rules), drop, progress)
+    edits = _edit_each("drop", contract, dropped, _last_first(rules), drop, progress)
     return replace(edits, dropped=(*dropped, *reversed(added)))
 
 
 def keep_rules(
-    contract: Contract, dropped: tuple[Dropped, ...], rules: Sequence[Rule], progress: Progress | None = None
+    contract: Contract, dropped: tuple[DroppedRule, ...], rules: Sequence[Rule], progress: Progress | None = None
 ) -> RuleEdits:
     """Add new rules and suggestions, and bring dropped ones back as they were written."""
-    out: dict[Rule, list[Dropped]] = defaultdict(list)
+    out: dict[Rule, list[DroppedRule]] = defaultdict(list)
     for each in dropped:
         out[each.rule].append(each)
     back: set[int] = set()
@@ -62,19 +64,19 @@ def keep_rules(
         if not same:
             return add_rule(within, rule, document)
         old = next((each for each in same if each.rule is rule), same[-1])
-        if id(old.parts or old) not in back:
+        if id(old.entries or old) not in back:
             document = old.restore(within, document)
-            back.add(id(old.parts or old))
+            back.add(id(old.entries or old))
         return document
 
-    off_columns = {each.rule for each in dropped if any(part.holder[1] is None for part in each.parts)}
-    edits = _each("keep", contract, dropped, rules, keep, progress, off_columns)
-    return replace(edits, dropped=tuple(each for each in dropped if id(each.parts or each) not in back))
+    off_columns = {each.rule for each in dropped if any(entry.holder[1] is None for entry in each.entries)}
+    edits = _edit_each("keep", contract, dropped, rules, keep, progress, off_columns)
+    return replace(edits, dropped=tuple(each for each in dropped if id(each.entries or each) not in back))
 
 
 def change_rules(
     contract: Contract,
-    dropped: tuple[Dropped, ...],
+    dropped: tuple[DroppedRule, ...],
     rules: Sequence[Rule],
     change: Callable[[Rule], Rule],
     progress: Progress | None = None,
@@ -82,13 +84,13 @@ def change_rules(
     def edit(within: Contract, document: Document, _: Rule, placed: Rule) -> Document:
         return change_rule(within, placed, change(placed), document)
 
-    return _each("rule change", contract, dropped, _last_first(rules), edit, progress)
+    return _edit_each("rule change", contract, dropped, _last_first(rules), edit, progress)
 
 
-def _each(
+def _edit_each(
     title: str,
     contract: Contract,
-    dropped: tuple[Dropped, ...],
+    dropped: tuple[DroppedRule, ...],
     rules: Sequence[Rule],
     edit: Callable[[Contract, Document, Rule, Rule], Document],
     progress: Progress | None,
@@ -113,20 +115,20 @@ def _each(
     if len(rules) > _FEW:
         excerpts, rest = split(contract, rules, tied)
         texts = [edited(e.contract, e.contract.document, ((r, e.placed(r)) for r in e.rules)) for e in excerpts]
-        document = joined(document, list(zip(excerpts, texts, strict=True)))
+        document = join_excerpts(document, list(zip(excerpts, texts, strict=True)))
     document = edited(contract, document, zip(rest, rest, strict=True))
     return RuleEdits(title, document, dropped, done, tuple(refusals))
 
 
 def _last_first(rules: Sequence[Rule]) -> list[Rule]:
-    """So that taking an item out of a list moves none that is still to be edited."""
+    """Sort by list index, descending, so that a removal shifts no rule that is still to be edited."""
     return sorted(
         rules, key=lambda rule: [step if isinstance(step, int) else 0 for step in rule.path[-1:]], reverse=True
     )
 
 
 def _whole_key(contract: Contract, rule: Rule) -> Rule:
-    """Dropping a key's promise of no nulls drops the key, so that is what is offered back."""
+    """Dropping a primary key's not-null rule drops the whole key, so return the key's rule."""
     if rule.spelling is not Spelling.PRIMARY_KEY or not isinstance(rule.measure, m.Nulls):
         return rule
     keys = (each for each in contract.rules if each.spelling is Spelling.PRIMARY_KEY and each.table == rule.table)

@@ -1,4 +1,4 @@
-"""A table's rules as people prune them: kept and offered together, in an order that edits do not disturb."""
+"""The rows of the rules pane: a table's kept, dropped and suggested rules, in a stable order."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -17,8 +17,8 @@ _RANKS = {kind: rank for rank, kind in enumerate(_KIND_ORDER)}
 
 
 @dataclass(frozen=True)
-class _Known:
-    """What the rows of one table are looked up in."""
+class _RowContext:
+    """The lookups that one table's rows share."""
 
     contract: Contract
     cache: MeasurementCache
@@ -29,35 +29,35 @@ class _Known:
 
 @dataclass(eq=False)
 class RuleRow:
-    """Filled in when it is shown, since an edit makes thousands of rows and few are in view."""
+    """Computed lazily, since an edit makes thousands of rows and few are in view."""
 
     rule: Rule
     checked: bool
-    _known: _Known
+    _context: _RowContext
 
     @property
     def contract(self) -> Contract:
-        return self._known.contract
+        return self._context.contract
 
     @cached_property
     def suggestion(self) -> Suggestion | None:
-        return self._known.suggestions.get(self.rule) or self._known.by_measure.get(self.rule.measure)
+        return self._context.suggestions.get(self.rule) or self._context.by_measure.get(self.rule.measure)
 
     @cached_property
     def seen(self) -> Measurement | None:
-        seen = self._known.cache.get(self.rule)
+        seen = self._context.cache.get(self.rule)
         if seen is None and not self.checked and self.suggestion and not self.suggestion.checked:
             return self.suggestion.seen
         return seen
 
     @property
     def dropped(self) -> bool:
-        """Unchecked by someone, as against never kept."""
-        return not self.checked and self.rule in self._known.dropped
+        """Whether the user dropped it, unlike a suggestion that was never kept."""
+        return not self.checked and self.rule in self._context.dropped
 
     @cached_property
     def stale(self) -> bool:
-        return self._known.cache.is_stale(self.rule)
+        return self._context.cache.is_stale(self.rule)
 
     @cached_property
     def result(self) -> Result | None:
@@ -65,7 +65,7 @@ class RuleRow:
 
     @property
     def words(self) -> str:
-        """All that a filter may match."""
+        """The text that a filter searches."""
         rule, suggestion = self.rule, self.suggestion
         state = self.result.outcome if self.result else "stale" if self.stale else ""
         parts = [rule.column, labels.describe(rule), rule.measure.kind, rule.id, rule.dimension, rule.severity, state]
@@ -82,7 +82,7 @@ def rule_rows(opened: OpenContract, table_name: str | None, cache: MeasurementCa
     suggestions = {rule: each for rule, each in opened.suggestions.items() if rule.table == table_name}
     by_measure = {rule.measure: each for rule, each in reversed(suggestions.items())}
     dropped = {each.rule for each in opened.dropped}
-    # A suggestion that is not in the text is on offer, whether it was never written or its writing was undone.
+    # A suggestion that is not in the text is listed, whether it was never added or was undone.
     offered = opened.offered
     refused = set(map(suggestion_topic, offered))
     offered += [
@@ -91,7 +91,7 @@ def rule_rows(opened: OpenContract, table_name: str | None, cache: MeasurementCa
         if each.rule not in dropped and not (each.checked and suggestion_topic(each.rule) in refused)
     ]
 
-    known = _Known(contract, cache, suggestions, by_measure, dropped)
+    known = _RowContext(contract, cache, suggestions, by_measure, dropped)
     rows = [
         RuleRow(rule, checked, known)
         for checked, rules in ((True, contract.rules), (False, offered))
@@ -102,10 +102,10 @@ def rule_rows(opened: OpenContract, table_name: str | None, cache: MeasurementCa
     for row in rows:
         subject, whole = row.rule.subject, len(places) + (not row.rule.table)
         by_place[places.get(subject[0], whole) if len(subject) == 1 else whole].append(row)
-    return [row for _, group in sorted(by_place.items()) for row in _shown(group)]
+    return [row for _, group in sorted(by_place.items()) for row in _visible_rows(group)]
 
 
-def _shown(group: list[RuleRow]) -> list[RuleRow]:
+def _visible_rows(group: list[RuleRow]) -> list[RuleRow]:
     """One column's rows. Its type gets one only when it is wrong, or when nothing else would show the column."""
     group.sort(key=_order)
     first = group[0]

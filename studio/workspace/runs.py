@@ -53,7 +53,7 @@ def start_runs(
 
 
 def measure_stale_rule(workspace: Workspace) -> None:
-    """After an edit gave a verified rule a new measure, take that one."""
+    """Measure the selected rule again if an edit made its result stale and the query is cheap."""
     row, opened = workspace.selection.row, workspace.selection.need_contract()
     source = workspace.source_for(opened)
     if row and row.stale and row.checked and source and not workspace.reason_to_ask(opened, row.rule.table):
@@ -61,7 +61,7 @@ def measure_stale_rule(workspace: Workspace) -> None:
 
 
 def read_histories(workspace: Workspace, runs: Sequence[RunRequest], found: Sequence[list[Result]]) -> None:
-    """For rules that broke or have a percentage to move, on tables that are known to be small enough to scan again."""
+    """Read daily histories for broken rules and percentage rules, on tables that are known to be small."""
     options = workspace.run_options()
     wanted: list[tuple[Contract, list[Rule], Source, MeasurementCache]] = []
     for (opened, _, source), results in zip(runs, found, strict=True):
@@ -75,11 +75,11 @@ def read_histories(workspace: Workspace, runs: Sequence[RunRequest], found: Sequ
                 wanted.append((opened.contract, rules, source, workspace.cache_for(opened)))
 
     def work(job: Job) -> None:
-        from studio.verification.inspect.history import history
+        from studio.verification.inspect.history import history  # loads sqlglot
 
         for contract, rules, source, cache in wanted:
             workspace.jobs.send(job, partial(cache.add_history, history(contract, rules, source, options, job)))
 
     if wanted:
-        # The results stand without a history, so its failure is not reported over them.
+        # A history is optional, so its error must not replace the run's summary.
         workspace.jobs.start("history", None, work, lambda _: None, lambda _: None)

@@ -6,14 +6,14 @@ from studio.contract import Rule, Table
 from studio.document import KeyPath
 from studio.errors import StudioError
 from studio.sources.catalog import TableEntry
-from studio.workspace.changes import Announce, Change
+from studio.workspace.changes import Announce, ChangeKind
 from studio.workspace.measurement_cache import MeasurementCache
 from studio.workspace.open_contract import OpenContract
 from studio.workspace.rule_rows import RuleRow, rule_rows
 
 
 class Selection:
-    """Its rows are worked out when they are read, so they always match the latest text."""
+    """Its rows are computed on access, so they always match the latest text."""
 
     def __init__(self, cache_for: Callable[[OpenContract], MeasurementCache], announce: Announce) -> None:
         self._cache_for, self._announce = cache_for, announce
@@ -101,27 +101,27 @@ class Selection:
 
     def select(self, opened: OpenContract | None, table: str | None = None) -> None:
         if self._switch(opened, table):
-            self._announce(Change.RULE)
+            self._announce(ChangeKind.RULE)
 
     def set_filter(self, text: str) -> None:
         self._refresh()
         self.filter = text
         self._apply_filter()
-        self._announce(Change.RULE)
+        self._announce(ChangeKind.RULE)
 
     def mark_rules(self, rules: Iterable[Rule]) -> None:
         self.marked_rules = set(rules)
-        self._announce(Change.RULE)
+        self._announce(ChangeKind.RULE)
 
     def move_to(self, index: int) -> None:
         self._cursor = max(0, min(index, len(self.rows) - 1))
-        self._announce(Change.RULE)
+        self._announce(ChangeKind.RULE)
 
     def follow(self, rule: Rule) -> None:
         """Go to the row of a rule of the selected table, if the filter shows it."""
         self._refresh()
         self._find(rule)
-        self._announce(Change.RULE)
+        self._announce(ChangeKind.RULE)
 
     def go_to_rule(self, opened: OpenContract, rule: Rule) -> None:
         self._switch(opened, rule.table or (self.table if opened is self.opened else None))
@@ -136,13 +136,13 @@ class Selection:
             rules = (rule.table for rule in opened.contract.rules if rule.path == path[:2])
             self._switch(opened, next(tables, None) or next(rules, None) or self.table)
             self._find_path(path)
-        self._announce(Change.LINE)
+        self._announce(ChangeKind.LINE)
 
     def _switch(self, opened: OpenContract | None, table: str | None) -> bool:
         before = self.opened, self.table
         self.opened, self._table = opened, table
         if switched := before != (opened, self.table):
-            self._announce(Change.CONTENT)
+            self._announce(ChangeKind.CONTENT)
         return switched
 
     def _refresh(self) -> None:
@@ -163,7 +163,7 @@ class Selection:
             self._find(before.rule)
 
     def _matching(self, wanted: list[str]) -> list[RuleRow]:
-        """Describing and judging thousands of rules is slow, so a row's words are kept while its objects are."""
+        """Describing and judging thousands of rules is slow, so each row's search text is cached by object identity."""
         known, self._words, found = self._words, {}, []
         for row in self._all if wanted else ():
             key = id(row.rule), id(row.seen), id(row.suggestion), row.checked, row.stale

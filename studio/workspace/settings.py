@@ -10,7 +10,7 @@ from studio.locations import config_folder
 _FORMAT = 1
 
 
-class Settings:
+class UserSettings:
     """`failure` says why the file could not be read. The defaults then apply."""
 
     def __init__(self) -> None:

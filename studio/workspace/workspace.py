@@ -1,4 +1,4 @@
-"""A folder of contracts, the databases that they are checked on, and what may run there unasked."""
+"""The workspace: open contracts, their databases, run options and caches."""
 
 from __future__ import annotations
 
@@ -21,16 +21,16 @@ from studio.sources import Job, Source, TableEntry, match_name, source_of_server
 from studio.verification import MeasurementKey, Options, Report, Result
 from studio.verification.run import judge_all
 from studio.verification.run_record import Run
-from studio.workspace.changes import Announce, Change
+from studio.workspace.changes import Announce, ChangeKind
 from studio.workspace.git_tracker import GitTracker
-from studio.workspace.jobs import Jobs, Step
+from studio.workspace.jobs import Callback, Jobs
 from studio.workspace.measurement_cache import MeasurementCache
 from studio.workspace.names import Catalog, table_named_at, wants_columns
 from studio.workspace.open_contract import OpenContract
-from studio.workspace.recovery import Recovery, Unsaved
+from studio.workspace.recovery import Recovery, UnsavedText
 from studio.workspace.revision import Revision
 from studio.workspace.selection import Selection
-from studio.workspace.settings import Settings
+from studio.workspace.settings import UserSettings
 
 if TYPE_CHECKING:
     from studio.diff.comparison import ContractDiff
@@ -40,18 +40,18 @@ if TYPE_CHECKING:
 class Workspace:
     """It announces each change to its listeners. `spawn` and `post` are those of `Jobs`."""
 
-    def __init__(self, path: Path, spawn: Callable[[Step], object], post: Callable[[Step], object]) -> None:
+    def __init__(self, path: Path, spawn: Callable[[Callback], object], post: Callable[[Callback], object]) -> None:
         self.path, self.folder = path, path if path.is_dir() else path.parent
         self.listeners: list[Announce] = []
         self.contracts: list[OpenContract] = []
         self.options = Options()
-        self.settings = Settings()
+        self.settings = UserSettings()
         self.jobs = Jobs(spawn, post, self.announce)
         self.selection = Selection(self.cache_for, self.announce)
         self.git = GitTracker(self.jobs, self.announce)
         self.recovery = Recovery()
         self.first_source: Source | str | None = None  # named when the app was started
-        # The database in the tree. When the user named it, it stands in for every contract's servers.
+        # The database in the tree. If the user named it, it overrides every contract's servers.
         self.source: Source | None = None
         self.source_overrides_servers = False
         self.tables: list[TableEntry] = []
@@ -61,8 +61,8 @@ class Workspace:
         self._results: dict[OpenContract, tuple[Contract, MeasurementCache, int, list[Result]]] = {}
         self._caches: dict[Hashable, MeasurementCache] = defaultdict(lambda: MeasurementCache(self.announce))
 
-    def announce(self, change: Change) -> None:
-        if change in (Change.CONTENT, Change.TYPING, Change.MEASUREMENTS):
+    def announce(self, change: ChangeKind) -> None:
+        if change in (ChangeKind.CONTENT, ChangeKind.TYPING, ChangeKind.MEASUREMENTS):
             self.selection.outdate()
         for listener in self.listeners:
             listener(change)
@@ -71,11 +71,11 @@ class Workspace:
         for opened in contracts:
             opened.announce = self.announce
         self.contracts += contracts
-        self.announce(Change.CONTENT)
+        self.announce(ChangeKind.CONTENT)
 
     def set_options(self, options: Options) -> None:
         self.options = options
-        self.announce(Change.CONTENT)
+        self.announce(ChangeKind.CONTENT)
 
     @property
     def unsaved(self) -> list[OpenContract]:
@@ -101,7 +101,7 @@ class Workspace:
         self._approved[stands_for or source.address] = source
         self._listings[source.address] = tables
         self.selection.marked_tables.clear()
-        self.announce(Change.CONTENT)
+        self.announce(ChangeKind.CONTENT)
 
     def source_for(self, opened: OpenContract) -> Source | None:
         """The database for a contract, if the user has named it or agreed to it."""
@@ -117,14 +117,14 @@ class Workspace:
         return approved and approved.in_schema(named.schema)
 
     def schema_of(self, opened: OpenContract, source: Source) -> str | None:
-        """For drawing. An unset variable is reported when the contract is verified."""
+        """Returns None on an error such as an unset variable, which verifying reports."""
         try:
             return self.options.schema_for(opened.contract, source)
         except StudioError:
             return None
 
     def reason_to_ask(self, opened: OpenContract, table: str) -> str | None:
-        """Why no query on the table may run unasked, or None if one may."""
+        """Returns why the user must confirm a query on the table, or None if it is cheap."""
         if (source := self.source_for(opened)) is None:
             return "No database is connected"
         counted = self.cache_for(opened).measurements.get(MeasurementKey(table, m.RowCount()))
@@ -144,7 +144,7 @@ class Workspace:
         ]
 
     def results(self, opened: OpenContract) -> list[Result]:
-        """Today's rules, judged on the kept measurements."""
+        """The current rules, judged on the cached measurements."""
         contract, cache = opened.contract, self.cache_for(opened)
         known, change = self._results.get(opened), cache.last_change(contract)
         if known is None or known[0] is not contract or known[1:3] != (cache, change):
@@ -154,12 +154,12 @@ class Workspace:
         return known[3]
 
     def report(self, results: Iterable[Result], contracts: Iterable[OpenContract]) -> Report:
-        """With the errors in those contracts, and how the run was narrowed."""
+        """Build a report that includes the contracts' lint errors and the run options."""
         problems = tuple(problem for opened in contracts for problem in opened.errors)
         return Report(tuple(results), problems, run=Run.of(self.options))
 
     def comparison(self, opened: OpenContract, state: GitState) -> ContractDiff:
-        """The contract's changes, with what was measured. A filtered run says nothing of the table."""
+        """The contract's diff, with measurements unless they are of filtered rows or another table."""
         narrowed = self.options.where or self.options.tables
         return self.git.measured_diff(state, None if narrowed else self.cache_for(opened))
 
@@ -168,12 +168,12 @@ class Workspace:
 
         def linted(_: object) -> None:
             if opened.revision is revision:
-                self.announce(Change.DETAILS)
+                self.announce(ChangeKind.DETAILS)
 
         self.jobs.start("lint", None, lambda _: revision.problems, linted)
 
     def with_catalog(self, opened: OpenContract, data: Any, path: KeyPath, then: Callable[[Catalog], object]) -> None:
-        """Names to offer at a place. Only a database that the user has agreed to is asked, and it may not answer."""
+        """Call `then` with the names for completion. Only an approved database is queried, and errors are ignored."""
         if (source := self.source_for(opened)) is None:
             then(Catalog())
             return
@@ -190,10 +190,10 @@ class Workspace:
 
         self.jobs.start("names", None, describe, then, lambda _: then(Catalog(tables)))
 
-    def unsaved_texts(self) -> list[Unsaved]:
+    def unsaved_texts(self) -> list[UnsavedText]:
         # A link stays a link, since it is the link's folder that gets opened.
         return [
-            Unsaved(each.path.parent.resolve() / each.path.name, each.document.text, each.saved_text)
+            UnsavedText(each.path.parent.resolve() / each.path.name, each.document.text, each.saved_text)
             for each in self.unsaved
         ]
 

@@ -17,7 +17,7 @@ from studio.document.merge import merge
 from studio.errors import ChangedOnDisk, StudioError
 from studio.locations import data_folder
 from studio.tui.features.save.disk_changes import FileWatch
-from studio.workspace.recovery import Recovery, Unsaved, find_orphans
+from studio.workspace.recovery import Recovery, UnsavedText, find_recovery_files
 from tests.support.app import running
 from tests.support.contracts import contract
 
@@ -110,20 +110,20 @@ async def test_the_app_reloads_or_merges_or_asks(saved):
             "theirs",
             "draft",
         )
-    assert find_orphans(saved.path) == []
+    assert find_recovery_files(saved.path) == []
 
 
 def test_two_runs_on_one_file_keep_their_texts_apart(saved):
     first, second = Recovery(), Recovery()
-    one, two = ([Unsaved(saved.path.resolve(), text, saved.text)] for text in ("a: 1\n", "a: 2\n"))
+    one, two = ([UnsavedText(saved.path.resolve(), text, saved.text)] for text in ("a: 1\n", "a: 2\n"))
     first.keep(one)
     second.keep(two)
-    assert find_orphans(saved.path) == []
+    assert find_recovery_files(saved.path) == []
     first.keep(one, last_time=True)
-    (orphan,) = find_orphans(saved.path.parent)
+    (orphan,) = find_recovery_files(saved.path.parent)
     assert orphan.unsaved == one[0] and stat.S_IMODE(orphan.file.stat().st_mode) == 0o600
     assert json.loads(orphan.file.read_text()).keys() == {"format", "path", "writtenAt", "text", "savedText"}
-    assert find_orphans(saved.path.with_name("other.odcs.yaml")) == []
+    assert find_recovery_files(saved.path.with_name("other.odcs.yaml")) == []
     orphan.discard()
     second.keep([], last_time=True)
     assert list((data_folder() / "recovery").iterdir()) == []
@@ -154,7 +154,7 @@ async def test_a_closed_terminal_loses_nothing(saved):
         await app.press("r")
         assert app.text == saved.path.read_text().replace("        required: true\n", "")
         await app.press("q", "d")
-    assert find_orphans(saved.path) == []
+    assert find_recovery_files(saved.path) == []
 
 
 async def test_a_crash_loses_nothing(saved):
@@ -163,4 +163,4 @@ async def test_a_crash_loses_nothing(saved):
             await app.press("space")
             app.app.call_next(lambda: 1 / 0)
             await app.settle()
-    assert ["required" in orphan.unsaved.text for orphan in find_orphans(saved.path)] == [False]
+    assert ["required" in orphan.unsaved.text for orphan in find_recovery_files(saved.path)] == [False]

@@ -1,4 +1,4 @@
-"""What happens after the first paint: read the contracts, offer unsaved work, connect, and say what to try."""
+"""Start-up after the first paint: read the contracts, offer recovery files, and connect."""
 
 import gc
 
@@ -7,7 +7,7 @@ from studio.tui.features.connect.actions import ask_for_database, connect
 from studio.tui.features.save.disk_changes import FileWatch
 from studio.tui.features.save.recovery import offer_recovery
 from studio.workspace import OpenContract
-from studio.workspace.recovery import Orphan, find_orphans
+from studio.workspace.recovery import RecoveryFile, find_recovery_files
 from studio.workspace.workspace import read_contracts
 
 DEMO_HINT = (
@@ -15,21 +15,21 @@ DEMO_HINT = (
     " `1`, then `enter` on a table, drafts its contract."
 )
 _WATCH_INTERVAL = 0.5
-# The command line collects rarely, which is quickest overall but holds a key for a tenth of a second each time.
+# The command line collects rarely, which is quickest overall but pauses typing for a tenth of a second each time.
 _COLLECT_OFTEN = (10_000, 4, 2000)
 
 
 def start(app: StudioApp) -> None:
-    def read(_: object) -> tuple[list[OpenContract], list[str], list[str], list[Orphan]]:
+    def read(_: object) -> tuple[list[OpenContract], list[str], list[str], list[RecoveryFile]]:
         contracts, failures, left_out = read_contracts(app.workspace.path)
         if (first := _first(app, contracts)) and not first.is_linted:
             _ = first.problems
-        # Else the collector would first go through all the contracts' objects in the middle of a key.
+        # Otherwise the garbage collector would scan all the contracts' objects during a keystroke.
         gc.freeze()
-        return contracts, failures, left_out, find_orphans(app.workspace.path)
+        return contracts, failures, left_out, find_recovery_files(app.workspace.path)
 
-    def opened(found: tuple[list[OpenContract], list[str], list[str], list[Orphan]]) -> None:
-        contracts, failures, left_out, orphans = found
+    def opened(found: tuple[list[OpenContract], list[str], list[str], list[RecoveryFile]]) -> None:
+        contracts, failures, left_out, recovery_files = found
         gc.set_threshold(*_COLLECT_OFTEN)
         app.workspace.add(*contracts)
         if contracts and app.selection.opened is None:
@@ -50,7 +50,7 @@ def start(app: StudioApp) -> None:
             if app.after_opening and contracts:
                 app.perform(*app.after_opening)
 
-        offer_recovery(app, orphans, go_on)
+        offer_recovery(app, recovery_files, go_on)
 
     app.set_interval(_WATCH_INTERVAL, FileWatch(app).look)
     app.jobs.start("open", None, read, opened)

@@ -2,7 +2,7 @@
 
 from studio.tui.app import StudioApp
 from studio.tui.widgets.dialog import Choice, Picker
-from studio.workspace.changes import Change
+from studio.workspace.changes import ChangeKind
 
 
 def choose_theme(app: StudioApp) -> None:
@@ -10,7 +10,7 @@ def choose_theme(app: StudioApp) -> None:
 
     def preview(name: str) -> None:
         app.use_theme(name)
-        app.workspace.announce(Change.CONTENT)
+        app.workspace.announce(ChangeKind.CONTENT)
 
     def chosen(name: str | None) -> None:
         preview(name or before)

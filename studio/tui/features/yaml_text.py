@@ -8,7 +8,7 @@ from textual.app import SuspendNotSupported
 from studio.errors import StudioError
 from studio.tui.app import StudioApp
 from studio.tui.widgets.dialog import Prompt
-from studio.workspace.external_editor import edit_outside
+from studio.workspace.external_editor import run_editor
 
 
 def go_to_line(app: StudioApp) -> None:
@@ -33,7 +33,7 @@ def external_editor(app: StudioApp) -> None:
         with nullcontext() if app.is_headless else app.suspend():
             # Textual takes the terminal back only if nothing is raised in here.
             try:
-                text = edit_outside(opened.document.text, opened.path.name, app.main.yaml_line)
+                text = run_editor(opened.document.text, opened.path.name, app.main.yaml_line)
             except StudioError as error:
                 failure = error
     except SuspendNotSupported:

@@ -1,4 +1,4 @@
-"""The header, the line that says how runs are narrowed, and the status line."""
+"""The header, the run options line and the status line."""
 
 from collections.abc import Callable
 
@@ -37,7 +37,7 @@ class Header(Static):
         name = Text.assemble(paint(opened.path.name, "bold"), paint(" ●" if opened.unsaved else "", "warning"))
         versions = self._version_and_branch(opened)
         unowned = [] if opened.contract.owner or opened.document.error else [paint("▲ no owner", "warning")]
-        # What says least goes first when there is no room.
+        # The least important parts are dropped first when there is no room.
         for standard_shown, safe_shown in ((standard, safe), (standard, Text()), (Text(), Text())):
             line = _GAP.join([name, validity + standard_shown, *unowned, *versions, database + safe_shown])
             if line.cell_len <= self.app.size.width - 2:
@@ -79,7 +79,7 @@ class Status(Static):
         self.update(text, layout=long)
 
 
-def narrowing_line(options: Options) -> Text:
+def run_options_line(options: Options) -> Text:
     """Always in view, so that a pass on part of the data is not taken for a pass on all of it."""
     parts = [options.where and f"where {options.where}", options.schema and f"in schema {options.schema}"]
     parts += [options.timezone and f"in the time zone {options.timezone}"]

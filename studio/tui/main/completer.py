@@ -6,15 +6,15 @@ from rich.text import Text
 from studio.tui.main.yaml_editor import YamlEditor
 from studio.tui.text import paint
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.workspace.names import Offer, matching
+from studio.workspace.names import Completion, matching
 
 _ROWS = 8
 _WIDTH = 60
 _BORDERS = 2
 
 
-class Completer(RowList[Offer]):
-    """The keys stay with the editor, and the list narrows as the word grows."""
+class Completer(RowList[Completion]):
+    """The editor keeps the focus, and the list narrows as the word grows."""
 
     DEFAULT_CSS = """
     Completer { display: none; position: absolute; overlay: screen; background: $surface; border: round $muted; }
@@ -24,11 +24,11 @@ class Completer(RowList[Offer]):
         super().__init__([ListColumn()], _cells)
         self.can_focus = False
         self._editor, self._start = editor, (0, 0)
-        self._offers: list[Offer] = []
+        self._offers: list[Completion] = []
         editor.key_filter = self._take
 
-    def open(self, start: int, offers: list[Offer]) -> bool:
-        """Answers whether anything fits. If only one thing fits a word that was begun, it is typed at once."""
+    def open(self, start: int, offers: list[Completion]) -> bool:
+        """Returns whether anything matches. A single match for a partly typed word is inserted at once."""
         self._start, self._offers = (self._editor.cursor_location[0], start), offers
         self.narrow()
         fits = bool(self._offers)
@@ -86,5 +86,5 @@ class Completer(RowList[Offer]):
         return offer is not None
 
 
-def _cells(offer: Offer) -> list[Text]:
+def _cells(offer: Completion) -> list[Text]:
     return [Text.assemble(paint(offer.text.rstrip()), "  ", paint(offer.detail, "muted"))]

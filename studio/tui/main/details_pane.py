@@ -31,8 +31,8 @@ class DetailsPane(Pane):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "details")
-        self.name_in_view = next(iter(TABS))
-        self.tabs = {self.name_in_view: self._new_tab()}
+        self.tab_name = next(iter(TABS))
+        self.tabs = {self.tab_name: self._new_tab()}
         self.target = self.tab.target
 
     def compose(self) -> ComposeResult:
@@ -40,7 +40,7 @@ class DetailsPane(Pane):
 
     @property
     def tab(self) -> Tab:
-        return self.tabs[self.name_in_view]
+        return self.tabs[self.tab_name]
 
     @property
     def hints(self) -> list[tuple[str, str]]:
@@ -55,7 +55,7 @@ class DetailsPane(Pane):
 
     def show(self) -> None:
         titles = [
-            paint(title, "bold primary underline" if name == self.name_in_view else "not bold muted")
+            paint(title, "bold primary underline" if name == self.tab_name else "not bold muted")
             for name, title in self._titles().items()
         ]
         self.border_title = Text.assemble("4 ", paint(self._divider, "not bold muted").join(titles))
@@ -79,9 +79,9 @@ class DetailsPane(Pane):
 
     def switch(self, name: str, *, focus: bool = False) -> None:
         focus = focus or self.has_focus_within
-        if name == self.name_in_view and not focus:
+        if name == self.tab_name and not focus:
             return
-        leaving, self.name_in_view = self.tab, name
+        leaving, self.tab_name = self.tab, name
 
         def arrive() -> None:
             self.target = self.tab.target
@@ -116,5 +116,5 @@ class DetailsPane(Pane):
         return {**titles, "problems": f"Problems {problems}"} if problems else titles
 
     def _new_tab(self) -> Tab:
-        tab: Tab = resolve_name(f"studio.tui.features.{TABS[self.name_in_view][1]}")(self.workspace)
+        tab: Tab = resolve_name(f"studio.tui.features.{TABS[self.tab_name][1]}")(self.workspace)
         return tab

@@ -35,7 +35,7 @@ class Pane(Vertical):
         return Text()
 
     def problems_here(self, line: int) -> list[Problem]:
-        """Those that the cursor is on, given the YAML's current line."""
+        """The problems under the cursor, given the YAML's current line."""
         return []
 
 

@@ -11,7 +11,7 @@ from studio.linter import Problem
 from studio.linter.problem import is_within
 from studio.tui import keys
 from studio.tui.main.pane import Pane
-from studio.tui.text import age, cut_before, outcome_label, paint, prose
+from studio.tui.text import age, outcome_label, paint, prose, truncate_before
 from studio.tui.widgets.action_screen import Perform
 from studio.tui.widgets.filter_box import FilterBox
 from studio.tui.widgets.row_list import ListColumn, RowList
@@ -72,11 +72,11 @@ class RulesPane(Pane):
         self.show_rows()
 
     def show_rows(self) -> None:
-        self.rows.empty = self._advice()
+        self.rows.empty = self._empty_message()
         self.rows.show(self.selection.rows, self.selection.cursor)
         self._show_counts()
 
-    def _advice(self) -> str:
+    def _empty_message(self) -> str:
         if (opened := self.selection.opened) is None:
             return WELCOME
         if self.selection.all_rows:
@@ -172,7 +172,7 @@ class RulesPane(Pane):
 
 
 def _label(rule: Rule, role: str, room: int) -> Text:
-    """The threshold and the severity tell a rule from its twin, so it is the words that are shortened."""
+    """Only the words are shortened, since similar rules differ in threshold and severity."""
     measure, (words, limit) = rule.measure, labels.describe_in_parts(rule)
     tail = Text.assemble(paint(labels.brief(limit), role), paint(" · warns" if rule.only_warns else "", "muted"))
     if isinstance(measure, m.Query):
@@ -180,4 +180,4 @@ def _label(rule: Rule, role: str, room: int) -> Text:
     elif isinstance(measure, m.Invalid) and measure.values and not measure.pattern:
         counted = f"one of {wording.count(len(measure.values), 'value')}"
         words = words if cell_len(words) + tail.cell_len <= room else counted
-    return cut_before(paint(words, role), tail, room)
+    return truncate_before(paint(words, role), tail, room)

@@ -8,7 +8,7 @@ from textual.widgets import Input, Static, TextArea
 
 from studio.linter import Problem
 from studio.tui import keys
-from studio.tui.main.bars import Header, Status, narrowing_line
+from studio.tui.main.bars import Header, Status, run_options_line
 from studio.tui.main.details_pane import TABS, DetailsPane
 from studio.tui.main.pane import Pane
 from studio.tui.main.rules_pane import RulesPane
@@ -16,7 +16,7 @@ from studio.tui.main.tables_pane import TablesPane
 from studio.tui.main.yaml_pane import YamlPane
 from studio.tui.text import key_hints, paint
 from studio.tui.widgets.action_screen import ActionScreen
-from studio.workspace.changes import Change
+from studio.workspace.changes import ChangeKind
 from studio.workspace.workspace import Workspace
 
 NARROW = 110
@@ -40,7 +40,7 @@ class MainScreen(ActionScreen[None]):
         self._upper = Horizontal(self.tables, self.rules, self.yaml, id="upper")
         self._pane_bar, self._hints = Static(id="pane-bar"), Static(id="hints")
         self._scope = Static(id="scope")
-        self.pending: set[Change] = set()  # announced, and not drawn yet
+        self.pending: set[ChangeKind] = set()  # announced, and not drawn yet
         self.set_class(width < NARROW, "narrow")
         self.tables.add_class("shown")
 
@@ -49,7 +49,7 @@ class MainScreen(ActionScreen[None]):
 
     def on_mount(self) -> None:
         self.workspace.listeners.append(self._changed)
-        self._changed(Change.CONTENT)
+        self._changed(ChangeKind.CONTENT)
         self._redraw()
 
     def on_unmount(self) -> None:
@@ -97,7 +97,7 @@ class MainScreen(ActionScreen[None]):
         self.set_focus(self.active.target)
 
     def show_tab(self, name: str, focus: bool | None = None) -> None:
-        """By default the keys stay with the rules, where those are in view too, and the tab follows their cursor."""
+        """By default the tab takes the focus only in a narrow terminal, where the rules are hidden."""
         self.details.switch(name, focus=self.has_class("narrow") if focus is None else focus)
 
     def go_to_line(self, line: int, column: int | None = None) -> None:
@@ -120,7 +120,7 @@ class MainScreen(ActionScreen[None]):
 
     def turn_tab(self, step: int) -> None:
         names = list(TABS)
-        self.show_tab(names[(names.index(self.details.name_in_view) + step) % len(names)])
+        self.show_tab(names[(names.index(self.details.tab_name) + step) % len(names)])
 
     def open_filter(self) -> None:
         pane = self.tables if self.active is self.tables or self.selection.opened is None else self.rules
@@ -155,17 +155,17 @@ class MainScreen(ActionScreen[None]):
         else:
             self.focus_pane("tables")
 
-    def _changed(self, change: Change) -> None:
-        """Changes that come together are drawn once, and a stream of measurements no faster than anyone can read."""
-        if change is Change.CONTENT:
+    def _changed(self, change: ChangeKind) -> None:
+        """Batch changes into one redraw, and throttle the redraws for measurements."""
+        if change is ChangeKind.CONTENT:
             self.yaml.show_text()  # at once, or a keystroke could land in the older text
-        if change is Change.PROGRESS:
+        if change is ChangeKind.PROGRESS:
             self.status.show()
             if not self.workspace.jobs.progress:
                 self.call_later(self._redraw)
-        elif change is not Change.TYPING and change not in self.pending:
+        elif change is not ChangeKind.TYPING and change not in self.pending:
             self.pending.add(change)
-            if change is Change.MEASUREMENTS:
+            if change is ChangeKind.MEASUREMENTS:
                 self.set_timer(_MEASUREMENT_PAUSE, self._redraw)
             else:
                 self.call_later(self._redraw)
@@ -173,30 +173,30 @@ class MainScreen(ActionScreen[None]):
     def _redraw(self) -> None:
         changes, self.pending = self.pending, set()
         opened = self.selection.opened
-        if Change.DETAILS in changes and self.is_typing:
+        if ChangeKind.DETAILS in changes and self.is_typing:
             # Until a worker has linted the typed text, drawing would do so on this thread.
-            changes.remove(Change.DETAILS)
+            changes.remove(ChangeKind.DETAILS)
             if opened and opened.revision.is_linted:
-                changes.add(Change.CONTENT)
-        if changes & {Change.CONTENT, Change.MEASUREMENTS}:
+                changes.add(ChangeKind.CONTENT)
+        if changes & {ChangeKind.CONTENT, ChangeKind.MEASUREMENTS}:
             for part in (self.yaml, self.header, self.tables, self.rules, self.details):
                 part.show()
         else:
-            for part in (self.yaml, self.header, self.details) if Change.DETAILS in changes else ():
+            for part in (self.yaml, self.header, self.details) if ChangeKind.DETAILS in changes else ():
                 part.show()
             self.tables.nodes.refresh()
-        if changes & {Change.RULE, Change.LINE}:
+        if changes & {ChangeKind.RULE, ChangeKind.LINE}:
             self.rules.show_rows()
             if self.active is not self.details:
                 self.details.follow_rule()
-        if Change.RULE in changes and self.active is not self.yaml and (line := self.selection.line):
+        if ChangeKind.RULE in changes and self.active is not self.yaml and (line := self.selection.line):
             self.yaml.editor.go_to(line)
         if changes:
             self._show_bars()
 
     def _activate(self, pane: Pane) -> None:
         if pane is not self.active:
-            self.pending |= {Change.CONTENT} if self.yaml.typing else set()
+            self.pending |= {ChangeKind.CONTENT} if self.yaml.typing else set()
             self._redraw()
             self.active = pane
             for each in self.panes.values():
@@ -215,7 +215,7 @@ class MainScreen(ActionScreen[None]):
         hints = hints if typing else [*hints, (":", "commands"), ("q", "quit")]
         while hints and key_hints(*hints, *always).cell_len > self.size.width - 2:
             hints = hints[:-1]
-        self._scope.update(scope := narrowing_line(self.workspace.options), layout=False)
+        self._scope.update(scope := run_options_line(self.workspace.options), layout=False)
         self._scope.display = bool(scope)
         self._hints.update(key_hints(*hints, *always), layout=False)
         titles = (paint(t, "bold reverse primary" if n == self.active.id else "muted") for n, t in _PANE_TITLES.items())

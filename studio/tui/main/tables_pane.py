@@ -23,7 +23,7 @@ _CONTRACTS = ("contracts", "Contracts")
 
 
 @dataclass(frozen=True)
-class Node:
+class TreeRow:
     group: tuple[str, str]  # its kind and its title
     name: str | None = None  # None for the group's own line
     opened: OpenContract | None = None
@@ -36,7 +36,7 @@ class TablesPane(Pane):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "tables")
         self.border_title = "1 Tables"
-        self.nodes: RowList[Node] = RowList([ListColumn(), ListColumn(width=9, right=True)], self._cells)
+        self.nodes: RowList[TreeRow] = RowList([ListColumn(), ListColumn(width=9, right=True)], self._cells)
         self.filter = FilterBox("Find a table", self.nodes)
         self.target = self.nodes
         self._folded: dict[tuple[str, str], bool] = {}
@@ -64,17 +64,17 @@ class TablesPane(Pane):
     def show(self) -> None:
         was, selected = self.nodes.current, (self.selection.opened, self.selection.table)
         self._states.clear()
-        rows: list[Node] = []
+        rows: list[TreeRow] = []
         for group, members in self._groups().items():
             if found := [node for node in members if self.filter.matches(f"{group[1]}.{node.name}")]:
-                rows += [Node(group), *([] if self._is_folded(group) else found)]
-        self.nodes.empty = self._advice()
+                rows += [TreeRow(group), *([] if self._is_folded(group) else found)]
+        self.nodes.empty = self._empty_message()
         self.nodes.show(rows)
         moved, self._followed = selected != self._followed, selected
         index = self.nodes.find(lambda node: (node.opened, node.name) == selected) if moved and selected[0] else None
         index = self.nodes.find(lambda node: node == was) if index is None else index
         self.nodes.move_to(index if index is not None else self.nodes.cursor if was else 1)
-        self._point()
+        self._update_pointed_tables()
 
     def mark(self) -> None:
         node = self.nodes.current
@@ -103,7 +103,7 @@ class TablesPane(Pane):
         node = self.nodes.current
         if node and node.opened:
             self.selection.select(node.opened, node.name if node.opened.contract.tables else None)
-        self._point()
+        self._update_pointed_tables()
 
     def on_row_list_chosen(self) -> None:
         node = self.nodes.current
@@ -118,11 +118,11 @@ class TablesPane(Pane):
     def action_fold(self, folded: bool) -> None:
         if node := self.nodes.current:
             self._folded[node.group] = folded
-            self.nodes.action_move(self.nodes.rows.index(Node(node.group)) - self.nodes.cursor)
+            self.nodes.action_move(self.nodes.rows.index(TreeRow(node.group)) - self.nodes.cursor)
             self.show()
 
-    def _point(self) -> None:
-        """At the table under the cursor, or at those of the schema under it."""
+    def _update_pointed_tables(self) -> None:
+        """Tell the selection which tables to draft: the one under the cursor, or that schema's."""
         node = self.nodes.current
         members = [] if node is None else [node] if node.name else self._groups()[node.group]
         shown = (each for each in members if self.filter.matches(f"{each.group[1]}.{each.name}"))
@@ -133,34 +133,34 @@ class TablesPane(Pane):
         elsewhere = group[0] == "schema" and group[1] != workspace.default_schema and len(workspace.tables) > 30
         return not self.filter.value and self._folded.get(group, elsewhere)
 
-    def _groups(self) -> dict[tuple[str, str], list[Node]]:
+    def _groups(self) -> dict[tuple[str, str], list[TreeRow]]:
         workspace = self.workspace
-        groups: dict[tuple[str, str], list[Node]] = defaultdict(list, {_CONTRACTS: []})
+        groups: dict[tuple[str, str], list[TreeRow]] = defaultdict(list, {_CONTRACTS: []})
         covered = set()
         for opened in workspace.contracts:
             names = [table.physical_name for table in opened.contract.tables]
             group = (str(opened.path), opened.path.name) if len(names) > 1 else _CONTRACTS
-            groups[group] += [Node(group, name, opened) for name in names or [opened.path.name]]
+            groups[group] += [TreeRow(group, name, opened) for name in names or [opened.path.name]]
             schema = workspace.source and workspace.schema_of(opened, workspace.source)
             covered |= {(schema or workspace.default_schema, name) for name in names}
         for entry in sorted(workspace.tables, key=lambda entry: entry.schema != workspace.default_schema):
             if (entry.schema, entry.name) not in covered:
-                groups["schema", entry.schema].append(Node(("schema", entry.schema), entry.name, entry=entry))
+                groups["schema", entry.schema].append(TreeRow(("schema", entry.schema), entry.name, entry=entry))
         return groups
 
-    def _advice(self) -> str:
+    def _empty_message(self) -> str:
         if self.filter.value:
             return "No table matches. Press `esc` to see them all."
         if self.workspace.source:
             return "This database has no tables. Press `c` to connect to another."
         return "Press `c` to connect to a database."
 
-    def _cells(self, node: Node) -> list[Text]:
+    def _cells(self, node: TreeRow) -> list[Text]:
         if node.name is None:
             title = paint(f"{'▸' if self._is_folded(node.group) else '▾'} {node.group[1]}", "bold")
             return [Text.assemble(title, paint(" · to draft" if node.group[0] == "schema" else "", "muted")), Text()]
         if node.entry:
-            size = "view" if node.entry.kind != "table" else _short(node.entry.estimated_rows)
+            size = "view" if node.entry.kind != "table" else _short_count(node.entry.estimated_rows)
             mark = paint("+ " if node.entry in self.selection.marked_tables else "  ", "bold accent")
             return [Text.assemble(mark, paint(node.name)), paint(size, "muted")]
         assert node.opened
@@ -192,7 +192,7 @@ class TablesPane(Pane):
         return Text(" ").join(paint(f"{SIGNS[each]}{counts[each]}", OUTCOME_ROLES[each]) for each in broken)
 
 
-def _short(rows: int | None) -> str:
+def _short_count(rows: int | None) -> str:
     for size, letter in ((10**9, "G"), (10**6, "M"), (10**3, "k"), (1, "")):
         if rows and rows >= size:
             return f"{rows / size:.0f}{letter}"

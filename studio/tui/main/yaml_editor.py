@@ -38,22 +38,22 @@ class YamlEditor(LongTextArea):
 
     def __init__(self) -> None:
         super().__init__()
-        self.true_text = ""
-        self.sought: re.Pattern[str] | None = None
-        # Has the first say on each key, and answers whether it took it.
+        self.file_text = ""
+        self.search_pattern: re.Pattern[str] | None = None
+        # Sees each key first, and returns whether it handled it.
         self.key_filter: Callable[[str], bool] = lambda _key: False
         # Called at once, not by a message, so that no later key can act on an older text.
         self.typed: Callable[[str], object] = lambda _text: None
         self._showing = False
-        self._true_lines = [""]
+        self._file_lines = [""]
         self._shown_lines = [""]
         self._problems: dict[int, Problem] = {}
 
     def show(self, text: str) -> int | None:
-        """Replace only the lines that differ, so that the cursor and the view stay. Answers the first such line."""
-        if text == self.true_text:
+        """Replace only the lines that differ, so that the cursor and the view stay. Returns the first such line."""
+        if text == self.file_text:
             return None
-        old, new = self._true_lines, _split(text.removeprefix(BOM))
+        old, new = self._file_lines, _split(text.removeprefix(BOM))
         head, tail = shared_ends(old, new, apart=1)
         last, (row, column) = len(old) - tail - 1, self.cursor_location
         changed = _UNSHOWABLE.sub("\ufffd", "\n".join(line.rstrip("\r\n") for line in new[head : len(new) - tail]))
@@ -62,28 +62,28 @@ class YamlEditor(LongTextArea):
             self.replace(changed, (head, 0), (last, len(self._shown_lines[last])))
             self._showing = False
             self.move_cursor(self.clamp_visitable((row + len(new) - len(old) if row > last else row, column)))
-        self.true_text, self._true_lines, self._shown_lines = text, new, list(self.document.lines)
+        self.file_text, self._file_lines, self._shown_lines = text, new, list(self.document.lines)
         return head + 1
 
     def edit(self, edit: Edit) -> EditResult:
-        result, before = super().edit(edit), self.true_text
+        result, before = super().edit(edit), self.file_text
         if not self._showing and self.take_typing() != before:
-            self.typed(self.true_text)
+            self.typed(self.file_text)
         return result
 
     def take_typing(self) -> str:
-        """The true text, with the lines that the user has changed."""
+        """Returns the file's text, updated with the lines that the user has changed."""
         old, new = self._shown_lines, self.document.lines
         if old != new:
             head, tail = shared_ends(old, new, apart=1)
-            newline = "\r\n" if self._true_lines[0].endswith("\r\n") else "\n"
-            last = self._true_lines[len(old) - tail - 1]
+            newline = "\r\n" if self._file_lines[0].endswith("\r\n") else "\n"
+            last = self._file_lines[len(old) - tail - 1]
             typed = [line + newline for line in new[head : len(new) - tail]]
             typed[-1] = typed[-1].removesuffix(newline) + last[len(last.rstrip("\r\n")) :]
-            self._true_lines[head : len(old) - tail] = _unmasked(typed, self._true_lines[head : len(old) - tail])
+            self._file_lines[head : len(old) - tail] = _unmasked(typed, self._file_lines[head : len(old) - tail])
             self._shown_lines = list(new)
-            self.true_text = (BOM if self.true_text.startswith(BOM) else "") + "".join(self._true_lines)
-        return self.true_text
+            self.file_text = (BOM if self.file_text.startswith(BOM) else "") + "".join(self._file_lines)
+        return self.file_text
 
     def mark(self, problems: list[Problem]) -> None:
         by_line = {problem.line - 1: problem for problem in reversed(problems)}
@@ -171,7 +171,7 @@ class YamlEditor(LongTextArea):
                 line.stylize(style(roles), *found.span())
         if problem := self._problems.get(line_index):
             line.stylize(style(f"underline {problem.level}"), min(problem.column - 1, max(len(line) - 1, 0)))
-        for found in self.sought.finditer(line.plain) if self.sought else ():
+        for found in self.search_pattern.finditer(line.plain) if self.search_pattern else ():
             current = self.cursor_location == (line_index, found.start())
             line.stylize(style(f"reverse {'warning' if current else 'muted'}"), *found.span())
         return line
@@ -186,7 +186,7 @@ _ACTIONS = {
 
 
 def _unmasked(typed: list[str], old: list[str]) -> list[str]:
-    """Characters that were shown as stand-ins come back, unless some of those were deleted."""
+    """Restore the characters that were shown as U+FFFD, unless some of those were deleted."""
     hidden = re.findall(f"{_UNSHOWABLE.pattern}|\ufffd", "".join(old))
     if not hidden or len(hidden) != "".join(typed).count("\ufffd"):
         return typed

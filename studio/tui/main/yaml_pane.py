@@ -112,5 +112,5 @@ class YamlPane(Pane):
         if self.selection.opened and self.editor.has_focus and self.line != self._line:
             self._line = self.line
             if not self.typing:
-                self.selection.opened.end_run()
+                self.selection.opened.end_undo_group()
                 self.selection.go_to_line(self.line)

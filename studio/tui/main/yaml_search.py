@@ -50,18 +50,18 @@ class YamlSearch(Input):
 
     def _seek(self, start: int, step: int) -> None:
         text, words = self._editor.text, self.value
-        sought = re.compile(re.escape(words), re.IGNORECASE if words == words.lower() else 0) if words else None
-        found = [match.start() for match in sought.finditer(text)] if sought else []
+        search_pattern = re.compile(re.escape(words), re.IGNORECASE if words == words.lower() else 0) if words else None
+        found = [match.start() for match in search_pattern.finditer(text)] if search_pattern else []
         if not found:
-            self._show(sought, "✗ not found" if sought else "")
+            self._show(search_pattern, "✗ not found" if search_pattern else "")
             return
         index = (bisect_left(found, start) + step) % len(found)
         offset, self.moved_cursor = found[index], True
         self._editor.go_to(text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
-        self._show(sought, f"{index + 1:,} of {len(found):,}")
+        self._show(search_pattern, f"{index + 1:,} of {len(found):,}")
 
-    def _show(self, sought: re.Pattern[str] | None, tally: str) -> None:
-        self._editor.sought = sought
+    def _show(self, search_pattern: re.Pattern[str] | None, tally: str) -> None:
+        self._editor.search_pattern = search_pattern
         self._editor.redraw()
         if isinstance(self.parent, Widget):
             self.parent.border_subtitle = tally or None

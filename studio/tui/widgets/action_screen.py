@@ -1,4 +1,4 @@
-"""What every screen shares: a list of actions, and one place that shows their refusals."""
+"""The base of every screen: its actions, and how it shows messages and errors."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -27,7 +27,7 @@ class ActionScreen(Screen[T]):
     ACTIONS: Sequence[Action] = ()  # what its help and its palette list
 
     @property
-    def holds_work(self) -> bool:
+    def has_unsaved_work(self) -> bool:
         """Whether quitting would lose something that only this screen has."""
         return False
 
@@ -57,7 +57,7 @@ class ActionScreen(Screen[T]):
             self.show_error(error)
 
     def ask(self, dialog: Screen[Answer | None], then: Callable[[Answer], object]) -> None:
-        """Open a dialog, and go on unless the user backs out."""
+        """Open a dialog, and call `then` with its answer unless it is cancelled."""
         self.app.push_screen(dialog, lambda answer: None if answer is None else self.attempt(lambda: then(answer)))
 
 

@@ -1,4 +1,4 @@
-"""Values by day, drawn in block characters. Where days share a cell, it shows the worst of them."""
+"""Sparklines and bar charts of daily values. A cell that covers several days shows their maximum."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ _BLOCKS = " ▁▂▃▄▅▆▇█"
 _NO_ROWS = "·"
 
 
-class Limit(NamedTuple):
+class LimitLine(NamedTuple):
     value: float
     label: str
     role: str
@@ -36,7 +36,7 @@ def sparkline(values: Values, width: int, holds: Callable[[float], bool] | None 
 
 def chart(
     values: Values,
-    limits: Sequence[Limit],
+    limits: Sequence[LimitLine],
     width: int,
     height: int,
     top_label: Callable[[float], str],

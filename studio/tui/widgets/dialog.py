@@ -1,4 +1,4 @@
-"""The frame that every dialog shares, and the dialogs that only ask one thing."""
+"""The base dialog, and the simple ones: a question, a text prompt and a picker."""
 
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class Dialog(ActionScreen[T | None], ModalScreen[T | None], Generic[T]):
-    """Escape backs out with None. Add the class `large` to fill most of the screen."""
+    """Escape dismisses it with None. Add the class `large` to fill most of the screen."""
 
     BINDINGS = keys.DIALOG
 
@@ -77,7 +77,7 @@ def field(label: str, widget: Widget, *, tight: bool = False) -> Horizontal:
 
 
 class Question(Dialog[str]):
-    """Answers with the key that was pressed."""
+    """Returns the key that was pressed."""
 
     def __init__(self, title: str, message: str, *choices: tuple[str, str]) -> None:
         super().__init__(title, *choices)
@@ -93,7 +93,7 @@ class Question(Dialog[str]):
 
 
 class Prompt(Dialog[T]):
-    """One line of text, which `read` turns into the answer or refuses."""
+    """One line of text, which `read` parses into the answer or rejects with StudioError."""
 
     def __init__(self, title: str, message: str, read: Callable[[str], T], value: str = "") -> None:
         super().__init__(title, ("enter", "done"))
@@ -144,7 +144,7 @@ class Picker(Dialog[T]):
         self.on_row_list_moved()
 
     def action_submit(self) -> None:
-        """Nothing is typed here that could be saved."""
+        """`^s` does nothing here: there is no text to save."""
 
     def action_move(self, step: int) -> None:
         self.rows.action_move(step)

@@ -1,3 +1,5 @@
+"""The text field that filters a list."""
+
 from textual.widget import Widget
 from textual.widgets import Input
 

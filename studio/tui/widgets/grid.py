@@ -1,3 +1,5 @@
+"""A small table, drawn as text."""
+
 from collections.abc import Sequence
 
 from rich.text import Text

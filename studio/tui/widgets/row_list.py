@@ -67,7 +67,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self.move_to(self.cursor if cursor is None else cursor)
 
     def move_to(self, index: int) -> None:
-        """Without a message, so that panes can follow each other without echoing."""
+        """Posts no message, so that panes can follow each other without a loop."""
         self.cursor = max(0, min(index, len(self.rows) - 1))
         visible = self.size.height - self._header
         if visible > 0:
@@ -118,7 +118,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         return strip.adjust_cell_length(width, self.rich_style)
 
     def room(self, width: int | None = None) -> int:
-        """The cells of a column that takes what is left."""
+        """The width of a flexible column, in cells."""
         flexible = sum(not column.width for column in self.columns)
         spare = (width or self.scrollable_content_region.width) - 1 - sum(each.width + 1 for each in self.columns)
         return max(spare // max(flexible, 1), 1)

@@ -1,4 +1,4 @@
-"""Choosing a database, and never reaching one that the user has not agreed to."""
+"""Connecting to a database. A host that only a contract names needs the user's consent."""
 
 from collections.abc import Callable
 
@@ -54,7 +54,7 @@ def connect(
 
 
 def with_source(app: StudioApp, opened: OpenContract, then: Then) -> None:
-    """Go on with the contract's database, after asking for whatever is not settled yet."""
+    """Call `then` with the contract's database, first asking the user for a server or consent if needed."""
     refuse_proposal(opened.contract.document)
     if source := app.workspace.source_for(opened):
         then(source)

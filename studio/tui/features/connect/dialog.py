@@ -1,4 +1,4 @@
-"""The dialog that names a database."""
+"""The connect dialog."""
 
 from typing import NamedTuple
 
@@ -16,12 +16,12 @@ from studio.tui.widgets.dialog import Dialog, field
 from studio.tui.widgets.row_list import ListColumn, RowList
 
 
-class Connection(NamedTuple):
+class ConnectRequest(NamedTuple):
     source: Source
     save_as: str
 
 
-class ConnectDialog(Dialog[Connection]):
+class ConnectDialog(Dialog[ConnectRequest]):
     BINDINGS = keys.CONNECT_DIALOG
 
     def __init__(self, address: str = "", failure: StudioError | None = None) -> None:
@@ -90,7 +90,7 @@ class ConnectDialog(Dialog[Connection]):
         source = open_source(self._address.value)
         if self._user.value or self._password.value:
             source = source.with_login(self._user.value.strip() or None, self._password.value)
-        self.answer(Connection(source, self._save_as.value.strip()))
+        self.answer(ConnectRequest(source, self._save_as.value.strip()))
 
 
 def _cells(saved: tuple[str, str]) -> list[Text]:

@@ -1,4 +1,4 @@
-"""Taking a Kafka topic's newest messages as the database."""
+"""Sampling a Kafka topic's newest messages, to use as the database."""
 
 from __future__ import annotations
 
@@ -95,7 +95,7 @@ def _ask(app: StudioApp, request: SampleRequest, failure: StudioError | None = N
 
 def _sample(app: StudioApp, request: SampleRequest) -> None:
     def work(job: Job) -> TopicSample:
-        from studio.stream.kafka.sample import sample_topic
+        from studio.stream.kafka.sample import sample_topic  # loads confluent_kafka
 
         return sample_topic(request.topic, kafka_settings(request.properties, request.brokers), request.messages, job)
 

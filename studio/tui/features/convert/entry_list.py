@@ -1,4 +1,4 @@
-"""What became of each check or rule in an import or an export."""
+"""The list of outcomes for each check or rule in an import or an export."""
 
 from rich.text import Text
 from textual.containers import Vertical

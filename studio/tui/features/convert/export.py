@@ -77,7 +77,7 @@ class ExportPreview(Dialog[list[Path]]):
             self.answer(_write(plan))
 
     def _replace(self, plan: _Plan, key: str | None) -> None:
-        # Later, because this dialog cannot answer until the question has gone.
+        # Deferred, because this dialog cannot close until the question has.
         if key:
             self.call_later(self.attempt, lambda: self.answer(_write(plan)))
 

@@ -79,7 +79,7 @@ def read_rows(
 
 
 def _write(app: StudioApp, live: LiveDraft) -> None:
-    """Put the latest suggestions into the text, but never under a dialog or the cursor of someone who is typing."""
+    """Put the latest suggestions into the text, but wait while a dialog is open or the user is in the YAML."""
     opened, earlier, later = live.opened, live.written, live.latest
     if earlier is later or opened not in app.workspace.contracts:
         return

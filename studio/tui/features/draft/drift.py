@@ -1,4 +1,4 @@
-"""The edits that would bring a contract in line with its database, each to take or to leave."""
+"""Updating a contract from its database, with a dialog to choose the edits."""
 
 from collections.abc import Sequence
 from functools import partial

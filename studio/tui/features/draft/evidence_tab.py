@@ -1,4 +1,4 @@
-"""Why the selected rule was suggested, and the profile of its column."""
+"""The Evidence tab: why the selected rule was suggested, and its column's profile."""
 
 from collections.abc import Iterator, Sequence
 

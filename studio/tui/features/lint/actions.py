@@ -49,7 +49,7 @@ def upgrade(app: StudioApp) -> None:
 
 
 def offer_upgrade(app: StudioApp, version: OdcsVersion, why: str, then: Callable[[], object] | None = None) -> None:
-    """Ask, upgrade as one step to undo, and go on."""
+    """Ask, upgrade as one undo step, and call `then`."""
     message = f"{why}\n\nUpgrading rewrites only what {version} spells differently, and keeps every promise."
     question = Question(f"Upgrade to ODCS {version}?", message, ("y", "upgrade"))
     app.ask(question, lambda _: _apply(app, "upgrade", lambda document: upgrade_contract(document, version), then))
@@ -58,7 +58,7 @@ def offer_upgrade(app: StudioApp, version: OdcsVersion, why: str, then: Callable
 def _apply(
     app: StudioApp, title: str, make: Callable[[Document], Fixed], then: Callable[[], object] | None = None
 ) -> None:
-    """In a worker, since a long contract may need hundreds of edits."""
+    """Apply fixes in a worker, since a long contract may need hundreds of edits."""
     opened = app.selection.need_contract()
     before = opened.document
 

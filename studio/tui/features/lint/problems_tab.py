@@ -1,4 +1,4 @@
-"""What lint finds in the open contract."""
+"""The Problems tab: lint errors and warnings, with their quick fixes."""
 
 from rich.text import Text
 from textual.app import ComposeResult

@@ -1,4 +1,4 @@
-"""ProducerScreen proposals, and writing one."""
+"""Actions that find proposals and open a negotiation."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""The consumer's turn: ask for other terms with reasons, answer the producer's offers, and save a proposal."""
+"""The consumer's screen: request terms, answer the producer's offers, and save a proposal."""
 
 from dataclasses import replace
 from pathlib import Path

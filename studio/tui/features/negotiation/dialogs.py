@@ -1,4 +1,4 @@
-"""Typing a position, and reading someone else's SQL."""
+"""The form for a term, and the dialog that asks before a proposal's SQL runs."""
 
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
@@ -14,7 +14,7 @@ class TermForm(RuleForm):
     DESCRIPTION_LABEL = "Reason"
 
 
-class ReadSql(Dialog[bool]):
+class SqlConsent(Dialog[bool]):
     BINDINGS = keys.SQL_CONSENT
 
     def __init__(self, sql: str) -> None:

@@ -1,4 +1,4 @@
-"""Keeping the screen's evidence complete: what is missing is measured, and nothing twice."""
+"""Measuring a negotiation's terms in the background, each only once."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,7 +26,7 @@ class LiveEvidence:
         self.evidence = Evidence(negotiation.contract)
         self.running = False
         self.failure: str | None = None
-        self.too_large: list[str] = []  # tables that wait for the user's word
+        self.too_large: list[str] = []  # tables that the user must confirm
         self._time_columns: dict[str, str] = {}
         self._tables: set[str] = set()
         self._allowed: set[str] = set()
@@ -43,7 +43,7 @@ class LiveEvidence:
         return self._studio.workspace.source_for(self._opened)
 
     def _connect(self) -> None:
-        """To the database that the app was started with, or else the contract's own file."""
+        """Connect to the database that the app was started with, or else the contract's own file."""
         workspace = self._studio.workspace
         if given := workspace.first_source or local_source(self._negotiation.contract, workspace.options.variables):
             self.running, named = True, bool(workspace.first_source)
@@ -55,7 +55,7 @@ class LiveEvidence:
         self._on_change()
 
     def measure_missing(self, term: Term | None = None) -> None:
-        """For the tables with open terms, and those that the cursor has been on. `term` may have a new measure."""
+        """Measure the tables with open terms, and those the cursor has visited. `term` may have a new measure."""
         if term:
             self._want(term.example.table)
         if self.running or self.failure or (source := self.source) is None:
@@ -70,8 +70,8 @@ class LiveEvidence:
         if missing := [rule for rule in rules if MeasurementKey.of(rule) not in self._tried]:
             self._start(missing, source)
 
-    def afresh(self, table: str, time_column: str | None = None) -> None:
-        """The user asked, so even a large or billed table is read."""
+    def remeasure(self, table: str, time_column: str | None = None) -> None:
+        """Measure a table again. The user asked, so even a large or billed one is read."""
         self.stop()
         self.failure = None
         self._allowed |= {table, *self.too_large}

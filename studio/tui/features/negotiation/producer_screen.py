@@ -1,4 +1,4 @@
-"""The producer's turn: settle terms, save them into the contract, and send the rest back."""
+"""The producer's screen: settle terms, save them into the contract, and write counter-proposals."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -23,7 +23,7 @@ from studio.tui.app import StudioApp
 from studio.tui.features.negotiation.terms_screen import TermsScreen
 from studio.tui.features.save.actions import review_and_save
 from studio.tui.features.save.commit import commit_saved
-from studio.tui.features.save.disk_changes import settle_with_disk
+from studio.tui.features.save.disk_changes import merge_from_disk
 from studio.tui.text import paint
 from studio.tui.widgets.dialog import Prompt, Question
 from studio.workspace import OpenContract
@@ -41,7 +41,7 @@ class ProducerScreen(TermsScreen):
         self._contract_saved = self._saved = False
 
     @property
-    def holds_work(self) -> bool:
+    def has_unsaved_work(self) -> bool:
         return self.negotiation.touched and not self._saved
 
     def heading(self) -> list[Text]:
@@ -66,10 +66,10 @@ class ProducerScreen(TermsScreen):
     def changed(self) -> None:
         super().changed()
         self._outlook_is_behind = True
-        self._look_ahead()
+        self._update_outlook()
 
-    def _look_ahead(self) -> None:
-        """The version that saving would call for. One worker at a time, however fast the keys come."""
+    def _update_outlook(self) -> None:
+        """Compute the version that saving would require. One worker at a time, however fast the keys come."""
         if self._looking or not self._outlook_is_behind:
             return
         self._looking, self._outlook_is_behind = True, False
@@ -82,7 +82,7 @@ class ProducerScreen(TermsScreen):
             self._looking, self._outlook = False, None if isinstance(outlook, StudioError) else outlook
             if isinstance(outlook, StudioError) and not self._outlook_is_behind:
                 self.show_error(outlook)
-            self._look_ahead()
+            self._update_outlook()
             self.show()
 
         self.studio.jobs.start("outlook", None, work, ended, ended)
@@ -99,10 +99,10 @@ class ProducerScreen(TermsScreen):
             self.say("This stays open. It goes back as an offer, and not into the contract.", "muted")
 
     def save(self) -> None:
-        settle_with_disk(self.studio, self.opened, lambda: self.attempt(self._settle))
+        merge_from_disk(self.studio, self.opened, lambda: self.attempt(self._settle))
 
     def _settle(self) -> None:
-        """On the contract as it is now, which may have taken in someone else's changes meanwhile."""
+        """Apply the terms to the current contract, which may include changes merged from disk."""
         negotiation, contract = self.negotiation.snapshot(), self.opened.editable
         git, measured = self.studio.workspace.git, self.live.evidence.measured
 
@@ -154,7 +154,7 @@ class ProducerScreen(TermsScreen):
             self._settle()
             return
         if settled is before and not opened.unsaved:
-            self._send_back(counters)
+            self._save_counters(counters)
             return
 
         def backed_out() -> None:
@@ -170,9 +170,9 @@ class ProducerScreen(TermsScreen):
         if workspace.source_for(opened) and not workspace.options.where:
             workspace.cache_for(opened).update(self.live.evidence.measured)
         opened.apply(settled.document, "negotiation")
-        review_and_save(self.studio, opened, lambda: self.attempt(lambda: self._send_back(counters)), backed_out)
+        review_and_save(self.studio, opened, lambda: self.attempt(lambda: self._save_counters(counters)), backed_out)
 
-    def _send_back(self, counters: list[Document]) -> None:
+    def _save_counters(self, counters: list[Document]) -> None:
         self._contract_saved = True
         for counter in counters:
             counter.save()

@@ -1,4 +1,4 @@
-"""The cells of a term's row, and the story and chart below the list."""
+"""The text of a term's row, and its details and chart below the list."""
 
 from dataclasses import replace
 
@@ -12,8 +12,8 @@ from studio.negotiation import line_text
 from studio.negotiation.evidence import Evidence
 from studio.negotiation.session import Line, Negotiation
 from studio.negotiation.terms import State
-from studio.tui.text import OUTCOME_ROLES, cut_before, paint, prose
-from studio.tui.widgets.charts import Limit, chart, chart_width, sparkline
+from studio.tui.text import OUTCOME_ROLES, paint, prose, truncate_before
+from studio.tui.widgets.charts import LimitLine, chart, chart_width, sparkline
 from studio.tui.widgets.row_list import ListColumn
 from studio.verification import Outcome
 from studio.verification.inspect.history import History, holds_by_day
@@ -80,7 +80,7 @@ def cells(negotiation: Negotiation, evidence: Evidence, line: Line, layout: list
     return [name, ours, seen, theirs, paint(f"{sign} {words}", role)]
 
 
-def in_full(negotiation: Negotiation, evidence: Evidence, line: Line) -> Text:
+def status_line(negotiation: Negotiation, evidence: Evidence, line: Line) -> Text:
     """The row as a sentence, since its columns are terse and may be cut short."""
     said = []
     for rule, who, _ in _sides(negotiation, line):
@@ -91,8 +91,8 @@ def in_full(negotiation: Negotiation, evidence: Evidence, line: Line) -> Text:
     return Text.assemble(paint(negotiation.name(line.term), "bold"), "  ", paint("; ".join(said), "muted"))
 
 
-def story(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool) -> Text:
-    """What was said of the term, and what the data says."""
+def details(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool) -> Text:
+    """The reasons given for the term, and its measurements."""
     rule, ask = line_text.shown_rule(negotiation, line), line.ask
     caution = negotiation.proposals[line.consumer].caution
     lines = [prose(f"▲ {caution}", "warning")] if caution else []
@@ -129,7 +129,7 @@ def history_chart(negotiation: Negotiation, evidence: Evidence, line: Line, widt
     if (values := history.values(rule)) is None:
         return prose(history.summary(rule), "muted")
     limits = [
-        Limit(_in_unit_of(rule, each), f"{label} {position(each, setting=False)}", role)
+        LimitLine(_in_unit_of(rule, each), f"{label} {position(each, setting=False)}", role)
         for each, label, role in sides
         if holds_by_day(each)
     ]
@@ -186,7 +186,7 @@ def _side(rule: Rule | None, setting: bool, evidence: Evidence, width: int) -> T
     words, result, days = position(rule, setting), evidence.result(rule), evidence.failed_days(rule)
     text = paint(words, "" if rule else "muted")
     if rule and ", misses " in words and text.cell_len > width - 2:
-        text = cut_before(paint(words.rpartition(", misses ")[0]), paint(f" {position(rule, False)}"), width - 2)
+        text = truncate_before(paint(words.rpartition(", misses ")[0]), paint(f" {position(rule, False)}"), width - 2)
     if result is None or result.outcome is Outcome.SKIPPED:
         return text
     sign, role = SIGNS[result.outcome], OUTCOME_ROLES[result.outcome]

@@ -1,4 +1,4 @@
-"""The terms side by side, and the keys that both sides share."""
+"""The base of the producer's and the consumer's screens."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,7 +24,7 @@ from studio.tui.app import StudioApp
 from studio.tui.features.connect.actions import with_source
 from studio.tui.features.lint.actions import offer_upgrade
 from studio.tui.features.negotiation import term_text
-from studio.tui.features.negotiation.dialogs import ReadSql, TermForm
+from studio.tui.features.negotiation.dialogs import SqlConsent, TermForm
 from studio.tui.features.negotiation.live_evidence import LiveEvidence
 from studio.tui.features.negotiation.term_list import TermList
 from studio.tui.text import paint, prose
@@ -114,7 +114,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         self._parts["state"].update(text or self._state())
 
     @property
-    def holds_work(self) -> bool:
+    def has_unsaved_work(self) -> bool:
         return self.negotiation.touched
 
     @property
@@ -139,7 +139,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         said, chart = self._parts["said"], self._parts["chart"]
         height = (12 if roomy else 5) if evidence.histories or evidence.no_history else 0
         said.styles.height, chart.styles.height = 6 if roomy or not height else 4, height
-        said.update(term_text.story(negotiation, evidence, line, roomy) if line else "", layout=False)
+        said.update(term_text.details(negotiation, evidence, line, roomy) if line else "", layout=False)
         chart.update(
             term_text.history_chart(negotiation, evidence, line, width, height) if line and height else "", layout=False
         )
@@ -206,7 +206,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         table = self.line.term.example.table
 
         def start(_: object = None) -> None:
-            self.live.afresh(table)
+            self.live.remeasure(table)
             self.show()
 
         connected = self.live.source and not self.live.failure
@@ -222,7 +222,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         choices = [Choice(name, name, "in use" if name == history.column else "") for name in history.choices]
         self.ask(
             Picker(f"Which column gives a row of {table} its day?", choices),
-            lambda name: self.live.afresh(table, name),
+            lambda name: self.live.remeasure(table, name),
         )
 
     def back(self) -> None:
@@ -232,7 +232,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
             self.show()
         elif self.filter.value:
             self.filter.action_close()
-        elif self.holds_work:
+        elif self.has_unsaved_work:
             question = Question(
                 "Unsaved terms", "The terms that you changed are not saved.", ("s", "save"), ("d", "discard")
             )
@@ -265,7 +265,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         if not live.evidence.measured and live.source is None:
             return prose("No database, so only the terms are compared. Press `r` to connect.", "muted")
         line = self.rows.line
-        return term_text.in_full(self.negotiation, live.evidence, line) if line else Text()
+        return term_text.status_line(self.negotiation, live.evidence, line) if line else Text()
 
     def _working_rule(self) -> Rule:
         line = self.line
@@ -307,4 +307,4 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
             self.negotiation.trust(rule)
             self._after_reading_sql(then)
 
-        self.ask(ReadSql(self.negotiation.unread_sql(rule) or ""), agreed)
+        self.ask(SqlConsent(self.negotiation.unread_sql(rule) or ""), agreed)

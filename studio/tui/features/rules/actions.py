@@ -1,4 +1,4 @@
-"""Pruning and changing rules."""
+"""Actions on one rule: keep, drop, add, edit, move the threshold, undo and redo."""
 
 from collections.abc import Callable
 
@@ -115,7 +115,7 @@ def with_upgrade(app: StudioApp, edit: Callable[[], object], then: Callable[[], 
 
 
 def _as_now(opened: OpenContract, rule: Rule) -> Rule:
-    """An upgrade may have respelt it."""
+    """Find the rule in the current text, where an upgrade may have rewritten it."""
     same = [each for each in opened.editable.rules if each.table == rule.table and each == rule]
     if not same:
         raise StudioError("This rule is no longer in the contract.")
@@ -123,7 +123,7 @@ def _as_now(opened: OpenContract, rule: Rule) -> Rule:
 
 
 def _kept(app: StudioApp, rule: Rule, left_out: list[Rule]) -> None:
-    """Keeping one of two twins takes the other off the list, which must not go unnoticed."""
+    """Tell the user if keeping this rule removed a suggestion with the same measure from the list."""
     _edited(app, rule)
     twin = next((each for each in left_out if each.measure == rule.measure), None)
     if twin and all(row.rule != twin for row in app.selection.rows):

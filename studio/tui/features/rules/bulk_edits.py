@@ -13,7 +13,7 @@ from studio.tui.app import StudioApp
 from studio.tui.widgets.dialog import Choice, Picker, Prompt
 from studio.workspace.rule_edits import Progress, RuleEdits, change_rules, drop_rules, keep_rules
 
-# Up to this many rules are edited within the key, so that the next key finds them done.
+# Up to this many rules are edited without a worker, so that the next key sees the result.
 _AT_ONCE = 10
 
 

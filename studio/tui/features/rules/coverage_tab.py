@@ -1,4 +1,4 @@
-"""Columns against quality dimensions: what is checked, how it fares, and the gaps."""
+"""The Coverage tab: a grid of columns against quality dimensions."""
 
 from itertools import accumulate
 

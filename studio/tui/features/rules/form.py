@@ -1,4 +1,4 @@
-"""Adding a rule, or changing one."""
+"""The form that adds or edits a rule."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,7 +24,7 @@ _PAUSE = 0.3
 
 
 class RuleForm(Dialog[Rule]):
-    """`apply` writes the rule, or refuses with a reason and leaves the form open."""
+    """`apply` writes the rule, or raises StudioError, which leaves the form open."""
 
     DESCRIPTION_LABEL = "Description"
     DEFAULT_CSS = "RuleForm .preview { height: 2; margin-top: 1; }"

@@ -1,4 +1,4 @@
-"""Choosing many of a table's rules at once, to keep or to drop."""
+"""Keeping or dropping a group of rules, by confidence, source, kind or column."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

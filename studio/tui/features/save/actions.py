@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from studio.tui.app import StudioApp
-from studio.tui.features.save.disk_changes import settle_with_disk
+from studio.tui.features.save.disk_changes import merge_from_disk
 from studio.tui.features.save.review import Review
 from studio.workspace import OpenContract
-from studio.workspace.jobs import Step
+from studio.workspace.jobs import Callback
 
 
 def save(app: StudioApp) -> None:
@@ -14,7 +14,7 @@ def save(app: StudioApp) -> None:
 
 
 def review_and_save(
-    app: StudioApp, opened: OpenContract, then: Step | None = None, otherwise: Step | None = None
+    app: StudioApp, opened: OpenContract, then: Callback | None = None, otherwise: Callback | None = None
 ) -> None:
     """`otherwise` runs if the user backs out at any step."""
 
@@ -27,4 +27,4 @@ def review_and_save(
     def review() -> None:
         app.push_screen(Review(app.workspace, opened), answered)
 
-    settle_with_disk(app, opened, review, otherwise, copy=review)
+    merge_from_disk(app, opened, review, otherwise, copy=review)

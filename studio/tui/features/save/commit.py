@@ -1,4 +1,4 @@
-"""Committing a contract's files: the message, the branch, and what the hooks say."""
+"""Committing a contract and its proposals to git."""
 
 import re
 from collections.abc import Sequence
@@ -78,14 +78,19 @@ class CommitDialog(Dialog[Committed]):
 
         def work(job: Job) -> Committed:
             return commit_files(
-                self._repository, paths, message, branch, lambda line: jobs.send(job, partial(self._heard, line)), job
+                self._repository,
+                paths,
+                message,
+                branch,
+                lambda line: jobs.send(job, partial(self._add_output, line)),
+                job,
             )
 
         self._committing, self._lines = True, []
         self.hint_line.update(paint("⋯ Committing…  ", "primary") + key_hints(("esc", "stop")))
         jobs.start("commit", "Committing", work, self._committed, self._failed)
 
-    def _heard(self, line: str) -> None:
+    def _add_output(self, line: str) -> None:
         self._lines.append(_COLOURS.sub("", line.rpartition("\r")[2]))
         self.output.add_class("heard").show(self._lines, len(self._lines))
 

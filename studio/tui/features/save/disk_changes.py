@@ -1,4 +1,4 @@
-"""Taking in what other programs write to the open files."""
+"""Watching open files, and reloading or merging what other programs write to them."""
 
 import asyncio
 from functools import partial
@@ -10,15 +10,19 @@ from studio.tui.app import StudioApp
 from studio.tui.widgets.dialog import Question
 from studio.workspace import OpenContract
 from studio.workspace.disk import Stamp, changed_text, clean_merge, forced_merge, stamp
-from studio.workspace.jobs import Step
+from studio.workspace.jobs import Callback
 
 _WINNERS: dict[str | None, Winner] = {"y": "mine", "d": "theirs", "b": "both"}
 
 
-def settle_with_disk(
-    app: StudioApp, opened: OpenContract, then: Step, otherwise: Step | None = None, copy: Step | None = None
+def merge_from_disk(
+    app: StudioApp,
+    opened: OpenContract,
+    then: Callback,
+    otherwise: Callback | None = None,
+    copy: Callback | None = None,
 ) -> None:
-    """Take in what others wrote to the file. Ask only if that clashes with the user's edits."""
+    """Merge in the file's changes on disk. Ask only if they conflict with the user's edits."""
     try:
         on_disk = changed_text(opened)
     except StudioError:
@@ -64,7 +68,7 @@ def reload(app: StudioApp) -> None:
 
 
 class FileWatch:
-    """Looks at the open files now and then, and keeps the recovery files up to date."""
+    """Polls the open files, and keeps the recovery files up to date."""
 
     def __init__(self, app: StudioApp) -> None:
         self._app, self._workspace = app, app.workspace
@@ -78,7 +82,7 @@ class FileWatch:
         for (opened, _), now in zip(contracts, stamps, strict=True):
             if self._is_free() and self._stamps.get(opened, ()) != now:
                 self._stamps[opened] = now
-                self._app.main.attempt(partial(self._take_in, opened))
+                self._app.main.attempt(partial(self._handle_change, opened))
         try:
             if not recovery.holds(unsaved):
                 await asyncio.to_thread(recovery.keep, unsaved)
@@ -88,11 +92,11 @@ class FileWatch:
             self._warned = True
 
     def _is_free(self) -> bool:
-        """An open dialog holds places in the text as it is."""
+        """Whether a reload is safe now. An open dialog holds paths into the current text."""
         app = self._app
         return app.is_running and app.screen_stack[-1:] == [app.main] and not app.main.is_typing
 
-    def _take_in(self, opened: OpenContract) -> None:
+    def _handle_change(self, opened: OpenContract) -> None:
         if (text := changed_text(opened)) is None:
             return
         if opened.unsaved and text != opened.document.text:

@@ -7,7 +7,7 @@ from studio.tui.widgets.dialog import Question
 
 
 def quit_app(app: StudioApp) -> None:
-    if not any(isinstance(screen, ActionScreen) and screen.holds_work for screen in app.screen_stack):
+    if not any(isinstance(screen, ActionScreen) and screen.has_unsaved_work for screen in app.screen_stack):
         _quit_unless_unsaved(app)
     elif not isinstance(app.screen, Question):
         question = Question("Unsaved work", "The terms that you changed are not saved.", ("d", "discard and quit"))

@@ -1,4 +1,4 @@
-"""The last look before saving: the changes in words and as text, the version, and the file's name."""
+"""The review dialog before saving: the changes, the diff, the version and the file name."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -85,7 +85,7 @@ class Review(Dialog[Path]):
         self.workspace.git.refresh(self._opened, lambda state: self.attempt(lambda: self._bump(state)))
 
     def measure(self, asked: bool = True) -> None:
-        """The changed rules, before and after, or all of a new contract. Unless asked, only the cheap, new ones."""
+        """Measure the changed rules, or all of a new contract. Unless `asked`, only cheap, unmeasured ones."""
         workspace, opened = self.workspace, self._opened
         source, cache = workspace.source_for(opened), workspace.cache_for(opened)
         if source is None and asked:
@@ -165,7 +165,7 @@ class Review(Dialog[Path]):
             told = paint(f" {comparison.whom_to_tell or ''}")
             text = Text.assemble(paint(since, "muted"), paint(f"{sign} {comparison.verdict}", role), told)
             text = Text("\n").join(
-                [text, *(prose(f"▲ {each}", "warning") for each in _loose_ends(self._opened, self._new_failures()))]
+                [text, *(prose(f"▲ {each}", "warning") for each in _warnings(self._opened, self._new_failures()))]
             )
         self._verdict.update(text)
 
@@ -188,15 +188,15 @@ class Review(Dialog[Path]):
 
 
 def _other_version(comparison: ContractDiff) -> str | None:
-    """The one that is called for or, once that is taken, the old one."""
+    """The version that `b` switches to: the required one or, after a bump, the old one."""
     if comparison.too_low:
         return comparison.next_version
     old = comparison.old.version if comparison.old else None
     return None if old == comparison.contract.version else old
 
 
-def _loose_ends(opened: OpenContract, failures: list[Result]) -> Iterator[str]:
-    """Worth a look, and no reason to hold up the save."""
+def _warnings(opened: OpenContract, failures: list[Result]) -> Iterator[str]:
+    """Warnings that do not block the save."""
     if errors := opened.errors:
         first = f"Line {errors[0].line}: {errors[0].message}"
         yield f"The contract is not valid ({count(len(errors), 'problem')}), so `studio verify` will not pass. {first}"

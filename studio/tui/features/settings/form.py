@@ -1,4 +1,4 @@
-"""The one form for every part of a contract. Its fields, choices and help come from the schema."""
+"""The form for any part of a contract. Its fields, choices and help come from the schema."""
 
 from collections.abc import Callable
 

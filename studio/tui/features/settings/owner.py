@@ -1,4 +1,4 @@
-"""Naming a contract's owner, contact and purpose, which no draft can know."""
+"""The form for a contract's owner, contact and purpose."""
 
 from textual.app import ComposeResult
 from textual.widgets import Input, Static

@@ -49,7 +49,7 @@ def verify(
     then: Callable[[], object] | None = None,
     settled: Sequence[RunRequest] = (),
 ) -> None:
-    """Settle each contract's database in turn, asking where need be, and then run."""
+    """Find each contract's database in turn, asking the user if needed, and then run."""
     runs = [*settled]
 
     def go_on(source: Source) -> None:

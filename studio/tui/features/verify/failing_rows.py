@@ -1,4 +1,4 @@
-"""The rows that break the selected rule. They are read only when asked for."""
+"""The Failing rows tab and its actions. Rows are read only on request."""
 
 from pathlib import Path
 
@@ -76,7 +76,7 @@ def reveal(app: StudioApp) -> None:
 
 
 def export_rows(app: StudioApp) -> None:
-    from studio.verification.inspect.failing_rows import MOST_EXPORTED, as_csv, failing_rows
+    from studio.verification.inspect.failing_rows import MOST_EXPORTED, as_csv, failing_rows  # loads sqlglot
 
     opened, request = app.selection.need_contract(), _request(app)
     contract, options, rule = opened.contract, app.workspace.run_options(), request.rule
@@ -111,7 +111,7 @@ def _fetch(app: StudioApp, request: RowsRequest) -> None:
     contract = opened.contract
 
     def read(source: Source, job: Job) -> Rows:
-        from studio.verification.inspect.failing_rows import failing_rows
+        from studio.verification.inspect.failing_rows import failing_rows  # loads sqlglot
 
         with failing_rows(contract, request.rule, source, options, job) as failing:
             if request.values:

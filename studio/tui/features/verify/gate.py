@@ -1,4 +1,4 @@
-"""A table's dependency tree, with the state of each table in it."""
+"""The gate dialog: a table's dependency tree, with each table's result."""
 
 from rich.text import Text
 from textual.app import ComposeResult

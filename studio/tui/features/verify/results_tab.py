@@ -1,4 +1,4 @@
-"""Every result in the workspace, the worst first, beside the whole story of the selected one."""
+"""The Results tab: all results, worst first, beside the details of the selected one."""
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -32,12 +32,12 @@ class ResultsTab(Tab):
         self.rows: RowList[Row] = RowList([], _cells)
         self.target = self.rows
         self.rows.empty = "Press `r` to verify this table, `v` for one rule, or `R` for everything."
-        self._story = Static()
-        self._beside = VerticalScroll(self._story, id="story", can_focus=False)
+        self._details = Static()
+        self._details_scroll = VerticalScroll(self._details, id="story", can_focus=False)
 
     def compose(self) -> ComposeResult:
         yield self.rows
-        yield self._beside
+        yield self._details_scroll
 
     def show(self) -> None:
         workspace, was = self.workspace, self.rows.current
@@ -62,7 +62,7 @@ class ResultsTab(Tab):
         if row and row.result and row.result.outcome not in (Outcome.PASS, Outcome.SKIPPED):
             self.rows.move_to(self.rows.find(lambda each: each[1].rule is row.rule) or 0)
         result = row.result if row else None
-        self._tell(result or (self.rows.current[1] if self.rows.current else None))
+        self._show_details(result or (self.rows.current[1] if self.rows.current else None))
 
     def on_descendant_focus(self) -> None:
         self.on_row_list_moved()
@@ -70,14 +70,14 @@ class ResultsTab(Tab):
     def on_row_list_moved(self) -> None:
         if row := self.rows.current:
             self.selection.go_to_rule(row[0], row[1].rule)
-            self._tell(row[1])
+            self._show_details(row[1])
 
     def on_row_list_chosen(self) -> None:
         self.on_row_list_moved()
         self.post_message(Perform("focus_pane", "rules"))
 
-    def _tell(self, result: Result | None) -> None:
-        self._beside.display = result is not None
+    def _show_details(self, result: Result | None) -> None:
+        self._details_scroll.display = result is not None
         if result is None:
             return
         rule, seen = result.rule, result.measurement
@@ -93,14 +93,14 @@ class ResultsTab(Tab):
         if seen.mismatches:
             cells = [[paint(cell or "–") for cell in mismatch[:3]] for mismatch in seen.mismatches]
             lines.append(grid(("COLUMN", "CONTRACT", "DATABASE"), cells, widest=24))
-        self._story.update(Text("\n").join(lines))
+        self._details.update(Text("\n").join(lines))
 
     def _by_day(self, result: Result) -> list[Text]:
         opened, rule = self.selection.opened, result.rule
         history = self.workspace.cache_for(opened).histories.get(rule.table) if opened else None
         if history is None or (values := history.values(rule)) is None:
             return []
-        from studio.verification.inspect.history import holds_by_day
+        from studio.verification.inspect.history import holds_by_day  # loads sqlglot
 
         chart = sparkline(values, _CHART_WIDTH, rule.threshold.holds if holds_by_day(rule) else None)
         unseen = "The bad rows are from today, or from before these days. " if result.value and not any(values) else ""

@@ -1,4 +1,4 @@
-"""Narrowing or redirecting the runs that follow."""
+"""The run options dialog: filter, staging table, schema, time zone and metadata only."""
 
 from dataclasses import replace
 

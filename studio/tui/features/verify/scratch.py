@@ -1,4 +1,4 @@
-"""Try a query, see its value, and keep it as a rule."""
+"""The Scratch tab: run a query, and keep it as a rule."""
 
 import math
 from collections.abc import Callable

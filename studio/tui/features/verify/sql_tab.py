@@ -1,4 +1,4 @@
-"""The query that measured the selected rule."""
+"""The SQL tab: the query that measured the selected rule."""
 
 from rich.text import Text
 
