@@ -10,7 +10,7 @@ from studio.contract import read_contract
 from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.formats.exports.run import export_contract
-from studio.formats.exports.targets import Exported, Settings
+from studio.formats.exports.targets import Exported, ExportSettings
 from studio.sources import open_source
 
 if TYPE_CHECKING:
@@ -40,5 +40,5 @@ def export(
     source = None if db is None else open_source(db)
     settings["variables"] = AllowedVariables(settings.get("variables"))
     return export_contract(
-        read_contract(document), to, Settings(source, output=Path(output) if output else None, **settings)
+        read_contract(document), to, ExportSettings(source, output=Path(output) if output else None, **settings)
     )

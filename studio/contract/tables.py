@@ -72,6 +72,11 @@ class Table:
     settings: dict[str, Any]
     columns: tuple[Column, ...]
 
+    @property
+    def kind(self) -> str:
+        """Its `physicalType` in lower case, such as `materialized view`. Empty if it has none."""
+        return (text_of(self.settings, "physicalType") or "").lower().replace("_", " ")
+
     @cached_property
     def fields(self) -> dict[Field, Column]:
         """Every column, nested ones included."""

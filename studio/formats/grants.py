@@ -1,17 +1,17 @@
-"""A contract's roles as SQL that lets them read its tables and nothing else. The SQL is never run here."""
+"""Exports a contract's roles as SQL that grants read access to its tables. The SQL is never run here."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from studio.contract import Contract, Table
+from studio.contract import Contract
 from studio.contract.mappings import entries_of, text_of
 from studio.contract.write.placement import plain_name
 from studio.document import KeyPath
 from studio.engines import ENGINES, Engine, engine_named
 from studio.errors import StudioError
 from studio.formats.account import Account, Fate
-from studio.formats.exports.targets import Exported, Settings
+from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse
 from studio.formats.sql_names import sql_name
 
@@ -19,7 +19,7 @@ _READS = {"read", "readonly", "ro", "r", "select", "view", "query", "only"}
 _WRITES = {"write", "readwrite", "rw", "admin", "owner", "all", "full", "and"}
 
 
-def grants(contract: Contract, settings: Settings) -> Exported:
+def grants(contract: Contract, settings: ExportSettings) -> Exported:
     account, warehouse = Account(contract), Warehouse.of(contract, settings)
     roles = list(_roles(contract, warehouse.server))
     if not roles:
@@ -71,10 +71,6 @@ def _statements(role: str, warehouse: Warehouse) -> list[str]:
         folds = engine.folds_names == "upper" and re.fullmatch(r"[A-Za-z_]\w*", text, re.ASCII)
         return sql_name(text.upper() if folds else text, engine.name)
 
-    tables = {name(warehouse.table_name(table)): _kind(table) for table in warehouse.contract.tables}
+    tables = {name(warehouse.table_name(table)): table.kind for table in warehouse.contract.tables}
     database, schema = name(warehouse.database or ""), name(warehouse.schema_or_default)
     return engine.grants(name(role), database, schema, tables, warehouse.settings.future_tables)
-
-
-def _kind(table: Table) -> str:
-    return (text_of(table.settings, "physicalType") or "").lower().replace("_", " ")

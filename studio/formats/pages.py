@@ -12,7 +12,7 @@ from studio.contract.mappings import entries_of, mapping_of, text_of
 from studio.contract.write.placement import plain_name
 from studio.formats import markup
 from studio.formats.account import Account
-from studio.formats.exports.targets import Exported, Settings
+from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.rule_sentences import rule_sentence
 from studio.verification import Options, Outcome, Report, Result
 from studio.verification.run import verify_rules
@@ -41,7 +41,7 @@ class _Table:
 Block = _Heading | _Table | str
 
 
-def markdown_page(contract: Contract, settings: Settings) -> Exported:
+def markdown_page(contract: Contract, settings: ExportSettings) -> Exported:
     def render(block: Block) -> str:
         if isinstance(block, _Table):
             rows = [[cell.label if isinstance(cell, Outcome) else cell for cell in row] for row in block.rows]
@@ -53,7 +53,7 @@ def markdown_page(contract: Contract, settings: Settings) -> Exported:
     return _exported(contract, "md", "\n\n".join(map(render, _page(contract, settings))) + "\n")
 
 
-def html_page(contract: Contract, settings: Settings) -> Exported:
+def html_page(contract: Contract, settings: ExportSettings) -> Exported:
     def cell(value: Cell) -> object:
         return markup.tag("span", value.label, css=value.value) if isinstance(value, Outcome) else value
 
@@ -72,7 +72,7 @@ def _exported(contract: Contract, suffix: str, text: str) -> Exported:
     return Exported({f"{plain_name(contract.name)}.{suffix}": text}, account.entries)
 
 
-def _page(contract: Contract, settings: Settings) -> list[Block]:
+def _page(contract: Contract, settings: ExportSettings) -> list[Block]:
     """Returns the blocks of the page, less empty tables and their headings."""
     blocks = [block.filled if isinstance(block, _Table) else block for block in _blocks(contract, settings) if block]
     empty = {index for index, block in enumerate(blocks) if isinstance(block, _Table) and not block.titles}
@@ -80,7 +80,7 @@ def _page(contract: Contract, settings: Settings) -> list[Block]:
     return [block for index, block in enumerate(blocks) if index not in empty or index == 0]
 
 
-def _blocks(contract: Contract, settings: Settings) -> Iterator[Block]:
+def _blocks(contract: Contract, settings: ExportSettings) -> Iterator[Block]:
     data, report = contract.settings, _todays_report(contract, settings)
     results = {id(result.rule): result for result in report.results} if report is not None else {}
     rules: dict[str, list[Rule]] = defaultdict(list)
@@ -156,7 +156,7 @@ def _paragraphs(text: str | None) -> list[str]:
     return [part.strip() for part in (text or "").replace("\r\n", "\n").split("\n\n")]
 
 
-def _todays_report(contract: Contract, settings: Settings) -> Report | None:
+def _todays_report(contract: Contract, settings: ExportSettings) -> Report | None:
     if settings.source is None:
         return None
     options = Options(settings.schema, variables=settings.variables)

@@ -1,4 +1,4 @@
-"""Names in SQL that people will read: bare where that is safe, quoted where it is not."""
+"""Quotes SQL names only where they need it, and makes unique identifiers."""
 
 import re
 from collections.abc import Iterable
@@ -36,8 +36,8 @@ def sql_name(name: str, dialect: str | None = None) -> str:
     return engine.quoted_name(engine.stored_name(name) if _PLAIN.fullmatch(name) else name)
 
 
-def unused(name: str, taken: set[str]) -> str:
-    """The name, numbered if need be, which is then taken."""
+def unique_name(name: str, taken: set[str]) -> str:
+    """Returns the name, numbered if it is taken, and adds it to `taken`."""
     free, number = name, 1
     while free.casefold() in taken:
         number += 1
@@ -53,5 +53,5 @@ def identifiers(names: Iterable[str], fine: str = "[A-Za-z_][A-Za-z0-9_]*") -> d
     for name in made:
         if not re.fullmatch(fine, name):
             plain = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or "unnamed"
-            made[name] = unused(f"_{plain}" if plain[0].isdigit() else plain, taken)
+            made[name] = unique_name(f"_{plain}" if plain[0].isdigit() else plain, taken)
     return made

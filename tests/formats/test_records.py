@@ -13,7 +13,7 @@ import studio
 from studio.api.conversions import export
 from studio.formats.account import Fate
 from studio.formats.exports.run import export_contract
-from studio.formats.exports.targets import Settings
+from studio.formats.exports.targets import ExportSettings
 from studio.locations import shipped
 from tests.formats.samples import EVERY_RULE, EVERY_RULE_SQL
 from tests.support.contracts import contract
@@ -75,7 +75,7 @@ def test_each_rule_rejects_as_many_rows_as_verify_counts(postgres, to):
     for result in studio.verify(EVERY_RULE, postgres.url).results:
         if result.table != "Parcel Log" or result.kind in ("type", "schema"):
             continue
-        exported = export_contract(replace(result.contract, rules=(result.rule,)), to, Settings(table="parcels"))
+        exported = export_contract(replace(result.contract, rules=(result.rule,)), to, ExportSettings(table="parcels"))
         # The jsonschema package divides in binary floating point, where 0.3 is no multiple of 0.1.
         if exported.entries[0].fate is Fate.CARRIED and (to, result.kind) != ("jsonschema", "multipleOf"):
             accepts = judge(exported, to)

@@ -9,11 +9,11 @@ from studio.contract import ZERO, Rule, Threshold
 from studio.contract.mappings import mapping_of
 from studio.contract.threshold import OPERATORS
 from studio.contract.types.values import sql_number
-from studio.formats.account import NoForm
+from studio.formats.account import NotConvertible
 from studio.formats.dbt import jinja
-from studio.formats.dbt.known_tests import KNOWN, Call, Relation
-from studio.formats.imports.check_rules import Site, column_name, condition
-from studio.formats.imports.outline import Check, Disabled, Options
+from studio.formats.dbt.known_tests import KNOWN, GenericTestCall, Relation
+from studio.formats.imports.check_rules import CheckSite, column_name, condition
+from studio.formats.imports.outline import CheckOptions, Disabled, FoundCheck
 from studio.formats.rule_notes import read_note
 
 NOTE_KEY = "contract_rule"
@@ -38,10 +38,10 @@ class DataTest:
         if isinstance(written, str):
             return cls(written, {}, {})
         if not isinstance(written, dict) or not (len(written) == 1 or "test_name" in written):
-            raise NoForm("A test is a name, or a mapping with one key. Check its indentation.")
+            raise NotConvertible("A test is a name, or a mapping with one key. Check its indentation.")
         kind, body = (written["test_name"], written) if "test_name" in written else next(iter(written.items()))
         if not isinstance(body, dict | None):
-            raise NoForm("The settings of a test must be a mapping.")
+            raise NotConvertible("The settings of a test must be a mapping.")
         body = body or {}
         rest = {key: value for key, value in body.items() if key not in ("test_name", "config", "arguments")}
         config = {key: rest.pop(key) for key in (*_MEANING, *_HOUSEKEEPING) if key in rest}
@@ -68,7 +68,7 @@ class DataTest:
 
 
 @dataclass(frozen=True)
-class Context:
+class ProjectContext:
     """What converting a test needs from its project."""
 
     functions: jinja.Functions
@@ -76,8 +76,8 @@ class Context:
     defaults: dict[str, Any]
 
 
-def rules_of_test(check: Check, site: Site, context: Context) -> list[Rule]:
-    """Also sets the check's `null_difference`. Raises NoForm or Disabled."""
+def rules_of_test(check: FoundCheck, site: CheckSite, context: ProjectContext) -> list[Rule]:
+    """Also sets the check's `null_difference`. Raises NotConvertible or Disabled."""
     test = DataTest.read(check.written)
     stated = context.defaults | test.config
     config = jinja.render({key: stated[key] for key in _MEANING if key in stated}, context.functions)
@@ -86,19 +86,19 @@ def rules_of_test(check: Check, site: Site, context: Context) -> list[Rule]:
     if noted := read_note(test.note, test.meaning, site.table.name, site.table.column):
         return [replace(noted, severity="warning" if _only_warns(config) else None)]
     if (translate := KNOWN.get(test.kind.removeprefix("dbt."))) is None:
-        raise NoForm(f"`{test.kind}` is not a test that Contract Studio knows, so only dbt can run it.")
+        raise NotConvertible(f"`{test.kind}` is not a test that Contract Studio knows, so only dbt can run it.")
     levels = failure_levels(config)
     if "limit" in config and any(threshold != ZERO for threshold, _ in levels):
-        raise NoForm("ODCS has no form for its `limit`.")
+        raise NotConvertible("ODCS has no form for its `limit`.")
     rules = []
     for threshold, severity in levels:
-        arguments = Options({key: _argument(key, value, context) for key, value in test.arguments.items()})
-        call = Call(site.filtered(_text(config.get("where"))), arguments, threshold, context.relation)
+        arguments = CheckOptions({key: _argument(key, value, context) for key, value in test.arguments.items()})
+        call = GenericTestCall(site.filtered(_text(config.get("where"))), arguments, threshold, context.relation)
         call.fail_calc = "".join(str(config.get("fail_calc", "count(*)")).lower().split())
         found = _on_column(test, call) or translate(call)
         arguments.finish()
         if call.fail_calc != "count(*)":
-            raise NoForm("ODCS has no form for its `fail_calc`.")
+            raise NotConvertible("ODCS has no form for its `fail_calc`.")
         described = _description(test, context)
         rules += [replace(rule, severity=severity, id=test.name, description=described) for rule in found]
         check.null_difference = call.null_difference
@@ -120,14 +120,14 @@ def failure_levels(config: dict[str, Any]) -> list[tuple[Threshold, str | None]]
 def _only_warns(config: dict[str, Any]) -> bool:
     severity = str(config.get("severity", "error")).lower()
     if severity not in ("warn", "error"):
-        raise NoForm(f"`{severity}` is not a severity in dbt.")
+        raise NotConvertible(f"`{severity}` is not a severity in dbt.")
     return severity == "warn"
 
 
 def _threshold(config: dict[str, Any], key: str) -> Threshold:
     written = str(config.get(key, "!= 0")).strip()
     if (found := _FAILS_IF.fullmatch(written.lower())) is None:
-        raise NoForm(f"`{key}: {written}` is not a plain comparison.")
+        raise NotConvertible(f"`{key}: {written}` is not a plain comparison.")
     sign, number, negated, low, high = found.groups()
     if not sign:
         return Threshold("mustBeBetween" if negated else "mustNotBeBetween", int(low), int(high))
@@ -135,7 +135,7 @@ def _threshold(config: dict[str, Any], key: str) -> Threshold:
     return ZERO if sign in (">", ">=") and threshold.holds(0) and not threshold.holds(1) else threshold
 
 
-def _argument(key: str, value: Any, context: Context) -> Any:
+def _argument(key: str, value: Any, context: ProjectContext) -> Any:
     """Renders an argument as dbt does. It leaves `column_name` alone, and each test looks up its own relations."""
     if key in ("column_name", "to", "compare_model"):
         return value
@@ -146,7 +146,7 @@ def _argument(key: str, value: Any, context: Context) -> Any:
     return jinja.render(value, context.functions)
 
 
-def _on_column(test: DataTest, call: Call) -> list[Rule] | None:
+def _on_column(test: DataTest, call: GenericTestCall) -> list[Rule] | None:
     """Moves the call to its `column_name`. If that is an expression, returns the rules of `not_null` or `unique`."""
     written = call.arguments.take("column_name", str)
     if written is None or call.site.column is not None:
@@ -161,13 +161,13 @@ def _on_column(test: DataTest, call: Call) -> list[Rule] | None:
         where = call.site.filtered(f"({written}) IS NOT NULL").where
         repeated = f"SELECT 1 AS one FROM {{object}} WHERE {where} GROUP BY {written} HAVING COUNT(*) > 1"
         return [call.site.query(f"SELECT COUNT(*) FROM ({repeated}) AS found", call.threshold)]
-    raise NoForm("Its `column_name` is an expression.")
+    raise NotConvertible("Its `column_name` is an expression.")
 
 
-def _description(test: DataTest, context: Context) -> str | None:
+def _description(test: DataTest, context: ProjectContext) -> str | None:
     try:
         return _text(jinja.render(test.description, context.functions))
-    except NoForm:
+    except NotConvertible:
         return test.description
 
 

@@ -1,8 +1,7 @@
-"""A contract as dbt models with enforced contracts, or as a dbt source."""
+"""Exports a contract as dbt models with enforced contracts, or as a dbt source."""
 
 import re
-from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from studio.contract import Column, Contract, Rule, Spelling, Table
@@ -12,38 +11,34 @@ from studio.contract.mappings import mapping_of, text_of
 from studio.contract.write.placement import plain_name
 from studio.engines import engine_named
 from studio.errors import StudioError
-from studio.formats.account import Account, NoForm
+from studio.formats.account import Account, NotConvertible
 from studio.formats.dbt import jinja
 from studio.formats.dbt.data_tests import DataTest
 from studio.formats.dbt.properties_file import PropertiesFile
 from studio.formats.dbt.rule_tests import WantedTest, data_test
-from studio.formats.dbt.table_entry import Wanted
+from studio.formats.dbt.table_entry import WantedTable
 from studio.formats.exports import sql
-from studio.formats.exports.targets import Exported, Settings
+from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse
-from studio.formats.sql_names import identifiers, needs_quotes, sql_name, unused
+from studio.formats.sql_names import identifiers, needs_quotes, sql_name, unique_name
 
 _MATERIALIZED = {"view": "view", "materialized view": "materialized_view", "incremental": "incremental"}
 # dbt puts a name between quotes as it is.
 _UNQUOTABLE = re.compile('["`\\\\\n]')
 
 
-def models(contract: Contract, settings: Settings) -> Exported:
+def models(contract: Contract, settings: ExportSettings) -> Exported:
     return _Writer(contract, settings, as_source=False).export()
 
 
-def source(contract: Contract, settings: Settings) -> Exported:
+def source(contract: Contract, settings: ExportSettings) -> Exported:
     return _Writer(contract, settings, as_source=True).export()
 
 
-@dataclass
 class _Writer:
-    contract: Contract
-    settings: Settings
-    as_source: bool
-    _assumed: set[str] = field(default_factory=set)
-
-    def __post_init__(self) -> None:
+    def __init__(self, contract: Contract, settings: ExportSettings, as_source: bool) -> None:
+        self.contract, self.settings, self.as_source = contract, settings, as_source
+        self._assumed: set[str] = set()  # models that the project must have
         self.account, self.warehouse = Account(self.contract), Warehouse.of(self.contract, self.settings)
         self.file_name = f"{plain_name(self.contract.name)}{'_source' if self.as_source else ''}.yml"
         self.file = PropertiesFile.at(self.settings.output, self.file_name)
@@ -56,15 +51,9 @@ class _Writer:
 
     def export(self) -> Exported:
         self.warehouse.note_assumptions(self.account, needs_schema=self.as_source)
-        rules: dict[str, list[Rule]] = defaultdict(list)
-        for rule in self.contract.rules:
-            rules[rule.table].append(rule)
-        wanted = [self._table(name, table, rules[table.physical_name]) for name, table in self.tables.items()]
-        for rule in rules[""]:
-            self.account.left_out(rule, getattr(rule.measure, "reason", "It is not about a table."))
-        header = f"# Written by `studio export` from the contract {plain_name(self.contract.name)}, "
-        header += f"with SQL for {self.warehouse.dialect.name}.\n"
-        text = self.file.with_tables(wanted, self._source_entry(), header, self.account)
+        wanted = [self._table(name, table) for name, table in self.tables.items()]
+        self.account.leave_out_contract_rules()
+        text = self.file.with_tables(wanted, self._source_entry(), self.warehouse.yaml_header, self.account)
         return Exported({self.file_name: text}, self.account.entries, spliced=self.file.document is not None)
 
     def _source_entry(self) -> dict[str, Any] | None:
@@ -73,8 +62,8 @@ class _Writer:
         purpose = text_of(mapping_of(self.contract.settings, "description"), "purpose")
         return _escaped(name=self.source, schema=self.warehouse.schema_or_default, description=purpose)
 
-    def _table(self, physical: str, table: Table, rules: list[Rule]) -> Wanted:
-        name = self.names[physical]
+    def _table(self, physical: str, table: Table) -> WantedTable:
+        name, rules = self.names[physical], self.contract.rules_of(table.physical_name)
         if _UNQUOTABLE.search(physical):
             raise StudioError(f"dbt cannot name the table `{physical}`: it does not escape quotes in names.")
         columns = {
@@ -84,7 +73,7 @@ class _Writer:
         }
         enforced = not self.as_source and 0 < len(columns) == len({column.physical_name for column in table.columns})
         entry = _escaped(name=name, description=text_of(table.settings, "description"))
-        wanted = Wanted(physical, entry, {}, columns, self.contract.owner and jinja.escape(self.contract.owner))
+        wanted = WantedTable(physical, entry, {}, columns, self.contract.owner and jinja.escape(self.contract.owner))
         if self.as_source:
             entry |= _escaped(identifier=physical if physical != name else None)
             entry |= {"quoting": {"identifier": True}} if needs_quotes(physical, self.warehouse.engine) else {}
@@ -92,18 +81,13 @@ class _Writer:
         elif self._materialize(wanted, table, enforced) in ("table", "incremental") and enforced:
             self._constrain(wanted, rules)
         taken: set[str] = set()
-        written: dict[tuple[Rule, bool], str] = {}
-        for rule in rules:
-            try:
-                if isinstance(rule.measure, m.ColumnType):
-                    self._account_for_type(rule, table, enforced)
-                    continue
-                if (rule, rule.only_warns) not in written:
-                    wanted.tests.append(self._named(self._test(rule, wanted), name, taken))
-                    written[rule, rule.only_warns] = wanted.tests[-1].test.name or _label(wanted.tests[-1])
-                self.account.carried(rule, written[rule, rule.only_warns])
-            except StudioError as reason:
-                self.account.left_out(rule, reason)
+
+        def write(rule: Rule) -> str:
+            test = _named(self._test(rule, wanted), name, taken)
+            wanted.tests.append(test)
+            return test.test.name or _label(test)
+
+        self.account.add_checks(rules, write, lambda rule: self._account_for_type(rule, table, enforced))
         return wanted
 
     def _column(self, table: Table, column: Column) -> dict[str, Any]:
@@ -119,26 +103,26 @@ class _Writer:
     def _account_for_type(self, rule: Rule, table: Table, enforced: bool) -> None:
         field = rule.measure.reads[0]
         if field.steps:
-            raise NoForm("dbt checks the types of columns, not of what is inside them.")
+            raise NotConvertible("dbt checks the types of columns, not of what is inside them.")
         if self.as_source:
             self.account.changed(rule, "dbt documents a source's columns and types, but does not check them.")
         elif not enforced:
-            raise NoForm("dbt cannot name a column with a quote in it, so this model's contract is not enforced.")
-        elif (type_ := self.warehouse.data_type(table, table.fields[field])).guessed:
-            self.account.changed(
-                rule, f"dbt needs an exact type, so `{type_.name}` is assumed. Pass --db to look it up."
+            raise NotConvertible(
+                "dbt cannot name a column with a quote in it, so this model's contract is not enforced."
             )
+        elif (type_ := self.warehouse.data_type(table, table.fields[field])).guessed:
+            reason = f"dbt needs an exact type, so `{type_.name}` is assumed. Pass --db to look it up."
+            self.account.changed(rule, reason)
         else:
             self.account.carried(rule, "data_type")
 
-    def _materialize(self, wanted: Wanted, table: Table, enforced: bool) -> str:
-        """What the project has chosen stands: rebuilding an incremental model as a table could lose its history."""
+    def _materialize(self, wanted: WantedTable, table: Table, enforced: bool) -> str:
+        """Keeps the project's choice, since rebuilding an incremental model as a table could lose its history."""
         name, config = wanted.entry["name"], wanted.config
         known = self.file.model_config(name)
         chosen = self.settings.materialized or known.get("materialized")
         if self.settings.materialized or not chosen:
-            kind = (text_of(table.settings, "physicalType") or "").lower().replace("_", " ")
-            chosen = config["materialized"] = chosen or _MATERIALIZED.get(kind, "table")
+            chosen = config["materialized"] = chosen or _MATERIALIZED.get(table.kind, "table")
         if wanted.physical != name and not known.get("alias"):
             config["alias"] = jinja.escape(wanted.physical)
         if enforced:
@@ -147,14 +131,11 @@ class _Writer:
             config["on_schema_change"] = "append_new_columns"
         return str(chosen)
 
-    def _constrain(self, wanted: Wanted, rules: list[Rule]) -> None:
+    def _constrain(self, wanted: WantedTable, rules: list[Rule]) -> None:
         """Each is a test too, since few warehouses enforce more than `not_null`."""
         engine = self.warehouse.engine
-        quiet = (
-            {}
-            if engine_named(engine).dbt_enforces_constraints
-            else {"warn_unenforced": False, "warn_unsupported": False}
-        )
+        enforces = engine_named(engine).dbt_enforces_constraints
+        quiet = {} if enforces else {"warn_unenforced": False, "warn_unsupported": False}
         for rule in rules:
             keys = [field.column for field in rule.measure.reads if not field.steps and field.column in wanted.columns]
             if rule.only_warns or not rule.tolerates_nothing or len(keys) != len(rule.measure.reads):
@@ -164,16 +145,17 @@ class _Writer:
             elif isinstance(rule.measure, m.Duplicates):
                 kind = {"type": "primary_key" if rule.spelling is Spelling.PRIMARY_KEY else "unique"}
                 names = [sql_name(wanted.columns[key]["name"], engine) for key in keys]
-                wanted.constraints.append(
-                    (keys[0], kind | quiet) if len(keys) == 1 else (None, kind | {"columns": names} | quiet)
-                )
+                if len(keys) == 1:
+                    wanted.constraints.append((keys[0], kind | quiet))
+                else:
+                    wanted.constraints.append((None, kind | {"columns": names} | quiet))
 
-    def _freshness(self, wanted: Wanted, table: Table, rules: list[Rule]) -> list[Rule]:
-        """dbt has one column and two limits. Returns the other rules."""
+    def _freshness(self, wanted: WantedTable, table: Table, rules: list[Rule]) -> list[Rule]:
+        """Sets the source's freshness, which has one column and two limits. Returns the other rules."""
         rest, chosen = [], None
         limits: dict[str, Any] = {}
         for rule in rules:
-            key, after = "warn_after" if rule.only_warns else "error_after", _after(rule)
+            key, after = "warn_after" if rule.only_warns else "error_after", _freshness_limit(rule)
             column = sql.plain_column(rule)
             if after is None or key in limits or column not in wanted.columns or chosen not in (None, column):
                 rest.append(rule)
@@ -190,27 +172,17 @@ class _Writer:
             wanted.config |= {"loaded_at_field": f"CAST({name} AS timestamp)" if is_date else name, "freshness": limits}
         return rest
 
-    def _test(self, rule: Rule, wanted: Wanted) -> WantedTest:
+    def _test(self, rule: Rule, wanted: WantedTable) -> WantedTest:
         entry = self.contract.document.get(rule.path)
         if isinstance(rule.measure, m.Unchecked) and isinstance(entry, dict) and entry.get("engine") == "dbt":
             test = DataTest.read(entry.get("implementation"))
             if test.kind in ("constraint", "singular_test") or not re.fullmatch(r"[A-Za-z_]\w*(\.\w+)?", test.kind):
-                raise NoForm("This custom rule is not a generic dbt test.")
+                raise NotConvertible("This custom rule is not a generic dbt test.")
             column = rule.under.column if rule.under and rule.under.column in wanted.columns else None
             return WantedTest(None, column, test)
         sql.refuse_unless_checked(rule)
         scope = self.warehouse.scope(rule.table)
         return data_test(rule, scope, lambda *table: self._relation(rule, *table), wanted.columns.__contains__)
-
-    def _named(self, wanted: WantedTest, model: str, taken: set[str]) -> WantedTest:
-        """dbt names a test by its kind and column, which is not enough for a second one or an expression."""
-        test, label = wanted.test, _label(wanted)
-        if wanted.rule and (test.name or wanted.column is None or label in taken):
-            words = "_".join(filter(None, (model, wanted.rule.column, wanted.rule.measure.kind)))
-            test = replace(test, name=unused(test.name or re.sub(r"\W+", "_", words, flags=re.ASCII), taken))
-        else:
-            taken.add(label)
-        return wanted._replace(test=test)
 
     def _relation(self, rule: Rule, schema: str | None, name: str) -> str:
         """A table of the contract, else a model or source that the project has, else its name in the database."""
@@ -231,7 +203,18 @@ class _Writer:
         return f"{prefix}.{jinja.escape(sql_name(name, dialect))}"
 
 
-def _after(rule: Rule) -> dict[str, Any] | None:
+def _named(wanted: WantedTest, model: str, taken: set[str]) -> WantedTest:
+    """dbt names a test by its kind and column, which is not enough for a second one or an expression."""
+    test, label = wanted.test, _label(wanted)
+    if wanted.rule and (test.name or wanted.column is None or label in taken):
+        words = "_".join(filter(None, (model, wanted.rule.column, wanted.rule.measure.kind)))
+        test = replace(test, name=unique_name(test.name or re.sub(r"\W+", "_", words, flags=re.ASCII), taken))
+    else:
+        taken.add(label)
+    return wanted._replace(test=test)
+
+
+def _freshness_limit(rule: Rule) -> dict[str, Any] | None:
     measure, threshold = rule.measure, rule.threshold
     if not isinstance(measure, m.Freshness) or measure.timezone != "UTC" or threshold.operator != "mustBeLessOrEqualTo":
         return None

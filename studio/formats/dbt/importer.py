@@ -11,15 +11,15 @@ from studio.contract import measures as m
 from studio.contract.mappings import is_number, mapping_of
 from studio.document import Document
 from studio.errors import StudioError
-from studio.formats.account import NoForm, Place
+from studio.formats.account import Location, NotConvertible
 from studio.formats.dbt import jinja
-from studio.formats.dbt.data_tests import Context, failure_levels, rules_of_test
+from studio.formats.dbt.data_tests import ProjectContext, failure_levels, rules_of_test
 from studio.formats.dbt.known_tests import PERIODS
-from studio.formats.dbt.nodes import FRESHNESS_KEYS, Graph, Node, own_config
+from studio.formats.dbt.nodes import FRESHNESS_KEYS, DbtGraph, DbtNode, own_config
 from studio.formats.dbt.project import Project
 from studio.formats.dbt.struct_columns import nest
-from studio.formats.imports.check_rules import Site, column_name, condition, tidy
-from studio.formats.imports.outline import Check, Disabled, Found, Options, Outline, listed
+from studio.formats.imports.check_rules import CheckSite, column_name, condition, embeddable
+from studio.formats.imports.outline import CheckOptions, Disabled, FoundCheck, FoundSchemas, Outline, listed
 
 RECORD_KEY = "contract_export"
 TEST_KEYS = ("data_tests", "tests")
@@ -32,18 +32,18 @@ _MISSPELT = re.compile(r"(?i)(data.?)?tests?|constraints?|columns?")
 _REFERENCE = re.compile(r"\b(?:ref|source)\s*\([^()]*\)")
 
 
-def read_file(document: Document, dialect: str | None) -> Found:
-    graph = Graph(Project.around(document.path), Found(), dialect)
+def read_file(document: Document, dialect: str | None) -> FoundSchemas:
+    graph = DbtGraph(Project.around(document.path), FoundSchemas(), dialect)
     graph.add(document)
     _read_nodes(graph, document.path.name.split(".")[0] if document.path else "models")
     return graph.found
 
 
-def read_folder(folder: Path, dialect: str | None) -> Found:
+def read_folder(folder: Path, dialect: str | None) -> FoundSchemas:
     """A project, or any folder of properties files."""
     project = Project.around(folder)
     whole = project.root is not None and project.root.resolve() == folder.resolve()
-    graph = Graph(project, Found(), dialect)
+    graph = DbtGraph(project, FoundSchemas(), dialect)
     for file in project.properties_files if whole else _yaml_below(folder):
         document = Document.load(file).require_valid_yaml()
         if isinstance(document.data, dict) and file.name != "dbt_project.yml":
@@ -62,7 +62,7 @@ def _yaml_below(folder: Path) -> list[Path]:
     return sorted(file for file in found if not any(map(_NOT_OWN.match, file.relative_to(folder).parts)))
 
 
-def _read_nodes(graph: Graph, name: str) -> None:
+def _read_nodes(graph: DbtGraph, name: str) -> None:
     for node in graph.nodes.values():
         read_node(graph, node, _outline(graph, node, name))
     for outline in graph.found.outlines.values():
@@ -70,7 +70,7 @@ def _read_nodes(graph: Graph, name: str) -> None:
             outline.name = next(iter(outline.tables))
 
 
-def _outline(graph: Graph, node: Node, name: str = "models") -> Outline:
+def _outline(graph: DbtGraph, node: DbtNode, name: str = "models") -> Outline:
     suffix = node.source is None and node.schema is not None
     key = f"_{node.schema}" if suffix else node.schema
     if key not in graph.found.outlines:
@@ -82,14 +82,14 @@ def _outline(graph: Graph, node: Node, name: str = "models") -> Outline:
     return graph.found.outlines[key]
 
 
-def read_node(graph: Graph, node: Node, outline: Outline) -> None:
+def read_node(graph: DbtGraph, node: DbtNode, outline: Outline) -> None:
     table = outline.table(node.physical, node.place)
     meta = mapping_of(node.config, "meta")
     outline.owners += _owners(graph, meta.get("owner") or graph.groups.get(str(node.config.get("group"))), node.place)
     if kind := _KINDS.get(str(node.config.get("materialized"))):
         table.settings["physicalType"] = kind
     table.settings |= _described(graph, node.data, node.place, node.config)
-    site = Site(table, dialect=graph.dialect)
+    site = CheckSite(table, dialect=graph.dialect)
     holders, dotted, earlier = [], [], len(outline.checks)
     for place, column in node.columns:
         name = column_name(graph.text(column["name"], place, "name") or column["name"])
@@ -100,24 +100,24 @@ def read_node(graph: Graph, node: Node, outline: Outline) -> None:
         if re.fullmatch(r"\w+(\.\w+)+", str(column["name"])) and not (column.get("quote") or config.get("quote")):
             dotted.append(name)
     defaults = graph.project.test_config(*graph.project.steps(node.place.document.path))
-    context = Context(graph.functions(node), partial(graph.relation, node=node), defaults)
+    context = ProjectContext(graph.functions(node), partial(graph.relation, node=node), defaults)
     for where, place, holder in (*holders, *((site, *each) for each in node.holders)):
         for key in holder.keys() - {*TEST_KEYS, "constraints", "columns"}:
             if _MISSPELT.fullmatch(key):
                 graph.found.leave_out(place.at(key), f"{table.name}: {key}", "dbt has no such key. Check its spelling.")
         for at, written in listed(holder, "constraints", place):
             title = f"{written.get('type') if isinstance(written, dict) else written} constraint"
-            with outline.adding(Check(at, title, table.name, where.column, {"constraint": written})) as check:
+            with outline.adding(FoundCheck(at, title, table.name, where.column, {"constraint": written})) as check:
                 check.rules = _constraint(written, where, context)
         for at, written in (item for key in TEST_KEYS for item in listed(holder, key, place)):
-            with outline.adding(Check(at, _test_name(written), table.name, where.column, written)) as check:
+            with outline.adding(FoundCheck(at, _test_name(written), table.name, where.column, written)) as check:
                 check.rules = rules_of_test(check, where, context)
     if dotted:
         nest(table, dotted, outline.checks[earlier:], graph.dialect)
     if node.source and mapping_of(node.config, "freshness"):
         at = _freshness_place(node.place, node.data) or _freshness_place(*node.source) or node.source[0]
         written = {key: node.config[key] for key in FRESHNESS_KEYS if key in node.config}
-        with outline.adding(Check(at, "freshness", table.name, None, written)) as check:
+        with outline.adding(FoundCheck(at, "freshness", table.name, None, written)) as check:
             check.rules = _freshness(node.config, site, context)
 
 
@@ -125,7 +125,7 @@ def _test_name(written: Any) -> str:
     return str(written.get("test_name") or next(iter(written), "test") if isinstance(written, dict) else written)
 
 
-def _described(graph: Graph, data: dict[str, Any], place: Place, config: dict[str, Any]) -> dict[str, Any]:
+def _described(graph: DbtGraph, data: dict[str, Any], place: Location, config: dict[str, Any]) -> dict[str, Any]:
     meta = {key: value for key, value in mapping_of(config, "meta").items() if key not in ("owner", RECORD_KEY)}
     tags = config.get("tags")
     return {
@@ -136,55 +136,55 @@ def _described(graph: Graph, data: dict[str, Any], place: Place, config: dict[st
     }
 
 
-def _owners(graph: Graph, owner: Any, place: Place) -> list[str]:
+def _owners(graph: DbtGraph, owner: Any, place: Location) -> list[str]:
     named = [owner.get("name") or owner.get("email")] if isinstance(owner, dict) else owner
     return [
         text for each in (named if isinstance(named, list) else [named]) if (text := graph.text(each, place, "owner"))
     ]
 
 
-def _constraint(written: Any, site: Site, context: Context) -> list[Rule]:
+def _constraint(written: Any, site: CheckSite, context: ProjectContext) -> list[Rule]:
     if not isinstance(written, dict):
-        raise NoForm("A constraint is a mapping with a `type`.")
-    options = Options(
+        raise NotConvertible("A constraint is a mapping with a `type`.")
+    options = CheckOptions(
         jinja.render({k: v for k, v in written.items() if k not in ("to", "expression")}, context.functions)
     )
     kind, expression = options.need("type"), str(written.get("expression") or "")
     if kind == "check" and expression:
-        return site.rows([condition(f"NOT ({tidy(str(jinja.render(expression, context.functions)))})")])
+        return site.rows([condition(f"NOT ({embeddable(str(jinja.render(expression, context.functions)))})")])
     if kind not in ("not_null", "unique", "primary_key", "foreign_key"):
-        raise NoForm(f"A `{kind}` constraint is the warehouse's own SQL.")
+        raise NotConvertible(f"A `{kind}` constraint is the warehouse's own SQL.")
     key = site.key(options.take("columns", list, [site.column] if site.column else []))
     if kind == "foreign_key":
         parent, columns = written.get("to"), options.take("to_columns", list, [])
         if parent is None and (named := re.fullmatch(r"(?s)(.+?)\s*\(([^()]+)\)\s*", expression)):
             parent, columns = named[1], named[2].split(",")
         if parent is None or not columns:
-            raise NoForm("It does not name the parent's table and columns.")
+            raise NotConvertible("It does not name the parent's table and columns.")
         relation = context.relation(parent)
         return site.rows([site.orphan(key, relation.name, list(map(column_name, columns)), relation.schema)])
     if "distinct" in expression.lower():
-        raise NoForm("ODCS has no form for its `expression`.")
+        raise NotConvertible("ODCS has no form for its `expression`.")
     nulls = [Rule(site.table.name, m.Nulls(m.Field(name))) for name in key]
-    unique = Rule(site.table.name, m.Duplicates(tuple(map(m.Field, key))))
+    unique = site.duplicates(key)
     if kind == "primary_key":
         return [replace(unique, spelling=Spelling.PRIMARY_KEY), *nulls]
     return nulls if kind == "not_null" else [unique]
 
 
-def _freshness_place(place: Place, holder: dict[str, Any]) -> Place | None:
+def _freshness_place(place: Location, holder: dict[str, Any]) -> Location | None:
     if "freshness" in mapping_of(holder, "config"):
         return place.at("config", "freshness")
     return place.at("freshness") if "freshness" in holder else None
 
 
-def _freshness(config: dict[str, Any], site: Site, context: Context) -> list[Rule]:
-    options = Options(jinja.render(config["freshness"], context.functions))
+def _freshness(config: dict[str, Any], site: CheckSite, context: ProjectContext) -> list[Rule]:
+    options = CheckOptions(jinja.render(config["freshness"], context.functions))
     written = str(jinja.render(config.get("loaded_at_field") or "", context.functions)).strip()
     if not written or config.get("loaded_at_query"):
-        raise NoForm("It names no column: dbt asks the warehouse, or runs a query of its own.")
+        raise NotConvertible("It names no column: dbt asks the warehouse, or runs a query of its own.")
     if (column := _LOADED_AT.fullmatch(written)) is None:
-        raise NoForm("Its `loaded_at_field` is an expression.")
+        raise NotConvertible("Its `loaded_at_field` is an expression.")
     site = site.on(column[1]).filtered(options.take("filter", str))
     rules = []
     for key, severity in (("error_after", None), ("warn_after", "warning")):
@@ -192,33 +192,33 @@ def _freshness(config: dict[str, Any], site: Site, context: Context) -> list[Rul
         if after.get("count") is None:
             continue
         if not is_number(after["count"]) or str(after.get("period")) not in PERIODS:
-            raise NoForm(f"`{key}` needs a `count`, and a `period` of minute, hour or day.")
+            raise NotConvertible(f"`{key}` needs a `count`, and a `period` of minute, hour or day.")
         found = site.freshness(Threshold("mustBeLessOrEqualTo", after["count"]), PERIODS[after["period"]])
         rules += [replace(rule, severity=severity) for rule in found]
     options.finish()
     return rules
 
 
-def _singular_test(graph: Graph, file: Document) -> None:
+def _singular_test(graph: DbtGraph, file: Document) -> None:
     """Imports a query whose rows are failures, as a rule on the first table that it reads."""
-    place, name = Place(file.with_text("")), file.path.stem if file.path else "test"
+    place, name = Location(file.with_text("")), file.path.stem if file.path else "test"
     try:
         references = [jinja.reference(call) for call in _REFERENCE.findall(file.text)]
-    except NoForm:
+    except NotConvertible:
         references = []
     if (node := next((graph.nodes[each] for each in references if each in graph.nodes), None)) is None:
         graph.found.leave_out(place, name, "It reads no table that the project's YAML describes.")
         return
     outline = _outline(graph, node)
-    site = Site(outline.tables[node.physical], dialect=graph.dialect)
-    with outline.adding(Check(place, name, node.physical, None, {"singular_test": file.text})) as check:
+    site = CheckSite(outline.tables[node.physical], dialect=graph.dialect)
+    with outline.adding(FoundCheck(place, name, node.physical, None, {"singular_test": file.text})) as check:
         config = graph.project.test_config(*graph.project.steps(file.path), name)
         config = jinja.render(config | jinja.config_in(file.text), graph.functions())
         if config.get("enabled") is False:
             raise Disabled
         if "fail_calc" in config:
-            raise NoForm("ODCS has no form for its `fail_calc`.")
+            raise NotConvertible("ODCS has no form for its `fail_calc`.")
         sql = jinja.render(file.text.lstrip("\ufeff"), {**graph.functions(node), "config": lambda *_, **__: ""})
-        query = f"SELECT COUNT(*) FROM ({tidy(str(sql).replace(chr(13), ''))}) AS failures"
+        query = f"SELECT COUNT(*) FROM ({embeddable(str(sql).replace(chr(13), ''))}) AS failures"
         for limit, severity in failure_levels(config):
             check.rules.append(replace(site.query(query, limit), severity=severity, id=name))

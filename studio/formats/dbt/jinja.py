@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from studio.formats.account import NoForm
+from studio.formats.account import NotConvertible
 
 Functions = Mapping[str, Callable[..., Any]]
 _OPENING = re.compile(r"\{[{%#]")
@@ -105,5 +105,5 @@ def _value(node: ast.expr, functions: Functions) -> Any:
     return ast.literal_eval(node)
 
 
-def _unresolved(jinja: str) -> NoForm:
-    return NoForm(f"The Jinja `{' '.join(jinja.split())[:80]}` cannot be resolved without running dbt.")
+def _unresolved(jinja: str) -> NotConvertible:
+    return NotConvertible(f"The Jinja `{' '.join(jinja.split())[:80]}` cannot be resolved without running dbt.")

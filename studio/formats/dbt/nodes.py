@@ -7,45 +7,45 @@ from typing import Any
 
 from studio.contract.mappings import entries_of, mapping_of
 from studio.document import Document
-from studio.formats.account import NoForm, Place
+from studio.formats.account import Location, NotConvertible
 from studio.formats.dbt import jinja
 from studio.formats.dbt.known_tests import Relation
 from studio.formats.dbt.project import Project
 from studio.formats.imports.check_rules import column_name
-from studio.formats.imports.outline import Found, listed
+from studio.formats.imports.outline import FoundSchemas, listed
 
 FRESHNESS_KEYS = ("freshness", "loaded_at_field", "loaded_at_query")
 _RELATION = re.compile(r'(?:(?:\w+|"[^"]+")\.)??(?:(\w+|"[^"]+"|`[^`]+`)\.)?(\w+|"(?:[^"]|"")+"|`[^`]+`)')
 
 
 @dataclass(frozen=True)
-class Node:
-    place: Place
+class DbtNode:
+    place: Location
     data: dict[str, Any]
     config: dict[str, Any]
     reference: tuple[str, ...]  # the arguments of `ref` or of `source`
     physical: str
     schema: str | None
-    columns: list[tuple[Place, dict[str, Any]]]
+    columns: list[tuple[Location, dict[str, Any]]]
     # Where its tests and constraints stand: itself, or the version that is imported.
-    holders: list[tuple[Place, dict[str, Any]]]
-    source: tuple[Place, dict[str, Any]] | None = None
+    holders: list[tuple[Location, dict[str, Any]]]
+    source: tuple[Location, dict[str, Any]] | None = None
 
 
 @dataclass
-class Graph:
+class DbtGraph:
     project: Project
-    found: Found
+    found: FoundSchemas
     dialect: str | None = None
-    nodes: dict[tuple[str, ...], Node] = field(default_factory=dict)
+    nodes: dict[tuple[str, ...], DbtNode] = field(default_factory=dict)
     groups: dict[str, Any] = field(default_factory=dict)  # the owner of each
 
     def add(self, document: Document) -> None:
-        top = Place(document)
+        top = Location(document)
         for section in ("models", "seeds", "snapshots"):
-            for place, data in self.found.mappings(document.data, section, top):
+            for place, data in self.found.named_items(document.data, section, top):
                 self._keep(self._model(section, place, data))
-        for place, source in self.found.mappings(document.data, "sources", top):
+        for place, source in self.found.named_items(document.data, "sources", top):
             for node in self._source_tables(place, source):
                 self._keep(node)
         self.groups |= {str(group.get("name")): group.get("owner") for _, group in entries_of(document.data, "groups")}
@@ -55,7 +55,7 @@ class Graph:
             self.found.leave_out(place, f"unit test {name}", reason)
         self.found.note_repeated_keys(document)
 
-    def functions(self, node: Node | None = None) -> jinja.Functions:
+    def functions(self, node: DbtNode | None = None) -> jinja.Functions:
         return {
             "var": self.project.var,
             "doc": self.project.doc,
@@ -63,29 +63,29 @@ class Graph:
             "source": lambda source, table: self._sql(self._lookup(node, source, table), node),
         }
 
-    def text(self, value: Any, place: Place, what: str) -> str | None:
+    def text(self, value: Any, place: Location, what: str) -> str | None:
         """Returns a setting with its Jinja resolved. If that fails, adds a note and returns None."""
         try:
             if _is_doc(value):  # a docs block may hold Jinja of its own
                 value = jinja.render(value, self.functions())
             resolved = jinja.render(value, self.functions())
-        except NoForm as problem:
+        except NotConvertible as problem:
             self.found.note(place, what, f"{problem} It is left out.")
             return None
         return None if resolved is None or isinstance(resolved, dict | list) else str(resolved).strip() or None
 
-    def relation(self, written: Any, node: Node) -> Relation:
+    def relation(self, written: Any, node: DbtNode) -> Relation:
         """The table that a test or constraint points to: `ref(…)`, `source(…)` or a plain name."""
         text = str(written).strip().replace("{{ target.schema }}.", "")
         call = text.removeprefix("{{").removesuffix("}}").strip()
         if re.match(r"(ref|source)\s*\(", call):
             return self._lookup(node, *jinja.reference(call))
         if (plain := _RELATION.fullmatch(str(jinja.render(text, self.functions())))) is None:
-            raise NoForm(f"`{written}` is not one table.")
+            raise NotConvertible(f"`{written}` is not one table.")
         schema = plain[1] and column_name(plain[1])
         return Relation(column_name(plain[2]), None if schema == node.schema else schema)
 
-    def _lookup(self, origin: Node | None, *reference: str) -> Relation:
+    def _lookup(self, origin: DbtNode | None, *reference: str) -> Relation:
         if (node := self.nodes.get(reference)) is None:
             alias = self.project.config("models", reference[0], {}).get("alias") if len(reference) == 1 else None
             schema = reference[0] if len(reference) == 2 else None
@@ -94,20 +94,20 @@ class Graph:
         apart = node.source and not (origin and origin.schema == node.schema)
         return Relation(node.physical, node.schema if apart else None)
 
-    def _sql(self, relation: Relation, node: Node | None) -> str:
+    def _sql(self, relation: Relation, node: DbtNode | None) -> str:
         return "{object}" if node and relation == Relation(node.physical) else relation.sql(self.dialect)
 
-    def _keep(self, node: Node) -> None:
+    def _keep(self, node: DbtNode) -> None:
         reference = node.reference
         while reference in self.nodes:
             # dbt refuses a second entry, but its tests must not vanish here.
             reference += ("again",)
         self.nodes[reference] = node
 
-    def _model(self, section: str, place: Place, data: dict[str, Any]) -> Node:
+    def _model(self, section: str, place: Location, data: dict[str, Any]) -> DbtNode:
         name = self.text(data["name"], place, "name") or str(data["name"])
         own = own_config(data, "meta", "tags", "group")
-        columns, holders, file, default = self.found.mappings(data, "columns", place), [(place, data)], name, name
+        columns, holders, file, default = self.found.named_items(data, "columns", place), [(place, data)], name, name
         if versions := entries_of(data, "versions"):
             numbers = [version.get("v") for _, version in versions]
             latest = data.get("latest_version") or max(numbers, key=lambda v: (len(str(v)), str(v)))
@@ -124,12 +124,12 @@ class Graph:
                 holders = [(place, inherited), (at, version)]
         config = self.project.config(section, file, own)
         alias, schema = (self.text(config.get(key), place, f"{name}: {key}") for key in ("alias", "schema"))
-        return Node(place, data, config, (name,), alias or default, schema, columns, holders)
+        return DbtNode(place, data, config, (name,), alias or default, schema, columns, holders)
 
-    def _source_tables(self, place: Place, source: dict[str, Any]) -> Iterator[Node]:
+    def _source_tables(self, place: Location, source: dict[str, Any]) -> Iterator[DbtNode]:
         name = str(source["name"])
         schema = self.text(source.get("schema"), place.at("schema"), f"{name}: schema") or name
-        for at, table in self.found.mappings(source, "tables", place):
+        for at, table in self.found.named_items(source, "tables", place):
             own = self.text(table["name"], at, "name") or str(table["name"])
             config = self.project.inherited("sources", [*self.project.steps(place.document.path), name, own])
             for holder in (source, table):
@@ -137,8 +137,8 @@ class Graph:
                 merged = {k: config[k] | v for k, v in stated.items() if isinstance(v, dict) and mapping_of(config, k)}
                 config |= stated | merged
             physical = self.text(table.get("identifier"), at.at("identifier"), f"{own}: identifier") or own
-            columns = self.found.mappings(table, "columns", at)
-            yield Node(at, table, config, (name, own), physical, schema, columns, [(at, table)], (place, source))
+            columns = self.found.named_items(table, "columns", at)
+            yield DbtNode(at, table, config, (name, own), physical, schema, columns, [(at, table)], (place, source))
 
 
 def own_config(entry: dict[str, Any], *older_keys: str) -> dict[str, Any]:
@@ -147,8 +147,8 @@ def own_config(entry: dict[str, Any], *older_keys: str) -> dict[str, Any]:
 
 
 def _version_columns(
-    shared: list[tuple[Place, dict[str, Any]]], version: dict[str, Any], place: Place
-) -> list[tuple[Place, dict[str, Any]]]:
+    shared: list[tuple[Location, dict[str, Any]]], version: dict[str, Any], place: Location
+) -> list[tuple[Location, dict[str, Any]]]:
     entries = [(at, item) for at, item in listed(version, "columns", place) if isinstance(item, dict)]
     own = {item["name"]: (at, item) for at, item in entries if isinstance(item.get("name"), str)}
     choice = next((item for _, item in entries if "include" in item), {})

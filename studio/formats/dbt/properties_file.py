@@ -14,13 +14,13 @@ from studio.document.style import column_of
 from studio.document.tree import BLOCK
 from studio.document.values import changed
 from studio.errors import StudioError
-from studio.formats.account import Account, Entry, Fate
+from studio.formats.account import Account, AccountEntry, Fate
 from studio.formats.dbt.importer import read_node
-from studio.formats.dbt.nodes import Graph
+from studio.formats.dbt.nodes import DbtGraph
 from studio.formats.dbt.project import Project
-from studio.formats.dbt.table_entry import Merge, Wanted
+from studio.formats.dbt.table_entry import EntryMerge, WantedTable
 from studio.formats.exports.run import is_folder
-from studio.formats.imports.outline import Found, Outline
+from studio.formats.imports.outline import FoundSchemas, Outline
 from studio.formats.sql_names import identifiers
 
 _MOST_SINGLE_SPLICES, _BATCH_SIZE = 50, 4
@@ -34,13 +34,13 @@ class PropertiesFile:
     path: Path | None
     document: Document | None
     project: Project
-    graph: Graph
+    graph: DbtGraph
 
     @classmethod
     def at(cls, output: Path | None, usual_name: str) -> "PropertiesFile":
         path = output / usual_name if output and is_folder(output) else output
         document = Document.load(path) if path and path.is_file() else None
-        graph = Graph(project := Project.around(path), Found())
+        graph = DbtGraph(project := Project.around(path), FoundSchemas())
         data = document.data if document else None
         if document is None or not isinstance(data, dict) or not _is_properties(data):
             return cls(path, None, project, graph)
@@ -62,10 +62,12 @@ class PropertiesFile:
             return node.config
         return self.project.config("models", name, {})
 
-    def with_tables(self, tables: list[Wanted], source: dict[str, Any] | None, header: str, account: Account) -> str:
+    def with_tables(
+        self, tables: list[WantedTable], source: dict[str, Any] | None, header: str, account: Account
+    ) -> str:
         self._refuse_second_entries(tables, source)
         if (document := self.document) is None:
-            entries = [Merge(table).entry() for table in tables]
+            entries = [EntryMerge(table).entry() for table in tables]
             data = {"sources": [{**source, "tables": entries}]} if source else {"models": entries}
             return header + Document.from_data({"version": 2, **data}).text
         path: KeyPath = ("models",)
@@ -79,24 +81,26 @@ class PropertiesFile:
         for table in tables:
             node = self.graph.nodes.get((source["name"], table.entry["name"]) if source else (table.entry["name"],))
             if node is None:
-                document = document.append(path, Merge(table).entry())
+                document = document.append(path, EntryMerge(table).entry())
                 continue
             outline = Outline("", "dbt")
             read_node(self.graph, node, outline)
             old_rules = {check.place.path[len(node.place.path) :]: check.rules for check in outline.checks}
-            merge = Merge(table, node.data, old_rules, node.config)
+            merge = EntryMerge(table, node.data, old_rules, node.config)
             changes[node.place.path] = merge.entry()
-            account.entries += [Entry(node.place.at(*at), what, Fate.NOTE, reason) for at, what, reason in merge.notes]
+            account.entries += [
+                AccountEntry(node.place.at(*at), what, Fate.NOTE, reason) for at, what, reason in merge.notes
+            ]
         if len(changes) > _MOST_SINGLE_SPLICES and (edited := _spliced_in_batches(document, path, changes)):
             return edited.text
         for place, entry in changes.items():
             document = _spliced(document, place, document.get(place), entry)
         return document.text
 
-    def _refuse_second_entries(self, tables: list[Wanted], source: dict[str, Any] | None) -> None:
+    def _refuse_second_entries(self, tables: list[WantedTable], source: dict[str, Any] | None) -> None:
         names = {(source["name"], t.entry["name"]) if source else (t.entry["name"],) for t in tables}
         for file in self.project.properties_files:
-            document, graph = Document.load(file), Graph(Project(), Found())
+            document, graph = Document.load(file), DbtGraph(Project(), FoundSchemas())
             if self.path and file.resolve() != self.path.resolve() and isinstance(document.data, dict):
                 graph.add(document)
                 if twice := sorted(names & graph.nodes.keys()):

@@ -1,7 +1,7 @@
-"""A rule as a dbt data test. Only dbt's own four tests are used, so the result needs no package and no macro.
+"""Converts a rule to a dbt data test. Only dbt's own four tests are used, so it needs no package and no macro.
 
-`not_null` on an expression counts the rows that break a rule. `accepted_values` counts them beside all rows, for a
-percentage, or holds a whole query against its limit.
+`not_null` on an expression counts the rows that break a rule. `accepted_values` takes them as a percentage of all
+rows, or compares the result of a whole query with its threshold.
 """
 
 import re
@@ -95,13 +95,14 @@ def _from_sql(rule: Rule, scope: Scope, relations: Relations) -> DataTest:
 
 
 def _from_query(rule: Rule, scope: Scope, relations: Relations) -> DataTest:
-    """The test sees the query only if the table has a row, so an empty table's verdict is settled here."""
+    """dbt runs the query only if the table has a row, so the result for an empty table is decided here."""
     value = f"({_jinja_sql(sql.value_query(rule, scope), scope, relations)})"
-    on_empty = isinstance(rule.measure, m.Retention) or (counted_in(rule) is not None and rule.threshold.holds(0))
+    passes_empty = isinstance(rule.measure, m.Retention) or (counted_in(rule) is not None and rule.threshold.holds(0))
+    threshold = rule.threshold.negated if passes_empty else rule.threshold
     # The test returns a row when this is 0. A null value counts as an empty table does.
-    verdict = f"CASE WHEN {value} {sql.comparison(rule.threshold, fails=on_empty)} THEN 0 ELSE 1 END"
+    verdict = f"CASE WHEN {value} {sql.comparison(threshold)} THEN 0 ELSE 1 END"
     arguments = {"column_name": "1", "values": [verdict], "quote": False}
-    return DataTest("accepted_values", arguments, {} if on_empty else {"fail_calc": "1 - count(*)"})
+    return DataTest("accepted_values", arguments, {} if passes_empty else {"fail_calc": "1 - count(*)"})
 
 
 def _jinja_sql(query: exp.Expr, scope: Scope, relations: Relations) -> str:
@@ -133,7 +134,7 @@ def _limits(rule: Rule, prefix: str = "") -> dict[str, Any]:
     if threshold == ZERO and not prefix:
         return {}
     # Left at its default, `warn_if` would warn of what the rule tolerates.
-    return dict.fromkeys(("error_if", "warn_if"), prefix + sql.comparison(threshold, fails=True))
+    return dict.fromkeys(("error_if", "warn_if"), prefix + sql.comparison(threshold.negated))
 
 
 def _finished(test: DataTest, rule: Rule, description: str | None) -> DataTest:

@@ -3,10 +3,10 @@
 from studio.contract import measures as m
 from studio.contract.types.type_names import parse_type
 from studio.diff.rule_pairs import moved
-from studio.formats.imports.outline import Check, FoundTable
+from studio.formats.imports.outline import FoundCheck, FoundTable
 
 
-def nest(table: FoundTable, dotted: list[str], checks: list[Check], dialect: str | None) -> None:
+def nest(table: FoundTable, dotted: list[str], checks: list[FoundCheck], dialect: str | None) -> None:
     """Move those columns, and the rules on them, inside their parents."""
     fields = {m.Field(name): _field(table, name, dialect) for name in dotted}
     for flat, field in fields.items():

@@ -14,7 +14,7 @@ from studio.diff.rule_changes import label as rule_label
 from studio.diff.strictness import covers
 from studio.document import KeyPath
 from studio.document.values import value_at
-from studio.formats.account import NoForm
+from studio.formats.account import NotConvertible
 from studio.formats.dbt import jinja
 from studio.formats.dbt.data_tests import DataTest
 from studio.formats.dbt.importer import RECORD_KEY, TEST_KEYS
@@ -28,7 +28,7 @@ _REMOVED = "Removed: an earlier export wrote it, and the contract no longer has 
 
 
 @dataclass
-class Wanted:
+class WantedTable:
     """The entry that the contract calls for. Columns are keyed by their names in the contract."""
 
     physical: str
@@ -41,10 +41,10 @@ class Wanted:
 
 
 @dataclass
-class Merge:
+class EntryMerge:
     """Merges `wanted` into the `old` entry. `old_rules` holds the rules of each existing test, by its path."""
 
-    wanted: Wanted
+    wanted: WantedTable
     old: dict[str, Any] = field(default_factory=dict)
     old_rules: dict[KeyPath, list[Rule]] = field(default_factory=dict)
     inherited: dict[str, Any] = field(default_factory=dict)  # its settings, with those of its source
@@ -268,7 +268,7 @@ def _configured(entry: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]
 def _read(written: Any) -> DataTest:
     try:
         return DataTest.read(written)
-    except NoForm:
+    except NotConvertible:
         return DataTest(str(written), {}, {})
 
 

@@ -11,10 +11,10 @@ from studio.contract.read.resolved_rules import resolved_contract
 from studio.contract.wording import did_you_mean
 from studio.document.files import read_text
 from studio.errors import StudioError
-from studio.formats.exports.targets import TARGETS, Exported, Settings
+from studio.formats.exports.targets import TARGETS, Exported, ExportSettings
 
 
-def export_contract(contract: Contract, to: str, settings: Settings) -> Exported:
+def export_contract(contract: Contract, to: str, settings: ExportSettings) -> Exported:
     if to not in TARGETS:
         raise StudioError(f"`{to}` is not a format. Use one of: {', '.join(TARGETS)}.")
     document, target = contract.document.require_valid_yaml(), TARGETS[to]

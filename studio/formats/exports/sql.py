@@ -1,4 +1,4 @@
-"""A rule as SQL for another tool to run, made of the predicates and probes that verify runs."""
+"""Renders a rule as SQL for another tool to run, from the same predicates and probes that verify runs."""
 
 from collections.abc import Callable
 
@@ -7,25 +7,20 @@ from sqlglot import exp
 from studio.contract import Rule, Threshold, labels
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
+from studio.contract.threshold import SQL_SIGNS
 from studio.document.numbers import exact, measured_number
 from studio.errors import StudioError
-from studio.formats.account import NoForm
+from studio.formats.account import NotConvertible
 from studio.verification.catalog.scope import Scope
 from studio.verification.execute.probes import probe
 from studio.verification.sql.predicates import breaks, counted_in
 from studio.verification.sql.user_sql import parse_query
 from studio.verification.sql.values import single_value
 
-_HOLDS = {"mustBe": "=", "mustNotBe": "!=", "mustBeGreaterThan": ">", "mustBeGreaterOrEqualTo": ">="}
-_HOLDS |= {"mustBeLessThan": "<", "mustBeLessOrEqualTo": "<=", "mustBeBetween": "between"}
-_HOLDS |= {"mustNotBeBetween": "not between"}
-_FAILS = {"=": "!=", ">": "<=", ">=": "<", "between": "not between"}
-_FAILS |= {fails: holds for holds, fails in _FAILS.items()}
-
 
 def refuse_unless_checked(rule: Rule) -> None:
     if isinstance(rule.measure, m.NotRun):
-        raise NoForm(rule.measure.reason)
+        raise NotConvertible(rule.measure.reason)
 
 
 def plain_column(rule: Rule) -> str | None:
@@ -43,7 +38,7 @@ def values_fit(values: tuple[m.Scalar, ...], measure: m.ValueMeasure, scope: Sco
 
 
 def row_condition(rule: Rule, scope: Scope) -> str | None:
-    """True for a row that breaks the rule. None unless that can be said without naming a table."""
+    """Returns a condition that is true for a row that breaks the rule, or None if that needs to name a table."""
     if counted_in(rule) is None:
         return None
     try:
@@ -63,7 +58,7 @@ def row_condition(rule: Rule, scope: Scope) -> str | None:
 
 
 def value_query(rule: Rule, scope: Scope) -> exp.Expr:
-    """One number, in the rule's unit."""
+    """Returns a query for the rule's measured value, in its unit."""
     measure = rule.measure
     if isinstance(measure, m.Query):
         query = parse_query(measure, scope).copy()
@@ -93,7 +88,7 @@ def not_in_future(freshness: m.Freshness, scope: Scope) -> str | None:
 
 
 def with_tables(query: exp.Expr, rename: Callable[[exp.Table], None]) -> exp.Expr:
-    """A copy in which `rename` has seen each table of the database, and no common table expression."""
+    """Returns a copy with `rename` applied to each table that is not a common table expression."""
     query = query.copy()
     local = {cte.alias for cte in query.find_all(exp.CTE)}
     for table in list(query.find_all(exp.Table)):
@@ -102,11 +97,10 @@ def with_tables(query: exp.Expr, rename: Callable[[exp.Table], None]) -> exp.Exp
     return query
 
 
-def comparison(threshold: Threshold, *, fails: bool = False) -> str:
-    """What follows a number to say that it meets the threshold, or that it does not."""
-    sign = _HOLDS[threshold.operator]
+def comparison(threshold: Threshold) -> str:
+    """Returns the SQL that follows a number to say that it meets the threshold, such as `<= 5`."""
     ends = (str(measured_number(exact(end))) for end in threshold.ends)
-    return f"{_FAILS[sign] if fails else sign} {' and '.join(ends)}"
+    return f"{SQL_SIGNS[threshold.operator]} {' and '.join(ends)}"
 
 
 def title(rule: Rule) -> str:

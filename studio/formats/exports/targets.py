@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from studio.contract.variables import AllowedVariables
 
 if TYPE_CHECKING:
-    from studio.formats.account import Entry
+    from studio.formats.account import AccountEntry
     from studio.sources import Job, Source
 
 
-class Target(NamedTuple):
+class ExportTarget(NamedTuple):
     title: str
     about: str
     function: str  # below studio.formats, imported on use; takes a contract and settings, returns an Exported
@@ -23,19 +23,19 @@ class Target(NamedTuple):
 
 
 TARGETS = {
-    "dbt": Target("dbt model", "An enforced contract, with constraints and data tests", "dbt.exporter.models"),
-    "dbt-source": Target("dbt source", "Data tests and freshness", "dbt.exporter.source"),
-    "soda": Target("Soda", "A Soda 4 contract for each table", "soda.exporter.contracts"),
-    "grants": Target("Grants", "SQL that lets the contract's roles read its tables", "grants.grants", "role"),
-    "pydantic": Target("Pydantic", "A Python model for a record", "records.pydantic_models.models"),
-    "jsonschema": Target("JSON Schema", "A schema for a record", "records.json_schema.schema"),
-    "markdown": Target("Markdown", "A page for consumers", "pages.markdown_page", is_page=True),
-    "html": Target("HTML", "A page for consumers", "pages.html_page", is_page=True),
+    "dbt": ExportTarget("dbt model", "An enforced contract, with constraints and data tests", "dbt.exporter.models"),
+    "dbt-source": ExportTarget("dbt source", "Data tests and freshness", "dbt.exporter.source"),
+    "soda": ExportTarget("Soda", "A Soda 4 contract for each table", "soda.exporter.contracts"),
+    "grants": ExportTarget("Grants", "SQL that lets the contract's roles read its tables", "grants.grants", "role"),
+    "pydantic": ExportTarget("Pydantic", "A Python model for a record", "records.pydantic_models.models"),
+    "jsonschema": ExportTarget("JSON Schema", "A schema for a record", "records.json_schema.schema"),
+    "markdown": ExportTarget("Markdown", "A page for consumers", "pages.markdown_page", is_page=True),
+    "html": ExportTarget("HTML", "A page for consumers", "pages.html_page", is_page=True),
 }
 
 
 @dataclass(frozen=True)
-class Settings:
+class ExportSettings:
     source: Source | None = None  # for real types and names, and for today's results
     dialect: str | None = None
     server: str | None = None
@@ -53,7 +53,7 @@ class Settings:
 @dataclass(frozen=True)
 class Exported:
     files: dict[str, str]  # text, by the default name of its file
-    entries: list[Entry]
+    entries: list[AccountEntry]
     spliced: bool = False  # the text is that of the output file, with changes
 
     @property

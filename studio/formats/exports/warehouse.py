@@ -1,4 +1,4 @@
-"""The database that an export is written for: as it is when there is one to ask, else as the contract says."""
+"""The engine, schema, names and types that an export is for: from the database if given, else from the contract."""
 
 import re
 from dataclasses import dataclass, replace
@@ -13,10 +13,11 @@ from studio.contract import measures as m
 from studio.contract.mappings import text_of
 from studio.contract.types.type_names import fits_logical_type, parse_type
 from studio.contract.variables import resolve_variables, with_environment
+from studio.contract.write.placement import plain_name
 from studio.engines import engine_named
 from studio.errors import StudioError
 from studio.formats.account import Account
-from studio.formats.exports.targets import Settings
+from studio.formats.exports.targets import ExportSettings
 from studio.sources import ColumnInfo, Session, TableEntry
 from studio.sources.adapters import adapter, dialect_of
 from studio.sources.sql.dialect import Dialect
@@ -41,14 +42,14 @@ class DataType:
 @dataclass(frozen=True)
 class Warehouse:
     contract: Contract
-    settings: Settings
+    settings: ExportSettings
     engine: str
     server: dict[str, Any]
     schema: str | None
     found: dict[str, Scope]  # the tables that the database has
 
     @classmethod
-    def of(cls, contract: Contract, settings: Settings) -> "Warehouse":
+    def of(cls, contract: Contract, settings: ExportSettings) -> "Warehouse":
         if settings.dialect:
             settings = replace(settings, dialect=adapter(settings.dialect).DIALECT.name)
         source, server = settings.source, _server(contract, settings)
@@ -62,7 +63,9 @@ class Warehouse:
             options = Options(settings.schema or (schema if settings.server else None), variables=settings.variables)
             with source.session(settings.job, schema=options.schema_for(contract, source)) as session:
                 schema = session.schema
-                found = {table: _lasting(scope) for table, scope in _find(session, contract, options).items()}
+                found = {
+                    table: _without_session_tables(scope) for table, scope in _find(session, contract, options).items()
+                }
         return cls(contract, settings, name, server, schema, found)
 
     @cached_property
@@ -79,13 +82,17 @@ class Warehouse:
     def schema_or_default(self) -> str:
         return self.schema or engine_named(self.engine).default_schema
 
+    @property
+    def yaml_header(self) -> str:
+        contract = plain_name(self.contract.name)
+        return f"# Written by `studio export` from the contract {contract}, with SQL for {self.dialect.name}.\n"
+
     def note_assumptions(self, account: Account, *, needs_schema: bool) -> None:
         if not engine_named(self.engine).has_adapter:
             account.note(("servers",), self.engine, "There is no SQL for this engine, so PostgreSQL's is written.")
         if needs_schema and self.schema is None:
-            account.note(
-                ("servers",), "schema", f"None is named, so `{self.schema_or_default}` is used. Pass --schema."
-            )
+            reason = f"None is named, so `{self.schema_or_default}` is used. Pass --schema."
+            account.note(("servers",), "schema", reason)
         for table in self.contract.tables if self.settings.source else ():
             if table.columns and table.physical_name not in self.found:
                 account.note(table.path, table.name, "The database has no such table to take types and names from.")
@@ -143,8 +150,8 @@ def parent_of(link: m.Orphans, scope: Scope) -> tuple[TableEntry, list[str]]:
     return parent.table.entry, [found.name if (found := parent.table.column(name)) else name for name in names]
 
 
-def _lasting(scope: Scope) -> Scope:
-    """A file's misfits and hidden columns are in tables that only this session has."""
+def _without_session_tables(scope: Scope) -> Scope:
+    """Removes a file's misfits and hidden columns, which are in tables that only this session has."""
     columns = tuple(
         replace(column, misfits=None if column.misfits and column.misfits.count else column.misfits, exact=None)
         for column in scope.table.columns
@@ -157,21 +164,20 @@ def _find(session: Session, contract: Contract, options: Options) -> dict[str, S
     return find_scopes(session, contract, [*every_table, *contract.rules], options)
 
 
-def _server(contract: Contract, settings: Settings) -> dict[str, Any]:
+def _server(contract: Contract, settings: ExportSettings) -> dict[str, Any]:
     """The one that is named; else the first of the dialect in use; else the first, which the contract's SQL is for."""
     if settings.server is not None:
         named = {str(server.get("server")): server for server in contract.servers}
         if settings.server not in named:
-            raise StudioError(
-                f"{contract.name} has no server `{settings.server}`. It has: {', '.join(named) or 'none'}."
-            )
+            known = ", ".join(named) or "none"
+            raise StudioError(f"{contract.name} has no server `{settings.server}`. It has: {known}.")
         return named[settings.server]
     wanted = settings.dialect or (settings.source.dialect.name if settings.source else "")
     fitting = [server for server in contract.servers if (text_of(server, "type") or "").startswith(wanted)]
     return fitting[0] if fitting else {}
 
 
-def _setting(server: dict[str, Any], settings: Settings, *keys: str) -> str | None:
+def _setting(server: dict[str, Any], settings: ExportSettings, *keys: str) -> str | None:
     value = next((text for key in keys if (text := text_of(server, key))), None)
     return value and resolve_variables(value, with_environment(settings.variables))
 

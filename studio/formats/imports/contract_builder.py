@@ -18,7 +18,7 @@ from studio.document import Document
 from studio.errors import EditRefused
 from studio.formats.account import Fate
 from studio.formats.imports.outline import FoundTable, Outline
-from studio.formats.sql_names import identifiers, unused
+from studio.formats.sql_names import identifiers, unique_name
 from studio.linter.run import lint_contract
 
 # Any other name becomes a physicalName, since references cannot hold spaces or dots.
@@ -118,7 +118,7 @@ def _write_checks(outline: Outline, data: dict[str, Any]) -> None:
             if (rule, rule.only_warns) not in rules or rule.spelling is Spelling.PRIMARY_KEY:
                 rules[rule, rule.only_warns] = rule
     ids: set[str] = set()
-    write_rules(data, [replace(r, id=unused(r.id, ids)) if r.id else r for r in rules.values()])
+    write_rules(data, [replace(r, id=unique_name(r.id, ids)) if r.id else r for r in rules.values()])
     for check in outline.checks:
         if check.fate is Fate.CUSTOM and (table := bare.table(check.table)):
             parent = table.fields.get(m.Field(check.column or "")) or table

@@ -8,7 +8,7 @@ from typing import Any
 from studio.contract import Rule
 from studio.contract import measures as m
 from studio.document import Document
-from studio.formats.account import Entry, Fate, NoForm, Place
+from studio.formats.account import AccountEntry, Fate, Location, NotConvertible
 from studio.sources import match_name
 
 COMPARES_NULL_KEYS = "It also compared keys that hold a null; the contract leaves those rows out."
@@ -19,10 +19,10 @@ class Disabled(Exception):
 
 
 @dataclass
-class Check:
+class FoundCheck:
     """One check of the other tool. Without rules, it is kept as written in a `custom` rule."""
 
-    place: Place
+    place: Location
     title: str
     table: str
     column: str | None
@@ -37,9 +37,9 @@ class Check:
         self.rules, self.fate, self.reason = [], Fate.CUSTOM, str(reason)
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> AccountEntry:
         subject = ".".join(name for name in (self.table, self.column) if name)
-        return Entry(self.place, f"{subject}: {self.title}", self.fate, self.reason)
+        return AccountEntry(self.place, f"{subject}: {self.title}", self.fate, self.reason)
 
 
 @dataclass
@@ -47,7 +47,7 @@ class FoundTable:
     """A table. Its `settings` and those of its columns are ODCS keys, without names and rules."""
 
     name: str
-    place: Place
+    place: Location
     settings: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, dict[str, Any]] = field(default_factory=dict)
     members: dict[m.Field, dict[str, Any]] = field(default_factory=dict)  # of nested columns
@@ -72,24 +72,24 @@ class Outline:
     server: dict[str, Any] | None = None  # its `servers` entry, when there is a database
     owners: list[str] = field(default_factory=list)
     tables: dict[str, FoundTable] = field(default_factory=dict)
-    checks: list[Check] = field(default_factory=list)
+    checks: list[FoundCheck] = field(default_factory=list)
 
     @property
     def rules(self) -> list[Rule]:
         return [rule for check in self.checks for rule in check.rules]
 
     @contextmanager
-    def adding(self, check: Check) -> Iterator[Check]:
-        """Adds a check, whose rules the block sets. If the block raises NoForm, the check is kept as custom."""
+    def adding(self, check: FoundCheck) -> Iterator[FoundCheck]:
+        """Adds a check, whose rules the block sets. If the block raises NotConvertible, the check is kept as custom."""
         self.checks.append(check)
         try:
             yield check
         except Disabled:
             check.fate, check.reason = Fate.LEFT_OUT, f"It is disabled in {self.engine}."
-        except NoForm as reason:
+        except NotConvertible as reason:
             check.keep_as_custom(reason)
 
-    def table(self, name: str, place: Place) -> FoundTable:
+    def table(self, name: str, place: Location) -> FoundTable:
         return self.tables.setdefault(name, FoundTable(name, place))
 
     def declare_parent_keys(self) -> None:
@@ -103,24 +103,24 @@ class Outline:
 
 
 @dataclass
-class Found:
+class FoundSchemas:
     """The result of reading the files: an outline for each schema, and notes on all else."""
 
     outlines: dict[str | None, Outline] = field(default_factory=dict)  # by schema
-    notes: list[Entry] = field(default_factory=list)
+    notes: list[AccountEntry] = field(default_factory=list)
 
     def note_repeated_keys(self, document: Document) -> None:
         for path, _, first in document.duplicate_keys:
             reason = f"This key repeats that on line {first.line}, and YAML ignores the earlier one. Join the two."
-            self.leave_out(Place(document, path), f"the earlier `{path[-1]}`", reason)
+            self.leave_out(Location(document, path), f"the earlier `{path[-1]}`", reason)
 
-    def note(self, place: Place, what: str, reason: str) -> None:
-        self.notes.append(Entry(place, what, Fate.NOTE, reason))
+    def note(self, place: Location, what: str, reason: str) -> None:
+        self.notes.append(AccountEntry(place, what, Fate.NOTE, reason))
 
-    def leave_out(self, place: Place, what: str, reason: str) -> None:
-        self.notes.append(Entry(place, what, Fate.LEFT_OUT, reason))
+    def leave_out(self, place: Location, what: str, reason: str) -> None:
+        self.notes.append(AccountEntry(place, what, Fate.LEFT_OUT, reason))
 
-    def mappings(self, holder: dict[str, Any], key: str, place: Place) -> list[tuple[Place, dict[str, Any]]]:
+    def named_items(self, holder: dict[str, Any], key: str, place: Location) -> list[tuple[Location, dict[str, Any]]]:
         """Returns the items of a list that have a `name`. Any other item is reported, since it may hold checks."""
         named = []
         for at, item in listed(holder, key, place):
@@ -131,7 +131,7 @@ class Found:
         return named
 
 
-class Options:
+class CheckOptions:
     """A check's settings, each read once. `finish` refuses any left unread, since it might change the meaning."""
 
     def __init__(self, values: dict[str, Any]) -> None:
@@ -143,12 +143,12 @@ class Options:
     def take(self, key: str, kind: Any = object, default: Any = None) -> Any:
         value = self._unread.pop(key, None)
         if value is not None and not isinstance(value, kind):
-            raise NoForm(f"`{key}` cannot be `{value}`.")
+            raise NotConvertible(f"`{key}` cannot be `{value}`.")
         return default if value is None else value
 
     def need(self, key: str, kind: Any = object) -> Any:
         if key not in self:
-            raise NoForm(f"It has no `{key}`.")
+            raise NotConvertible(f"It has no `{key}`.")
         return self.take(key, kind)
 
     def drop(self, *keys: str) -> None:
@@ -157,10 +157,10 @@ class Options:
 
     def finish(self) -> None:
         if self._unread:
-            raise NoForm(f"ODCS has no form for its `{next(iter(self._unread))}`.")
+            raise NotConvertible(f"ODCS has no form for its `{next(iter(self._unread))}`.")
 
 
-def listed(holder: dict[str, Any], key: str, place: Place) -> list[tuple[Place, Any]]:
+def listed(holder: dict[str, Any], key: str, place: Location) -> list[tuple[Location, Any]]:
     """Returns the items of a list with their locations. A lone value counts as one item, so that it is not lost."""
     items = holder.get(key)
     if isinstance(items, list):

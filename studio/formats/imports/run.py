@@ -7,12 +7,12 @@ from studio.contract.discovery import FileKind, recognise
 from studio.contract.write.placement import plain_name
 from studio.document import Document
 from studio.errors import StudioError
-from studio.formats.account import Entry
+from studio.formats.account import AccountEntry
 from studio.formats.dbt import importer as dbt
 from studio.formats.imports.contract_builder import build
-from studio.formats.imports.outline import Found, Outline
+from studio.formats.imports.outline import FoundSchemas, Outline
 from studio.formats.soda import importer as soda
-from studio.formats.sql_names import unused
+from studio.formats.sql_names import unique_name
 from studio.sources import Job, Session, Source, match_name
 
 _SODA = (FileKind.SODA_CONTRACT_V3, FileKind.SODA_CONTRACT_V4, FileKind.SODACL)
@@ -25,7 +25,7 @@ _INSTEAD = {
 @dataclass(frozen=True)
 class Imported:
     documents: tuple[Document, ...]  # one for each database schema
-    entries: tuple[Entry, ...]
+    entries: tuple[AccountEntry, ...]
 
     @property
     def files(self) -> dict[str, str]:
@@ -55,12 +55,12 @@ def import_path(
     taken: set[str] = set()
     documents = []
     for outline in outlines:
-        outline.name = unused(outline.name, taken)
+        outline.name = unique_name(outline.name, taken)
         documents.append(build(outline, folder / f"{plain_name(outline.name)}.odcs.yaml"))
     return Imported(tuple(documents), (*(check.entry for each in outlines for check in each.checks), *found.notes))
 
 
-def _read(path: Path, dialect: str | None) -> Found:
+def _read(path: Path, dialect: str | None) -> FoundSchemas:
     if not path.exists():
         raise StudioError(f"There is no file or folder {path}.")
     if path.is_dir() or path.name == "dbt_project.yml":
@@ -77,7 +77,7 @@ def _read(path: Path, dialect: str | None) -> Found:
     raise StudioError(f"{path}:{document.position(()).line}: {message}")
 
 
-def _fill_types(outline: Outline, session: Session, found: Found, named: str | None) -> str:
+def _fill_types(outline: Outline, session: Session, found: FoundSchemas, named: str | None) -> str:
     """Fills in missing column types from the database. Returns the schema that was searched."""
     schemas = [named or outline.schema or session.schema]
     if outline.schema_is_suffix:

@@ -12,7 +12,7 @@ from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.types.value_formats import NUMBER_TYPES
 from studio.document.numbers import read_number
-from studio.formats.account import NoForm
+from studio.formats.account import NotConvertible
 from studio.formats.exports.warehouse import Warehouse
 from studio.formats.records.shape import Record, RecordField
 from studio.verification.sql.predicates import breaks, counted_in
@@ -48,7 +48,7 @@ Condition = Junction | IsNull | FieldComparison
 def broken_when(rule: Rule, record: Record, warehouse: Warehouse) -> Condition:
     """Returns the condition under which a record breaks the rule. Raises StudioError if it needs a database."""
     if counted_in(rule) is None:
-        raise NoForm(_NEEDS_DATABASE)
+        raise NotConvertible(_NEEDS_DATABASE)
     values = {value.name.casefold(): value for value in record.values}
     return _read(breaks(rule.measure, warehouse.scope(rule.table)), values, True)
 
@@ -83,7 +83,7 @@ def _read(node: exp.Expr, values: dict[str, RecordField], wanted: bool) -> Condi
                 return _comparison(left, sign, right)
             if isinstance(right, RecordField):
                 return _comparison(right, _MIRRORED.get(sign, sign), left)
-    raise NoForm(_NEEDS_DATABASE)
+    raise NotConvertible(_NEEDS_DATABASE)
 
 
 def _operand(node: exp.Expr, values: dict[str, RecordField]) -> RecordField | m.Scalar:
@@ -96,7 +96,7 @@ def _operand(node: exp.Expr, values: dict[str, RecordField]) -> RecordField | m.
     if node.is_string or isinstance(node, exp.Boolean):
         constant: str | bool = node.this
         return constant
-    raise NoForm(_NEEDS_DATABASE)
+    raise NotConvertible(_NEEDS_DATABASE)
 
 
 def _comparison(value: RecordField, sign: str, other: RecordField | m.Scalar) -> FieldComparison:
@@ -106,5 +106,5 @@ def _comparison(value: RecordField, sign: str, other: RecordField | m.Scalar) ->
     left, right = ("number" if kind in NUMBER_TYPES else kind for kind in kinds)
     unordered = left in ("string", "boolean") and sign not in ("==", "!=")
     if left != right or left in (None, "object", "array") or unordered:
-        raise NoForm(_NEEDS_DATABASE)
+        raise NotConvertible(_NEEDS_DATABASE)
     return FieldComparison(value, sign, other)

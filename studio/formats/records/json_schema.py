@@ -14,8 +14,8 @@ from studio.contract.types.values import Typed
 from studio.contract.write.placement import plain_name
 from studio.document.numbers import json_text, measured_number
 from studio.errors import StudioError
-from studio.formats.account import NoForm
-from studio.formats.exports.targets import Exported, Settings
+from studio.formats.account import NotConvertible
+from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse
 from studio.formats.records.conditions import Condition, FieldComparison, IsNull, Junction, broken_when
 from studio.formats.records.shape import (
@@ -37,7 +37,7 @@ _NO_PLACES = "The decimal places of its type are not checked."
 _TIMES = {"date": "date", "timestamp": "date-time", "time": "time"}
 
 
-def schema(contract: Contract, settings: Settings) -> Exported:
+def schema(contract: Contract, settings: ExportSettings) -> Exported:
     account, warehouse = RecordAccount(contract), Warehouse.of(contract, settings)
     found = {record.table.physical_name: _record(record, account, warehouse) for record in records(contract, account)}
     account.settle()
@@ -89,7 +89,7 @@ def _value(value: RecordField, account: RecordAccount) -> Schema:
             continue
         try:
             _add(found, _keywords(constraint, value))
-        except NoForm as reason:
+        except NotConvertible as reason:
             account.refuse(rule, reason)
     return found
 
@@ -108,7 +108,7 @@ def _constant(listed: Typed, value: RecordField) -> Any:
         return measured_number(listed)
     if isinstance(listed, datetime) and value.type == "date" and not value.resolved.date_pattern:
         return listed.date().isoformat()
-    raise NoForm("JSON Schema cannot compare dates or times.")
+    raise NotConvertible("JSON Schema cannot compare dates or times.")
 
 
 def _keywords(constraint: Constraint, value: RecordField) -> Schema:
@@ -132,7 +132,7 @@ def _keywords(constraint: Constraint, value: RecordField) -> Schema:
             return {"uniqueItems": True}
         case m.RequiredKeys(_, keys):
             return {"required": list(keys)}
-    raise NoForm("JSON Schema cannot compare dates or times.")
+    raise NotConvertible("JSON Schema cannot compare dates or times.")
 
 
 def _condition(condition: Condition) -> Schema:
@@ -144,7 +144,7 @@ def _condition(condition: Condition) -> Schema:
         case IsNull(value):
             return {"properties": {value.name: {"not": {"type": "null"}}}, "required": [value.name]}
         case FieldComparison(_, _, RecordField()):
-            raise NoForm("JSON Schema cannot compare one field with another.")
+            raise NotConvertible("JSON Schema cannot compare one field with another.")
         case FieldComparison(value, sign, other):
             listed = list(other) if isinstance(other, tuple) else [other]
             if sign in _BOUNDS:

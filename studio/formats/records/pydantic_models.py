@@ -17,9 +17,9 @@ from studio.contract.types.value_formats import TEXT_FORMATS, TIME_TYPES
 from studio.contract.types.values import Typed
 from studio.contract.write.placement import plain_name
 from studio.errors import StudioError
-from studio.formats.account import NoForm
+from studio.formats.account import NotConvertible
 from studio.formats.exports import sql
-from studio.formats.exports.targets import Exported, Settings
+from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse
 from studio.formats.records.conditions import Condition, FieldComparison, IsNull, Junction, broken_when
 from studio.formats.records.shape import (
@@ -32,7 +32,7 @@ from studio.formats.records.shape import (
     ValueList,
     records,
 )
-from studio.formats.sql_names import identifiers, unused
+from studio.formats.sql_names import identifiers, unique_name
 from studio.sources.sql.patterns import PYTHON, translate
 from studio.verification.sql.value_tests import PRECISION
 
@@ -111,7 +111,7 @@ _FUNCTIONS = {
 _IN_USE |= {*_FUNCTIONS, "isinstance", "abs", "int", "round"}
 
 
-def models(contract: Contract, settings: Settings) -> Exported:
+def models(contract: Contract, settings: ExportSettings) -> Exported:
     account = RecordAccount(contract)
     module = _Module(account, Warehouse.of(contract, settings))
     for record in records(contract, account):
@@ -143,7 +143,9 @@ class _Module:
         self, title: str, settings: dict[str, Any], values: list[RecordField], record: Record | None = None
     ) -> str:
         words = "".join(word[0].upper() + word[1:] for word in re.findall("[A-Za-z0-9]+", title))
-        name = unused(words if words[:1].isalpha() and not keyword.iskeyword(words) else f"Record{words}", self.taken)
+        name = unique_name(
+            words if words[:1].isalpha() and not keyword.iskeyword(words) else f"Record{words}", self.taken
+        )
         attributes = _attributes(values)
         fields = [self._field(value, attributes[value.name], name) for value in values]
         checks = self._row_checks(record, attributes) if record else []
@@ -283,7 +285,7 @@ def _constraint_code(constraint: Constraint, value: RecordField, base: str) -> t
             return None, "", "all(item not in v[:index] for index, item in enumerate(v))"
         case m.RequiredKeys(_, names):
             return None, "", f"all(key in {keys} for key in [{', '.join(map(_literal, names))}])"
-    raise NoForm("Pydantic has no form for this rule.")
+    raise NotConvertible("Pydantic has no form for this rule.")
 
 
 def _constant(item: Typed, base: str, zone: str) -> str:
@@ -328,9 +330,9 @@ def _attributes(values: list[RecordField]) -> dict[str, str]:
     taken = {name.casefold() for name in names.values()}
     for physical, name in names.items():
         if name.startswith(("_", "model_")):
-            names[physical] = unused(f"field_{name.lstrip('_')}", taken)
+            names[physical] = unique_name(f"field_{name.lstrip('_')}", taken)
         elif keyword.iskeyword(name) or name in _IN_USE:
-            names[physical] = unused(f"{name}_", taken)
+            names[physical] = unique_name(f"{name}_", taken)
     return names
 
 

@@ -16,7 +16,7 @@ from studio.contract.types.type_names import SqlType, longest_text
 from studio.contract.types.value_formats import NUMBER_FORMATS, OPEN_FORMATS, TIME_TYPES, format_fault, text_pattern
 from studio.contract.types.values import Moment, Typed, read_limit, read_values, time_bound
 from studio.errors import StudioError
-from studio.formats.account import Account, NoForm
+from studio.formats.account import Account, NotConvertible
 from studio.sources.source import zone_named
 
 _COMPARES = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
@@ -112,10 +112,10 @@ def records(contract: Contract, account: RecordAccount) -> list[Record]:
     for rule in sorted(contract.rules, key=lambda rule: isinstance(rule.measure, m.ColumnType)):
         try:
             if any(step in (m.MAP_KEYS, m.MAP_VALUES) for field in rule.measure.reads for step in field.steps):
-                raise NoForm("Rules on the keys and values of a map are not exported.")
+                raise NotConvertible("Rules on the keys and values of a map are not exported.")
             if isinstance(rule.measure, m.ColumnType):
                 if rule.measure.physical and values[rule.table, rule.measure.field].type is None:
-                    raise NoForm("A record has no such type, so any value is accepted.")
+                    raise NotConvertible("A record has no such type, so any value is accepted.")
                 _constrain_by_type(values[rule.table, rule.measure.field], rule)
                 continue
             _refuse_unless_per_record(rule)
@@ -133,13 +133,13 @@ def records(contract: Contract, account: RecordAccount) -> list[Record]:
 def _refuse_unless_per_record(rule: Rule) -> None:
     measure = rule.measure
     if isinstance(measure, m.NotRun):
-        raise NoForm(measure.reason)
+        raise NotConvertible(measure.reason)
     if not isinstance(measure, m.ValueMeasure | m.Query):
-        raise NoForm("It is about many rows, and a record is judged alone.")
+        raise NotConvertible("It is about many rows, and a record is judged alone.")
     if rule.only_warns:
-        raise NoForm("It only warns, and a record can only be accepted or rejected.")
+        raise NotConvertible("It only warns, and a record can only be accepted or rejected.")
     if not rule.tolerates_nothing:
-        raise NoForm("Its limit is on the whole table, so one record cannot break it.")
+        raise NotConvertible("Its limit is on the whole table, so one record cannot break it.")
 
 
 def _format_constraints(format_: m.Format, value: RecordField) -> list[Constraint]:
@@ -150,7 +150,7 @@ def _format_constraints(format_: m.Format, value: RecordField) -> list[Constrain
     if value.type in TIME_TYPES or format_.name in OPEN_FORMATS:
         return []  # how a time is written is part of its type
     if fault := format_fault(format_.name, format_.logical_type):
-        raise NoForm(fault)
+        raise NotConvertible(fault)
     return [m.Invalid(format_.field, pattern=text_pattern(format_.name, format_.logical_type))]
 
 
@@ -165,7 +165,7 @@ def _list_constraints(invalid: m.Invalid, value: RecordField) -> list[Constraint
 def _bound_constraints(bound: m.Bound, value: RecordField) -> list[Constraint]:
     limit = read_limit(bound.limit, value.resolved.type)
     if limit is None or (isinstance(limit, Decimal) and not limit.is_finite()):
-        raise NoForm(f"`{bound.limit}` is not a finite number, a date or a time.")
+        raise NotConvertible(f"`{bound.limit}` is not a finite number, a date or a time.")
     return [TypedBound(bound.comparison, limit)]
 
 
@@ -188,7 +188,7 @@ def _constrain(value: RecordField, rule: Rule, measure: m.ValueMeasure) -> None:
         if needed and value.type is None:
             value.resolved = replace(value.resolved, type=widest_type(needed[0]))
         if needed and value.type not in needed:
-            raise NoForm(f"It cannot be said of a value of type {value.type}.")
+            raise NotConvertible(f"It cannot be said of a value of type {value.type}.")
         if isinstance(constraint, TypedBound) and not isinstance(constraint.limit, Decimal):
             zone = zone_named(value.resolved.timezone)
             constraint = TypedBound(*time_bound(constraint.sign, constraint.limit, value.resolved.type, zone))
@@ -237,7 +237,7 @@ def _types_for(constraint: Constraint) -> tuple[str, ...]:
 def _listed(values: tuple[m.Scalar, ...], value: RecordField) -> tuple[Typed, ...]:
     """Reads values as the type of the field, less NaN and infinity, which no record holds."""
     if value.type in ("object", "array"):
-        raise NoForm(f"A list of values cannot be said of a value of type {value.type}.")
+        raise NotConvertible(f"A list of values cannot be said of a value of type {value.type}.")
     read = read_values(values, value.resolved.type, zone_named(value.resolved.timezone))
     if value.type is None:
         read += read_values(values, SqlType("numeric")) + read_values(values, SqlType("boolean"))

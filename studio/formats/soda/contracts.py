@@ -7,9 +7,9 @@ from typing import Any, cast
 
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract.mappings import is_number
-from studio.formats.account import NoForm
-from studio.formats.imports.check_rules import Site, condition, within
-from studio.formats.imports.outline import COMPARES_NULL_KEYS, Check, Options
+from studio.formats.account import NotConvertible
+from studio.formats.imports.check_rules import CheckSite, condition, none_null, outside_range, range_thresholds
+from studio.formats.imports.outline import COMPARES_NULL_KEYS, CheckOptions, FoundCheck
 from studio.formats.rule_notes import read_note
 from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Validity, named, own_query, surplus_rows
 from studio.formats.soda.sodacl import standard_metric
@@ -36,8 +36,8 @@ _V3_FIXED = {
 _V3_NAMES = {"valid_values_reference_data": "valid_reference_data", "id": "identity"}
 
 
-def rules_of_v3(written: dict[str, Any], site: Site) -> list[Rule]:
-    options = Options({_V3_NAMES.get(key) or key.removesuffix("_sql"): value for key, value in written.items()})
+def rules_of_v3(written: dict[str, Any], site: CheckSite) -> list[Rule]:
+    options = CheckOptions({_V3_NAMES.get(key) or key.removesuffix("_sql"): value for key, value in written.items()})
     kind = options.need("type", str)
     site, unit = site.filtered(options.take("filter", str)), "rows"
     id_, name = options.take("identity"), options.take("name")
@@ -53,37 +53,37 @@ def rules_of_v3(written: dict[str, Any], site: Site) -> list[Rule]:
         metric = standard_metric(kind, site, options.take("columns", list, []), options)
     thresholds = _thresholds(options) or ([fixed] if fixed else [])
     if not thresholds:
-        raise NoForm("It has no threshold.")
+        raise NotConvertible("It has no threshold.")
     options.drop("metric", "identity_was", "name_was", "attributes", "samples_limit")
     options.finish()
     return named([rule for threshold in thresholds for rule in metric(threshold, unit)], None, id_, name)
 
 
-def rules_of_v4(check: Check, written: dict[str, Any], site: Site, column: dict[str, Any]) -> list[Rule]:
+def rules_of_v4(check: FoundCheck, written: dict[str, Any], site: CheckSite, column: dict[str, Any]) -> list[Rule]:
     """A column's own `valid_…` and `missing_…` settings hold for each of its checks that has none of that sort."""
     ((kind, body),) = written.items()
     if not isinstance(body := body or {}, dict):
-        raise NoForm("The settings of a check must be a mapping.")
+        raise NotConvertible("The settings of a check must be a mapping.")
     inherited = {
         key: column[key]
         for keys in (MISSING_OPTIONS, VALID_OPTIONS)
         for key in keys
         if key in column and kind in ("missing", "invalid", "duplicate", "aggregate") and body.keys().isdisjoint(keys)
     }
-    options = Options(inherited | body)
-    limits = Options(options.take("threshold", dict, {}))
+    options = CheckOptions(inherited | body)
+    limits = CheckOptions(options.take("threshold", dict, {}))
     level, name, id_ = limits.take("level", str, "fail"), options.take("name"), options.take("qualifier")
     if level not in ("fail", "warn"):
-        raise NoForm(f"`{level}` is not a level in Soda.")
+        raise NotConvertible(f"`{level}` is not a level in Soda.")
     severity = "warning" if level == "warn" else None
     if not site.where and (noted := _noted(kind, body, site)):
         return [replace(noted, severity=severity)]
     unit = "percent" if limits.take("metric", str, "count") == "percent" else "rows"
     if kind == "freshness" and (unit := TIME_UNITS.get(limits.take("unit", str, "hour"), "")) == "":
-        raise NoForm("Its `unit` must be minute, hour or day.")
+        raise NotConvertible("Its `unit` must be minute, hour or day.")
     usual = {"row_count": [_SOME_ROWS], "freshness": [], "metric": [], "aggregate": []}.get(kind, [ZERO])
     if not (thresholds := _thresholds(limits) or usual):
-        raise NoForm("It has no threshold.")
+        raise NotConvertible("It has no threshold.")
     metric = _v4_metric(check, kind, site, options)
     options.drop("attributes", "store_failed_rows", "description")
     options.finish()
@@ -99,23 +99,23 @@ def noted_meaning(kind: str, sql: str, body: dict[str, Any]) -> list[Any]:
     return [kind, sql, limits, body.get("filter")]
 
 
-def present(key: list[str], dialect: str | None) -> str:
+def not_null_filter(key: list[str], dialect: str | None) -> str:
     """The filter under which Soda 4 compares a key of several columns as we do."""
-    return " AND ".join(f"{sql_name(name, dialect)} IS NOT NULL" for name in key)
+    return none_null([sql_name(name, dialect) for name in key])
 
 
-def _noted(kind: str, body: dict[str, Any], site: Site) -> Rule | None:
+def _noted(kind: str, body: dict[str, Any], site: CheckSite) -> Rule | None:
     found = NOTE.fullmatch(str(body.get("expression") or body.get("query")))
     if found is None:
         return None
     return read_note(found[2], noted_meaning(kind, found[1], body), site.table.name, site.table.column)
 
 
-def _v4_metric(check: Check, kind: str, site: Site, options: Options) -> Metric:
+def _v4_metric(check: FoundCheck, kind: str, site: CheckSite, options: CheckOptions) -> Metric:
     where = options.take("filter", str)
     if kind == "duplicate" and "columns" in options:
         key = site.key(options.take("columns", list))
-        check.null_difference = COMPARES_NULL_KEYS if where != present(key, site.dialect) else None
+        check.null_difference = COMPARES_NULL_KEYS if where != not_null_filter(key, site.dialect) else None
         return partial(surplus_rows, site.filtered(where) if check.null_difference else site, key)
     site = site.filtered(where)
     match kind:
@@ -141,7 +141,7 @@ def _without_note(sql: str) -> str:
     return found[1] if (found := NOTE.fullmatch(sql)) else sql
 
 
-def _expression(site: Site, options: Options) -> Metric:
+def _expression(site: CheckSite, options: CheckOptions) -> Metric:
     expression = options.need("expression", str)
     # Counting the rows that meet a condition is the shape that has failing rows and history.
     counted = re.fullmatch(r"(?is)\s*COUNT\s*\(\s*CASE\s+WHEN\s(.+)\sTHEN\s+1\s+END\s*\)\s*", expression)
@@ -150,7 +150,7 @@ def _expression(site: Site, options: Options) -> Metric:
     return lambda threshold, _: site.aggregate(expression, threshold)
 
 
-def _thresholds(options: Options) -> list[Threshold]:
+def _thresholds(options: CheckOptions) -> list[Threshold]:
     """Returns the thresholds, all of which must hold."""
     found = [
         Threshold(operator, _number(key, options.take(key)))
@@ -160,19 +160,17 @@ def _thresholds(options: Options) -> list[Threshold]:
     ]
     if (ends := options.take("must_be_between", list | dict)) is not None:
         (low, open_low), (high, open_high) = _ends(ends, "greater_than", "less_than")
-        found += within(low, high, open_low, open_high)
+        found += range_thresholds(low, high, open_low, open_high)
     if (ends := options.take("must_be_not_between", list | dict)) is not None:
         (low, open_low), (high, open_high) = _ends(ends, "less_than", "greater_than")
-        if (isinstance(ends, dict) and not (open_low and open_high)) or low >= high:
-            raise NoForm("ODCS has no form for staying outside a range with an open end.")
-        found.append(Threshold("mustNotBeBetween", low, high))
+        found.append(outside_range(low, high, open_end=isinstance(ends, dict) and not (open_low and open_high)))
     return found
 
 
 def _ends(ends: list[Any] | dict[str, Any], *keys: str) -> list[tuple[float, bool]]:
     """Each end, and whether it is written without `_or_equal`."""
     if len(ends) != 2:
-        raise NoForm("A range needs two ends.")
+        raise NotConvertible("A range needs two ends.")
     if isinstance(ends, list):
         return [(_number("range", end), False) for end in ends]
     return [(_number(key, ends.get(key, ends.get(f"{key}_or_equal"))), key in ends) for key in keys]
@@ -180,5 +178,5 @@ def _ends(ends: list[Any] | dict[str, Any], *keys: str) -> list[tuple[float, boo
 
 def _number(key: str, value: Any) -> float:
     if not is_number(value):
-        raise NoForm(f"`{key}` must be a number, not `{value}`.")
+        raise NotConvertible(f"`{key}` must be a number, not `{value}`.")
     return cast(float, value)

@@ -1,4 +1,4 @@
-"""A contract as Soda 4 contracts, one for each table."""
+"""Exports a contract as Soda 4 contracts, one for each table."""
 
 import re
 from collections import defaultdict
@@ -15,13 +15,13 @@ from studio.contract.write.placement import plain_name
 from studio.document import Document
 from studio.engines import engine_named
 from studio.errors import StudioError
-from studio.formats.account import Account, NoForm
+from studio.formats.account import Account, NotConvertible
 from studio.formats.exports import sql
-from studio.formats.exports.targets import Exported, Settings
+from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse, parent_of
 from studio.formats.rule_notes import write_note
-from studio.formats.soda.contracts import THRESHOLD_KEYS, TIME_UNITS, V4_TYPES, noted_meaning, present
-from studio.formats.sql_names import identifiers, unused
+from studio.formats.soda.contracts import THRESHOLD_KEYS, TIME_UNITS, V4_TYPES, not_null_filter, noted_meaning
+from studio.formats.sql_names import identifiers, unique_name
 from studio.sources.sql.patterns import searches
 from studio.verification.catalog.scope import Scope
 from studio.verification.sql.predicates import counted_in
@@ -30,26 +30,20 @@ _PARAMETERS = {"string": ("character_maximum_length",), "number": ("numeric_prec
 _PARAMETERS |= dict.fromkeys(("timestamp", "time"), ("datetime_precision",))
 _PERIODS = {unit: name for name, unit in TIME_UNITS.items()}
 _VARIABLE = re.compile(r"\$\{")
-Check = tuple[str, dict[str, Any]]
+SodaCheck = tuple[str, dict[str, Any]]
 
 
-def contracts(contract: Contract, settings: Settings) -> Exported:
+def contracts(contract: Contract, settings: ExportSettings) -> Exported:
     account, warehouse = Account(contract), Warehouse.of(contract, settings)
     warehouse.note_assumptions(account, needs_schema=True)
-    rules: dict[str, list[Rule]] = defaultdict(list)
-    for rule in contract.rules:
-        rules[rule.table].append(rule)
     tables = {table.physical_name: table for table in contract.tables}
-    header = f"# Written by `studio export` from the contract {plain_name(contract.name)}, "
-    header += f"with SQL for {warehouse.dialect.name}.\n"
     files = {
-        f"{name}.soda.yml": header + _text(_dataset(warehouse, tables[table], rules[table], account))
+        f"{name}.soda.yml": warehouse.yaml_header + _text(_dataset(warehouse, tables[table], account))
         for table, name in identifiers(tables).items()
     }
     if engine_named(warehouse.engine).has_databases and not warehouse.database:
         account.note(("servers",), "database", "None is named, so `dataset` says `database`. Pass --db, or edit it.")
-    for rule in rules[""]:
-        account.left_out(rule, getattr(rule.measure, "reason", "It is not about a table."))
+    account.leave_out_contract_rules()
     return Exported(files, account.entries)
 
 
@@ -58,36 +52,37 @@ def _text(data: dict[str, Any]) -> str:
     return re.sub(r"(?m)^( {6}- (?:missing|duplicate):) null$", r"\1", Document.from_data(data).text)
 
 
-def _dataset(warehouse: Warehouse, table: Table, rules: list[Rule], account: Account) -> dict[str, Any]:
+def _dataset(warehouse: Warehouse, table: Table, account: Account) -> dict[str, Any]:
     scope = warehouse.scope(table.physical_name)
     columns = {column.physical_name: _column(warehouse, table, column, scope) for column in table.columns}
     names = [scope.table.name, *(column["name"] for column in columns.values())]
-    if unsafe := next((name for name in names if _VARIABLE.search(name)), "/" in names[0] and names[0]):
-        raise StudioError(f"Soda cannot name `{unsafe}`: it reads `${{` as a variable, and `/` as part of a path.")
+    unsafe = [name for name in names if _VARIABLE.search(name)] or [name for name in names[:1] if "/" in name]
+    if unsafe:
+        raise StudioError(f"Soda cannot name `{unsafe[0]}`: it reads `${{` as a variable, and `/` as part of a path.")
     schema = {"schema": {"allow_extra_columns": True, "allow_other_column_order": True}}
     data: dict[str, Any] = {"dataset": _path(warehouse, scope.table.entry.schema, scope.table.name)}
     data |= {"checks": [schema] if columns else [], "columns": list(columns.values())}
-    written: dict[tuple[Rule, bool], str] = {}
-    taken: dict[tuple[str | None, str], set[str]] = defaultdict(set)
-    for rule in rules:
-        try:
-            if isinstance(rule.measure, m.ColumnType):
-                _account_for_type(rule, columns, account)
-                continue
-            if (rule, rule.only_warns) not in written:
-                column, (kind, body) = _check(rule, warehouse, scope, columns)
-                seen = taken[column, kind]
-                if qualifier := rule.id or body.get("qualifier") or (str(len(seen) + 1) if seen else ""):
-                    body = {"qualifier": unused(plain_name(str(qualifier)) if rule.id else str(qualifier), seen)} | {
-                        key: value for key, value in body.items() if key != "qualifier"
-                    }
-                seen.add(body.get("qualifier", ""))
-                (columns[column] if column else data).setdefault("checks", []).append({kind: body or None})
-                written[rule, rule.only_warns] = " ".join(filter(None, (kind, column, body.get("qualifier"))))
-            account.carried(rule, written[rule, rule.only_warns])
-        except StudioError as reason:
-            account.left_out(rule, reason)
+    qualifiers: dict[tuple[str | None, str], set[str]] = defaultdict(set)
+
+    def write(rule: Rule) -> str:
+        column, (kind, body) = _check(rule, warehouse, scope, columns)
+        body = _qualified(body, rule, qualifiers[column, kind])
+        (columns[column] if column else data).setdefault("checks", []).append({kind: body or None})
+        return " ".join(filter(None, (kind, column, body.get("qualifier"))))
+
+    rules = warehouse.contract.rules_of(table.physical_name)
+    account.add_checks(rules, write, lambda rule: _account_for_type(rule, columns, account))
     return data
+
+
+def _qualified(body: dict[str, Any], rule: Rule, taken: set[str]) -> dict[str, Any]:
+    """Soda tells checks of one kind on one column apart by their `qualifier`."""
+    wanted = plain_name(rule.id) if rule.id else body.get("qualifier") or (len(taken) + 1 if taken else None)
+    if wanted is not None:
+        rest = {key: value for key, value in body.items() if key != "qualifier"}
+        body = {"qualifier": unique_name(str(wanted), taken), **rest}
+    taken.add(body.get("qualifier", ""))
+    return body
 
 
 def _path(warehouse: Warehouse, schema: str, table: str) -> str:
@@ -117,14 +112,14 @@ def _column(warehouse: Warehouse, table: Table, column: Column, scope: Scope) ->
 def _account_for_type(rule: Rule, columns: dict[str, dict[str, Any]], account: Account) -> None:
     measure, column = rule.measure, sql.plain_column(rule)
     if column is None:
-        raise NoForm("Soda checks the types of columns, not of what is inside them.")
+        raise NotConvertible("Soda checks the types of columns, not of what is inside them.")
     if "data_type" in columns[column] or measure == m.ColumnType(m.Field(column), dialect=account.contract.dialect):
         account.carried(rule, "schema")
     else:
         account.changed(rule, "Soda checks only that the column exists. It needs a plain physicalType, or --db.")
 
 
-def _check(rule: Rule, warehouse: Warehouse, scope: Scope, columns: dict[str, Any]) -> tuple[str | None, Check]:
+def _check(rule: Rule, warehouse: Warehouse, scope: Scope, columns: dict[str, Any]) -> tuple[str | None, SodaCheck]:
     """The column that the check goes under, and the check."""
     entry = warehouse.contract.document.get(rule.path)
     if isinstance(rule.measure, m.Unchecked) and isinstance(entry, dict) and entry.get("engine") == "soda":
@@ -135,16 +130,14 @@ def _check(rule: Rule, warehouse: Warehouse, scope: Scope, columns: dict[str, An
     if own := found or _table_check(rule, scope):
         kind, body = own
         limits = body.pop("threshold", {}) | threshold
-        body = {"name": rule.description and _inert(rule.description), **body, "threshold": limits}
+        body = {"name": rule.description and _without_variables(rule.description), **body, "threshold": limits}
+        body = {key: value for key, value in body.items() if value not in (None, {})}
         if not _VARIABLE.search(str(body)):
-            return column if found else None, (
-                kind,
-                {key: value for key, value in body.items() if value not in (None, {})},
-            )
+            return column if found else None, (kind, body)
     return None, _sql_check(rule, scope, threshold)
 
 
-def _column_check(rule: Rule, warehouse: Warehouse, scope: Scope) -> Check | None:
+def _column_check(rule: Rule, warehouse: Warehouse, scope: Scope) -> SodaCheck | None:
     type_ = scope.column(rule.measure.reads[0]).type
     match rule.measure:
         case m.Nulls():
@@ -172,14 +165,14 @@ def _column_check(rule: Rule, warehouse: Warehouse, scope: Scope) -> Check | Non
     return None
 
 
-def _table_check(rule: Rule, scope: Scope) -> Check | None:
+def _table_check(rule: Rule, scope: Scope) -> SodaCheck | None:
     match rule.measure:
         case m.RowCount():
             return "row_count", {}
         case m.Duplicates((_, _, *_) as fields) if rule.unit == "rows" and not any(field.steps for field in fields):
             key = [scope.column(field).name for field in fields]
             if scope.dialect.engine.compares_text_exactly:
-                return "duplicate", {"columns": key, "filter": present(key, scope.dialect.name)}
+                return "duplicate", {"columns": key, "filter": not_null_filter(key, scope.dialect.name)}
         case m.Freshness(field, "UTC") if rule.unit in _PERIODS and rule.threshold.operator == "mustBeLessOrEqualTo":
             if not field.steps and (past := sql.not_in_future(rule.measure, scope)):
                 column = scope.column(field).name
@@ -187,21 +180,18 @@ def _table_check(rule: Rule, scope: Scope) -> Check | None:
     return None
 
 
-def _sql_check(rule: Rule, scope: Scope, threshold: dict[str, Any]) -> Check:
+def _sql_check(rule: Rule, scope: Scope, threshold: dict[str, Any]) -> SodaCheck:
     def qualify(table: exp.Table) -> None:
         table.set("db", table.args.get("db") or exp.to_identifier(scope.table.entry.schema, quoted=True))
 
     kind, key, text = "failed_rows", "expression", sql.row_condition(rule, scope)
     if text is None:
-        kind, key, text = (
-            "metric",
-            "query",
-            scope.dialect.render(sql.with_tables(sql.value_query(rule, scope), qualify)),
-        )
+        kind, key = "metric", "query"
+        text = scope.dialect.render(sql.with_tables(sql.value_query(rule, scope), qualify))
         threshold = _limits(rule.threshold) | {k: v for k, v in threshold.items() if k == "level"}
     if _VARIABLE.search(text):
-        raise NoForm("Soda would read the `${` in its SQL as a variable.")
-    body = {"name": _inert(sql.title(rule)), key: text, **({"threshold": threshold} if threshold else {})}
+        raise NotConvertible("Soda would read the `${` in its SQL as a variable.")
+    body = {"name": _without_variables(sql.title(rule)), key: text, **({"threshold": threshold} if threshold else {})}
     return kind, body | {key: f"{text}\n/* contract_rule {write_note(rule, noted_meaning(kind, text, body))} */"}
 
 
@@ -228,13 +218,13 @@ def _reads_alike(pattern: str, scope: Scope) -> bool:
     return flavour is not None and searches(pattern, flavour) == ((pattern, True),)
 
 
-def _custom(implementation: Any) -> Check:
+def _custom(implementation: Any) -> SodaCheck:
     if isinstance(implementation, dict) and len(implementation) == 1:
         ((kind, body),) = implementation.items()
         if kind in V4_TYPES[1:] and isinstance(body, dict | None):
             return kind, dict(body or {})
-    raise NoForm("This custom rule is not a check of Soda 4.")
+    raise NotConvertible("This custom rule is not a check of Soda 4.")
 
 
-def _inert(text: str) -> str:
+def _without_variables(text: str) -> str:
     return _VARIABLE.sub("$ {", text)

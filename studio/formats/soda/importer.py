@@ -7,9 +7,9 @@ from typing import Any
 from studio.contract import Rule
 from studio.contract.mappings import mapping_of, text_of
 from studio.document import Document
-from studio.formats.account import Fate, NoForm, Place
-from studio.formats.imports.check_rules import Site, column_name, table_name
-from studio.formats.imports.outline import Check, Found, Options, Outline, listed
+from studio.formats.account import Fate, Location, NotConvertible
+from studio.formats.imports.check_rules import CheckSite, column_name, table_name
+from studio.formats.imports.outline import CheckOptions, FoundCheck, FoundSchemas, Outline, listed
 from studio.formats.soda.contracts import V4_TYPES, rules_of_v3, rules_of_v4
 from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS
 from studio.formats.soda.sodacl import option_names, rules_of_sodacl
@@ -25,13 +25,13 @@ _UNKNOWN_SECTION = "ODCS has no form for this section."
 _UNUSED_KEY = "It is not a check, and no check uses it."
 
 
-def read_file(document: Document, dialect: str | None) -> Found:
+def read_file(document: Document, dialect: str | None) -> FoundSchemas:
     stem = document.path.name.split(".")[0] if document.path else "checks"
     reader = _Reader(stem, document.data, dialect)
     if isinstance(document.data.get("dataset"), str):
-        reader.contract(Place(document))
+        reader.contract(Location(document))
     else:
-        reader.sodacl(Place(document))
+        reader.sodacl(Location(document))
     reader.found.note_repeated_keys(document)
     for outline in reader.found.outlines.values():
         name = next(iter(outline.tables)) if len(outline.tables) == 1 else stem
@@ -42,31 +42,31 @@ def read_file(document: Document, dialect: str | None) -> Found:
 class _Reader:
     def __init__(self, name: str, data: dict[str, Any], dialect: str | None) -> None:
         self.name, self.data, self.dialect = name, data, dialect
-        self.found = Found()
+        self.found = FoundSchemas()
         self.configured: dict[tuple[str | None, str], dict[str, dict[str, Any]]] = {}  # by table and column
 
     def outline(self, schema: str | None) -> Outline:
         return self.found.outlines.setdefault(schema, Outline(self.name, "soda", schema))
 
-    def contract(self, top: Place) -> None:
+    def contract(self, top: Location) -> None:
         data = self.data
         *path, name = data["dataset"].split("/")
         outline = self.outline(path[-1] if len(path) > 1 else text_of(data, "schema"))
         outline.owners += filter(None, [text_of(data, "owner")])
         table = outline.table(name, top.at("dataset"))
         table.settings["description"] = text_of(data, "description")
-        columns = self.found.mappings(data, "columns", top)
+        columns = self.found.named_items(data, "columns", top)
         for _, column in columns:
             stated = text_of(column, "data_type")
             if stated and (sizes := [str(column[key]) for key in _TYPE_PARAMETERS if column.get(key) is not None]):
                 stated = re.sub(r"(?i)(?= with(out)? time zone)|$", f"({','.join(sizes)})", stated, count=1)
             table.columns[str(column["name"])] = {"physicalType": stated, "description": text_of(column, "description")}
-        site = Site(table, dialect=self.dialect, schema=outline.schema)
+        site = CheckSite(table, dialect=self.dialect, schema=outline.schema)
         where = text_of(data, "filter") or text_of(data, "filter_sql")
         for place, column in columns:
             under = replace(site, column=str(column["name"]))
             if column.get("optional") is True:
-                check = Check(place.at("optional"), "optional", name, under.column, {"optional": True})
+                check = FoundCheck(place.at("optional"), "optional", name, under.column, {"optional": True})
                 check.keep_as_custom("Soda lets this column be absent. In ODCS, a column that is listed must exist.")
                 outline.checks.append(check)
             self.checks(listed(column, "checks", place), under, where, column)
@@ -78,7 +78,7 @@ class _Reader:
             if key not in _CONTRACT_KEYS:
                 self.found.leave_out(top.at(key), key, _UNKNOWN_SECTION)
 
-    def sodacl(self, top: Place) -> None:
+    def sodacl(self, top: Location) -> None:
         sections = {key: _SECTION.fullmatch(key.strip()) for key in self.data}
         filters = {(s[2], s[3]): mapping_of(self.data, key) for key, s in sections.items() if s and s[1] == "filter"}
         for key, section in sections.items():
@@ -99,7 +99,7 @@ class _Reader:
             elif not section and key != "variables":
                 self.found.leave_out(top.at(key), key, _UNKNOWN_SECTION)
 
-    def for_each(self, place: Place, section: dict[str, Any]) -> None:
+    def for_each(self, place: Location, section: dict[str, Any]) -> None:
         names = [
             (at, str(name).removeprefix("include ").strip())
             for key in ("datasets", "tables")
@@ -112,26 +112,30 @@ class _Reader:
             elif not name.startswith("exclude ") and name not in excluded:
                 self.checks(listed(section, "checks", place), self.site(name, at), None)
 
-    def site(self, name: str, place: Place) -> Site:
+    def site(self, name: str, place: Location) -> CheckSite:
         schema, table = table_name(name)
-        return Site(self.outline(schema).table(table, place), dialect=self.dialect, schema=schema)
+        return CheckSite(self.outline(schema).table(table, place), dialect=self.dialect, schema=schema)
 
     def checks(
-        self, items: list[tuple[Place, Any]], site: Site, where: str | None, column: dict[str, Any] | None = None
+        self,
+        items: list[tuple[Location, Any]],
+        site: CheckSite,
+        where: str | None,
+        column: dict[str, Any] | None = None,
     ) -> None:
         for place, written in items:
             keyed = isinstance(written, dict) and written
             title = (written.get("type") or next(iter(written))) if keyed else written
-            check = Check(place, str(title), site.table.name, site.column, written)
+            check = FoundCheck(place, str(title), site.table.name, site.column, written)
             with self.outline(site.schema).adding(check):
                 filtered = site.filtered(self.resolved(where, in_sql=True))
                 check.rules = self.rules(check, self.resolved(written), filtered, column or {})
 
-    def rules(self, check: Check, written: Any, site: Site, column: dict[str, Any]) -> list[Rule]:
+    def rules(self, check: FoundCheck, written: Any, site: CheckSite, column: dict[str, Any]) -> list[Rule]:
         if not written or not isinstance(written, dict | str):
-            raise NoForm("This is not a check.")
+            raise NotConvertible("This is not a check.")
         if "column_expression" in column:
-            raise NoForm("ODCS has no form for its column's `column_expression`.")
+            raise NotConvertible("ODCS has no form for its column's `column_expression`.")
         if isinstance(written, dict) and "type" in written:
             return rules_of_v3(written, site)
         if isinstance(written, dict) and list(written) == ["schema"]:
@@ -159,15 +163,15 @@ class _Reader:
         stated = None if found[1] == "env" else mapping_of(self.data, "variables").get(found[2])
         default = stated.get("default") if isinstance(stated, dict) else stated
         if found[2] == "NOW" or "}" in str(default) or (default is None and not in_sql):
-            raise NoForm(f"The variable {found[0]} has a value only during a scan.")
+            raise NotConvertible(f"The variable {found[0]} has a value only during a scan.")
         if not in_sql:
             return default
         return f"${{{found[2]}}}" if default is None else f"${{{found[2]}:-{default}}}"
 
 
-def _schema(check: Check, body: dict[str, Any], site: Site) -> None:
+def _schema(check: FoundCheck, body: dict[str, Any], site: CheckSite) -> None:
     """Imports a schema check as the columns of the table, with no rule."""
-    options = Options(body)
+    options = CheckOptions(body)
     options.drop("name", "identity", "qualifier", "attributes")
     if "fail" not in options and "warn" not in options:
         lenient = [options.take(key, bool) for key in ("allow_extra_columns", "allow_other_column_order")]
@@ -176,7 +180,7 @@ def _schema(check: Check, body: dict[str, Any], site: Site) -> None:
             check.fate = Fate.CHANGED
             check.reason = "A contract only warns of an extra column, and ignores their order."
         return
-    alerts = Options(option_names(options.take("fail", dict, {})))
+    alerts = CheckOptions(option_names(options.take("fail", dict, {})))
     for name in alerts.take("when_required_column_missing", list, []):
         site.table.column(column_name(name))
     for name, stated in alerts.take("when_wrong_column_type", dict, {}).items():

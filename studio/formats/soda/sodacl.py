@@ -8,9 +8,16 @@ from studio.contract import Rule, Threshold
 from studio.contract.durations import SECONDS
 from studio.contract.threshold import OPERATORS
 from studio.document.numbers import exact, measured_number, read_number
-from studio.formats.account import NoForm
-from studio.formats.imports.check_rules import Site, column_name, condition, table_name, within
-from studio.formats.imports.outline import Options
+from studio.formats.account import NotConvertible
+from studio.formats.imports.check_rules import (
+    CheckSite,
+    column_name,
+    condition,
+    outside_range,
+    range_thresholds,
+    table_name,
+)
+from studio.formats.imports.outline import CheckOptions
 from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Validity, named, own_query
 
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -24,15 +31,15 @@ _HOUSEKEEPING = ("attributes", "samples_limit", "samples_columns", "collect_fail
 Level = tuple[list[Threshold], str, str | None]
 
 
-def rules_of_sodacl(written: Any, site: Site, defaults: dict[str, dict[str, Any]]) -> list[Rule]:
+def rules_of_sodacl(written: Any, site: CheckSite, defaults: dict[str, dict[str, Any]]) -> list[Rule]:
     """`defaults` holds, by column, what a `configurations for` section says is missing or valid."""
     sentence, body = (written, None) if isinstance(written, str) else next(iter(written.items()))
     if not isinstance(body, dict | None) or (isinstance(written, dict) and len(written) > 1):
-        raise NoForm("The options of a check must be a mapping below it. Check its indentation.")
+        raise NotConvertible("The options of a check must be a mapping below it. Check its indentation.")
     if shorthand := re.fullmatch(r"regex_format\s*=\s*(['\"])(.*)\1\s*", sentence):
         sentence, body = "invalid_count = 0", {"valid regex": shorthand[2], **(body or {})}
     sentence, stated = " ".join(sentence.split()), option_names(body or {})
-    options = Options(stated)
+    options = CheckOptions(stated)
     site = site.filtered(options.take("filter", str))
     id_, name = options.take("identity"), options.take("name")
     metric, limit = _metric(sentence, site, stated, options, defaults)
@@ -52,7 +59,7 @@ def option_names(body: dict[str, Any]) -> dict[str, Any]:
 
 
 def _metric(
-    sentence: str, site: Site, stated: dict[str, Any], options: Options, defaults: dict[str, dict[str, Any]]
+    sentence: str, site: CheckSite, stated: dict[str, Any], options: CheckOptions, defaults: dict[str, dict[str, Any]]
 ) -> tuple[Metric, str]:
     """The metric, and the text of its limit."""
     alerts = "warn" in options or "fail" in options
@@ -63,7 +70,7 @@ def _metric(
         return partial(site.rows, [condition(options.need("fail_condition", str))]), limit
     if reference := _REFERENCE.fullmatch(sentence):
         if reference[2]:
-            raise NoForm("ODCS has no form for `must not exist`.")
+            raise NotConvertible("ODCS has no form for `must not exist`.")
         key, parents = site.key(reference[1].split(",")), list(map(column_name, reference[4].split(",")))
         schema, parent = table_name(reference[3])
         return partial(site.rows, [site.orphan(key, parent, parents, None if schema == site.schema else schema)]), "= 0"
@@ -73,7 +80,7 @@ def _metric(
         sentence = f"freshness({older[1]}){older[2]}"
     parts = _SENTENCE.fullmatch(sentence)
     if parts is None or (parts[3] and not re.match(r"[<>=!]|(not )?between ", parts[3])):
-        raise NoForm("This kind of check compares scans or data sources, so only Soda can run it.")
+        raise NotConvertible("This kind of check compares scans or data sources, so only Soda can run it.")
     name, arguments, limit = parts[1], [each for each in (parts[2] or "").split(",") if each.strip()], parts[3]
     if f"{name}_expression" in options:
         expression = options.take(f"{name}_expression", str)
@@ -84,14 +91,14 @@ def _metric(
         quantile = f"PERCENTILE_DISC({share}) WITHIN GROUP (ORDER BY {{property}})"
         return lambda threshold, _: site.on(arguments[0]).aggregate(quantile, threshold), limit
     if len(arguments) > 1 and not name.startswith("duplicate_"):
-        raise NoForm(f"ODCS has no form for `{name}` with these arguments.")
+        raise NotConvertible(f"ODCS has no form for `{name}` with these arguments.")
     if len(arguments) == 1:
         site = site.on(arguments[0])
     options.drop(*MISSING_OPTIONS, *VALID_OPTIONS)
-    return standard_metric(name, site, arguments, Options(defaults.get(site.column or "", {}) | stated)), limit
+    return standard_metric(name, site, arguments, CheckOptions(defaults.get(site.column or "", {}) | stated)), limit
 
 
-def standard_metric(name: str, site: Site, columns: list[Any], options: Options) -> Metric:
+def standard_metric(name: str, site: CheckSite, columns: list[Any], options: CheckOptions) -> Metric:
     """The metrics that SodaCL and version 3 contracts share."""
     base, _, counted = name.rpartition("_")
     unit = "percent" if counted == "percent" else "rows"
@@ -104,7 +111,7 @@ def standard_metric(name: str, site: Site, columns: list[Any], options: Options)
         present = Validity.read(site, options).present if len(key) == 1 and site.column else site
         return lambda threshold, _: present.repeated_values(key, threshold, unit)
     if site.column is None:
-        raise NoForm(f"`{name}` names no column, or is not a metric that Contract Studio knows.")
+        raise NotConvertible(f"`{name}` names no column, or is not a metric that Contract Studio knows.")
     values = Validity.read(site, options)
     if base in ("missing", "invalid") and counted in ("count", "percent"):
         count = values.count_missing if base == "missing" else values.count_invalid
@@ -112,13 +119,13 @@ def standard_metric(name: str, site: Site, columns: list[Any], options: Options)
     return values.aggregate(name)
 
 
-def _freshness(site: Site, threshold: Threshold, unit: str) -> list[Rule]:
+def _freshness(site: CheckSite, threshold: Threshold, unit: str) -> list[Rule]:
     if unit not in SECONDS:
-        raise NoForm("Freshness needs a length of time, such as `24h`.")
+        raise NotConvertible("Freshness needs a length of time, such as `24h`.")
     return site.freshness(threshold, unit)
 
 
-def _levels(limit: str, options: Options) -> list[Level]:
+def _levels(limit: str, options: CheckOptions) -> list[Level]:
     """A limit in the sentence says when the check passes; `warn` and `fail` say when it does not."""
     if limit:
         return [(*_thresholds(limit, negated=False), None)]
@@ -128,7 +135,7 @@ def _levels(limit: str, options: Options) -> list[Level]:
             for zone in [alert] if isinstance(alert, str) else alert:
                 levels.append((*_thresholds(" ".join(zone.split()).removeprefix("when "), negated=True), severity))
     if not levels:
-        raise NoForm("It has no threshold.")
+        raise NotConvertible("It has no threshold.")
     return levels
 
 
@@ -138,16 +145,14 @@ def _thresholds(text: str, negated: bool) -> tuple[list[Threshold], str]:
         threshold = Threshold(OPERATORS[found[1]], amount)
         return [threshold.negated if negated else threshold], unit
     if (found := _BETWEEN.fullmatch(text)) is None:
-        raise NoForm(f"`{text}` is not a fixed threshold.")
+        raise NotConvertible(f"`{text}` is not a fixed threshold.")
     (low, unit), (high, other) = _amount(found[3]), _amount(found[4])
     if unit != other:
         low, unit = low * SECONDS.get(unit, 1) / SECONDS.get(other, 1), other
     open_low, open_high = found[2] == "(", found[5] == ")"
     if bool(found[1]) == negated:
-        return within(low, high, open_low, open_high), unit
-    if open_low or open_high or low >= high:
-        raise NoForm("ODCS has no form for staying outside a range with an open end.")
-    return [Threshold("mustNotBeBetween", low, high)], unit
+        return range_thresholds(low, high, open_low, open_high), unit
+    return [outside_range(low, high, open_end=open_low or open_high)], unit
 
 
 def _amount(text: str) -> tuple[float, str]:

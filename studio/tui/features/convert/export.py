@@ -11,9 +11,9 @@ from textual.widgets import Input, Static
 from studio.contract import Contract
 from studio.document.files import write_text
 from studio.errors import ChangedOnDisk, StudioError
-from studio.formats.account import Entry, reported
+from studio.formats.account import AccountEntry, reported
 from studio.formats.exports.run import destinations, drift, export_contract
-from studio.formats.exports.targets import TARGETS, Exported, Settings
+from studio.formats.exports.targets import TARGETS, Exported, ExportSettings
 from studio.sources import Job
 from studio.tui.app import StudioApp
 from studio.tui.features.convert.entry_list import EntryList, summary_line
@@ -33,7 +33,7 @@ class _Plan:
     texts: dict[Path, str]
     before: dict[Path, bytes]  # of the files that exist
     lines: list[tuple[str, str]]  # with the role of each
-    reported: list[Entry]
+    reported: list[AccountEntry]
 
 
 class ExportPreview(Dialog[list[Path]]):
@@ -41,7 +41,7 @@ class ExportPreview(Dialog[list[Path]]):
 
     DEFAULT_CSS = "ExportPreview EntryList { height: auto; } ExportPreview EntryList > RowList { height: 4; }"
 
-    def __init__(self, jobs: Jobs, contract: Contract, to: str, settings: Settings, folder: Path) -> None:
+    def __init__(self, jobs: Jobs, contract: Contract, to: str, settings: ExportSettings, folder: Path) -> None:
         title = f"Export {contract.name} to {TARGETS[to].title}"
         super().__init__(title, ("enter", "write"), ("tab", "next part"), classes="large")
         self._jobs, self._contract, self._to, self._settings, self._folder = jobs, contract, to, settings, folder
@@ -122,7 +122,7 @@ class ExportPreview(Dialog[list[Path]]):
         self.show_error(error)
         self._show([], "There is nothing to show. Change a field below and press enter, or press escape.", [])
 
-    def _show(self, lines: list[tuple[str, str]], empty: str, entries: list[Entry]) -> None:
+    def _show(self, lines: list[tuple[str, str]], empty: str, entries: list[AccountEntry]) -> None:
         self.lines.empty = empty
         self.lines.show(lines, 0)
         self._summary.display, self.entries.display = self._plan is not None, bool(entries)
@@ -155,7 +155,7 @@ def export(app: StudioApp) -> None:
         # A page with results queries every rule, which must not happen unasked where queries cost money.
         asked = None if source and source.billed and to in ("markdown", "html") else source
         options = app.workspace.options
-        settings = Settings(asked, server=opened.server, schema=options.schema, variables=options.variables)
+        settings = ExportSettings(asked, server=opened.server, schema=options.schema, variables=options.variables)
         app.ask(ExportPreview(app.jobs, contract, to, settings, app.workspace.folder), written)
 
     def written(paths: list[Path]) -> None:
