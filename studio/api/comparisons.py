@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,7 @@ from studio.document import Document
 from studio.errors import StudioError
 from studio.git.repository import Repository
 from studio.git.stored_contracts import contracts_at, earlier_version
-from studio.sources import Job, open_source
-from studio.verification.options import Options
+from studio.job import Job
 
 Comparable = Document | str | os.PathLike[str]
 
@@ -39,12 +37,9 @@ def compare(
     diff = _against(old, against or "", left_out) if new is None else _between(old, new, left_out)
     if db is None:
         return diff
-    from studio.diff.failing_data import try_on_data
+    from studio.diff.failing_data import try_all_on_data
 
-    neighbours = tuple(each.new for each in diff.contracts if each.new)
-    options = Options(schema, variables=AllowedVariables(variables), neighbours=neighbours)
-    source = open_source(db)
-    return replace(diff, contracts=tuple(try_on_data(each, source, options, job) for each in diff.contracts))
+    return try_all_on_data(diff, db, schema, AllowedVariables(variables), job)
 
 
 def _between(old: Comparable, new: Comparable, left_out: LeftOut | None) -> Diff:

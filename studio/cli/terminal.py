@@ -14,8 +14,7 @@ import click
 from studio.contract.wording import printable
 from studio.document.files import write_text
 from studio.errors import StudioError
-from studio.sources import Job
-from studio.sources.watchdog import PATIENCE, in_background
+from studio.job import PATIENCE, Job, in_background
 from studio.temporary_folders import remove_on_signals
 
 T = TypeVar("T")

@@ -5,5 +5,3 @@ from studio.contract.read.reader import read_contract
 from studio.contract.rule import Rule, Spelling
 from studio.contract.tables import Column, Table
 from studio.contract.threshold import ZERO, Threshold
-
-__all__ = ["ZERO", "Column", "Contract", "Rule", "Spelling", "Table", "Threshold", "read_contract"]

@@ -1,5 +1,3 @@
 """The sample dairy database and its contracts, set up in a folder."""
 
 from studio.demo.folder import prepare_demo
-
-__all__ = ["prepare_demo"]

@@ -7,10 +7,16 @@ from studio.contract import labels
 from studio.contract.measures import Unchecked
 from studio.contract.measures.base import Bump
 from studio.diff.change import Change, largest_first
-from studio.diff.comparison import ContractDiff
-from studio.sources import Job, Source
+from studio.diff.comparison import ContractDiff, Diff
+from studio.sources import Job, Source, open_source
 from studio.verification import Measurement, MeasurementKey, Options, Outcome, judge
 from studio.verification.run import measure
+
+
+def try_all_on_data(diff: Diff, db: object, schema: str | None, variables: Mapping[str, str], job: Job | None) -> Diff:
+    neighbours = tuple(each.new for each in diff.contracts if each.new)
+    source, options = open_source(db), Options(schema, variables=variables, neighbours=neighbours)
+    return replace(diff, contracts=tuple(try_on_data(each, source, options, job) for each in diff.contracts))
 
 
 def try_on_data(comparison: ContractDiff, source: Source, options: Options, job: Job | None = None) -> ContractDiff:

@@ -2,5 +2,3 @@
 
 from studio.document.document import Document
 from studio.document.tree import KeyPath
-
-__all__ = ["Document", "KeyPath"]

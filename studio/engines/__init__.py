@@ -11,8 +11,6 @@ from studio.engines.sqlite import Sqlite
 from studio.engines.sqlserver import SqlServer
 from studio.engines.trino import Trino
 
-__all__ = ["ENGINES", "Engine", "engine_named", "engine_with_syntax"]
-
 ENGINES = (Postgres(), DuckDb(), Sqlite(), MySql(), Trino(), Snowflake(), BigQuery(), SqlServer())
 _BY_NAME = {name: engine for engine in (*ENGINES, *OTHERS) for name in (engine.name, *engine.aliases)}
 _UNKNOWN = Engine()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from studio.errors import StudioError
 from studio.git.repository import Repository, literal, start_git
-from studio.sources import Job
+from studio.job import Job
 
 _UNDER_WAY = {
     "rebase-merge": "rebase",

@@ -112,6 +112,11 @@ def saved_for(server: Source, folder: Path) -> Source | None:
 
 def choose_source(contract: Contract, given: Any, server: str | None, variables: Mapping[str, str]) -> Source:
     """What the user names, then STUDIO_DB, then the contract's `servers`."""
-    if given is None and server is None:
-        given = os.environ.get("STUDIO_DB") or None
-    return source_of_server(contract, server, variables) if given is None else open_source(given)
+    named = optional_source(given) if given is not None or server is None else None
+    return named or source_of_server(contract, server, variables)
+
+
+def optional_source(given: Any) -> Source | None:
+    """What the user names, else STUDIO_DB."""
+    named = os.environ.get("STUDIO_DB") or None if given is None else given
+    return None if named is None else open_source(named)

@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 from sqlglot import exp, tokenize
 
 from studio.errors import ConnectionFailed, PasswordNeeded, QueryFailed, StudioError
+from studio.job import Job
 from studio.sources.address import Address
-from studio.sources.job import Job
 from studio.sources.source import Row, Session, Settings, Source, TableChanged
 from studio.sources.watchdog import Unresponsive, Watchdog, briefly
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from contextlib import ExitStack
 
-from studio.sources.job import Job
+from studio.job import Job
 from studio.sources.source import Session, Source
 
 

@@ -19,8 +19,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
+from studio.job import Job
 from studio.sources.catalog import Constraints, TableEntry, TableInfo
-from studio.sources.job import Job
 
 if TYPE_CHECKING:
     from sqlglot import exp

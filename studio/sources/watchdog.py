@@ -2,16 +2,14 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import TypeVar
 
 from studio.errors import QueryFailed
-from studio.sources.job import Job
+from studio.job import PATIENCE, Job, in_background
 from studio.sources.source import TimedOut
 
 T = TypeVar("T")
-PATIENCE = 3.0  # seconds for a server to act on a request to stop
 _RETRY_STOP = 0.25
 
 
@@ -57,22 +55,6 @@ def briefly(work: Callable[[], object]) -> None:
     """For closing, which is worth neither a long wait nor an error."""
     with suppress(TimeoutError):
         in_background(work).exception(PATIENCE)
-
-
-def in_background(work: Callable[[], T], *then: Callable[[], None]) -> Future[T]:
-    """In a thread that does not keep the process alive."""
-    answer: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            answer.set_result(work())
-        except BaseException as error:
-            answer.set_exception(error)
-        for each in then:
-            each()
-
-    threading.Thread(target=run, daemon=True).start()
-    return answer
 
 
 def _stopped(stop: Callable[[], object], ended: threading.Event) -> bool:

@@ -5,16 +5,3 @@ from studio.verification.options import Options
 from studio.verification.results import Outcome, Report, Result, VerificationFailed
 from studio.verification.run_record import Run
 from studio.verification.verdicts import judge
-
-__all__ = [
-    "Measurement",
-    "MeasurementKey",
-    "Mismatch",
-    "Options",
-    "Outcome",
-    "Report",
-    "Result",
-    "Run",
-    "VerificationFailed",
-    "judge",
-]

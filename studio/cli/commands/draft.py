@@ -19,7 +19,7 @@ from studio.drafts.drift import Drift, Edit, find_drift, updated
 from studio.drafts.scan_cost import CostlyScan
 from studio.errors import StudioError
 from studio.sources import Source
-from studio.sources.connect import choose_source
+from studio.sources.connect import choose_source, optional_source
 
 T = TypeVar("T")
 _MOST_LISTED = 20
@@ -71,8 +71,10 @@ def command(
         drift = run(partial(find_drift, contract, source, timeout=timeout), source)
         _update(document, drift, output, dry_run, ask=_can_ask() and not yes and not dry_run)
         return
-    source, folder = options.required_source(db), output.parent if output else Path()
-    draft = run(partial(draft_contract, source, tables, folder=folder, timeout=timeout), source)
+    if (named := optional_source(db or None)) is None:
+        raise StudioError("Name a database with --db, such as --db postgresql://user@host/database.")
+    folder = output.parent if output else Path()
+    draft = run(partial(draft_contract, named, tables, folder=folder, timeout=timeout), named)
     if draft.gaps and output and output.exists():
         advice = f"{output} was not replaced by a draft that lacks these. Write to a new file, or pass --no-profile."
         raise StudioError(" ".join([*draft.gaps, advice]))

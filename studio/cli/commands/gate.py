@@ -8,7 +8,7 @@ import click
 
 from studio.api.verifications import gate
 from studio.cli import options
-from studio.cli.report_output import alerting
+from studio.cli.report_output import alerting, notify_option, output_option
 from studio.cli.terminal import emit, run_job
 from studio.contract.wording import printable
 from studio.document.numbers import json_text
@@ -20,8 +20,8 @@ from studio.verification.webhook import alert_text, post
 @click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
 @options.run
 @options.output_format("text", "json")
-@options.report_output
-@options.notify
+@output_option
+@notify_option
 def command(
     table: str, paths: tuple[Path, ...], format_: str, output: Path | None, notify: str | None, **settings: Any
 ) -> None:

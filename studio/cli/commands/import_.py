@@ -10,6 +10,7 @@ from studio.cli.terminal import emit, refuse_to_replace, run_job, say
 from studio.formats.account import is_exact, report_lines, summary
 from studio.formats.exports.run import destinations, is_folder
 from studio.formats.imports.run import import_path
+from studio.sources.connect import optional_source
 
 
 @click.command("import")
@@ -21,7 +22,7 @@ from studio.formats.imports.run import import_path
 @click.option("--strict", is_flag=True, help="Exit 1 unless every check is carried over exactly.")
 def command(file: Path, db: str | None, schema: str | None, output: Path | None, force: bool, strict: bool) -> None:
     """Each check is carried over exactly, or listed with its line and the reason."""
-    source = options.optional_source(db)
+    source = optional_source(db or None)
     folder = Path() if output is None else output if is_folder(output) else output.parent
     imported = run_job(lambda job: import_path(file, source, schema=schema, folder=folder, job=job))
     if output is None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from studio.api.contracts import load_each
 from studio.cli import NOT_DONE, options
 from studio.cli.terminal import emit, say, uses_colour
 from studio.contract.versions import (
@@ -17,11 +17,10 @@ from studio.contract.versions import (
     published_version,
 )
 from studio.contract.wording import count, printable
+from studio.document import Document
 from studio.errors import StudioError
-
-if TYPE_CHECKING:
-    from studio.document import Document
-    from studio.linter import Problem
+from studio.linter import Problem
+from studio.linter.run import lint
 
 
 @click.command("lint")
@@ -34,10 +33,6 @@ if TYPE_CHECKING:
 def command(
     paths: tuple[Path, ...], fix: bool, upgrade: str | None, json_schema: Path | None, strict: bool, format_: str
 ) -> None:
-    from studio.api.contracts import load_each
-    from studio.linter import Problem
-    from studio.linter.run import lint
-
     version = published_version(upgrade)
     if upgrade and not version:
         raise click.BadParameter(f"choose from {', '.join(map(str, PUBLISHED[1:]))}", param_hint="--upgrade")

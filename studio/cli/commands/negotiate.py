@@ -17,6 +17,7 @@ from studio.negotiation.evidence import Evidence, gather, local_source
 from studio.negotiation.proposal_search import Side, named_proposals, nearby_proposals
 from studio.negotiation.session import Negotiation
 from studio.sources import Job, source_of_server
+from studio.sources.connect import optional_source
 from studio.verification import Options
 
 
@@ -85,7 +86,7 @@ def _summary(
                 say(
                     f"Not run: {line.consumer}'s SQL for “{negotiation.name(line.term)}”. Read it, then pass --run-sql."
                 )
-    named = source_of_server(contract, server, settings.variables) if server and not db else options.optional_source(db)
+    named = source_of_server(contract, server, settings.variables) if server and not db else optional_source(db or None)
     source = named or local_source(contract, settings.variables)
     rules = [rule for line in negotiation.lines for rule in negotiation.rules_to_measure(line.term)]
     columns = {

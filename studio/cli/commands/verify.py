@@ -8,7 +8,7 @@ import click
 
 from studio.api.verifications import verify
 from studio.cli import options
-from studio.cli.report_output import alerting, deliver
+from studio.cli.report_output import alerting, deliver, notify_option, output_option
 from studio.cli.terminal import run_job
 from studio.formats.reports import REPORT_FORMATS
 
@@ -23,8 +23,8 @@ from studio.formats.reports import REPORT_FORMATS
     "--samples", type=click.IntRange(0, 1000), default=0, metavar="N", help="Show N failing rows for each rule."
 )
 @options.output_format(*REPORT_FORMATS)
-@options.report_output
-@options.notify
+@output_option
+@notify_option
 def command(paths: tuple[Path, ...], format_: str, output: Path | None, notify: str | None, **settings: Any) -> None:
     with alerting(notify):
         report = run_job(lambda job: verify(paths or ".", job=job, **settings))

@@ -17,47 +17,6 @@ from studio.contract.measures.nulls import Absence, Missing, Nulls
 from studio.contract.measures.queries import Query
 from studio.contract.measures.structure import ColumnType, RowCount, TableShape
 
-__all__ = [
-    "CLOCK_SKEW",
-    "ITEMS",
-    "KINDS",
-    "MAP_KEYS",
-    "MAP_VALUES",
-    "Absence",
-    "Age",
-    "Bound",
-    "Broken",
-    "ColumnType",
-    "Comparison",
-    "Dimensions",
-    "Duplicates",
-    "Field",
-    "FieldMeasure",
-    "Format",
-    "Freshness",
-    "Invalid",
-    "KeyMeasure",
-    "Limit",
-    "Measure",
-    "Missing",
-    "MultipleOf",
-    "NotRun",
-    "Nulls",
-    "Orphans",
-    "Query",
-    "RequiredKeys",
-    "Retention",
-    "RowCount",
-    "Scalar",
-    "Size",
-    "TableShape",
-    "Unchecked",
-    "UniqueItems",
-    "UnresolvedAge",
-    "ValueMeasure",
-    "value_list",
-]
-
 # A new file's kinds join KINDS without being listed here.
 for _module in pkgutil.iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")

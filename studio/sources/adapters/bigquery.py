@@ -17,11 +17,11 @@ from sqlglot import exp
 from studio.contract.types.type_names import SqlType, parse_type
 from studio.engines import engine_named
 from studio.errors import QueryFailed
+from studio.job import Job
 from studio.sources.adapters import driver
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
 from studio.sources.dbapi import APPLICATION, NO_SCHEMA, ConnectionLost, PooledSession, ServerSource, refused, sentence
-from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import Row, Session, Settings, Source
 from studio.sources.sql.dialect import Dialect

@@ -22,9 +22,9 @@ from studio.contract.types.column_types import EXACT_NUMBER, FLOAT_DIGITS, FLOAT
 from studio.contract.types.type_names import SqlType, integer_range, parse_type
 from studio.engines import engine_named
 from studio.errors import ConnectionFailed, QueryFailed
+from studio.job import Job
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import KeyColumn, gather_constraints
-from studio.sources.job import Job
 from studio.sources.redaction import without_quoted, without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut
 from studio.sources.sql.dialect import Dialect, identifier

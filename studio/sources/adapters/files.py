@@ -11,6 +11,7 @@ from typing import Any
 
 from studio.contract import Table
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
+from studio.job import Job
 from studio.sources.adapters.duckdb import DIALECT as DIALECT
 from studio.sources.catalog import ColumnInfo, TableEntry, TableInfo
 from studio.sources.files.csv_loader import load_csv
@@ -20,7 +21,6 @@ from studio.sources.files.session import SCHEMA, LoadingSession
 from studio.sources.files.sql_text import literal_path, name
 from studio.sources.files.staged_table import StagedTable
 from studio.sources.files.typed_files import avro_query, parquet_query
-from studio.sources.job import Job
 from studio.sources.source import Row, Session, Settings, Source
 
 _ENCODINGS = {"utf8": "utf-8", "utf16": "utf-16", "latin1": "latin-1", "iso88591": "latin-1"}

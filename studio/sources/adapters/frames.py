@@ -8,11 +8,11 @@ from typing import Any
 
 from studio.contract import Table
 from studio.errors import StudioError
+from studio.job import Job
 from studio.sources.adapters.duckdb import DIALECT
 from studio.sources.catalog import TableEntry
 from studio.sources.files.session import SCHEMA, LoadingSession
 from studio.sources.files.sql_text import name
-from studio.sources.job import Job
 from studio.sources.source import Session, Settings, Source
 
 

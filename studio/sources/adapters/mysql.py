@@ -18,6 +18,7 @@ from sqlglot import TokenType, exp, tokenize
 from studio.contract.types.type_names import SqlType, parse_type
 from studio.engines import engine_named
 from studio.errors import QueryFailed, StudioError
+from studio.job import Job
 from studio.sources.adapters import driver
 from studio.sources.adapters.mysql_locks import TableLocks
 from studio.sources.address import Address
@@ -32,7 +33,6 @@ from studio.sources.dbapi import (
     ServerSource,
     refused,
 )
-from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TableChanged, TimedOut
 from studio.sources.sql.dialect import Dialect, Key

@@ -18,11 +18,11 @@ from studio.contract import Contract
 from studio.contract.tables import Column, Table
 from studio.contract.types.type_names import ANY, SqlType, parse_type
 from studio.errors import ConnectionFailed, QueryFailed
+from studio.job import Job
 from studio.sources.adapters.sqlite_dialect import DIALECT
 from studio.sources.catalog import ColumnInfo, Constraints, Misfits, TableEntry, TableInfo, match_name
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints
 from studio.sources.dbapi import PooledSession, refused
-from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source
 

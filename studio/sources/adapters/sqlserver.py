@@ -15,6 +15,7 @@ from sqlglot import exp
 from studio.contract.types.type_names import SqlType, parse_type
 from studio.engines import engine_named
 from studio.errors import QueryFailed
+from studio.job import Job
 from studio.sources.adapters import driver
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
@@ -28,7 +29,6 @@ from studio.sources.dbapi import (
     fetch,
     refused,
 )
-from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TableChanged
 from studio.sources.sql.dialect import Key

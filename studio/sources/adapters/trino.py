@@ -17,6 +17,7 @@ from sqlglot import exp
 from studio.contract.types.type_names import SqlType, parse_type
 from studio.engines import engine_named
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
+from studio.job import Job
 from studio.sources.adapters import driver
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
@@ -31,7 +32,6 @@ from studio.sources.dbapi import (
     refused,
     sentence,
 )
-from studio.sources.job import Job
 from studio.sources.redaction import without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut
 from studio.sources.sql.dialect import Dialect, identifier

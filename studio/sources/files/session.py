@@ -10,11 +10,11 @@ from dataclasses import replace
 from studio.contract import Contract, Table
 from studio.contract.types.type_names import parse_type
 from studio.errors import QueryFailed, StudioError
+from studio.job import Job
 from studio.sources.adapters.duckdb import NO_DOWNLOADS, DuckDbSession, seal
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo, match_name
 from studio.sources.files.sql_text import name, texts
 from studio.sources.files.staged_table import PRIVATE_SCHEMA
-from studio.sources.job import Job
 from studio.sources.source import Settings
 from studio.temporary_folders import Scratch
 

@@ -8,12 +8,10 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from studio.errors import ConnectionFailed, PasswordNeeded
+from studio.job import Job
 from studio.sources.adapters import driver
 from studio.sources.adapters.postgres.dialect import DIALECT
-from studio.sources.job import Job
 from studio.sources.source import Session, Settings, Source
-
-__all__ = ["DIALECT", "Postgres", "from_server", "from_url"]
 
 _SECRETS = ("password", "sslpassword")
 _DEFAULTS = {

@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from studio.errors import ConnectionFailed, QueryFailed, StudioError
+from studio.job import Job
 from studio.sources.adapters.postgres import changes
 from studio.sources.adapters.postgres.catalog import text
 from studio.sources.adapters.postgres.connection import Link
 from studio.sources.adapters.postgres.transaction import read_setup, search_path
-from studio.sources.job import Job
 from studio.sources.source import Locked, Settings
 from studio.sources.watchdog import Watchdog
 

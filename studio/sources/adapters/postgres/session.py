@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from studio.errors import QueryFailed
+from studio.job import Job
 from studio.sources.adapters.postgres import catalog, changes, guard
 from studio.sources.adapters.postgres.connection import Link
 from studio.sources.adapters.postgres.constraints import read_constraints
@@ -14,7 +15,6 @@ from studio.sources.adapters.postgres.dialect import DIALECT
 from studio.sources.adapters.postgres.pool import RESET, Connections
 from studio.sources.adapters.postgres.row_security import hidden_rows
 from studio.sources.catalog import Constraints, TableEntry, TableInfo
-from studio.sources.job import Job
 from studio.sources.source import Locked, Row, Session, Settings, TableChanged
 
 T = TypeVar("T")

@@ -2,11 +2,15 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
+from typing import TypeVar
 
 from studio.errors import Cancelled
 
 Progress = Callable[[str, int, int], None]  # what is being done, steps finished, steps in all (0 when unknown)
+T = TypeVar("T")
+PATIENCE = 3.0  # seconds for a server to act on a request to stop
 
 
 class Job:
@@ -42,3 +46,19 @@ class Job:
         finally:
             with self._lock:
                 self._stops.remove(stop)
+
+
+def in_background(work: Callable[[], T], *then: Callable[[], None]) -> Future[T]:
+    """In a thread that does not keep the process alive."""
+    answer: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            answer.set_result(work())
+        except BaseException as error:
+            answer.set_exception(error)
+        for each in then:
+            each()
+
+    threading.Thread(target=run, daemon=True).start()
+    return answer
