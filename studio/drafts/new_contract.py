@@ -1,6 +1,5 @@
 """Builds a new contract's outline: its tables and columns, without rules."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
@@ -59,17 +58,11 @@ def column_outline(table: str, column: ColumnInfo, name: str, learned: OutlineFa
         name=name,
         physicalName=column.name if name != column.name else None,
         logicalType=inside.pop("logicalType", None),
-        physicalType=physical_type(column) if column.name not in learned.misdeclared else None,
+        physicalType=column.physical_type if column.name not in learned.misdeclared else None,
         description=column.comment,
         classification=classify_name(table, column.name, column.type.logical) or learned.classes.get(column.name),
         **inside,
     )
-
-
-def physical_type(column: ColumnInfo) -> str | None:
-    """In lower case, unless it holds names or labels. None for a column that declares no type."""
-    has_names = re.search(r"""['"`]|(struct|row|object) ?[(<]""", column.type_name, re.IGNORECASE)
-    return (column.type_name if has_names else column.type_name.lower()) or None
 
 
 def _inside(table: str, type_: SqlType) -> dict[str, Any]:

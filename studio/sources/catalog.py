@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -58,6 +59,12 @@ class ColumnInfo:
     misfits: Misfits | None = None
     exact: str | None = None  # for doubles that round some values: a hidden column with those values in full
     collation: str | None = None  # as SQL names it, where keys need that to match; `citext` for that type
+
+    @property
+    def physical_type(self) -> str | None:
+        """As a contract states it: in lower case, unless it holds names or labels. None if it declares no type."""
+        has_names = re.search(r"""['"`]|(struct|row|object) ?[(<]""", self.type_name, re.IGNORECASE)
+        return (self.type_name if has_names else self.type_name.lower()) or None
 
 
 @dataclass(frozen=True)

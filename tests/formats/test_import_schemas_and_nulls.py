@@ -59,3 +59,15 @@ def test_a_null_fails_a_dbt_regex_only_on_postgres(db, tmp_path):
 def test_without_a_database_that_difference_is_reported(tmp_path):
     assert reported(imported_text(tmp_path, REGEX.format(tests=MATCH))) == [(6, "changed")]
     assert reported(imported_text(tmp_path, REGEX.format(tests=f"not_null, {MATCH}"))) == []
+
+
+def test_the_members_of_a_struct_keep_their_case(duck, tmp_path):
+    duck.run("CREATE TABLE t (address STRUCT(zipCode INTEGER), n BIGINT)")
+    (document,) = imported_text(
+        tmp_path, "models: [{name: t, columns: [{name: address}, {name: n}]}]", duck.url
+    ).documents
+    columns = read_contract(document).tables[0].columns
+    assert [column.physical_type for column in columns] == ["STRUCT(zipCode INTEGER)", "bigint"]
+    untyped = document.remove((*columns[0].path, "physicalType"))
+    for each in (document, untyped):
+        assert "data_type: STRUCT(zipCode INTEGER)" in studio.export(each, "dbt", duck.url).text

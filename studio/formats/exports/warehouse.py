@@ -110,7 +110,7 @@ class Warehouse:
         if stated and _TYPE_NAME.fullmatch(stated) and stated.count("(") == stated.count(")"):
             return DataType(_translated(_SERIALS.get(stated.lower(), stated), self.contract.dialect, self.dialect.name))
         if actual and (not logical or fits_logical_type(logical, actual.type, self.contract.standard, self.engine)):
-            return DataType(actual.type_name if re.search("['\"]", actual.type_name) else actual.type_name.lower())
+            return DataType(actual.physical_type or "")
         return DataType(_translated(self._usual_type(table, column), "postgres", self.dialect.name), guessed=True)
 
     def _usual_type(self, table: Table, column: Column) -> str:

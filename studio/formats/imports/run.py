@@ -94,8 +94,6 @@ def _fill_types(outline: Outline, session: Session, found: FoundSchemas, named: 
             if (column := actual.column(name)) is None:
                 found.note(table.place, f"{table.name}.{name}", "The table has no such column.")
             elif not settings.get("physicalType"):
-                keeps_case = "'" in column.type_name or '"' in column.type_name
-                stated = column.type_name if keeps_case else column.type_name.lower()
-                types = {"logicalType": column.type.logical or "string", "physicalType": stated}
+                types = {"logicalType": column.type.logical or "string", "physicalType": column.physical_type}
                 table.columns[name] = types | settings | types
     return schema
