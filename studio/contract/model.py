@@ -86,19 +86,8 @@ class Contract:
     def table(self, name: str) -> Table | None:
         return self._index.find(name)
 
-    def rules_of(self, table: str) -> list[Rule]:
-        """The rules on a table, by its physical name. For "", those on the whole contract."""
-        return list(self._rules_by_table.get(table, ()))
-
     def line(self, rule: Rule) -> int:
         return self.document.position(rule.path).line
-
-    @cached_property
-    def _rules_by_table(self) -> dict[str, list[Rule]]:
-        found: dict[str, list[Rule]] = {}
-        for rule in self.rules:
-            found.setdefault(rule.table, []).append(rule)
-        return found
 
     @cached_property
     def _index(self) -> NameIndex[Table]:

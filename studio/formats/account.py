@@ -63,6 +63,7 @@ class Account:
 
     contract: Contract
     entries: list[AccountEntry] = field(default_factory=list)
+    _refusals: dict[int, object] = field(default_factory=dict)
 
     def carried(self, rule: Rule, became: str = "") -> None:
         self._add(rule, Fate.CARRIED, "", became)
@@ -75,6 +76,17 @@ class Account:
 
     def note(self, path: KeyPath, what: str, reason: str, fate: Fate = Fate.NOTE) -> None:
         self.entries.append(AccountEntry(Location(self.contract.document, path), what, fate, reason))
+
+    def refuse(self, rule: Rule, reason: object) -> None:
+        """Has `add_all_rules` leave this rule out."""
+        self._refusals[id(rule)] = reason
+
+    def add_all_rules(self) -> None:
+        for rule in self.contract.rules:
+            if id(rule) in self._refusals:
+                self.left_out(rule, self._refusals[id(rule)])
+            else:
+                self.carried(rule)
 
     def add_checks(self, rules: list[Rule], write: Callable[[Rule], str], add_type: Callable[[Rule], None]) -> None:
         """Calls `write` once for each distinct rule, and `add_type` for each column type.
@@ -94,8 +106,9 @@ class Account:
                 self.left_out(rule, reason)
 
     def leave_out_contract_rules(self) -> None:
-        for rule in self.contract.rules_of(""):
-            self.left_out(rule, getattr(rule.measure, "reason", "It is not about a table."))
+        for rule in self.contract.rules:
+            if not rule.table:
+                self.left_out(rule, getattr(rule.measure, "reason", "It is not about a table."))
 
     def _add(self, rule: Rule, fate: Fate, reason: str, became: str) -> None:
         what = f"{labels.subject(rule)}: {labels.describe(rule)}"

@@ -67,8 +67,7 @@ def html_page(contract: Contract, settings: ExportSettings) -> Exported:
 
 def _exported(contract: Contract, suffix: str, text: str) -> Exported:
     account = Account(contract)
-    for rule in contract.rules:
-        account.carried(rule)
+    account.add_all_rules()
     return Exported({f"{plain_name(contract.name)}.{suffix}": text}, account.entries)
 
 

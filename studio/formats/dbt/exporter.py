@@ -9,6 +9,7 @@ from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.contract.mappings import mapping_of, text_of
 from studio.contract.write.placement import plain_name
+from studio.diff.rule_pairs import group_by
 from studio.engines import engine_named
 from studio.errors import StudioError
 from studio.formats.account import Account, NotConvertible
@@ -51,7 +52,8 @@ class _Writer:
 
     def export(self) -> Exported:
         self.warehouse.note_assumptions(self.account, needs_schema=self.as_source)
-        wanted = [self._table(name, table) for name, table in self.tables.items()]
+        rules = group_by(self.contract.rules, lambda rule: rule.table)
+        wanted = [self._table(name, table, rules[table.physical_name]) for name, table in self.tables.items()]
         self.account.leave_out_contract_rules()
         text = self.file.with_tables(wanted, self._source_entry(), self.warehouse.yaml_header, self.account)
         return Exported({self.file_name: text}, self.account.entries, spliced=self.file.document is not None)
@@ -62,8 +64,8 @@ class _Writer:
         purpose = text_of(mapping_of(self.contract.settings, "description"), "purpose")
         return _escaped(name=self.source, schema=self.warehouse.schema_or_default, description=purpose)
 
-    def _table(self, physical: str, table: Table) -> WantedTable:
-        name, rules = self.names[physical], self.contract.rules_of(table.physical_name)
+    def _table(self, physical: str, table: Table, rules: list[Rule]) -> WantedTable:
+        name = self.names[physical]
         if _UNQUOTABLE.search(physical):
             raise StudioError(f"dbt cannot name the table `{physical}`: it does not escape quotes in names.")
         columns = {

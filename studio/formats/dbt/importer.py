@@ -146,9 +146,8 @@ def _owners(graph: DbtGraph, owner: Any, place: Location) -> list[str]:
 def _constraint(written: Any, site: CheckSite, context: ProjectContext) -> list[Rule]:
     if not isinstance(written, dict):
         raise NotConvertible("A constraint is a mapping with a `type`.")
-    options = CheckOptions(
-        jinja.render({k: v for k, v in written.items() if k not in ("to", "expression")}, context.functions)
-    )
+    plain = {key: value for key, value in written.items() if key not in ("to", "expression")}
+    options = CheckOptions(jinja.render(plain, context.functions))
     kind, expression = options.need("type"), str(written.get("expression") or "")
     if kind == "check" and expression:
         return site.rows([condition(f"NOT ({embeddable(str(jinja.render(expression, context.functions)))})")])

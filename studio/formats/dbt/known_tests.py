@@ -172,9 +172,8 @@ def _recent(call: GenericTestCall) -> list[Rule]:
     period, count = call.arguments.need("datepart", str).lower(), call.arguments.need("interval", int | float)
     if period not in PERIODS or call.arguments.take("ignore_time_component"):
         raise NotConvertible("It counts in calendar days or months, and freshness is a length of time.")
-    return call.with_own_limits(
-        lambda limit: site.freshness(limit, PERIODS[period]), [Threshold("mustBeLessOrEqualTo", count)]
-    )
+    limit = Threshold("mustBeLessOrEqualTo", count)
+    return call.with_own_limits(partial(site.freshness, unit=PERIODS[period]), [limit])
 
 
 def _other_count(call: GenericTestCall, threshold: Threshold) -> list[Rule]:
@@ -229,9 +228,8 @@ def _exists(call: GenericTestCall) -> list[Rule]:
 
 def _row_count(call: GenericTestCall) -> list[Rule]:
     exact = call.arguments.take("value")
-    return call.with_own_limits(
-        call.site.row_count, [Threshold("mustBe", exact)] if is_number(exact) else _between(call)
-    )
+    limits = [Threshold("mustBe", exact)] if is_number(exact) else _between(call)
+    return call.with_own_limits(call.site.row_count, limits)
 
 
 def _expectation(translate: Translate) -> Translate:

@@ -12,7 +12,7 @@ from studio.formats.dbt import jinja
 from studio.formats.dbt.known_tests import Relation
 from studio.formats.dbt.project import Project
 from studio.formats.imports.check_rules import column_name
-from studio.formats.imports.outline import FoundSchemas, listed
+from studio.formats.imports.outline import FoundSchemas, LocatedMapping, listed
 
 FRESHNESS_KEYS = ("freshness", "loaded_at_field", "loaded_at_query")
 _RELATION = re.compile(r'(?:(?:\w+|"[^"]+")\.)??(?:(\w+|"[^"]+"|`[^`]+`)\.)?(\w+|"(?:[^"]|"")+"|`[^`]+`)')
@@ -26,10 +26,10 @@ class DbtNode:
     reference: tuple[str, ...]  # the arguments of `ref` or of `source`
     physical: str
     schema: str | None
-    columns: list[tuple[Location, dict[str, Any]]]
+    columns: list[LocatedMapping]
     # Where its tests and constraints stand: itself, or the version that is imported.
-    holders: list[tuple[Location, dict[str, Any]]]
-    source: tuple[Location, dict[str, Any]] | None = None
+    holders: list[LocatedMapping]
+    source: LocatedMapping | None = None
 
 
 @dataclass
@@ -146,9 +146,7 @@ def own_config(entry: dict[str, Any], *older_keys: str) -> dict[str, Any]:
     return {key: entry[key] for key in older_keys if key in entry} | mapping_of(entry, "config")
 
 
-def _version_columns(
-    shared: list[tuple[Location, dict[str, Any]]], version: dict[str, Any], place: Location
-) -> list[tuple[Location, dict[str, Any]]]:
+def _version_columns(shared: list[LocatedMapping], version: dict[str, Any], place: Location) -> list[LocatedMapping]:
     entries = [(at, item) for at, item in listed(version, "columns", place) if isinstance(item, dict)]
     own = {item["name"]: (at, item) for at, item in entries if isinstance(item.get("name"), str)}
     choice = next((item for _, item in entries if "include" in item), {})

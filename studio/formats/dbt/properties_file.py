@@ -88,9 +88,8 @@ class PropertiesFile:
             old_rules = {check.place.path[len(node.place.path) :]: check.rules for check in outline.checks}
             merge = EntryMerge(table, node.data, old_rules, node.config)
             changes[node.place.path] = merge.entry()
-            account.entries += [
-                AccountEntry(node.place.at(*at), what, Fate.NOTE, reason) for at, what, reason in merge.notes
-            ]
+            for at, what, reason in merge.notes:
+                account.entries.append(AccountEntry(node.place.at(*at), what, Fate.NOTE, reason))
         if len(changes) > _MOST_SINGLE_SPLICES and (edited := _spliced_in_batches(document, path, changes)):
             return edited.text
         for place, entry in changes.items():

@@ -11,6 +11,7 @@ from studio.contract import Rule
 from studio.contract.mappings import mapping_of, text_of
 from studio.contract.types.type_names import parse_type
 from studio.diff.rule_changes import label as rule_label
+from studio.diff.rule_pairs import group_by
 from studio.diff.strictness import covers
 from studio.document import KeyPath
 from studio.document.values import value_at
@@ -55,12 +56,8 @@ class EntryMerge:
     def __post_init__(self) -> None:
         meta = mapping_of(self.old, "meta") | mapping_of(mapping_of(self.old, "config"), "meta")
         self.wrote_before = set((text_of(mapping_of(meta, RECORD_KEY), "wrote") or "").split())
-        self.tests: dict[str | None, list[WantedTest]] = {}
-        self.constraints: dict[str | None, list[dict[str, Any]]] = {}
-        for test in self.wanted.tests:
-            self.tests.setdefault(test.column, []).append(test)
-        for column, constraint in self.wanted.constraints:
-            self.constraints.setdefault(column, []).append(constraint)
+        self.tests = group_by(self.wanted.tests, lambda test: test.column)
+        self.constraints = group_by(self.wanted.constraints, lambda pair: pair[0])
         # A hand-written test that means the same as a rule is kept in place of the rule's own test.
         self.covered = {
             (rule, rule.only_warns): path
@@ -149,7 +146,7 @@ class EntryMerge:
             stated = constraint if isinstance(constraint, dict) else {}
             return _digest(label, [stated.get("type"), stated.get("columns"), stated.get("expression")])
 
-        wanted = {digest_of(constraint): constraint for constraint in self.constraints.get(column, [])}
+        wanted = {digest_of(constraint): constraint for _, constraint in self.constraints[column]}
         has_key = any(each["type"] == "primary_key" for _, each in self.wanted.constraints)
         kept = []
         for index, constraint in enumerate(old):
@@ -167,7 +164,7 @@ class EntryMerge:
             severity = str(test.config.get("severity", "error")).lower()
             return _digest(label, [test.meaning, severity, test.config.get("enabled", True), test.name])
 
-        wanted = {digest_of(each.test): each for each in self.tests.get(column, [])}
+        wanted = {digest_of(each.test): each for each in self.tests[column]}
         there = {digest_of(_read(written)) for written in old}
         missing = {
             key: each.test

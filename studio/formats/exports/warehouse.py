@@ -63,9 +63,8 @@ class Warehouse:
             options = Options(settings.schema or (schema if settings.server else None), variables=settings.variables)
             with source.session(settings.job, schema=options.schema_for(contract, source)) as session:
                 schema = session.schema
-                found = {
-                    table: _without_session_tables(scope) for table, scope in _find(session, contract, options).items()
-                }
+                for table, scope in _find(session, contract, options).items():
+                    found[table] = _without_session_tables(scope)
         return cls(contract, settings, name, server, schema, found)
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -136,11 +136,8 @@ def _with_spelling(bare: Contract, rule: Rule) -> Rule:
         rule = replace(rule, id=re.sub(r"[^A-Za-z0-9_-]+", "_", rule.id).strip("_") or None)
     other_schema = isinstance(rule.measure, m.Orphans) and rule.measure.parent_schema
     if (rule.id or other_schema) and rule.spelling is None and not isinstance(rule.measure, m.Age):
-        try:
+        with suppress(EditRefused):
             placements(bare, named := replace(rule, spelling=Spelling.QUALITY))
-        except EditRefused:
-            pass
-        else:
             return named
     placements(bare, rule)
     return rule
@@ -148,22 +145,17 @@ def _with_spelling(bare: Contract, rule: Rule) -> Rule:
 
 def _keep_faulty_as_custom(outline: Outline, contract: Contract) -> bool:
     """Turns checks with lint errors into custom rules. Returns whether there were any."""
-    reasons = {_identity(rule): message for rule, message in _faulty_rules(contract)}
-    faulty = [
-        (check, reasons[key]) for check in outline.checks for r in check.rules if (key := _identity(r)) in reasons
-    ]
-    for check, reason in faulty:
-        check.keep_as_custom(reason)
-    return bool(faulty)
-
-
-def _faulty_rules(contract: Contract) -> Iterator[tuple[Rule, str]]:
     errors = [problem for problem in lint_contract(contract) if problem.level == "error"]
     by_path = {r.path: r for r in contract.rules if errors and r.spelling != Spelling.DECLARATION}
+    reasons = {}
     for problem in errors:
         holders = (problem.path[:length] for length in range(len(problem.path), 0, -1))
         if rule := next((by_path[path] for path in holders if path in by_path), None):
-            yield rule, problem.message
+            reasons[_identity(rule)] = problem.message
+    faulty = [(check, key) for check in outline.checks for key in map(_identity, check.rules) if key in reasons]
+    for check, key in faulty:
+        check.keep_as_custom(reasons[key])
+    return bool(faulty)
 
 
 def _identity(rule: Rule) -> tuple[object, ...]:

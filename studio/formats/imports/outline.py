@@ -11,6 +11,7 @@ from studio.document import Document
 from studio.formats.account import AccountEntry, Fate, Location, NotConvertible
 from studio.sources import match_name
 
+LocatedMapping = tuple[Location, dict[str, Any]]
 COMPARES_NULL_KEYS = "It also compared keys that hold a null; the contract leaves those rows out."
 
 
@@ -120,7 +121,7 @@ class FoundSchemas:
     def leave_out(self, place: Location, what: str, reason: str) -> None:
         self.notes.append(AccountEntry(place, what, Fate.LEFT_OUT, reason))
 
-    def named_items(self, holder: dict[str, Any], key: str, place: Location) -> list[tuple[Location, dict[str, Any]]]:
+    def named_items(self, holder: dict[str, Any], key: str, place: Location) -> list[LocatedMapping]:
         """Returns the items of a list that have a `name`. Any other item is reported, since it may hold checks."""
         named = []
         for at, item in listed(holder, key, place):

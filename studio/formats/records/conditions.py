@@ -63,10 +63,8 @@ def _read(node: exp.Expr, values: dict[str, RecordField], wanted: bool) -> Condi
         case exp.And() | exp.Or():
             parts = tuple(_read(part, values, wanted) for part in node.flatten())
             return Junction("and" if isinstance(node, exp.And) == wanted else "or", parts)
-        case exp.Is() if isinstance(node.expression, exp.Null) and isinstance(
-            v := _operand(node.this, values), RecordField
-        ):
-            return IsNull(v, wanted)
+        case exp.Is(expression=exp.Null()) if isinstance(value := _operand(node.this, values), RecordField):
+            return IsNull(value, wanted)
         case exp.Between():
             return _read(exp.and_(node.this >= node.args["low"], node.this <= node.args["high"]), values, wanted)
         case exp.In() if node.expressions and isinstance(value := _operand(node.this, values), RecordField):

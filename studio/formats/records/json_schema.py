@@ -11,36 +11,27 @@ from studio.contract.mappings import text_of
 from studio.contract.types.date_patterns import date_regex
 from studio.contract.types.value_formats import TEXT_FORMATS
 from studio.contract.types.values import Typed
+from studio.contract.versions import DEFAULT
 from studio.contract.write.placement import plain_name
 from studio.document.numbers import json_text, measured_number
 from studio.errors import StudioError
-from studio.formats.account import NotConvertible
+from studio.formats.account import Account, NotConvertible
 from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse
 from studio.formats.records.conditions import Condition, FieldComparison, IsNull, Junction, broken_when
-from studio.formats.records.shape import (
-    Constraint,
-    DecimalPlaces,
-    Record,
-    RecordAccount,
-    RecordField,
-    TypedBound,
-    ValueList,
-    records,
-)
+from studio.formats.records.shape import Constraint, DecimalPlaces, Record, RecordField, TypedBound, ValueList, records
 from studio.formats.sql_names import identifiers
 
 Schema = dict[str, Any]
 _BOUNDS = {">=": "minimum", ">": "exclusiveMinimum", "<=": "maximum", "<": "exclusiveMaximum"}
-_SIZES = {"characters": "Length", "items": "Items", "properties": "Properties"}
 _NO_PLACES = "The decimal places of its type are not checked."
 _TIMES = {"date": "date", "timestamp": "date-time", "time": "time"}
 
 
 def schema(contract: Contract, settings: ExportSettings) -> Exported:
-    account, warehouse = RecordAccount(contract), Warehouse.of(contract, settings)
+    account, warehouse = Account(contract), Warehouse.of(contract, settings)
     found = {record.table.physical_name: _record(record, account, warehouse) for record in records(contract, account)}
-    account.settle()
+    account.add_all_rules()
     if len(found) == 1:
         (root,) = found.values()
     else:
@@ -52,7 +43,7 @@ def schema(contract: Contract, settings: ExportSettings) -> Exported:
     return Exported({f"{plain_name(contract.name)}.schema.json": text + "\n"}, account.entries)
 
 
-def _record(record: Record, account: RecordAccount, warehouse: Warehouse) -> Schema:
+def _record(record: Record, account: Account, warehouse: Warehouse) -> Schema:
     found = {"title": record.table.name, **_description(record.table.settings), "type": "object"}
     found |= _members(record.values, account)
     for rule in record.conditions:
@@ -63,13 +54,13 @@ def _record(record: Record, account: RecordAccount, warehouse: Warehouse) -> Sch
     return found
 
 
-def _members(values: list[RecordField], account: RecordAccount) -> Schema:
+def _members(values: list[RecordField], account: Account) -> Schema:
     required = list(dict.fromkeys(value.name for value in values if value.required))
     properties = {value.name: _value(value, account) for value in values}
     return {key: part for key, part in (("properties", properties), ("required", required)) if part}
 
 
-def _value(value: RecordField, account: RecordAccount) -> Schema:
+def _value(value: RecordField, account: Account) -> Schema:
     found = _description(value.column.settings)
     if kind := "string" if value.type in _TIMES else value.type:
         found["type"] = kind if value.required else [kind, "null"]
@@ -120,18 +111,11 @@ def _keywords(constraint: Constraint, value: RecordField) -> Schema:
         case ValueList(values, allowed):
             listed = [_constant(each, value) for each in values]
             return {"enum": [*listed, *([] if value.required else [None])]} if allowed else {"not": {"enum": listed}}
-        case m.Invalid(_, _, pattern):
-            return {"pattern": pattern}
         case TypedBound(sign, Decimal() as number):
             return {_BOUNDS[sign]: measured_number(number)}
-        case m.MultipleOf(_, step):
-            return {"multipleOf": step}
-        case m.Size(_, of, sign, limit):
-            return {("min" if sign == ">=" else "max") + _SIZES[of]: limit}
-        case m.UniqueItems():
-            return {"uniqueItems": True}
-        case m.RequiredKeys(_, keys):
-            return {"required": list(keys)}
+        case m.Measure():
+            # ODCS took these options from JSON Schema.
+            return constraint.as_options(DEFAULT)
     raise NotConvertible("JSON Schema cannot compare dates or times.")
 
 

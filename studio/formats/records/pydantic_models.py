@@ -17,21 +17,12 @@ from studio.contract.types.value_formats import TEXT_FORMATS, TIME_TYPES
 from studio.contract.types.values import Typed
 from studio.contract.write.placement import plain_name
 from studio.errors import StudioError
-from studio.formats.account import NotConvertible
+from studio.formats.account import Account, NotConvertible
 from studio.formats.exports import sql
 from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse
 from studio.formats.records.conditions import Condition, FieldComparison, IsNull, Junction, broken_when
-from studio.formats.records.shape import (
-    Constraint,
-    DecimalPlaces,
-    Record,
-    RecordAccount,
-    RecordField,
-    TypedBound,
-    ValueList,
-    records,
-)
+from studio.formats.records.shape import Constraint, DecimalPlaces, Record, RecordField, TypedBound, ValueList, records
 from studio.formats.sql_names import identifiers, unique_name
 from studio.sources.sql.patterns import PYTHON, translate
 from studio.verification.sql.value_tests import PRECISION
@@ -112,18 +103,18 @@ _IN_USE |= {*_FUNCTIONS, "isinstance", "abs", "int", "round"}
 
 
 def models(contract: Contract, settings: ExportSettings) -> Exported:
-    account = RecordAccount(contract)
+    account = Account(contract)
     module = _Module(account, Warehouse.of(contract, settings))
     for record in records(contract, account):
         module.model(record.table.name, record.table.settings, record.values, record)
-    account.settle()
+    account.add_all_rules()
     name = identifiers([contract.name])[contract.name].lower()
     return Exported({f"{name}.py": module.text(plain_name(contract.name))}, account.entries)
 
 
 @dataclass
 class _Module:
-    account: RecordAccount
+    account: Account
     warehouse: Warehouse
     classes: list[str] = field(default_factory=list)
     taken: set[str] = field(default_factory=lambda: {name.casefold() for name in _IN_USE if name[0].isupper()})
@@ -143,9 +134,8 @@ class _Module:
         self, title: str, settings: dict[str, Any], values: list[RecordField], record: Record | None = None
     ) -> str:
         words = "".join(word[0].upper() + word[1:] for word in re.findall("[A-Za-z0-9]+", title))
-        name = unique_name(
-            words if words[:1].isalpha() and not keyword.iskeyword(words) else f"Record{words}", self.taken
-        )
+        is_name = words[:1].isalpha() and not keyword.iskeyword(words)
+        name = unique_name(words if is_name else f"Record{words}", self.taken)
         attributes = _attributes(values)
         fields = [self._field(value, attributes[value.name], name) for value in values]
         checks = self._row_checks(record, attributes) if record else []

@@ -17,6 +17,7 @@ from studio.contract.types.value_formats import NUMBER_FORMATS, OPEN_FORMATS, TI
 from studio.contract.types.values import Moment, Typed, read_limit, read_values, time_bound
 from studio.errors import StudioError
 from studio.formats.account import Account, NotConvertible
+from studio.formats.exports.sql import refuse_unless_checked
 from studio.sources.source import zone_named
 
 _COMPARES = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
@@ -76,24 +77,7 @@ class Record:
     conditions: list[Rule]  # SQL rules that tolerate no row
 
 
-@dataclass
-class RecordAccount(Account):
-    """An account in which a rule is carried over unless it is refused before `settle`."""
-
-    _reasons: dict[int, str] = field(default_factory=dict)
-
-    def refuse(self, rule: Rule, reason: object) -> None:
-        self._reasons[id(rule)] = str(reason)
-
-    def settle(self) -> None:
-        for rule in self.contract.rules:
-            if reason := self._reasons.get(id(rule)):
-                self.left_out(rule, reason)
-            else:
-                self.carried(rule)
-
-
-def records(contract: Contract, account: RecordAccount) -> list[Record]:
+def records(contract: Contract, account: Account) -> list[Record]:
     values: dict[tuple[str, m.Field], RecordField] = {}
     conditions: dict[str, list[Rule]] = defaultdict(list)
 
@@ -131,10 +115,8 @@ def records(contract: Contract, account: RecordAccount) -> list[Record]:
 
 
 def _refuse_unless_per_record(rule: Rule) -> None:
-    measure = rule.measure
-    if isinstance(measure, m.NotRun):
-        raise NotConvertible(measure.reason)
-    if not isinstance(measure, m.ValueMeasure | m.Query):
+    refuse_unless_checked(rule)
+    if not isinstance(rule.measure, m.ValueMeasure | m.Query):
         raise NotConvertible("It is about many rows, and a record is judged alone.")
     if rule.only_warns:
         raise NotConvertible("It only warns, and a record can only be accepted or rejected.")
@@ -156,10 +138,8 @@ def _format_constraints(format_: m.Format, value: RecordField) -> list[Constrain
 
 def _list_constraints(invalid: m.Invalid, value: RecordField) -> list[Constraint]:
     parse_pattern(invalid.pattern or "")
-    listed: list[Constraint] = (
-        [] if invalid.values is None else [ValueList(_listed(invalid.values, value), allowed=True)]
-    )
-    return listed if invalid.pattern is None else [*listed, replace(invalid, values=None)]
+    found: list[Constraint] = [] if invalid.pattern is None else [replace(invalid, values=None)]
+    return found if invalid.values is None else [ValueList(_listed(invalid.values, value), allowed=True), *found]
 
 
 def _bound_constraints(bound: m.Bound, value: RecordField) -> list[Constraint]:

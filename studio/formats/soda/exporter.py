@@ -12,6 +12,7 @@ from studio.contract import measures as m
 from studio.contract.mappings import text_of
 from studio.contract.types.type_names import parse_type
 from studio.contract.write.placement import plain_name
+from studio.diff.rule_pairs import group_by
 from studio.document import Document
 from studio.engines import engine_named
 from studio.errors import StudioError
@@ -36,9 +37,10 @@ SodaCheck = tuple[str, dict[str, Any]]
 def contracts(contract: Contract, settings: ExportSettings) -> Exported:
     account, warehouse = Account(contract), Warehouse.of(contract, settings)
     warehouse.note_assumptions(account, needs_schema=True)
+    rules = group_by(contract.rules, lambda rule: rule.table)
     tables = {table.physical_name: table for table in contract.tables}
     files = {
-        f"{name}.soda.yml": warehouse.yaml_header + _text(_dataset(warehouse, tables[table], account))
+        f"{name}.soda.yml": warehouse.yaml_header + _text(_dataset(warehouse, tables[table], rules[table], account))
         for table, name in identifiers(tables).items()
     }
     if engine_named(warehouse.engine).has_databases and not warehouse.database:
@@ -52,7 +54,7 @@ def _text(data: dict[str, Any]) -> str:
     return re.sub(r"(?m)^( {6}- (?:missing|duplicate):) null$", r"\1", Document.from_data(data).text)
 
 
-def _dataset(warehouse: Warehouse, table: Table, account: Account) -> dict[str, Any]:
+def _dataset(warehouse: Warehouse, table: Table, rules: list[Rule], account: Account) -> dict[str, Any]:
     scope = warehouse.scope(table.physical_name)
     columns = {column.physical_name: _column(warehouse, table, column, scope) for column in table.columns}
     names = [scope.table.name, *(column["name"] for column in columns.values())]
@@ -70,7 +72,6 @@ def _dataset(warehouse: Warehouse, table: Table, account: Account) -> dict[str, 
         (columns[column] if column else data).setdefault("checks", []).append({kind: body or None})
         return " ".join(filter(None, (kind, column, body.get("qualifier"))))
 
-    rules = warehouse.contract.rules_of(table.physical_name)
     account.add_checks(rules, write, lambda rule: _account_for_type(rule, columns, account))
     return data
 
@@ -139,6 +140,7 @@ def _check(rule: Rule, warehouse: Warehouse, scope: Scope, columns: dict[str, An
 
 def _column_check(rule: Rule, warehouse: Warehouse, scope: Scope) -> SodaCheck | None:
     type_ = scope.column(rule.measure.reads[0]).type
+    is_exact = type_.logical == "integer" or type_.name == "numeric"
     match rule.measure:
         case m.Nulls():
             return "missing", {}
@@ -148,9 +150,7 @@ def _column_check(rule: Rule, warehouse: Warehouse, scope: Scope) -> SodaCheck |
             return "invalid", {"valid_values": list(values)}
         case m.Invalid(_, None, str(pattern)) if type_.is_text and _reads_alike(pattern, scope):
             return "invalid", {"valid_format": {"name": "pattern", "regex": pattern}}
-        case m.Bound(_, ">=" | "<=" as sign, int() | float() as limit) if (
-            type_.logical == "integer" or type_.name == "numeric"
-        ):
+        case m.Bound(_, ">=" | "<=" as sign, int() | float() as limit) if is_exact:
             if sign == ">=" and scope.dialect.is_nan(exp.null(), type_):
                 return None  # NaN is above every minimum
             return "invalid", {"valid_min" if sign == ">=" else "valid_max": limit}
