@@ -13,11 +13,10 @@ from studio.errors import StudioError
 from studio.linter.run import lint_contract
 from studio.sources.adapters import dialect_named
 from studio.sources.sql.dialect import Dialect
-from studio.verification import Options
+from studio.verification import MeasurementKey, Options
 from studio.verification.catalog.declared_tables import DeclaredSession
 from studio.verification.execute.measurer import prepare
 from studio.verification.execute.planner import Statement
-from studio.verification.measurement import MeasurementKey
 from studio.verification.options import selects, unmatched
 
 _MAY_HIDE_RULES = ("yaml", "not-a-contract", "unknown-key", "misplaced", "duplicate-key", "wrong-type")

@@ -1,7 +1,5 @@
 """`studio.verify` and `studio.gate`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Getting a report to where it was asked for."""
 
-from __future__ import annotations
-
 import codecs
 import os
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """What `stream` and `replay` share: the contract, Kafka, and the places that records go to."""
 
-from __future__ import annotations
-
 import os
 import stat
 import sys

@@ -1,7 +1,5 @@
 """A contract as read from its text. Whatever cannot be read is left out here, and reported by lint."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass

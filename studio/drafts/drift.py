@@ -19,6 +19,7 @@ from studio.errors import StudioError
 from studio.sources import ColumnInfo, Job, Session, Source, TableInfo, match_name
 from studio.verification import MeasurementKey, Options
 from studio.verification.execute.measurer import measure_rules
+from studio.verification.measurement import gathered
 
 _MOST_NAMED = 10
 
@@ -117,8 +118,7 @@ def _label(rule: Rule) -> str:
 
 
 def _broken_rules(session: Session, contract: Contract, rules: list[Rule]) -> Iterator[Edit]:
-    batches = measure_rules(session, contract, rules, Options(variables={}))
-    measured = {key: seen for batch in batches for key, seen in batch.items()}
+    measured = gathered(measure_rules(session, contract, rules, Options(variables={})))
     if session.outage and any(seen.error for seen in measured.values()):
         raise session.outage
     for rule in rules:

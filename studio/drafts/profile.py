@@ -1,7 +1,5 @@
 """A table's profile: counts over all rows, and a sample from which to propose rules."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from dataclasses import dataclass, field

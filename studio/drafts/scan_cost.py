@@ -11,7 +11,7 @@ VERY_LARGE = 20_000_000
 
 
 class CostlyScan(StudioError):
-    """No row has been read yet. The message has_word what would be."""
+    """No row has been read yet. The message says what would be."""
 
 
 def reason_to_ask(source: Source, listing: Sequence[TableEntry], table: str, counted: int | None = None) -> str | None:

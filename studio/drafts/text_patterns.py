@@ -37,7 +37,7 @@ class TextShape(NamedTuple):
 
 
 def find_shape(name: str, values: Sequence[str], *, personal: bool, counts_up: bool) -> TextShape | None:
-    """`counts_up` has_word that the numbers in the values may still gain digits."""
+    """`counts_up` says that the numbers in the values may still gain digits."""
     distinct = list(dict.fromkeys(values))
 
     def nearly_all(test: Callable[[str], object]) -> bool:

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from studio.contract import Contract, Rule
-from studio.contract.versions import (
-    OdcsVersion,
-)
+from studio.contract.versions import OdcsVersion
 from studio.document import Document, KeyPath
 from studio.errors import EditRefused
 

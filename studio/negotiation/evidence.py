@@ -14,6 +14,7 @@ from studio.sources import Job, Session, Source, source_of_server
 from studio.verification import Measurement, MeasurementKey, Options, Result, judge
 from studio.verification.execute.measurer import measure_rules
 from studio.verification.inspect.history import FailedDays, History, holds_by_day, read_history
+from studio.verification.measurement import gathered
 from studio.verification.sql.predicates import counted_in
 from studio.verification.verdicts import value_in_unit
 
@@ -80,9 +81,7 @@ def gather(
     """Today's values first, then each table's history, all from one snapshot."""
 
     def steps(session: Session) -> Iterator[Evidence]:
-        measured = {
-            key: seen for batch in measure_rules(session, contract, rules, options) for key, seen in batch.items()
-        }
+        measured = gathered(measure_rules(session, contract, rules, options))
         yield Evidence(contract, measured)
         for table, wanted in group_by(rules, lambda rule: rule.table).items():
             try:

@@ -1,7 +1,5 @@
 """What the engines behind a DB-API driver share: a few connections, a timeout, cancelling, and plain failures."""
 
-from __future__ import annotations
-
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -134,7 +134,8 @@ class Source(ABC):
             yield session
 
     @abstractmethod
-    def connect(self, job: Job, settings: Settings) -> Session: ...
+    def connect(self, job: Job, settings: Settings) -> Session:
+        """Opens a session that can only read. Raises ConnectionFailed, in words that hold no password."""
 
     @abstractmethod
     def server_entry(self, schema: str, folder: Path) -> dict[str, Any] | None:
@@ -267,14 +268,14 @@ class Session(ABC):
         return {}
 
     @abstractmethod
-    def execute(self, sql: str, limit: int | None) -> list[Row]: ...
+    def execute(self, sql: str, limit: int | None) -> list[Row]:
+        """Runs one statement within the timeout, and returns at most `limit` rows. Raises QueryFailed."""
 
-    @abstractmethod
-    def interrupt(self) -> None:
+    def interrupt(self) -> None:  # noqa: B027
         """Stop whatever is running, from any thread, without waiting."""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:  # noqa: B027
+        """Releases every connection and lock."""
 
     @abstractmethod
     def tables(self) -> list[TableEntry]:

@@ -1,6 +1,7 @@
 """A measured value. It knows nothing of thresholds, so moving one needs no query."""
 
 import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -42,3 +43,7 @@ class Measurement:
     excluded: bool = False  # skipped because of an option, so reports give one line for all such rules
     resolved: Rule | None = None  # what to judge by, for a service level whose length is a variable
     taken_at: float = field(default_factory=time.time, compare=False)
+
+
+def gathered(batches: Iterable[Mapping[MeasurementKey, Measurement]]) -> dict[MeasurementKey, Measurement]:
+    return {key: seen for batch in batches for key, seen in batch.items()}

@@ -9,7 +9,7 @@ from studio.contract import measures as m
 from studio.errors import StudioError
 from studio.sources import Job, Session, Source
 from studio.sources.shared_session import SharedSession
-from studio.verification.measurement import Measurement, MeasurementKey
+from studio.verification.measurement import Measurement, MeasurementKey, gathered
 from studio.verification.options import Options
 from studio.verification.results import Outcome, Result
 from studio.verification.verdicts import judge, table_results
@@ -49,7 +49,7 @@ def measure(
 ) -> dict[MeasurementKey, Measurement]:
     """Always afresh."""
     with SharedSession(job, options.timeout) as shared:
-        return _gathered(measure_in(shared, contract, rules, source, options))
+        return gathered(measure_in(shared, contract, rules, source, options))
 
 
 def measure_in(
@@ -99,7 +99,7 @@ def verify_in(
     session = shared.on(source, options.schema_for(contract, source), options.timezone)
 
     def verified() -> list[Result]:
-        measured = _gathered(measure_rules(session, contract, with_structure(contract, rules), options))
+        measured = gathered(measure_rules(session, contract, with_structure(contract, rules), options))
         results = judge_all(contract, rules, measured)
         return [_with_samples(each, session, options, samples) for each in results] if samples else results
 
@@ -117,7 +117,3 @@ def _with_samples(result: Result, session: Session, options: Options, samples: i
         session.job.check()
         note = " ".join(filter(None, [result.measurement.note, f"Its rows could not be read: {failure}"]))
         return replace(result, measurement=replace(result.measurement, note=note))
-
-
-def _gathered(batches: Iterable[Mapping[MeasurementKey, Measurement]]) -> dict[MeasurementKey, Measurement]:
-    return {key: seen for batch in batches for key, seen in batch.items()}

@@ -8,8 +8,7 @@ from studio.contract import Contract
 from studio.contract.mappings import text_of
 from studio.document import KeyPath
 from studio.document.values import value_at
-from studio.sources import TableEntry
-from studio.sources.catalog import TableInfo
+from studio.sources import TableEntry, TableInfo
 
 _REFERENCES = ("element", "slaDefaultElement", "to", "from")
 

@@ -18,9 +18,8 @@ from studio.drafts import Draft
 from studio.drafts.scan_cost import reason_to_ask
 from studio.errors import StudioError
 from studio.sources import Job, Source, TableEntry, match_name, source_of_server
-from studio.verification import MeasurementKey, Options, Report, Result
+from studio.verification import MeasurementKey, Options, Report, Result, Run
 from studio.verification.run import judge_all
-from studio.verification.run_record import Run
 from studio.workspace.changes import Announce, ChangeKind
 from studio.workspace.git_tracker import GitTracker
 from studio.workspace.jobs import Callback, Jobs

@@ -1,7 +1,5 @@
 """The `studio lint` command."""
 
-from __future__ import annotations
-
 import json
 import sys
 from pathlib import Path
@@ -11,11 +9,7 @@ import click
 from studio.api.contracts import load_each
 from studio.cli import NOT_DONE, options
 from studio.cli.terminal import emit, say, uses_colour
-from studio.contract.versions import (
-    PUBLISHED,
-    OdcsVersion,
-    published_version,
-)
+from studio.contract.versions import PUBLISHED, OdcsVersion, published_version
 from studio.contract.wording import count, printable
 from studio.document import Document
 from studio.errors import StudioError

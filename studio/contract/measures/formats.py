@@ -1,6 +1,6 @@
 """Rules that name a format."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -27,6 +27,7 @@ class Format(ValueMeasure):
     kind = noun = "format"
     option_keys = ("format",)
     form_order = 4
+    topic = "pattern"
     name: str
     logical_type: str = "string"
 
@@ -37,10 +38,6 @@ class Format(ValueMeasure):
     def fault(self) -> Fault | None:
         fault = None if has_variables(self.name) else format_fault(self.name, self.logical_type)
         return Fault("unknown-format", fault, level="warning") if fault else None
-
-    @property
-    def topic(self) -> Hashable:
-        return "pattern"
 
     def _implies(self, other: Measure) -> bool:
         if not isinstance(other, Format):

@@ -1,6 +1,5 @@
 """Rules on absent values."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,14 +14,8 @@ from studio.contract.wording import quoted_list
 class Absence(ValueMeasure):
     dimension = "completeness"
     form_order = 1
-
-    @property
-    def topic(self) -> Hashable:
-        return "nulls"
-
-    @property
-    def position(self) -> None:
-        return None
+    topic = "nulls"
+    position = None
 
     def change_from(self, old: Measure, direction: Direction) -> tuple[Bump, str]:
         # A value that no longer counts as missing is a guarantee withdrawn.

@@ -12,10 +12,7 @@ from studio.contract.notes import note_name
 from studio.contract.rule import Rule, Spelling
 from studio.contract.rule_sql import write_sql
 from studio.contract.tables import Column, Table
-from studio.contract.versions import (
-    V3_1,
-    OdcsVersion,
-)
+from studio.contract.versions import V3_1, OdcsVersion
 from studio.document import KeyPath
 from studio.document.values import value_at
 from studio.errors import EditRefused

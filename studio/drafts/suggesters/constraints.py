@@ -91,7 +91,7 @@ def _without_needless_casts(node: exp.Expr, table: TableInfo) -> exp.Expr:
 
 
 def _native(part: exp.Expr, table: TableInfo) -> Iterator[tuple[m.Measure, tuple[m.Scalar, ...]]]:
-    """The measures that say exactly what the condition has_word, each with its list in the declared order."""
+    """The measures that say exactly what the condition says, each with its list in the declared order."""
     if isinstance(part, exp.Between) and not part.args.get("symmetric"):
         low = exp.GTE(this=part.this.copy(), expression=part.args["low"].copy())
         high = exp.LTE(this=part.this.copy(), expression=part.args["high"].copy())

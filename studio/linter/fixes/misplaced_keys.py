@@ -1,9 +1,6 @@
 """Reports settings at the wrong level or in another format's section, with fixes that move them."""
 
-from studio.contract.versions import (
-    V3_0,
-    odcs_version,
-)
+from studio.contract.versions import V3_0, odcs_version
 from studio.document import Document, KeyPath
 from studio.linter.fixes.old_rules import ARGUMENTS
 from studio.linter.fixes.root_rules import root_rules_fix

@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
+from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.durations import read_duration
 from studio.contract.mappings import is_number
 from studio.contract.measures.queries import count_where
 from studio.contract.read.quality import METRICS, V3_0_METRICS
-from studio.contract.rule import Rule
 from studio.contract.rule_sql import write_sql
 from studio.contract.threshold import OPERATOR_SIGNS, OPERATORS
 from studio.contract.versions import OdcsVersion

@@ -2,14 +2,7 @@
 
 import re
 
-from studio.contract.versions import (
-    DEFAULT,
-    LATEST,
-    PUBLISHED,
-    V3_0,
-    OdcsVersion,
-    published_version,
-)
+from studio.contract.versions import DEFAULT, LATEST, PUBLISHED, V3_0, OdcsVersion, published_version
 from studio.document import Document
 from studio.linter.guesses import closest
 from studio.linter.message_words import shown

@@ -10,10 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import jsonschema_rs
 
-from studio.contract.versions import (
-    LATEST,
-    published_version,
-)
+from studio.contract.versions import LATEST, published_version
 from studio.document import Document, KeyPath
 from studio.document.files import read_text
 from studio.document.numbers import with_decimals

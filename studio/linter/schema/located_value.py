@@ -1,7 +1,5 @@
 """A value in a document, with what the standard expects of it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -3,10 +3,7 @@
 from typing import Any
 
 from studio.contract.types.type_names import parse_type
-from studio.contract.versions import (
-    V3_0_2,
-    V3_1,
-)
+from studio.contract.versions import V3_0_2, V3_1
 from studio.contract.write.add_drop import KEY_ORDER
 from studio.contract.write.placement import plain_name
 from studio.document import Document

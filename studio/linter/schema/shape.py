@@ -9,11 +9,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from studio.contract.versions import (
-    LATEST,
-    PUBLISHED,
-    OdcsVersion,
-)
+from studio.contract.versions import LATEST, PUBLISHED, OdcsVersion
 from studio.document import KeyPath
 from studio.document.numbers import with_decimals
 from studio.linter.schema.standard import Schema, schema_for

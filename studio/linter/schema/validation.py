@@ -5,9 +5,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from studio.contract.versions import (
-    OdcsVersion,
-)
+from studio.contract.versions import OdcsVersion
 from studio.document import Document, KeyPath
 from studio.document.numbers import with_decimals
 from studio.linter.message_words import subject

@@ -4,9 +4,7 @@ from functools import partial
 from typing import Any
 
 from studio.contract.types.type_names import parse_type
-from studio.contract.versions import (
-    OdcsVersion,
-)
+from studio.contract.versions import OdcsVersion
 from studio.document import Document, KeyPath
 from studio.document.numbers import with_decimals
 from studio.linter.fixes.old_rules import parse_list, rewrite_rule_fix, standard_metric

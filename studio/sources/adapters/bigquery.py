@@ -1,7 +1,5 @@
 """BigQuery, through its own client."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

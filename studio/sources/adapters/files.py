@@ -1,7 +1,5 @@
 """CSV, TSV, Parquet, JSON and Avro files: one file, a glob, or a folder of tables."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

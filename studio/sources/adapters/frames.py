@@ -1,7 +1,5 @@
 """pandas, Polars and Arrow frames, read in place by DuckDB."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

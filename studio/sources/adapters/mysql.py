@@ -1,7 +1,5 @@
 """MySQL 8 and MariaDB, through PyMySQL."""
 
-from __future__ import annotations
-
 import configparser
 import math
 import os

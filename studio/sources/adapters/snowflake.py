@@ -1,7 +1,5 @@
 """Snowflake, through its own connector."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Sequence

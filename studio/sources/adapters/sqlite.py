@@ -1,7 +1,5 @@
 """SQLite files, opened read-only for the length of one job."""
 
-from __future__ import annotations
-
 import os
 import re
 import sqlite3
@@ -14,8 +12,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from studio.contract import Contract
-from studio.contract.tables import Column, Table
+from studio.contract import Column, Contract, Table
 from studio.contract.types.type_names import ANY, SqlType, parse_type
 from studio.errors import ConnectionFailed, QueryFailed
 from studio.job import Job

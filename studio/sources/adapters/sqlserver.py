@@ -1,7 +1,5 @@
 """SQL Server and Azure SQL, through Microsoft's mssql-python."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

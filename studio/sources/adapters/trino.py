@@ -1,7 +1,5 @@
 """Trino, through its own client. All work is done in the cluster."""
 
-from __future__ import annotations
-
 import getpass
 import math
 import os

@@ -1,7 +1,5 @@
 """An in-memory DuckDB session that loads each table on first use, and can read no other file."""
 
-from __future__ import annotations
-
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence

@@ -71,7 +71,7 @@ class BatchChecker:
 
     def check(self, records: Iterable[Any]) -> Batch:
         """Dicts, JSON messages as bytes or text, or a data frame. None is a tombstone, and passes."""
-        if frames.is_frame(records):
+        if frames.library(records):
             return self._check_frame(records)
         if isinstance(records, str | bytes | Mapping):
             raise StudioError("Pass a list of records, even for one.")

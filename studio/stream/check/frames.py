@@ -10,14 +10,10 @@ from studio.errors import StudioError
 _TICKS = {"s": timedelta(seconds=1), "ms": timedelta(milliseconds=1), "us": timedelta(microseconds=1)}
 
 
-def is_frame(given: object) -> bool:
-    return bool(_library(given))
-
-
 def columns(frame: Any) -> dict[Any, Any]:
     if type(frame).__name__ not in ("DataFrame", "Table", "RecordBatch") and not hasattr(frame, "iterrows"):
         raise StudioError(f"A {type(frame).__name__} is not a table of records. Pass a data frame or a list.")
-    names = list(frame.column_names if _library(frame) == "pyarrow" else frame.columns)
+    names = list(frame.column_names if library(frame) == "pyarrow" else frame.columns)
     if len(set(names)) < len(names):
         raise StudioError("The data frame has two columns of one name.")
     return {name: frame[name] for name in names}
@@ -25,9 +21,9 @@ def columns(frame: Any) -> dict[Any, Any]:
 
 def values(column: Any, span: range) -> list[Any]:
     """Times are built from integer ticks, since each library's own conversion takes longer than the whole check."""
-    library = _library(column)
-    column = (column.iloc if library == "pandas" else column)[span.start : span.stop]
-    match library, str(column.type if library == "pyarrow" else column.dtype):
+    own = library(column)
+    column = (column.iloc if own == "pandas" else column)[span.start : span.stop]
+    match own, str(column.type if own == "pyarrow" else column.dtype):
         case "pandas", kind if kind.startswith(("datetime64", "timestamp")):
             # NumPy lists nanoseconds as plain integers, and NaT as None.
             ticks = column.to_numpy("datetime64[us]").view("timedelta64[ns]").tolist()
@@ -65,7 +61,7 @@ def _from_ticks(epoch: date, tick: timedelta, ticks: list[int | None]) -> list[A
 def take(frame: Any, indexes: Sequence[int]) -> Any:
     if not indexes:
         return frame[:0]
-    return frame[indexes] if _library(frame) == "polars" else frame.take(indexes)
+    return frame[indexes] if library(frame) == "polars" else frame.take(indexes)
 
 
 def rows(frame: Any) -> list[dict[Any, Any]]:
@@ -73,7 +69,7 @@ def rows(frame: Any) -> list[dict[Any, Any]]:
     return [{name: own[row] for name, own in listed.items()} for row in range(len(frame))]
 
 
-def _library(given: object) -> str:
-    """By the base class, so that a GeoDataFrame counts too."""
+def library(given: object) -> str:
+    """The frame's library, or an empty text for anything else. By the base class, so that a GeoDataFrame counts."""
     packages = (kind.__module__.partition(".")[0] for kind in type(given).__mro__)
     return next((package for package in packages if package in ("pandas", "polars", "pyarrow")), "")

@@ -8,8 +8,7 @@ from textual.widgets import Static
 from studio.contract.wording import count
 from studio.tui.text import paint, prose
 from studio.verification import Options
-from studio.workspace import OpenContract
-from studio.workspace.workspace import Workspace
+from studio.workspace import OpenContract, Workspace
 
 _GAP = Text("   ")
 _LONGEST_BRANCH = 24

@@ -9,8 +9,7 @@ from textual.widgets import Static
 
 from studio.linter import Problem
 from studio.tui.text import prose
-from studio.workspace import RuleRow
-from studio.workspace.workspace import Workspace
+from studio.workspace import RuleRow, Workspace
 
 
 class Pane(Vertical):

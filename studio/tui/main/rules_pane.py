@@ -16,8 +16,7 @@ from studio.tui.widgets.action_screen import Perform
 from studio.tui.widgets.filter_box import FilterBox
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.verification.verdicts import shown_value
-from studio.workspace import RuleRow
-from studio.workspace.workspace import Workspace
+from studio.workspace import RuleRow, Workspace
 
 WELCOME = (
     "A data contract says what a table promises: its columns, and rules such as “email is never null”.\n\n"

@@ -16,8 +16,7 @@ from studio.tui.widgets.filter_box import FilterBox
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.verification import Outcome
 from studio.verification.results import SIGNS, WORST_FIRST
-from studio.workspace import OpenContract
-from studio.workspace.workspace import Workspace
+from studio.workspace import OpenContract, Workspace
 
 _CONTRACTS = ("contracts", "Contracts")
 

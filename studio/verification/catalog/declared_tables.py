@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from studio.contract import Contract
+from studio.contract import Column, Contract, Table
 from studio.contract import measures as m
-from studio.contract.tables import Column, Table
 from studio.contract.types.column_types import resolve_type
 from studio.contract.types.type_names import UNSTATED, SqlType
 from studio.engines import engine_named
@@ -66,12 +65,6 @@ class DeclaredSession(Session):
 
     def execute(self, sql: str, limit: int | None) -> list[Row]:
         raise QueryFailed("There is no database to ask.", own_fault=False)
-
-    def interrupt(self) -> None:
-        """Nothing runs."""
-
-    def close(self) -> None:
-        """Nothing is open."""
 
     def tables(self) -> list[TableEntry]:
         return [TableEntry(self.schema, self._stored(table.physical_name)) for table in self._contract.tables]

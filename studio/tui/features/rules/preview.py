@@ -7,9 +7,8 @@ from rich.text import Text
 from studio.contract import Rule, Table
 from studio.errors import StudioError
 from studio.tui.text import outcome_label, prose
-from studio.workspace import OpenContract
+from studio.workspace import OpenContract, Workspace
 from studio.workspace.runs import RunRequest, start_runs
-from studio.workspace.workspace import Workspace
 
 _JOB = "preview"
 

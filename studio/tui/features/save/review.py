@@ -21,11 +21,10 @@ from studio.tui.text import DIFF_ROLES, key_hints, outcome_label, paint, prose
 from studio.tui.widgets.dialog import Dialog, field
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.verification import Outcome, Result
-from studio.workspace import OpenContract
+from studio.workspace import OpenContract, Workspace
 from studio.workspace.disk import unused_path
 from studio.workspace.git_state import GitState
 from studio.workspace.runs import RunRequest, start_runs
-from studio.workspace.workspace import Workspace
 
 _BUMP_ROLES = {Bump.MAJOR: "error", Bump.MINOR: "warning", Bump.PATCH: "muted"}
 _WIDE = 100

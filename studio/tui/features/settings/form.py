@@ -16,11 +16,10 @@ from studio.tui.widgets.action_screen import Perform, hint_line
 from studio.tui.widgets.dialog import Dialog
 from studio.tui.widgets.filter_box import FilterBox
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.workspace import OpenContract
+from studio.workspace import OpenContract, Workspace
 from studio.workspace.completion import values_for
 from studio.workspace.forms import Setting, breadcrumbs, read_value, setting_at, settings_in, with_value, without
 from studio.workspace.names import Catalog
-from studio.workspace.workspace import Workspace
 
 # A form opens on the first setting that people come to change.
 _RARELY_CHANGED = ("apiVersion", "kind", "id")

@@ -15,8 +15,7 @@ from studio.tui.widgets.grid import grid
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.verification import Outcome, Result
 from studio.verification.results import WORST_FIRST
-from studio.workspace import OpenContract
-from studio.workspace.workspace import Workspace
+from studio.workspace import OpenContract, Workspace
 
 Row = tuple[OpenContract, Result]
 _CHART_WIDTH = 45
