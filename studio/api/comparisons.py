@@ -1,5 +1,3 @@
-"""`studio.compare`."""
-
 import os
 from collections.abc import Mapping
 from pathlib import Path

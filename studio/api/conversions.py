@@ -1,5 +1,3 @@
-"""`studio.import_` and `studio.export`."""
-
 from __future__ import annotations
 
 import os

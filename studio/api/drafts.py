@@ -1,5 +1,3 @@
-"""`studio.draft`."""
-
 import warnings
 from collections.abc import Sequence
 from typing import Any

@@ -1,5 +1,3 @@
-"""`studio.verify` and `studio.gate`."""
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,5 +1,3 @@
-"""Options that several commands share."""
-
 import os
 from collections.abc import Callable
 from pathlib import Path

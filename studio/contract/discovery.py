@@ -10,6 +10,7 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
+from studio.contract.mappings import entries_of
 from studio.contract.proposal_mark import is_proposal_file
 from studio.document import Document
 from studio.errors import StudioError
@@ -56,22 +57,19 @@ def recognise(data: Any) -> FileKind:
         return FileKind.SODA_DATA_SOURCE
     if isinstance(data.get("dataset"), str) and ("columns" in data or "checks" in data):
         return _soda_contract(data)
-    if any(_named(data.get(section)) for section in _DBT_SECTIONS):
+    if any(_lists_names(data, section) for section in _DBT_SECTIONS):
         return FileKind.DBT
     return FileKind.CONTRACT if _resembles_a_contract(data) else FileKind.UNKNOWN
 
 
-def _mappings(items: Any) -> list[dict[str, Any]]:
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-
-
-def _named(items: Any) -> bool:
-    return any("name" in item for item in _mappings(items))
+def _lists_names(data: dict[str, Any], key: str) -> bool:
+    return any("name" in item for _, item in entries_of(data, key))
 
 
 def _soda_contract(data: dict[str, Any]) -> FileKind:
     """Soda 3 gives a check a `type`. Soda 4 makes the type its one key, and a dataset a path."""
-    checks = [check for holder in (data, *_mappings(data.get("columns"))) for check in _mappings(holder.get("checks"))]
+    holders = (data, *(column for _, column in entries_of(data, "columns")))
+    checks = [check for holder in holders for _, check in entries_of(holder, "checks")]
     newer = not any("type" in check for check in checks) if checks else "/" in data["dataset"]
     return FileKind.SODA_CONTRACT_V4 if newer else FileKind.SODA_CONTRACT_V3
 
@@ -81,7 +79,7 @@ def _resembles_a_contract(data: dict[str, Any]) -> bool:
         return False
     if re.fullmatch(r"[vV]?3\.[0-9]+(\.[0-9]+)?", str(data.get("apiVersion"))) and data.get("kind") != "DataProduct":
         return True
-    if re.sub("[^a-z]", "", str(data.get("kind")).lower()) == "datacontract" or _named(data.get("schema")):
+    if re.sub("[^a-z]", "", str(data.get("kind")).lower()) == "datacontract" or _lists_names(data, "schema"):
         return True
     return "kind" not in data and sum(section in data for section in _CONTRACT_SECTIONS) >= 3
 

@@ -1,5 +1,3 @@
-"""A contract's tables and columns."""
-
 from __future__ import annotations
 
 import re

@@ -1,22 +1,26 @@
 """Compares two versions of a contract or a folder, and checks the version number against the changes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from semver import Version
+
 from studio.contract import Contract, read_contract
 from studio.contract.discovery import FileKind, recognise
+from studio.contract.durations import read_duration
+from studio.contract.mappings import entries_of, mapping_of, text_of
 from studio.contract.measures.base import Bump, Direction
-from studio.contract.wording import count
-from studio.diff.audience import consumers, notice_period
+from studio.contract.wording import amount, count
 from studio.diff.change import Change
 from studio.diff.contract_changes import find_changes
 from studio.diff.rule_pairs import pair
-from studio.diff.semver import is_high_enough, next_version
 from studio.document import Document
 from studio.errors import StudioError
 
 _MAY_BE_DELETED = ("deprecated", "retired")
+_NOTICE = re.compile(r"notice|noticeperiod|(change|breakingchange|deprecation)notice(period)?")
 
 
 @dataclass(frozen=True)
@@ -194,3 +198,60 @@ def readable_contract(document: Document, side: str) -> Contract:
     if (kind := recognise(document.data)) is not FileKind.CONTRACT:
         raise StudioError(f"Cannot read {name}: it is {kind}.")
     return read_contract(document)
+
+
+def consumers(contract: Contract) -> list[str]:
+    """Team members in that role, and those that a custom property `consumers` lists."""
+    names = list(contract.consumers)
+    for _, entry in entries_of(contract.settings, "customProperties"):
+        if (text_of(entry, "property") or "").lower() in ("consumer", "consumers"):
+            value = entry.get("value")
+            for item in value if isinstance(value, list) else value.split(",") if isinstance(value, str) else [value]:
+                names.append((text_of(item, "name") or "") if isinstance(item, dict) else str(item or "").strip())
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def notice_period(contract: Contract) -> str | None:
+    """From a service level or a custom property named `noticePeriod`, or much like it."""
+    settings = contract.settings
+    entries = [
+        *entries_of(settings, "slaProperties"),
+        *entries_of(settings, "customProperties"),
+        *entries_of(mapping_of(settings, "description"), "customProperties"),
+    ]
+    for _, entry in entries:
+        if _NOTICE.fullmatch(re.sub("[^a-z]", "", (text_of(entry, "property") or "").lower())):
+            try:
+                return amount(*read_duration(entry.get("value"), text_of(entry, "unit")))
+            except ValueError:
+                return " ".join(filter(None, (text_of(entry, "value"), text_of(entry, "unit")))) or None
+    return None
+
+
+def read_version(text: str | None) -> Version | None:
+    """`1.2`, `3` and `v1.2.0` are read too."""
+    try:
+        return Version.parse((text or "").strip().removeprefix("v"), optional_minor_and_patch=True)
+    except ValueError:
+        return None
+
+
+def next_version(old: str | None, bump: Bump) -> str | None:
+    """None when the old one is not a semantic version. The release that a pre-release leads to may be enough."""
+    version = read_version(old)
+    if old is None or version is None:
+        return None
+    if bump is Bump.NONE:
+        return old
+    return ("v" if old.strip().startswith("v") else "") + str(version.next_version(bump.value))
+
+
+def is_high_enough(old: str | None, new: str | None, bump: Bump) -> bool:
+    """A pre-release of the version that is called for will do."""
+    before, after, needed = read_version(old), read_version(new), read_version(next_version(old, bump))
+    if before is None or needed is None:
+        # Versions such as dates have no parts to bump, so any other one will do.
+        return bump is Bump.NONE or new not in (old, None)
+    if after is None or after < before:
+        return False
+    return bump is Bump.NONE or (after > before and after.finalize_version() >= needed)

@@ -1,5 +1,3 @@
-"""Compares the strictness of two rules."""
-
 import math
 from itertools import pairwise
 

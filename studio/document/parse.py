@@ -4,6 +4,7 @@ The tree is built here from libyaml's events. Its own composer recurses in C, so
 it forgets where aliases stand.
 """
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +15,6 @@ import yaml
 from studio.document import limits
 from studio.document.lines import TextPosition, line_end, position_at
 from studio.document.numbers import LongDecimal, read_number
-from studio.document.surrogates import events_with_pairs, has_pairs
 from studio.document.syntax_errors import YamlError, explain
 from studio.document.tree import ALIAS, BLOCK, FLOW, MERGE, Collection, LocatedNode, Node, mapping_value
 
@@ -37,6 +37,10 @@ _NUMBER = re.compile(
     r"|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
 )
 _KEEPS_BLANK_LINES = re.compile(r"(?:[&!]\S*\s+)*[|>][0-9]?\+")
+_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
+# As long as a pair, so that no position moves. The character is one that Unicode keeps out of texts.
+_STAND_IN = r"\uFDD0\uFDD0"
+_AS_READ = re.compile(f"\ufdd0\ufdd0|{re.escape(_STAND_IN)}")
 
 
 @dataclass(frozen=True)
@@ -208,3 +212,24 @@ class _Composer:
         if type(value := plain_value(text)) not in wanted:
             raise _Unreadable(f"This is not valid YAML: `{text}` does not fit its tag `!!{name}`.", start)
         return read_number(str(value)) if name == "float" and type(value) is int else value
+
+
+def has_pairs(text: str) -> bool:
+    return _PAIR.search(text) is not None and _AS_READ.search(text) is None
+
+
+def events_with_pairs(text: str) -> Callable[[], Any]:
+    r"""For surrogate pairs such as `\ud83d\ude00`, which JSON writers emit and YAML 1.2 allows, but libyaml rejects."""
+    next_event: Callable[[], Any] = yaml.CSafeLoader(_PAIR.sub(lambda _: _STAND_IN, text)).get_event
+
+    def restored() -> Any:
+        event = next_event()
+        if count := len(_AS_READ.findall(getattr(event, "value", ""))):
+            # The last ones, since a block scalar's header may have a comment.
+            pairs = iter(_PAIR.findall(text, event.start_mark.index, event.end_mark.index)[-count:])
+            event.value = _AS_READ.sub(
+                lambda found: next(pairs) if found[0] == _STAND_IN else json.loads(f'"{next(pairs)}"'), event.value
+            )
+        return event
+
+    return restored

@@ -1,16 +1,17 @@
 """Finds schema drift between a contract and its database, as edits that can each be accepted or refused."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import partial
 from typing import Literal
 
-from studio.contract import Column, Contract, Rule, Table, labels, read_contract, wording
+from studio.contract import Column, Contract, Rule, Spelling, Table, labels, read_contract, wording
+from studio.contract import measures as m
 from studio.contract.types.type_names import fits_logical_type, fits_physical_type
+from studio.contract.write.add_drop import drop_rule
 from studio.document import Document
 from studio.drafts import column_edits, name_hints
-from studio.drafts.constraint_drift import unenforced_rules, without_rule
 from studio.drafts.new_contract import OutlineFacts
 from studio.drafts.scan_cost import stop_if_costly
 from studio.drafts.suggestion import Draft, Suggestion, not_covered
@@ -22,6 +23,7 @@ from studio.verification.execute.measurer import measure_rules
 from studio.verification.measurement import gathered
 
 _MOST_NAMED = 10
+_SPELLINGS = (Spelling.REQUIRED, Spelling.UNIQUE, Spelling.PRIMARY_KEY, Spelling.RELATIONSHIP)
 
 
 @dataclass(frozen=True)
@@ -200,3 +202,25 @@ def _rename_score(
     above_then = sum(bool(actual.column(c.physical_name)) for c in table.columns[: table.columns.index(old)])
     in_place = (0.7 if place < last_known else 0.15) if above_now == above_then else -0.1
     return max(alike, 0.8 * within) + in_place
+
+
+def unenforced_rules(
+    contract: Contract, table: Table, actual: TableInfo, declared: Iterable[m.Measure]
+) -> Iterator[Rule]:
+    """Those on columns that the table still has."""
+    constraints = [(each.kind, set(each.reads)) for each in declared]
+    for rule in contract.rules:
+        if rule.table != table.physical_name or rule.spelling not in _SPELLINGS or not rule.measure.counts_rows:
+            continue
+        columns = [None if field.steps else actual.column(field.column) for field in rule.measure.reads]
+        fields = {m.Field(column.name) for column in columns if column}
+        # A narrower key implies a wider one.
+        if all(columns) and not any(kind == rule.measure.kind and on <= fields for kind, on in constraints):
+            yield rule
+
+
+def without_rule(rule: Rule, contract: Contract) -> Document:
+    """A primary key goes with the `required` that it implies."""
+    while held := next((each for each in contract.rules if each == rule and each.spelling in _SPELLINGS), None):
+        contract = read_contract(drop_rule(contract, held))
+    return contract.document

@@ -1,5 +1,3 @@
-"""Facts about BigQuery."""
-
 from studio.engines.base import ONE_INTEGER, TEXTS, Engine
 
 

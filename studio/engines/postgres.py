@@ -1,5 +1,3 @@
-"""Facts about PostgreSQL."""
-
 from collections.abc import Mapping
 
 from studio.engines.base import STANDARD_TYPE_NAMES, Engine

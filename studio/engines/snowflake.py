@@ -1,5 +1,3 @@
-"""Facts about Snowflake."""
-
 from collections.abc import Mapping
 
 from studio.engines.base import ONE_INTEGER, TEXTS, Engine

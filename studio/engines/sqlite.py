@@ -1,5 +1,3 @@
-"""Facts about SQLite."""
-
 from studio.engines.base import CONTAINERS, ONE_INTEGER, TEXTS, Engine
 
 

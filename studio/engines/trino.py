@@ -1,5 +1,3 @@
-"""Facts about Trino."""
-
 from studio.engines.base import CONTAINERS, TEXTS, Engine
 
 

@@ -15,7 +15,7 @@ from studio.formats.account import Account
 from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.rule_sentences import rule_sentence
 from studio.verification import Options, Outcome, Report, Result
-from studio.verification.run import verify_rules
+from studio.verification.run import judge_all, measure
 
 Cell = str | Outcome
 
@@ -159,4 +159,5 @@ def _todays_report(contract: Contract, settings: ExportSettings) -> Report | Non
     if settings.source is None:
         return None
     options = Options(settings.schema, variables=settings.variables)
-    return Report(tuple(verify_rules(contract, contract.rules, settings.source, options, settings.job)))
+    measured = measure(contract, contract.rules, settings.source, options, settings.job)
+    return Report(tuple(judge_all(contract, contract.rules, measured)))

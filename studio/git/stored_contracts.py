@@ -1,5 +1,3 @@
-"""Reads contracts from a git commit."""
-
 from pathlib import Path, PurePosixPath
 
 from studio.contract.discovery import is_contract_text, is_searched

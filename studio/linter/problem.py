@@ -1,5 +1,3 @@
-"""A lint problem, and its quick fix."""
-
 from __future__ import annotations
 
 from collections.abc import Callable

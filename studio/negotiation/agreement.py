@@ -1,7 +1,7 @@
 """Writes the agreed terms into the producer's contract."""
 
 from studio.contract import Contract, read_contract
-from studio.diff.audience import consumers
+from studio.diff.comparison import consumers
 from studio.diff.positions import term_name
 from studio.diff.strictness import covers, same_promise
 from studio.document import Document

@@ -1,7 +1,7 @@
 """Writes a consumer's proposal and the producer's counter-proposal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,17 @@ from studio.contract import Contract, Rule
 from studio.contract.mappings import entries_of
 from studio.contract.model import DRAFT_VERSION
 from studio.contract.proposal_mark import FOLDER, MARK
-from studio.document import Document
-from studio.negotiation.file_updates import updated
+from studio.diff.rule_pairs import pair
+from studio.document import Document, KeyPath
 from studio.negotiation.proposal import FORMAT, Ask, Position
 from studio.negotiation.proposal_mistakes import TERM_KEYS
 from studio.negotiation.proposal_terms import with_terms, without_terms
 from studio.negotiation.session import Line, Negotiation
 from studio.negotiation.terms import State
+
+# No term is read from these keys, so they are kept.
+_ANNOTATIONS = ("id", "name", "businessName", "tags", "authoritativeDefinitions", "dimension")
+_NAMING_KEYS = ("name", "property", "metric", "query", "to")
 
 
 def proposal_path(contract: Contract, consumer: str, counter: bool = False) -> Path:
@@ -119,3 +123,36 @@ def _embedded(contract: Contract, positions: Sequence[Position]) -> dict[str, An
     blank = Document.from_data({"apiVersion": DRAFT_VERSION})
     data = with_terms(contract, blank, positions, skip_refused=True).data
     return {key: data[key] for key in TERM_KEYS if key in data}
+
+
+def updated(document: Document, path: KeyPath, new: Any) -> Document:
+    """Sets the value at the path. List entries are matched by name, so comments stay with their terms."""
+    old = document.get(path)
+    if old and new and isinstance(old, dict) and isinstance(new, dict):
+        above = None
+        for key, value in new.items():
+            at = (*path, key)
+            document = updated(document, at, value) if key in old else document.set(at, value, after=above)
+            above = key
+        for key in (key for key in old if key not in new and key not in _ANNOTATIONS):
+            document = document.remove((*path, key))
+        return document
+    if not (old and new and _is_list_of_entries(old) and _is_list_of_entries(new)):
+        return document.set(path, new)
+    paired = pair(list(enumerate(old)), list(enumerate(new)), lambda item: repr(item[1]), _name)
+    for (index, was), (_, now) in paired.pairs:
+        document = document if was == now else updated(document, (*path, index), now)
+    for _, entry in paired.only_second:
+        document = document.append(path, entry)
+    for index, _ in reversed(paired.only_first):
+        document = document.remove((*path, index))
+    return document
+
+
+def _is_list_of_entries(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _name(item: tuple[int, dict[str, Any]]) -> Hashable:
+    entry = item[1]
+    return next((repr((key, entry[key], entry.get("element"))) for key in _NAMING_KEYS if key in entry), None)

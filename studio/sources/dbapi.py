@@ -11,14 +11,12 @@ from typing import Any, TypeVar
 
 from sqlglot import exp, tokenize
 
-from studio.errors import ConnectionFailed, PasswordNeeded, QueryFailed, StudioError
+from studio.errors import ConnectionFailed, QueryFailed, StudioError
 from studio.job import Job
 from studio.sources.address import Address
 from studio.sources.source import Row, Session, Settings, Source, TableChanged
 from studio.sources.watchdog import Unresponsive, Watchdog, briefly
 
-APPLICATION = "contract-studio"
-CONNECT_TIMEOUT = 10
 # The schema of a session whose address names none, on an engine that has no default.
 NO_SCHEMA = "(none)"
 T = TypeVar("T")
@@ -26,8 +24,6 @@ _LONGEST_MESSAGE = 500
 
 
 class ServerSource(Source):
-    PASSWORD_VARIABLE: str
-
     def __init__(self, place: Address) -> None:
         self.place = place
         self.address = str(place)
@@ -37,14 +33,6 @@ class ServerSource(Source):
 
     def with_login(self, user: str | None, password: str) -> Source:
         return type(self)(replace(self.place, user=user or self.place.user, password=password)).in_schema(self.schema)
-
-    def no_answer(self) -> ConnectionFailed:
-        return ConnectionFailed(f"No server answers at {self.address}. Check that it runs, and the host and port.")
-
-    def login_refused(self, had_password: bool) -> ConnectionFailed:
-        if had_password:
-            return PasswordNeeded(f"{self.address} refused the password. Check the user name and the password.")
-        return PasswordNeeded(f"{self.address} needs a password. Set {self.PASSWORD_VARIABLE}.")
 
     def cannot_connect(self, reason: object) -> ConnectionFailed:
         return ConnectionFailed(
@@ -189,7 +177,7 @@ class PooledSession(Session):
             raise self.failure(error, "") from None
 
     def _open_in_time(self) -> Any:
-        return self._watchdog.call(self.open, 3 * CONNECT_TIMEOUT)
+        return self._watchdog.call(self.open, 3 * Source.CONNECT_TIMEOUT)
 
 
 class ConnectionLost(QueryFailed):

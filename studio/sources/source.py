@@ -18,7 +18,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from studio.errors import ConnectionFailed, QueryFailed, StudioError
+from studio.errors import ConnectionFailed, PasswordNeeded, QueryFailed, StudioError
 from studio.job import Job
 from studio.sources.catalog import Constraints, TableEntry, TableInfo
 
@@ -109,6 +109,9 @@ class Source(ABC):
     host: str | None = None
     user: str | None = None
     USER_VARIABLES: tuple[str, ...] = ()  # the environment's ways to name the user
+    PASSWORD_VARIABLE: str  # completes "Set …"
+    APPLICATION = "contract-studio"
+    CONNECT_TIMEOUT = 10
     has_schemas: bool = True
     schema: str | None = None  # named by the address or the server entry
     reads_by_contract: bool = False  # a session types its columns as one contract says, so it serves no other
@@ -148,6 +151,14 @@ class Source(ABC):
 
     def with_login(self, user: str | None, password: str) -> Source:
         raise StudioError(f"{self.label} takes no password.")
+
+    def no_answer(self) -> ConnectionFailed:
+        return ConnectionFailed(f"No server answers at {self.address}. Check that it runs, and the host and port.")
+
+    def login_refused(self, had_password: bool) -> ConnectionFailed:
+        if had_password:
+            return PasswordNeeded(f"{self.address} refused the password. Check the user name and the password.")
+        return PasswordNeeded(f"{self.address} needs a password. Set {self.PASSWORD_VARIABLE}.")
 
 
 class Session(ABC):

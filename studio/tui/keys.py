@@ -43,7 +43,7 @@ def bindings(actions: Iterable[Action]) -> list[BindingType]:
     ]
 
 
-QUIT = "save.quit.quit_app"
+QUIT = "save.actions.quit_app"
 _PALETTE = Action(": ctrl+p", "help.show_palette", "Commands", "Search all that the app can do.", anywhere=True)
 _HELP = Action("? f1", "help.show_help", "Help", "The keys.", anywhere=True)
 MAIN = {

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 
 from rich.text import Text
 
@@ -20,6 +21,7 @@ OUTCOME_ROLES = {
     Outcome.ERROR: "accent",
     Outcome.SKIPPED: "muted",
 }
+_WIDEST = 40
 
 
 def style(roles: str) -> str:
@@ -59,3 +61,14 @@ def key_hints(*hints: tuple[str, str]) -> Text:
 def age(moment: float) -> str:
     minutes = int(time.time() - moment) // 60
     return "just now" if minutes < 1 else f"{minutes} min ago" if minutes < 120 else f"{minutes // 60} h ago"
+
+
+def grid(titles: Sequence[str], rows: Sequence[Sequence[Text]], widest: int = _WIDEST) -> Text:
+    """A small table as lines of text, which do not wrap."""
+    lines = [[paint(title, "bold muted") for title in titles], *([cell[: widest * 2] for cell in row] for row in rows)]
+    widths = [min(max(cell.cell_len for cell in column), widest) for column in zip(*lines, strict=True)]
+    for line in lines:
+        for cell, width in zip(line, widths, strict=True):
+            cell.plain = cell.plain.replace("\n", "↵").replace("\t", " ")
+            cell.truncate(width, overflow="ellipsis", pad=True)
+    return Text("\n", no_wrap=True).join(Text("  ").join(line) for line in lines)

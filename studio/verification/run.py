@@ -84,12 +84,6 @@ def judge_all(
     return [*table_results(contract, results + [each for each in unshown if each.measurement.table_warning]), *results]
 
 
-def verify_rules(
-    contract: Contract, rules: Sequence[Rule], source: Source, options: Options, job: Job | None = None
-) -> list[Result]:
-    return judge_all(contract, rules, measure(contract, rules, source, options, job))
-
-
 def verify_in(
     shared: SharedSession, contract: Contract, rules: Sequence[Rule], source: Source, options: Options, samples: int = 0
 ) -> list[Result]:

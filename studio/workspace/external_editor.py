@@ -1,5 +1,3 @@
-"""Editing a text in the user's own editor."""
-
 import os
 import shlex
 import shutil

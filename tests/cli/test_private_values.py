@@ -10,7 +10,7 @@ from studio.contract import read_contract
 from studio.sources import open_source
 from studio.verification import Options
 from studio.verification.results import MASK
-from studio.verification.run import verify_rules
+from studio.verification.run import judge_all, measure
 from tests.support.measuring import document, sql_rule
 
 SECRET = "424242"
@@ -64,7 +64,9 @@ def test_a_variable_that_is_set_and_not_allowed_is_an_error(url, cli, monkeypatc
 def test_the_default_options_read_only_what_is_allowed(url, monkeypatch):
     def outcome(token):
         contract = read_contract(reading(token))
-        return verify_rules(contract, contract.rules, open_source(url), Options())[-1].outcome
+        return judge_all(contract, contract.rules, measure(contract, contract.rules, open_source(url), Options()))[
+            -1
+        ].outcome
 
     monkeypatch.setenv("STUDIO_VAR_CODE", SECRET)
     tokens = ["${PIN}", "${CODE}", "${STUDIO_VAR_CODE}", "${UNSET:-1}"]

@@ -7,7 +7,7 @@ import pytest
 
 import studio
 from studio.contract.measures.base import Bump
-from studio.diff.semver import is_high_enough, next_version
+from studio.diff.comparison import is_high_enough, next_version
 from studio.diff.text_diff import text_diff
 from studio.document import Document
 from tests.support.contracts import contract

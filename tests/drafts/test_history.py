@@ -4,7 +4,7 @@ import pytest
 import studio
 from benchmarks.draft_tables import draw
 from benchmarks.draft_tables.tuning import TABLES
-from studio.drafts.bands import usual_range
+from studio.drafts.suggesters.history import usual_range
 from tests.drafts.drafted import drafted, series
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from studio.contract import Rule, Spelling, Threshold, read_contract
 from studio.contract import measures as m
-from studio.contract.rule_forms import FORMS, build_measure
+from studio.contract.measures import FORMS
 from studio.contract.write.add_drop import add_rule
 from studio.contract.write.change import change_rule
 from studio.contract.write.placement import NeedsUpgrade
@@ -83,7 +83,7 @@ def errors(document):
 def rule_of(document, key, setting):
     kind, table = FORMS[key], read_contract(document).table("orders")
     column = table.column(SAMPLES[key][0] or "")
-    return Rule("orders", build_measure(kind, table, column, setting, None), kind.threshold, kind.unit)
+    return Rule("orders", kind.build(table, column, setting, None), kind.threshold, kind.unit)
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -1,5 +1,3 @@
-"""The `studio demo` command."""
-
 from pathlib import Path
 
 import click

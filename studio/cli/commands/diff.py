@@ -1,5 +1,3 @@
-"""The `studio diff` command."""
-
 import json
 import os
 import sys

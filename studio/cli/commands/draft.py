@@ -1,5 +1,3 @@
-"""The `studio draft` command."""
-
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial

@@ -1,5 +1,3 @@
-"""The `studio import` command."""
-
 import sys
 from pathlib import Path
 

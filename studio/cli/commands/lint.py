@@ -1,5 +1,3 @@
-"""The `studio lint` command."""
-
 import json
 import sys
 from pathlib import Path

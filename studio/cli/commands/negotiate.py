@@ -1,5 +1,3 @@
-"""The `studio negotiate` command."""
-
 from pathlib import Path
 
 import click

@@ -1,5 +1,3 @@
-"""The `studio open` command."""
-
 from pathlib import Path
 
 import click

@@ -1,5 +1,3 @@
-"""The `studio replay` command."""
-
 import sys
 from pathlib import Path
 from typing import Any

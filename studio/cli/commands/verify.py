@@ -1,5 +1,3 @@
-"""The `studio verify` command."""
-
 import sys
 from pathlib import Path
 from typing import Any

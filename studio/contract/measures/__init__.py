@@ -20,3 +20,5 @@ from studio.contract.measures.structure import ColumnType, RowCount, TableShape
 # A new file's kinds join KINDS without being listed here.
 for _module in pkgutil.iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
+
+FORMS = {key: form for kind in sorted(KINDS.values(), key=lambda k: k.form_order) for key, form in kind.forms().items()}

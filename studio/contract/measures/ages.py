@@ -1,5 +1,3 @@
-"""Rules on the age of a table's rows."""
-
 from dataclasses import dataclass
 from typing import ClassVar
 

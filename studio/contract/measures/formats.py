@@ -1,5 +1,3 @@
-"""Rules that name a format."""
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches

@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from studio.contract.fields import Scalar, value_list
@@ -28,6 +28,17 @@ class Form:
     unit: str = "rows"
     threshold_help: str = "How many rows may break it: `0`, `<= 10`, `< 1%`"
     is_sql: bool = False
+
+    def build(self, table: Table, column: Column | None, text: str, dialect: str | None) -> Any:
+        if self.setting and not text.strip():
+            raise EditRefused(f"Fill in “{self.setting}”.")
+        if self.on_column and column:
+            measure = self.on_column(column, text)
+        elif self.on_table:
+            measure = self.on_table(table, text)
+        else:
+            raise EditRefused("Choose a column for this kind of rule.")
+        return replace(measure, dialect=dialect) if self.is_sql else measure
 
 
 def typed_items(text: str) -> list[str]:

@@ -9,8 +9,10 @@ from studio.contract.fields import Field
 from studio.contract.measures.base import Measure
 from studio.contract.measures.forms import Form, as_typed, typed_items
 from studio.contract.tables import Column, Table
+from studio.engines import Engine
 from studio.errors import EditRefused
 
+_quoted = Engine().quoted_name
 _NAME = r'"((?:[^"]|"")+)"'
 
 
@@ -147,10 +149,6 @@ def _typed_parent(column: Column, text: str) -> Measure:
     if not table or not name:
         raise EditRefused("Name the parent as table.column.")
     return Orphans((column.field,), table, (name,), schema[-1] or None)
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def _unquoted(name: str) -> str:

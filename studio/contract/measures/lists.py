@@ -1,5 +1,3 @@
-"""Rules that hold a value to a list or a pattern."""
-
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,5 +1,3 @@
-"""The rule that a number is a multiple of a step."""
-
 import math
 import re
 from collections.abc import Iterable

@@ -1,5 +1,3 @@
-"""Rules that are in a contract and do not run."""
-
 from collections.abc import Hashable
 from dataclasses import dataclass
 

@@ -1,5 +1,3 @@
-"""Rules on absent values."""
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,5 +1,3 @@
-"""Rules that are written as SQL."""
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

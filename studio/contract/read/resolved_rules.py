@@ -1,4 +1,4 @@
-"""A contract and its rules with the variables filled in that decide what is measured: names, types and limits.
+"""Filling in variables. Those in names, types and limits come first, since they decide what is measured.
 
 Those in SQL, patterns, bounds and listed values are filled in later, where each can be written to suit its place.
 """
@@ -15,7 +15,7 @@ from studio.contract.model import Contract
 from studio.contract.read.reader import read_tables
 from studio.contract.read.service_levels import age_rule
 from studio.contract.rule import Rule
-from studio.contract.variables import hide_variables, resolve_variables, with_environment
+from studio.contract.variables import has_variables, hide_variables, resolve_variables, with_environment
 from studio.errors import StudioError
 
 _COLUMN_KEYS = ("name", "physicalName", "physicalType", "format", "defaultTimezone")
@@ -31,6 +31,7 @@ _MEASURE_PARTS = (
     "spells",
     "age",
 )
+_TEXT_PARTS = ("sql", "pattern", "limit")
 
 
 def resolved_contract(contract: Contract, variables: Mapping[str, str]) -> Contract:
@@ -97,3 +98,16 @@ def hide_server_variables(message: str, contract: Contract, variables: Mapping[s
     """A server's schema may be any of the environment's values, and a message that it was not found quotes it."""
     written = str(contract.servers)
     return hide_variables(message, written, with_environment(variables)) if "${" in written else message
+
+
+def variable_texts(measure: m.Measure) -> list[str]:
+    """Those parts of a measure that use variables: its SQL, pattern, bound or listed values."""
+    parts = (*(getattr(measure, name, None) for name in _TEXT_PARTS), *(getattr(measure, "values", None) or ()))
+    return [part for part in parts if isinstance(part, str) and "${" in part and has_variables(part)]
+
+
+def resolve_measure(measure: m.Measure, variables: Mapping[str, str]) -> m.Measure:
+    """For a measure other than SQL, where a value must be written to suit its place."""
+    resolve = partial(resolve_variables, variables=variables)
+    names = (name for name in (*_TEXT_PARTS, "values") if hasattr(measure, name)) if variable_texts(measure) else ()
+    return replace(measure, **{name: _resolved(getattr(measure, name), resolve) for name in names})

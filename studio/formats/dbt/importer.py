@@ -9,6 +9,8 @@ from typing import Any
 from studio.contract import Rule, Spelling, Threshold
 from studio.contract import measures as m
 from studio.contract.mappings import is_number, mapping_of
+from studio.contract.types.type_names import parse_type
+from studio.diff.rule_pairs import moved
 from studio.document import Document
 from studio.errors import StudioError
 from studio.formats.account import Location, NotConvertible
@@ -17,9 +19,8 @@ from studio.formats.dbt.data_tests import ProjectContext, failure_levels, rules_
 from studio.formats.dbt.known_tests import PERIODS
 from studio.formats.dbt.nodes import FRESHNESS_KEYS, DbtGraph, DbtNode, own_config
 from studio.formats.dbt.project import Project
-from studio.formats.dbt.struct_columns import nest
 from studio.formats.imports.check_rules import CheckSite, column_name, condition, embeddable
-from studio.formats.imports.outline import CheckOptions, Disabled, FoundCheck, FoundSchemas, Outline, listed
+from studio.formats.imports.outline import CheckOptions, Disabled, FoundCheck, FoundSchemas, FoundTable, Outline, listed
 
 RECORD_KEY = "contract_export"
 TEST_KEYS = ("data_tests", "tests")
@@ -221,3 +222,22 @@ def _singular_test(graph: DbtGraph, file: Document) -> None:
         query = f"SELECT COUNT(*) FROM ({embeddable(str(sql).replace(chr(13), ''))}) AS failures"
         for limit, severity in failure_levels(config):
             check.rules.append(replace(site.query(query, limit), severity=severity, id=name))
+
+
+def nest(table: FoundTable, dotted: list[str], checks: list[FoundCheck], dialect: str | None) -> None:
+    """Move those columns, and the rules on them, inside their parents."""
+    fields = {m.Field(name): _field(table, name, dialect) for name in dotted}
+    for flat, field in fields.items():
+        table.members[field] = table.columns.pop(flat.column)
+    for check in checks:
+        on_members = [rule for rule in check.rules if fields.keys() & rule.measure.reads]
+        if any(isinstance(rule.measure, m.Query) for rule in on_members):
+            check.keep_as_custom("It needs SQL, which cannot stand on a nested column.")
+        check.rules = [moved(rule, table.name, fields) for rule in check.rules]
+
+
+def _field(table: FoundTable, name: str, dialect: str | None) -> m.Field:
+    parent, _, member = name.rpartition(".")
+    field = _field(table, parent, dialect) if "." in parent else m.Field(table.column(parent))
+    stated = table.columns.get(parent, {}).get("physicalType") or ""
+    return (field.child(m.ITEMS) if parse_type(stated, dialect).logical == "array" else field).child(member)

@@ -1,17 +1,13 @@
 """The table of export formats, and the settings and result of an export."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from studio.contract.variables import AllowedVariables
-
-if TYPE_CHECKING:
-    from studio.formats.account import AccountEntry
-    from studio.sources import Job, Source
+from studio.formats.account import AccountEntry
+from studio.sources import Job, Source
 
 
 class ExportTarget(NamedTuple):

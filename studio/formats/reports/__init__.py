@@ -1,12 +1,8 @@
 """Renders the report of a verification in a named format. Each `*_report` module has `render(report)`."""
 
-from __future__ import annotations
-
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from studio.verification import Report
+from studio.verification import Report
 
 REPORT_FORMATS = ("text", "json", "junit", "markdown", "html", "github")
 

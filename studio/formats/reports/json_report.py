@@ -1,5 +1,3 @@
-"""The report as JSON."""
-
 from studio.document.numbers import json_text
 from studio.verification import Report
 

@@ -1,5 +1,3 @@
-"""Reports rules that cannot run."""
-
 from collections.abc import Iterator
 from functools import lru_cache
 

@@ -1,5 +1,3 @@
-"""Reports names and ids that are used twice."""
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 

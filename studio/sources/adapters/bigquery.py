@@ -19,7 +19,7 @@ from studio.job import Job
 from studio.sources.adapters import driver
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, ForeignKey, TableEntry, TableInfo
-from studio.sources.dbapi import APPLICATION, NO_SCHEMA, ConnectionLost, PooledSession, ServerSource, refused, sentence
+from studio.sources.dbapi import NO_SCHEMA, ConnectionLost, PooledSession, ServerSource, refused, sentence
 from studio.sources.redaction import without_values
 from studio.sources.source import Row, Session, Settings, Source
 from studio.sources.sql.dialect import Dialect
@@ -164,7 +164,9 @@ class BigQuerySession(PooledSession):
         self._client.close()
 
     def run(self, connection: _Slot, sql: str, limit: int | None) -> list[Row]:
-        config = _google("cloud.bigquery").QueryJobConfig(labels={"application": APPLICATION}, use_legacy_sql=False)
+        config = _google("cloud.bigquery").QueryJobConfig(
+            labels={"application": Source.APPLICATION}, use_legacy_sql=False
+        )
         config.job_timeout_ms = math.ceil(self.timeout + 5) * 1000
         if self.schema != NO_SCHEMA:
             config.default_dataset = f"{self._project}.{self.schema}"

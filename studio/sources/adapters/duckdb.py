@@ -25,6 +25,7 @@ from studio.errors import ConnectionFailed, QueryFailed
 from studio.job import Job
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import KeyColumn, gather_constraints
+from studio.sources.files.sql_text import text
 from studio.sources.redaction import without_quoted, without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut
 from studio.sources.sql.dialect import Dialect, identifier
@@ -213,7 +214,7 @@ class DuckDbSession(Session):
             if name.lower() == database.lower():
                 self.dialect = DuckDbDialect(database)
             if settings.schema and name.lower() == settings.schema.lower():
-                connection.execute(f"SET search_path = {_text(DIALECT.render(DIALECT.column(name, database)))}")
+                connection.execute(f"SET search_path = {text(DIALECT.render(DIALECT.column(name, database)))}")
 
     def execute(self, sql: str, limit: int | None) -> list[Row]:
         import duckdb
@@ -252,7 +253,7 @@ class DuckDbSession(Session):
 
     def _use_zone(self, zone: str) -> None:
         if self.timezone != "UTC":
-            self.rows(f"SET SESSION TimeZone = {_text(zone)}")
+            self.rows(f"SET SESSION TimeZone = {text(zone)}")
 
     def interrupt(self) -> None:
         import duckdb
@@ -331,7 +332,7 @@ class DuckDbSession(Session):
 
 def seal(connection: DuckDBPyConnection, spill: Path | None) -> None:
     """From now on it opens no other file. Left to itself, it would spill rows beside the user's own files."""
-    connection.execute(f"SET temp_directory = {_text(str(spill or ''))}; SET enable_external_access = false")
+    connection.execute(f"SET temp_directory = {text(str(spill or ''))}; SET enable_external_access = false")
 
 
 def exact_column(index: int) -> str:
@@ -343,13 +344,9 @@ def _cast(number: Decimal, type_name: str) -> exp.Expr:
     return exp.cast(exp.Literal.string(f"{number:f}"), type_name, dialect="duckdb")
 
 
-def _text(value: str) -> str:
-    return DIALECT.render(exp.Literal.string(value))
-
-
 def _among(schema: str, names: Sequence[str]) -> str:
-    listed = ", ".join(f"lower({_text(name)})" for name in names) or "NULL"
-    place = f"database_name = current_database() AND lower(schema_name) = lower({_text(schema)})"
+    listed = ", ".join(f"lower({text(name)})" for name in names) or "NULL"
+    place = f"database_name = current_database() AND lower(schema_name) = lower({text(schema)})"
     return f"{place} AND lower(table_name) IN ({listed})"
 
 

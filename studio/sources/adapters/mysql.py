@@ -22,15 +22,7 @@ from studio.sources.adapters.mysql_locks import TableLocks
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints, gather_tables
-from studio.sources.dbapi import (
-    APPLICATION,
-    CONNECT_TIMEOUT,
-    NO_SCHEMA,
-    ConnectionLost,
-    PooledSession,
-    ServerSource,
-    refused,
-)
+from studio.sources.dbapi import NO_SCHEMA, ConnectionLost, PooledSession, ServerSource, refused
 from studio.sources.redaction import without_values
 from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TableChanged, TimedOut
 from studio.sources.sql.dialect import Dialect, Key
@@ -217,11 +209,11 @@ class MySql(ServerSource):
                 password=password.encode(),
                 read_default_file="~/.my.cnf",
                 charset="utf8mb4",
-                connect_timeout=CONNECT_TIMEOUT,
-                program_name=APPLICATION,
+                connect_timeout=Source.CONNECT_TIMEOUT,
+                program_name=Source.APPLICATION,
                 defer_connect=True,
                 # Until the server has greeted us; a port with another kind of server on it never does.
-                read_timeout=CONNECT_TIMEOUT,
+                read_timeout=Source.CONNECT_TIMEOUT,
                 **options,
             )
             connection.connect()

@@ -18,15 +18,7 @@ from studio.sources.adapters import driver
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints, gather_tables
-from studio.sources.dbapi import (
-    APPLICATION,
-    CONNECT_TIMEOUT,
-    ConnectionLost,
-    PooledSession,
-    ServerSource,
-    fetch,
-    refused,
-)
+from studio.sources.dbapi import ConnectionLost, PooledSession, ServerSource, fetch, refused
 from studio.sources.redaction import without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut
 from studio.sources.sql.dialect import Dialect
@@ -134,7 +126,7 @@ class Snowflake(ServerSource):
         if login.keys().isdisjoint(("password", "private_key_file", "authenticator")):
             raise self.login_refused(had_password=False)
         parameters = {
-            "QUERY_TAG": APPLICATION,
+            "QUERY_TAG": Source.APPLICATION,
             "ABORT_DETACHED_QUERY": True,
             "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
             "TIMESTAMP_TYPE_MAPPING": "TIMESTAMP_NTZ",
@@ -149,7 +141,7 @@ class Snowflake(ServerSource):
                 account=self._account,
                 database=place.database,
                 schema=schema,
-                login_timeout=3 * CONNECT_TIMEOUT,
+                login_timeout=3 * Source.CONNECT_TIMEOUT,
                 session_parameters=parameters,
                 **login,
             )

@@ -18,15 +18,7 @@ from studio.sources.adapters import driver
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import FOREIGN, PRIMARY, UNIQUE, KeyColumn, gather_constraints, gather_tables
-from studio.sources.dbapi import (
-    APPLICATION,
-    CONNECT_TIMEOUT,
-    ConnectionLost,
-    PooledSession,
-    ServerSource,
-    fetch,
-    refused,
-)
+from studio.sources.dbapi import ConnectionLost, PooledSession, ServerSource, fetch, refused
 from studio.sources.redaction import without_values
 from studio.sources.source import LOCK_TIMEOUT, Locked, Row, Session, Settings, Source, TableChanged
 from studio.sources.sql.dialect import Key
@@ -206,10 +198,12 @@ class SqlServer(ServerSource):
         for key in settings.keys() & _SWITCHES:
             settings[key] = {"true": "yes", "false": "no"}.get(settings[key].lower(), settings[key])
         server = f"{place.host},{place.port}" if place.port else place.host
-        stated = {"server": server, "database": place.database, "app": APPLICATION, **login, **settings}
+        stated = {"server": server, "database": place.database, "app": Source.APPLICATION, **login, **settings}
         try:
             # As keywords, which the driver escapes, and never as a connection string of our own.
-            return mssql.connect(timeout=CONNECT_TIMEOUT, **{key: value for key, value in stated.items() if value})
+            return mssql.connect(
+                timeout=Source.CONNECT_TIMEOUT, **{key: value for key, value in stated.items() if value}
+            )
         except mssql.Error as error:
             if error.sqlstate == "28000":
                 raise self.login_refused(had_password=True) from None

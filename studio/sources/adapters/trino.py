@@ -20,16 +20,7 @@ from studio.sources.adapters import driver
 from studio.sources.address import Address
 from studio.sources.catalog import ColumnInfo, Constraints, TableEntry, TableInfo
 from studio.sources.catalog_rows import gather_tables
-from studio.sources.dbapi import (
-    APPLICATION,
-    CONNECT_TIMEOUT,
-    ConnectionLost,
-    PooledSession,
-    ServerSource,
-    fetch,
-    refused,
-    sentence,
-)
+from studio.sources.dbapi import ConnectionLost, PooledSession, ServerSource, fetch, refused, sentence
 from studio.sources.redaction import without_values
 from studio.sources.source import Row, Session, Settings, Source, TimedOut
 from studio.sources.sql.dialect import Dialect, identifier
@@ -160,13 +151,13 @@ class Trino(ServerSource):
             host=place.host,
             port=self._port,
             user=user,
-            source=APPLICATION,
+            source=Source.APPLICATION,
             catalog=catalog or None,
             schema=name if catalog else None,
             http_scheme=self._scheme,
             auth=trino.auth.JWTAuthentication(self._token) if self._token else auth,
             verify={"true": True, "false": False}.get(verify.lower(), verify),
-            request_timeout=(CONNECT_TIMEOUT, 60),
+            request_timeout=(Source.CONNECT_TIMEOUT, 60),
             timezone=settings.timezone or "UTC",
             # This would replace the cluster's own limit, so it is sent only when the user asks for one.
             session_properties={"query_max_run_time": f"{math.ceil(settings.timeout) + 5}s"}

@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from studio.engines import engine_named
+
 Run = Callable[[str], list[tuple[Any, ...]]]
+name = engine_named("duckdb").quoted_name
 
 
 def text(value: object) -> str:
     return "'" + str(value).replace("'", "''") + "'"
-
-
-def name(value: str) -> str:
-    return '"' + value.replace('"', '""') + '"'
 
 
 def texts(values: Iterable[object]) -> str:

@@ -1,5 +1,3 @@
-"""The help and the command palette."""
-
 from collections.abc import Sequence
 
 from rich.table import Table

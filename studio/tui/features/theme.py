@@ -1,5 +1,3 @@
-"""Choosing a theme."""
-
 from studio.tui.app import StudioApp
 from studio.tui.widgets.dialog import Choice, Picker
 from studio.workspace.changes import ChangeKind

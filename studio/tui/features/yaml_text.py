@@ -33,7 +33,7 @@ def external_editor(app: StudioApp) -> None:
         with nullcontext() if app.is_headless else app.suspend():
             # Textual takes the terminal back only if nothing is raised in here.
             try:
-                text = run_editor(opened.document.text, opened.path.name, app.main.yaml_line)
+                text = run_editor(opened.document.text, opened.path.name, app.main.yaml.line)
             except StudioError as error:
                 failure = error
     except SuspendNotSupported:

@@ -84,10 +84,6 @@ class MainScreen(ActionScreen[None]):
         """From a keystroke in the YAML until all panes have drawn it."""
         return self.yaml.typing is not None
 
-    @property
-    def yaml_line(self) -> int:
-        return self.yaml.line
-
     def problem_under_cursor(self) -> Problem | None:
         here = self.active.problems_here(self.yaml.line)
         return next((problem for problem in here if problem.fix), next(iter(here), None))

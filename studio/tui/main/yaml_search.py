@@ -1,5 +1,3 @@
-"""Searching the YAML as one types."""
-
 import re
 from bisect import bisect_left
 

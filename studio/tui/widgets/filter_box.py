@@ -1,5 +1,3 @@
-"""The text field that filters a list."""
-
 from textual.widget import Widget
 from textual.widgets import Input
 

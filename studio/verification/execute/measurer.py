@@ -9,8 +9,7 @@ from decimal import Decimal
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
-from studio.contract.measure_variables import variable_texts
-from studio.contract.read.resolved_rules import hide_server_variables, resolved_contract, resolved_rule
+from studio.contract.read.resolved_rules import hide_server_variables, resolved_contract, resolved_rule, variable_texts
 from studio.contract.variables import hide_variables
 from studio.document.numbers import measured_number
 from studio.errors import QueryFailed, StudioError

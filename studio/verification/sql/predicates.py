@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from studio.contract import Rule
 from studio.contract import measures as m
-from studio.contract.measure_variables import resolve_measure
+from studio.contract.read.resolved_rules import resolve_measure
 from studio.errors import StudioError
 from studio.sources.adapters import dialect_of
 from studio.sources.sql.dialect import Key, identifier, operand

@@ -13,8 +13,8 @@ from studio.sources.source import Session, Settings, Source
 
 _SECRETS = ("password", "sslpassword")
 _DEFAULTS = {
-    "connect_timeout": 10,
-    "fallback_application_name": "contract-studio",
+    "connect_timeout": Source.CONNECT_TIMEOUT,
+    "fallback_application_name": Source.APPLICATION,
     # A network that drops without a word is noticed in about a minute.
     "keepalives_idle": 30,
     "keepalives_interval": 10,
@@ -52,6 +52,7 @@ def from_server(entry: dict[str, Any], folder: Path) -> Source:
 class Postgres(Source):
     dialect = DIALECT
     USER_VARIABLES = ("PGUSER", "PGSERVICE")
+    PASSWORD_VARIABLE = "PGPASSWORD or use ~/.pgpass"
 
     def __init__(self, settings: dict[str, str], schema: str | None = None) -> None:
         self._settings = settings
@@ -88,14 +89,12 @@ class Postgres(Source):
             raise self._refusal(str(error)) from None
 
     def _refusal(self, message: str) -> ConnectionFailed:
-        if "no password supplied" in message:
-            return PasswordNeeded(f"{self.address} needs a password. Set PGPASSWORD or use ~/.pgpass.")
-        if "password authentication failed" in message:
-            return PasswordNeeded(f"{self.address} refused the password. Check the user name and the password.")
+        if (refused := "password authentication failed" in message) or "no password supplied" in message:
+            return self.login_refused(had_password=refused)
         if "@" in (self.host or "") + self._settings.get("dbname", "") + self._settings.get("port", ""):
             # Part of a password has been read as the host, so the address may not be shown.
             return ConnectionFailed("This URL has `@` or `/` in its password. Write them as %40 and %2F.")
         if "Connection refused" in message or "timeout expired" in message or "No such file" in message:
-            return ConnectionFailed(f"No server answers at {self.address}. Check that it runs, and the host and port.")
+            return self.no_answer()
         reason = re.split(r"FATAL: +|failed: +", message.strip().splitlines()[0])[-1]
         return ConnectionFailed(f"Cannot connect to {self.address}: {reason}. Check the URL.")

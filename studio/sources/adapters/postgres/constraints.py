@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from studio.sources.adapters.postgres.catalog import FIRST_USER_TYPE, Ask, text, texts
-from studio.sources.catalog import Constraints
+from studio.sources.adapters.postgres.pool import RESET
+from studio.sources.catalog import Constraints, ForeignKey
 
 # For each table: whether it declares anything, the partitions that its foreign keys were copied for, and its
 # columns' domain checks.
@@ -42,3 +44,57 @@ def read_constraints(
 
 def _on_column(column: str, check: str) -> str:
     return re.sub(r"""'[^']*'|"[^"]*"|\bVALUE\b""", lambda word: column if word[0] == "VALUE" else word[0], check)
+
+
+def reflect_constraints(connection: Any, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
+    from sqlalchemy import StaticPool, create_engine, engine, exc, inspect
+
+    connection.cursor().execute(RESET)
+    # The driver is in autocommit mode, so SQLAlchemy's rollbacks do not end our transaction.
+    own = create_engine(
+        "postgresql+psycopg2://", creator=lambda: connection, poolclass=StaticPool, use_native_hstore=False
+    )
+    casters = dict(connection.string_types)
+    try:
+        with own.connect() as lent:
+            return _reflected(inspect(lent), schema, filter_names=list(names), kind=engine.ObjectKind.ANY)
+    except exc.DBAPIError as error:
+        raise error.orig or error from None
+    finally:
+        connection.string_types.clear()
+        connection.string_types.update(casters)
+
+
+def _reflected(inspector: Any, schema: str, **which: Any) -> dict[str, Constraints]:
+    keys, indexes, foreign, checks = (
+        reflect(schema=schema, postgresql_ignore_search_path=True, **which)
+        for reflect in (
+            inspector.get_multi_pk_constraint,
+            inspector.get_multi_indexes,
+            inspector.get_multi_foreign_keys,
+            inspector.get_multi_check_constraints,
+        )
+    )
+    return {
+        table[1]: Constraints(
+            tuple(keys[table]["constrained_columns"]),
+            tuple(
+                tuple(map(str, index["column_names"]))
+                for index in indexes[table]
+                if index["unique"]
+                and all(index["column_names"])
+                and not any(option.endswith("_where") for option in index.get("dialect_options", {}))
+            ),
+            tuple(
+                ForeignKey(
+                    tuple(key["constrained_columns"]),
+                    key["referred_table"],
+                    tuple(key["referred_columns"]),
+                    None if key["referred_schema"] == schema else key["referred_schema"],
+                )
+                for key in foreign[table]
+            ),
+            tuple(check["sqltext"] for check in checks[table]),
+        )
+        for table in keys
+    }

@@ -1,5 +1,3 @@
-"""PostgreSQL's SQL."""
-
 import json
 from collections.abc import Sequence
 from decimal import Decimal

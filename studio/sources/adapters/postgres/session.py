@@ -10,7 +10,7 @@ from studio.errors import QueryFailed
 from studio.job import Job
 from studio.sources.adapters.postgres import catalog, changes, guard
 from studio.sources.adapters.postgres.connection import Link
-from studio.sources.adapters.postgres.constraints import read_constraints
+from studio.sources.adapters.postgres.constraints import read_constraints, reflect_constraints
 from studio.sources.adapters.postgres.dialect import DIALECT
 from studio.sources.adapters.postgres.pool import RESET, Connections
 from studio.sources.adapters.postgres.row_security import hidden_rows
@@ -113,7 +113,11 @@ class PostgresSession(Session):
         return found
 
     def constraints(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
-        return read_constraints(self._ask, lambda declaring: self._reflect(schema, declaring), schema, names)
+        def reflect(declaring: list[str]) -> dict[str, Constraints]:
+            read = partial(reflect_constraints, schema=schema, names=declaring)
+            return self.guarded(lambda: self._patiently(lambda link: link.call(lambda: read(link.connection))))
+
+        return read_constraints(self._ask, reflect, schema, names)
 
     def distinct_estimates(self, entry: TableEntry) -> dict[str, float]:
         return catalog.distinct_estimates(self._ask, entry)
@@ -125,30 +129,6 @@ class PostgresSession(Session):
         if not self._connections.setup.sees_locks:
             sql = sql.replace(catalog.BEING_REWRITTEN, "SELECT 0::oid")
         return self.rows(_CATALOG + sql)
-
-    def _reflect(self, schema: str, names: Sequence[str]) -> dict[str, Constraints]:
-        from sqlalchemy import StaticPool, create_engine
-        from sqlalchemy.exc import DBAPIError
-
-        from studio.sources.reflection import reflect_constraints
-
-        def reflect(connection: Any) -> dict[str, Constraints]:
-            connection.cursor().execute(RESET)
-            # The driver is in autocommit mode, so SQLAlchemy's rollbacks do not end our transaction.
-            engine = create_engine(
-                "postgresql+psycopg2://", creator=lambda: connection, poolclass=StaticPool, use_native_hstore=False
-            )
-            casters = dict(connection.string_types)
-            try:
-                with engine.connect() as lent:
-                    return reflect_constraints(lent, schema, names)
-            except DBAPIError as error:
-                raise error.orig or error from None
-            finally:
-                connection.string_types.clear()
-                connection.string_types.update(casters)
-
-        return self.guarded(lambda: self._patiently(lambda link: link.call(lambda: reflect(link.connection))))
 
 
 def _afresh(link: Link, sql: str, limit: int | None = None) -> list[Row]:

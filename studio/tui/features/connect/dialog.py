@@ -1,5 +1,3 @@
-"""The connect dialog."""
-
 from typing import NamedTuple
 
 from rich.text import Text

@@ -1,5 +1,3 @@
-"""Setting up the CI check."""
-
 from studio.document.files import write_text
 from studio.errors import StudioError
 from studio.formats.ci import PIPELINES, Pipeline

@@ -1,5 +1,3 @@
-"""The form that adds or edits a rule."""
-
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,7 +8,7 @@ from textual.widgets import Input, Label, Select, Static, TextArea
 
 from studio.contract import Column, Contract, Rule, Table, labels
 from studio.contract import measures as m
-from studio.contract.rule_forms import FORMS, build_measure
+from studio.contract.measures import FORMS
 from studio.contract.write.placement import NeedsUpgrade
 from studio.contract.write.threshold_edits import in_unit, read_threshold
 from studio.errors import StudioError
@@ -157,7 +155,7 @@ class RuleForm(Dialog[Rule]):
             column: Column | None = next((c for c in self._columns if (c.field,) == rule.subject), None)
             if isinstance(place, int):
                 column = None if place == _WHOLE_TABLE else self._columns[place]
-            measure = build_measure(kind, self._table, column, setting, self._contract.dialect)
+            measure = kind.build(self._table, column, setting, self._contract.dialect)
             if not self._new and isinstance(measure, m.Invalid) and isinstance(rule.measure, m.Invalid):
                 measure = measure.with_types_of(rule.measure)
             rule = Rule(rule.table, measure, kind.threshold, kind.unit) if self._new else replace(rule, measure=measure)

@@ -1,5 +1,3 @@
-"""Committing a contract and its proposals to git."""
-
 import re
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,5 +1,3 @@
-"""Asking for the value of one setting."""
-
 from collections.abc import Callable
 
 from rich.text import Text

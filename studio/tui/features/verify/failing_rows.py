@@ -12,9 +12,8 @@ from studio.sources import Job, Source
 from studio.tui.app import StudioApp
 from studio.tui.features.connect.actions import with_source
 from studio.tui.main.pane import PageTab
-from studio.tui.text import paint, prose, rule_title
+from studio.tui.text import grid, paint, prose, rule_title
 from studio.tui.widgets.dialog import Prompt
-from studio.tui.widgets.grid import grid
 from studio.verification.results import Rows
 from studio.workspace import RuleRow
 from studio.workspace.disk import unused_path

@@ -8,10 +8,9 @@ from textual.widgets import Static
 
 from studio.contract import labels
 from studio.tui.main.pane import Tab
-from studio.tui.text import age, outcome_label, paint, prose, rule_title
+from studio.tui.text import age, grid, outcome_label, paint, prose, rule_title
 from studio.tui.widgets.action_screen import Perform
 from studio.tui.widgets.charts import sparkline
-from studio.tui.widgets.grid import grid
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.verification import Outcome, Result
 from studio.verification.results import WORST_FIRST

@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
 
 from textual.app import ComposeResult
 from textual.widgets import Static, TextArea
 
-from studio.contract import Rule, labels, wording
+from studio.contract import ZERO, Contract, Rule, Threshold, labels, wording
 from studio.contract.measures import Query
+from studio.contract.write.placement import plain_name
+from studio.contract.write.threshold_edits import round_down, round_up
 from studio.errors import StudioError
 from studio.sources import Source
 from studio.tui import keys
@@ -16,11 +20,12 @@ from studio.tui.features.connect.actions import with_source
 from studio.tui.main.pane import Tab
 from studio.tui.text import paint, prose
 from studio.tui.widgets.action_screen import Perform
-from studio.verification.query_to_rule import rule_that_passes
+from studio.verification.measurement import Measurement
 from studio.workspace.runs import RunRequest, start_runs
 from studio.workspace.workspace import Workspace
 
 _START = "SELECT COUNT(*) FROM {object} WHERE "
+_ROOM = 0.2
 
 
 class ScratchTab(Tab):
@@ -104,3 +109,21 @@ def keep_query(app: StudioApp, rule: Rule) -> None:
         app.selection.go_to_rule(opened, kept)
         app.main.focus_pane("rules")
         app.say(f"Kept, with the limit {labels.limit(kept.threshold, '')}. Press `enter` to describe it.", "success")
+
+
+def rule_that_passes(contract: Contract, tried: Rule, seen: Measurement) -> Rule:
+    """The rule, with a threshold that its value meets: zero or a ceiling for bad rows, and else a round band."""
+    value = seen.value or 0
+    if isinstance(seen.value, bool):
+        threshold = Threshold("mustBe", seen.value)
+    elif value == 0:
+        threshold = ZERO
+    elif seen.bad_rows is not None:
+        threshold = Threshold("mustBeLessOrEqualTo", round_up(value))
+    else:
+        threshold = Threshold(
+            "mustBeBetween", round_down(value - abs(value) * _ROOM), round_up(value + abs(value) * _ROOM)
+        )
+    taken = {rule.id for rule in contract.rules}
+    ids = (f"{plain_name(tried.table)}_query_{number}" for number in count(1))
+    return replace(tried, threshold=threshold, id=next(each for each in ids if each not in taken))
