@@ -15,7 +15,6 @@ from studio.contract.wording import printable
 from studio.document.files import write_text
 from studio.errors import StudioError
 from studio.job import PATIENCE, Job, in_background
-from studio.temporary_folders import remove_on_signals
 
 T = TypeVar("T")
 _PASSWORD = re.compile(r"(:/{1,2}[^\s:/@]*:)\S+(?=@)|([?&;]password=)[^\s&;`]{2,}", re.IGNORECASE)
@@ -64,6 +63,8 @@ def emit(text: str, path: Path | None = None) -> None:
 
 def run_job(work: Callable[[Job], T]) -> T:
     """Work in another thread, so that Ctrl-C arrives here at once and cancels on the server."""
+    from studio.temporary_folders import remove_on_signals  # slow to load, and lint needs none
+
     remove_on_signals()
     job = Job(_show_progress if sys.stderr.isatty() else None)
     answer = in_background(lambda: work(job))

@@ -1,12 +1,11 @@
 """The versions of ODCS, and what each can say."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, order=True)
-class OdcsVersion:
+class OdcsVersion(NamedTuple):
     major: int
     minor: int
     patch: int = 0

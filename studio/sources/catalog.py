@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from studio.contract.types.type_names import SqlType
 
@@ -90,8 +90,7 @@ class TableInfo:
         return {column.name.casefold(): column for column in self.columns if alike[column.name.casefold()] == 1}
 
 
-@dataclass(frozen=True)
-class ForeignKey:
+class ForeignKey(NamedTuple):
     columns: tuple[str, ...]
     parent: str
     parent_columns: tuple[str, ...]

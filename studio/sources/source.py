@@ -15,7 +15,7 @@ from datetime import UTC, tzinfo
 from itertools import count
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from studio.errors import ConnectionFailed, PasswordNeeded, QueryFailed, StudioError
@@ -67,8 +67,7 @@ def zone_named(name: str) -> tzinfo:
         raise StudioError(f"`{name}` is not a time zone. Use a name such as Europe/Paris.") from None
 
 
-@dataclass(frozen=True)
-class HiddenRows:
+class HiddenRows(NamedTuple):
     """Row-level security applied to a statement."""
 
     tables: tuple[str, ...]

@@ -10,7 +10,6 @@ from studio.api.comparisons import compare
 from studio.cli import NOT_DONE, options
 from studio.cli.terminal import emit, run_job
 from studio.contract.wording import printable
-from studio.formats.change_notes import diff_markdown
 
 
 @click.command("diff")
@@ -27,6 +26,8 @@ def command(old: Path, new: Path | None, db: str | None, check: bool, format_: s
     db = db or os.environ.get("STUDIO_DB") or None
     diff = run_job(lambda job: compare(old, new, db, job=job, left_out=options.say_left_out, **settings))
     if format_ == "markdown":
+        from studio.formats.change_notes import diff_markdown
+
         emit(diff_markdown(diff))
     else:
         emit(

@@ -1,7 +1,6 @@
-from dataclasses import dataclass
 from typing import ClassVar
 
-from studio.contract.measures.base import FieldMeasure, Measure
+from studio.contract.measures.base import FieldMeasure, Measure, with_fields
 from studio.contract.measures.forms import Form
 from studio.contract.threshold import Threshold
 
@@ -9,7 +8,7 @@ from studio.contract.threshold import Threshold
 CLOCK_SKEW = 300
 
 
-@dataclass(frozen=True)
+@with_fields
 class Age(FieldMeasure):
     """Seconds from a column's newest or oldest value to the database's clock."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, dataclass_transform
 
 from studio.contract.fields import Field
 from studio.contract.measures.forms import Form
@@ -14,6 +14,7 @@ from studio.contract.types.type_names import SqlType
 from studio.contract.versions import OdcsVersion
 
 KINDS: dict[str, type[Measure]] = {}  # by `kind`; a class joins by being defined
+Kind = TypeVar("Kind")
 
 
 class Bump(StrEnum):
@@ -51,7 +52,13 @@ class Fault(NamedTuple):
     level: Literal["error", "warning"] = "error"
 
 
-@dataclass(frozen=True)
+@dataclass_transform(frozen_default=True)
+def with_fields(kind: type[Kind]) -> type[Kind]:
+    """A frozen dataclass that inherits how it compares and prints. Making those anew would slow every start."""
+    return dataclass(frozen=True, eq=False, repr=False)(kind)
+
+
+@with_fields
 class Measure:
     """What a rule measures, apart from any threshold. Equal measures on a table are measured once."""
 
@@ -67,6 +74,15 @@ class Measure:
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
             KINDS[cls.kind] = cls
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((type(self), *vars(self).values()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{tuple(vars(self).values())}"
 
     @property
     def reads(self) -> tuple[Field, ...]:
@@ -178,7 +194,7 @@ class Measure:
         return (self.kind, "") if self.kind in self.forms() else None
 
 
-@dataclass(frozen=True)
+@with_fields
 class FieldMeasure(Measure):
     field: Field
 

@@ -1,10 +1,9 @@
 """Rules on arrays, vectors and objects."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from studio.contract.mappings import is_number
-from studio.contract.measures.base import Bump, Direction, Measure, ValueMeasure
+from studio.contract.measures.base import Bump, Direction, Measure, ValueMeasure, with_fields
 from studio.contract.measures.forms import Form, as_typed, typed_items
 from studio.contract.tables import Column
 from studio.contract.types.type_names import SqlType
@@ -32,7 +31,7 @@ class UniqueItems(ValueMeasure):
         return {"uniqueItems": Form("No item twice", lambda column, _: cls(column.field))}
 
 
-@dataclass(frozen=True)
+@with_fields
 class RequiredKeys(ValueMeasure):
     kind = "requiredKeys"
     dimension = "completeness"
@@ -79,7 +78,7 @@ class RequiredKeys(ValueMeasure):
         return "requiredKeys", as_typed(self.keys)
 
 
-@dataclass(frozen=True)
+@with_fields
 class Dimensions(ValueMeasure):
     """Vectors of any other length."""
 

@@ -1,10 +1,9 @@
 from collections.abc import Iterable
-from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
 from studio.contract.fields import Field
-from studio.contract.measures.base import Fault, Measure, ValueMeasure
+from studio.contract.measures.base import Fault, Measure, ValueMeasure, with_fields
 from studio.contract.measures.forms import Form
 from studio.contract.measures.not_run import Broken, Unchecked
 from studio.contract.tables import Column, Table
@@ -18,7 +17,7 @@ _NOUNS = {"email": "an email address", "uuid": "a UUID", "uri": "a URI", "url": 
 _NOUNS |= {"ipv4": "an IPv4 address", "ipv6": "an IPv6 address"}
 
 
-@dataclass(frozen=True)
+@with_fields
 class Format(ValueMeasure):
     """A named format of text (`email`) or of numbers (`u8`), or the date pattern of a text column."""
 

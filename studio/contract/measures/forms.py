@@ -4,8 +4,8 @@ import csv
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from studio.contract.fields import Scalar, value_list
 from studio.contract.tables import Column, Table
@@ -17,8 +17,7 @@ from studio.errors import EditRefused
 _GROUPED = re.compile(r"[-+]?[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?")
 
 
-@dataclass(frozen=True)
-class Form:
+class Form(NamedTuple):
     title: str
     on_column: Callable[[Column, str], Any] | None = None  # makes the measure from the setting's text
     setting: str | None = None  # the label of its setting

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 from studio.contract.fields import Field
-from studio.contract.measures.base import Measure
+from studio.contract.measures.base import Measure, with_fields
 from studio.contract.measures.forms import Form, as_typed, typed_items
 from studio.contract.tables import Column, Table
 from studio.engines import Engine
@@ -16,7 +16,7 @@ _quoted = Engine().quoted_name
 _NAME = r'"((?:[^"]|"")+)"'
 
 
-@dataclass(frozen=True)
+@with_fields
 class KeyMeasure(Measure):
     counts_rows = True
     fields: tuple[Field, ...]
@@ -63,7 +63,7 @@ class Duplicates(KeyMeasure):
         return ("unique", "") if len(self.fields) == 1 else ("key", as_typed(tuple(map(str, self.fields))))
 
 
-@dataclass(frozen=True)
+@with_fields
 class Orphans(KeyMeasure):
     """Non-null keys with no parent.
 

@@ -3,14 +3,13 @@
 import math
 import re
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
 from datetime import datetime, time
 from functools import partial
 from typing import Any, Literal
 
 from studio.contract.fields import Comparison
 from studio.contract.mappings import is_number
-from studio.contract.measures.base import Measure, ValueMeasure
+from studio.contract.measures.base import Measure, ValueMeasure, with_fields
 from studio.contract.measures.forms import Form, typed_number
 from studio.contract.tables import Column
 from studio.contract.types.type_names import SqlType, longest_text, number_range
@@ -70,7 +69,7 @@ class Limit(ValueMeasure):
         return self.limit if isinstance(self.limit, str) else number(self.limit, None)
 
 
-@dataclass(frozen=True)
+@with_fields
 class Bound(Limit):
     """Dates and times are ISO text."""
 
@@ -153,7 +152,7 @@ class Bound(Limit):
         return self.comparison, str(self.limit)
 
 
-@dataclass(frozen=True)
+@with_fields
 class Size(Limit):
     kind = "size"
     noun = "length"

@@ -1,9 +1,9 @@
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from studio.contract.fields import Scalar, value_list
-from studio.contract.measures.base import Bump, Direction, Fault, Measure, ValueMeasure, classify_change
+from studio.contract.measures.base import Bump, Direction, Fault, Measure, ValueMeasure, classify_change, with_fields
 from studio.contract.measures.forms import Form, as_typed, typed_values
 from studio.contract.tables import Column, Table
 from studio.contract.types.patterns import matches_everything, parse_pattern
@@ -17,7 +17,7 @@ from studio.errors import StudioError
 _LISTED_IN_FULL = 36
 
 
-@dataclass(frozen=True)
+@with_fields
 class Invalid(ValueMeasure):
     """Outside the list, or not matching the ECMA-262 pattern."""
 

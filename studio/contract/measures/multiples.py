@@ -1,11 +1,10 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from studio.contract.mappings import is_number
-from studio.contract.measures.base import Measure, ValueMeasure
+from studio.contract.measures.base import Measure, ValueMeasure, with_fields
 from studio.contract.measures.forms import Form, typed_number
 from studio.contract.tables import Column
 from studio.contract.types.type_names import SqlType
@@ -18,7 +17,7 @@ from studio.errors import EditRefused
 _SPARE_PLACES = 4
 
 
-@dataclass(frozen=True)
+@with_fields
 class MultipleOf(ValueMeasure):
     kind = "multipleOf"
     logical_types = ("number", "integer")

@@ -1,11 +1,10 @@
 from collections.abc import Hashable
-from dataclasses import dataclass
 
 from studio.contract.measures.ages import Age
-from studio.contract.measures.base import Bump, Direction, Measure, classify_change
+from studio.contract.measures.base import Bump, Direction, Measure, classify_change, with_fields
 
 
-@dataclass(frozen=True)
+@with_fields
 class NotRun(Measure):
     has_threshold = False
     title: str
@@ -27,7 +26,7 @@ class NotRun(Measure):
         return Bump.PATCH, "changed"
 
 
-@dataclass(frozen=True)
+@with_fields
 class Unchecked(NotRun):
     """A promise that no query can show. `text` is what it says, so that a change to it can be seen."""
 
@@ -54,7 +53,7 @@ class Unchecked(NotRun):
         return " ".join(self.text.split())
 
 
-@dataclass(frozen=True)
+@with_fields
 class UnresolvedAge(Unchecked):
     """A service level whose length holds a variable. A run reads it again, with the value."""
 
@@ -66,7 +65,7 @@ class UnresolvedAge(Unchecked):
         return Bump.MAJOR, "changed"
 
 
-@dataclass(frozen=True)
+@with_fields
 class Broken(NotRun):
     """A rule that was meant to run, and is written so that it cannot."""
 

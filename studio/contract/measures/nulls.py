@@ -1,8 +1,7 @@
-from dataclasses import dataclass
 from typing import Any
 
 from studio.contract.fields import Scalar
-from studio.contract.measures.base import Bump, Direction, Measure, ValueMeasure
+from studio.contract.measures.base import Bump, Direction, Measure, ValueMeasure, with_fields
 from studio.contract.measures.forms import Form, as_typed, typed_values
 from studio.contract.tables import Column, Table
 from studio.contract.types.values import list_within
@@ -41,7 +40,7 @@ class Nulls(Absence):
         return {"nulls": Form("Never null", lambda column, _: cls(column.field))}
 
 
-@dataclass(frozen=True)
+@with_fields
 class Missing(Absence):
     """Null, or one of the values that stand in for null."""
 

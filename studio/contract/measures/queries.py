@@ -1,11 +1,11 @@
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Self
 
 from studio.contract.fields import Field
-from studio.contract.measures.base import Measure
+from studio.contract.measures.base import Measure, with_fields
 from studio.contract.measures.forms import Form
 from studio.contract.variables import PLACEHOLDERS, VARIABLE
 from studio.engines import engine_named
@@ -16,7 +16,7 @@ _PLAIN_COUNT = re.compile(r"\s*select\s+count\s*\([^()]*\)\s+from\b", re.IGNOREC
 _PLACEHOLDER_OR_VARIABLE = re.compile(r"\$?\{(" + "|".join(PLACEHOLDERS) + r")\}|" + VARIABLE.pattern)
 
 
-@dataclass(frozen=True)
+@with_fields
 class Query(Measure):
     """SQL as written, placeholders and variables included. `dialect` is None when the contract has no server."""
 

@@ -1,9 +1,8 @@
 """Rules on a table as a whole, and on its columns' types."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from studio.contract.measures.base import FieldMeasure, Measure
+from studio.contract.measures.base import FieldMeasure, Measure, with_fields
 from studio.contract.measures.forms import Form
 from studio.contract.tables import Table
 from studio.contract.threshold import Threshold
@@ -35,7 +34,7 @@ class RowCount(Measure):
         return {"rowCount": form}
 
 
-@dataclass(frozen=True)
+@with_fields
 class ColumnType(FieldMeasure):
     """The column exists, with the types that the contract states."""
 
@@ -52,7 +51,7 @@ class ColumnType(FieldMeasure):
         return f"type {self.physical or self.logical}" if self.physical or self.logical else "column exists"
 
 
-@dataclass(frozen=True)
+@with_fields
 class TableShape(Measure):
     """The table exists, and has no columns beyond these."""
 

@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from studio.errors import StudioError
 
@@ -19,34 +18,29 @@ LAST = 0x10FFFF
 _DEEPEST = 100
 
 
-@dataclass(frozen=True)
-class Characters:
+class Characters(NamedTuple):
     ranges: Ranges = ()
     properties: tuple[tuple[str, bool], ...] = ()  # a general category or `sc=Script`, and whether it is wanted
     negated: bool = False
 
 
-@dataclass(frozen=True)
-class Anchor:
+class Anchor(NamedTuple):
     sign: str  # ^, $, b or B
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     branches: tuple[tuple[Node, ...], ...]
     number: int | None = None  # when it captures
     look: str | None = None  # =, !, <= or <!
 
 
-@dataclass(frozen=True)
-class Repeat:
+class Repeat(NamedTuple):
     node: Node
     least: int
     most: int | None
 
 
-@dataclass(frozen=True)
-class Backreference:
+class Backreference(NamedTuple):
     number: int
 
 
@@ -251,7 +245,7 @@ def _in_any_case(characters: Characters) -> Characters:
     letters = (chr(code) for low, high in characters.ranges for code in range(low, min(high, 0x1E943) + 1))
     cases = (ord(other) for letter in letters for other in (letter.lower(), letter.upper()) if len(other) == 1)
     properties = tuple(("L" if name in ("Lu", "Ll", "Lt") else name, wanted) for name, wanted in characters.properties)
-    return replace(characters, ranges=merged((*characters.ranges, *((c, c) for c in cases))), properties=properties)
+    return characters._replace(ranges=merged((*characters.ranges, *((c, c) for c in cases))), properties=properties)
 
 
 def matches_everything(pattern: str) -> bool:

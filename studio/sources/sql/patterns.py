@@ -5,7 +5,7 @@ Classes such as `\\d`, `\\s` and `.` are spelled out, since no two engines agree
 
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import groupby
 from typing import NoReturn
@@ -58,7 +58,7 @@ def searches(pattern: str, flavour: Flavour) -> tuple[tuple[str, bool], ...]:
     parts = []
     if not flavour.lookarounds and len(tree.branches) == 1 and start == (Anchor("^"),):
         while rest and isinstance(ahead := rest[0], Group) and ahead.look in ("=", "!"):
-            parts.append((Group(((*start, replace(ahead, look=None)),)), ahead.look == "="))
+            parts.append((Group(((*start, ahead._replace(look=None)),)), ahead.look == "="))
             rest = rest[1:]
         tree = Group(((*start, *rest),))
     return tuple((_Writer(pattern, flavour).whole(part), wanted) for part, wanted in (*parts, (tree, True)))

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from studio.contract import Contract, Rule, Spelling, Table
@@ -15,7 +14,6 @@ from studio.verification import Measurement, Mismatch, Outcome, Report, Result, 
 _MOST_NAMED = 10
 
 
-@dataclass(frozen=True)
 class _Readable(m.Measure):
     kind = "message"
     dimension = "conformity"

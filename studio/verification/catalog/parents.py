@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from studio.contract import Contract, Table
 from studio.contract import measures as m
@@ -16,8 +16,7 @@ from studio.verification.options import Options
 Files = Mapping[str, Contract | str]  # those that references name: each one's contract, or why it cannot be read
 
 
-@dataclass(frozen=True)
-class ParentPlaces:
+class ParentPlaces(NamedTuple):
     # To try in order: a schema, or None for the run's own, and a table's physical name.
     places: tuple[tuple[str | None, str], ...]
     columns: tuple[m.Field, ...]

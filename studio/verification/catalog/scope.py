@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -13,8 +14,7 @@ from studio.sources import ColumnInfo, TableInfo
 from studio.sources.sql.dialect import Dialect
 
 
-@dataclass(frozen=True)
-class Parent:
+class Parent(NamedTuple):
     """Where a relationship points, by the names that the database has."""
 
     table: TableInfo

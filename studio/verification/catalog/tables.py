@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -28,8 +29,7 @@ from studio.verification.sql.user_sql import named_tables, parse_filter, vetted
 TableName = tuple[str | None, str]  # a schema, or None for the run's own, and a table's name
 
 
-@dataclass(frozen=True)
-class FoundTables:
+class FoundTables(NamedTuple):
     scopes: dict[str, Scope]
     missing: dict[str, str]  # each table that the database lacks, with the name that was looked for
     errors: dict[str, str]  # each table that could not be looked for, with the reason

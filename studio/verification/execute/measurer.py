@@ -4,8 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
+from typing import NamedTuple
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
@@ -31,8 +32,7 @@ _ONLY_METADATA = "Only metadata was checked."
 _NO_MATCH = "The filter matches no row."
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(NamedTuple):
     known: Measured  # without reading a row: from the catalog, or an error, or skipped
     statements: Mapping[str, list[Statement]]  # by the contract's name for the table
 

@@ -1,7 +1,7 @@
 """The shapes of SQL rule that the planner knows: a count of rows, and an aggregate over the table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -20,14 +20,12 @@ _AROUND = (
 )
 
 
-@dataclass(frozen=True)
-class Aggregate:
+class Aggregate(NamedTuple):
     expression: exp.Expr
     where: exp.Expr | None
 
 
-@dataclass(frozen=True)
-class Counting:
+class Counting(NamedTuple):
     condition: exp.Expr
     unit: str  # "rows", or "percent" of all rows
     # The count, where the query can give null in its place: a SUM of no rows, or a share of none.

@@ -9,7 +9,7 @@ from studio.sources.sql.guard import call_fault
 
 _TOKEN = re.compile(
     r"""[eE]'(?:[^'\\]|\\.|'')*+'(?!\s*')|(?P<odd>[eE]'|[uU]&"|--|/\*|[;$\x00])|'[^']*'|(?:"[^"]*")+"""
-    r"|[A-Za-z_\x80-\U0010ffff][A-Za-z0-9_$\x80-\U0010ffff]*|\S",
+    r"|(?:[A-Za-z_]|[^\x00-\x7f])(?:[\w$]|[^\x00-\x7f])*|\S",
     re.DOTALL,
 )
 _VOLATILE_BUT_HARMLESS = (
