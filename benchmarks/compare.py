@@ -13,7 +13,7 @@ from studio.contract import read_contract
 from studio.document import Document
 from studio.sources import open_source
 from studio.verification import Options
-from studio.verification.inspect.history import history
+from studio.verification.history.rebuild import history
 
 EXAMPLE = "odcs-examples/postgresql-adventureworks-contract.odcs.yaml"
 CHANGES = {"column removed", "rule added: unique", "table removed"}

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from studio.api.conversions import export as export
     from studio.api.conversions import import_ as import_
     from studio.api.drafts import draft as draft
+    from studio.api.histories import history as history
     from studio.api.verifications import gate as gate
     from studio.api.verifications import verify as verify
     from studio.document import Document as Document
@@ -29,6 +30,7 @@ _PUBLIC = {
     "export": "studio.api.conversions",
     "fix": "studio.api.contracts",
     "gate": "studio.api.verifications",
+    "history": "studio.api.histories",
     "import_": "studio.api.conversions",
     "lint": "studio.api.contracts",
     "load": "studio.api.contracts",

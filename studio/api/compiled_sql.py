@@ -73,7 +73,7 @@ def compile_rules(
         for rule in rules:
             key = MeasurementKey.of(rule)
             if key in statements:
-                yield Compiled(contract, rule, statements[key].sql)
+                yield Compiled(contract, rule, statements[key].probes[0].own_sql or statements[key].sql)
             elif (known := prepared.known[key]).error or known.skipped:
                 yield Compiled(contract, rule, error=known.error, skipped=known.skipped)
 

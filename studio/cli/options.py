@@ -52,9 +52,14 @@ variables = click.option(
 
 
 def run(command: Command) -> Command:
-    """Where and how rules run, for `verify` and `gate`."""
+    """For `verify` and `gate`."""
+    strict = click.option("--strict", is_flag=True, help="Exit 1 on warnings too, and 2 if a check cannot run here.")
+    return source(strict(command))
+
+
+def source(command: Command) -> Command:
+    """Where and how rules run."""
     for option in (
-        click.option("--strict", is_flag=True, help="Exit 1 on warnings too, and 2 if a check cannot run here."),
         timeout,
         click.option("--timezone", metavar="ZONE", help="For SQL rules and --where. Default: the database's."),
         variables,

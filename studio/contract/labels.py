@@ -3,8 +3,12 @@
 import re
 
 from studio.contract import measures as m
+from studio.contract.business import business_rule
+from studio.contract.business.table_rules import BadRows, Statistic
 from studio.contract.durations import SECONDS
+from studio.contract.measures.queries import condition_of
 from studio.contract.rule import Rule, Spelling
+from studio.contract.scopes.scoped_rules import scope_of, unscoped
 from studio.contract.threshold import OPERATOR_SIGNS, Threshold
 from studio.contract.wording import amount
 
@@ -26,6 +30,10 @@ def describe(rule: Rule) -> str:
     return "".join(describe_in_parts(rule))
 
 
+def scope_words(rule: Rule, plain: Rule) -> str:
+    return scope_of(rule).words(is_share=plain.unit == "percent" and not plain.tolerates_nothing)
+
+
 def subject(rule: Rule) -> str:
     """Such as `orders.email`."""
     column = f"({rule.column})" if len(rule.subject) > 1 else rule.column
@@ -37,7 +45,14 @@ def describe_in_parts(rule: Rule) -> tuple[str, str]:
     measure, bound, strict = rule.measure, limit(rule.threshold, rule.unit), rule.tolerates_nothing
     if isinstance(measure, m.Duplicates) and rule.spelling is Spelling.PRIMARY_KEY:
         return "primary key", ""
-    if isinstance(measure, m.Query):
-        name = " ".join((rule.description or rule.id or measure.sql).split()).rstrip(".")
-        return name, "" if strict and (rule.description or rule.id) else f" ({bound})"
-    return measure.label(strict, bound)
+    if not isinstance(measure, m.Query):
+        return measure.label(strict, bound)
+    if scope_of(rule):
+        return describe(plain := unscoped(rule)) + scope_words(rule, plain), ""
+    known = None if rule.description else business_rule(measure, rule.table)
+    if known and not (rule.id and isinstance(known[0], BadRows)):
+        words = known[0].words(known[1])
+        return (words, f" {bound}") if isinstance(known[0], Statistic) else (words, f", misses {bound}" * (not strict))
+    condition = condition_of(measure.sql) if strict else None
+    name = rule.description or rule.id or (f"no row where {condition[0]}" if condition else measure.sql)
+    return " ".join(name.split()).rstrip("."), "" if strict and name != measure.sql else f" ({bound})"

@@ -15,7 +15,7 @@ def note_name(rule: Rule) -> str | None:
         return None
     if isinstance(measure, m.Orphans):
         return f"relationshipNote.{measure.parent}"
-    if isinstance(measure, m.Age):
+    if isinstance(measure, m.ServiceLevel):
         return f"{measure.kind}Note.{rule.table}.{measure.field}"
     return f"{rule.path[-1]}Note" if rule.path and isinstance(rule.path[-1], str) else None
 

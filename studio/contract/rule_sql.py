@@ -24,13 +24,20 @@ def write_sql(rule: Rule, contract: Contract | None = None) -> str | None:
     if any(field.steps for field in measure.reads):
         return None
     if isinstance(measure, m.Age):
-        table = contract.table(rule.table) if contract else None
-        column = table.fields.get(measure.field) if table else None
-        stated = parse_type(column.physical_type or "", contract.dialect) if column and contract else None
-        has_zone = bool(column and stated and column.options.get("timezone", stated.name == "timestamptz"))
-        return _ages(measure, has_zone)[0].replace("@", str(SECONDS[rule.unit]))
+        return _ages(measure, contract is not None and has_zone(rule, contract))[0].replace(
+            "@", str(SECONDS[rule.unit])
+        )
     conditions = measure.as_conditions(contract.dialect if contract else None)
     return count_where(conditions[0], rule.unit) if conditions else None
+
+
+def has_zone(rule: Rule, contract: Contract) -> bool:
+    """Whether the contract says that the rule's column keeps a time zone."""
+    table = contract.table(rule.table)
+    if table is None or (column := table.fields.get(rule.measure.reads[0])) is None:
+        return False
+    stated = parse_type(column.physical_type or "", contract.dialect)
+    return bool(column.options.get("timezone", stated.name == "timestamptz"))
 
 
 def read_sql(query: str, unit: str | None, contract: Contract, column: Column | None) -> m.Measure:
@@ -41,7 +48,7 @@ def read_sql(query: str, unit: str | None, contract: Contract, column: Column | 
         known = next((age for age in ages if str(SECONDS[unit]) in (filling(each, query) for each in _ages(age))), None)
     elif (shape := condition_of(query)) and shape[1] == (unit or "rows"):
         guesses = (guess for kind in m.KINDS.values() for guess in kind.from_condition(shape[0], column))
-        known = next((guess for guess in guesses if shape[0] in guess.as_conditions(None)), None)
+        known = next((guess for guess in guesses if shape[0] in guess.as_conditions(contract.dialect)), None)
     return known or m.Query(query.strip(), column.field if column else None, contract.dialect)
 
 

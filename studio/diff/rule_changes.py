@@ -1,17 +1,19 @@
 """Finds added, removed and changed rules, and the version bump of each."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from studio.contract import Contract, Rule, Spelling, labels
 from studio.contract import measures as m
 from studio.contract.measures.base import Bump, Direction
+from studio.contract.scopes.scoped_rules import scope_of, unscoped
 from studio.diff.change import Change
 from studio.diff.metadata_changes import RULE_NOTES, differences
 from studio.diff.positions import position, term_kind
-from studio.diff.rule_pairs import group_by, on_whole_numbers, pair_rules
-from studio.diff.strictness import allows_nothing, covers, same_promise, threshold_covers
+from studio.diff.rule_pairs import group_by, on_whole_numbers, pair_rules, topic_of
+from studio.diff.strictness import allows_nothing, covers, same_promise, scope_covers, threshold_covers
 from studio.diff.withdrawals import withdrawal
 
 _MOST_VALUES_NAMED = 5
@@ -19,13 +21,14 @@ _MOST_VALUES_NAMED = 5
 
 def rule_changes(old: Contract, before: Sequence[Rule], new: Contract, after: Sequence[Rule]) -> Iterator[Change]:
     """The rules in `before` already use the new contract's table and column names."""
-    paired = pair_rules(before, after)
-    old_by_topic, new_by_topic = _by_topic(before), _by_topic(after)
+    paired = pair_rules(before, after, across_scopes=True)
+    old_by_topic, new_by_topic = (cache(partial(group_by, rules, topic_of)) for rules in (before, after))
     for was, now in paired.pairs:
-        if change := _changed(old, was, new, now, new_by_topic[was.topic or was.measure]):
+        is_same = was == now and was.only_warns == now.only_warns
+        if change := _changed(old, was, new, now, [] if is_same else new_by_topic()[topic_of(was)]):
             yield change
     for rule in paired.only_first:
-        others = new_by_topic[rule.topic or rule.measure]
+        others = new_by_topic()[topic_of(rule)]
         if isinstance(rule.measure, m.Broken):
             yield _change(rule, None, Bump.PATCH, Direction.NEUTRAL, f"unreadable rule removed: {label(rule)}")
         elif not any(covers(other, rule) for other in others):
@@ -35,7 +38,7 @@ def rule_changes(old: Contract, before: Sequence[Rule], new: Contract, after: Se
     for rule in paired.only_second:
         if isinstance(rule.measure, m.Broken):
             yield _change(None, rule, Bump.PATCH, Direction.NEUTRAL, f"unreadable rule added: {rule.measure.reason}")
-        elif not any(same_promise(other, rule) for other in old_by_topic[rule.topic or rule.measure]):
+        elif not any(same_promise(other, rule) for other in old_by_topic()[topic_of(rule)]):
             added = _change(None, rule, Bump.MINOR, Direction.STRICTER, f"rule added: {label(rule)}")
             yield replace(added, demands=(rule,))
 
@@ -60,10 +63,6 @@ def list_difference(old: m.Measure, new: m.Measure) -> str | None:
     return "; ".join(parts) or None
 
 
-def _by_topic(rules: Sequence[Rule]) -> dict[Hashable, list[Rule]]:
-    return group_by(rules, lambda rule: rule.topic or rule.measure)
-
-
 def _change(old: Rule | None, new: Rule | None, bump: Bump, direction: Direction, message: str) -> Change:
     rule = new or old
     assert rule
@@ -71,33 +70,53 @@ def _change(old: Rule | None, new: Rule | None, bump: Bump, direction: Direction
 
 
 def _changed(old: Contract, was: Rule, new: Contract, now: Rule, others: Sequence[Rule]) -> Change | None:
-    first, second = on_whole_numbers(new, was), on_whole_numbers(new, now)
-    found = [] if was == now and was.only_warns == now.only_warns else list(_differences_in_meaning(first, second))
+    first, second, found = was, now, []
+    if was != now or was.only_warns != now.only_warns:
+        first, second = (on_whole_numbers(new, unscoped(rule, new)) for rule in (was, now))
+        found = [*_scope_changed(was, now), *_differences_in_meaning(first, second)]
     if not found:
         notes = ", ".join(differences(_notes(old, was, now), _notes(new, now, was)))
         return _change(was, now, Bump.PATCH, Direction.NEUTRAL, f"{label(now)}: {notes}") if notes else None
     # Giving up zero tolerance is reported as that, and not also as a withdrawal.
     if not (allows_nothing(was) and first.measure == second.measure) and (
-        lost := withdrawal(old, first, new, second, others)
+        lost := withdrawal(old, first, new, second, [unscoped(each) for each in others if scope_covers(each, was)])
     ):
         message = f"guarantee withdrawn, {lost}: {label(was)} → {label(now)}"
         return _change(was, now, Bump.MAJOR, Direction.LOOSER, message)
     directions = {direction for _, direction, _ in found}
     direction = next(iter(directions)) if len(directions) == 1 else Direction.NEUTRAL
     what = " and ".join(words for _, _, words in found)
-    listed = list_difference(was.measure, now.measure)
+    listed = list_difference(first.measure, second.measure)
     if listed and len(found) == 1:
         message = f"{what}: now {listed}"
-    elif first.measure == second.measure:
+    elif first.measure == second.measure and scope_of(was) == scope_of(now):
         # The numbers come early, where no narrow screen cuts them off.
         moved, kind = f"{position(was, setting=False)} → {position(now, setting=False)}", term_kind(now)
-        message = f"{moved} for “{kind}”, {what}" if isinstance(now.measure, m.Query) else f"{kind} {moved}, {what}"
+        message = f"{moved} for “{kind}”, {what}" if isinstance(second.measure, m.Query) else f"{kind} {moved}, {what}"
     elif label(was) == label(now):
         message = f"{what}: {label(now)}"
     else:
         message = f"{what}: {label(was)} → {label(now)}"
     change = _change(was, now, Bump.largest(bump for bump, _, _ in found), direction, message)
     return change if direction is Direction.LOOSER else replace(change, demands=(now,))
+
+
+def _scope_changed(was: Rule, now: Rule) -> Iterator[tuple[Bump, Direction, str]]:
+    if scope_of(was) == scope_of(now):
+        return
+    # By the old limit alone, since a new one is a change of its own.
+    moved = (
+        replace(now, threshold=was.threshold)
+        if scope_of(replace(now, threshold=was.threshold)) == scope_of(now)
+        else now
+    )
+    stricter, looser = scope_covers(moved, was), scope_covers(was, now)
+    if not stricter:
+        yield Bump.MAJOR, Direction.of(stricter, looser), "looser scope" if looser else "other scope"
+    elif not looser:
+        yield Bump.MINOR, Direction.STRICTER, "stricter scope"
+    else:
+        yield Bump.PATCH, Direction.NEUTRAL, "scope reworded"
 
 
 def _differences_in_meaning(was: Rule, now: Rule) -> Iterator[tuple[Bump, Direction, str]]:

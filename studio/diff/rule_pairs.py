@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
 from studio.contract.measures.queries import query_words
+from studio.contract.scopes.scoped_rules import scope_of, unscoped
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -47,7 +48,7 @@ def group_by(items: Iterable[T], key: Callable[[T], K]) -> defaultdict[K, list[T
     return groups
 
 
-def pair_rules(first: Sequence[Rule], second: Sequence[Rule]) -> Paired[Rule]:
+def pair_rules(first: Sequence[Rule], second: Sequence[Rule], across_scopes: bool = False) -> Paired[Rule]:
     """Pairs the closest in meaning first, so a warning at 1% and an error at 5% each find their counterpart."""
     old, new = (
         {r.measure.text: r.measure for r in rules if isinstance(r.measure, m.Query)} for rules in (first, second)
@@ -69,11 +70,25 @@ def pair_rules(first: Sequence[Rule], second: Sequence[Rule]) -> Paired[Rule]:
         lambda rule: (measured(rule), rule.threshold, rule.unit),
         lambda rule: (measured(rule), _is_lower_limit(rule)),
         measured,
-        lambda rule: rule.id and (rule.table, rule.id, rule.topic or rule.measure.kind),
+        lambda rule: (
+            rule.id and (rule.table, rule.id, rule.topic or rule.measure.kind, across_scopes or scope_of(rule))
+        ),
         lambda rule: (about := rule.topic) and (about, rule.only_warns),
         lambda rule: rule.topic,
-        lambda rule: (rule.table, rule.description) if isinstance(rule.measure, m.Query) and rule.description else None,
+        lambda rule: ((scope := scope_of(rule)) and (topic_of(rule), scope, _is_lower_limit(rule))) or None,
+        lambda rule: (topic_of(rule), _is_lower_limit(rule)) if across_scopes else None,
+        lambda rule: (
+            (rule.table, rule.description, across_scopes or scope_of(rule))
+            if isinstance(rule.measure, m.Query) and rule.description
+            else None
+        ),
     )
+
+
+def topic_of(rule: Rule) -> Hashable:
+    """What a rule is about, whatever its scope, its list or its limits."""
+    plain = unscoped(rule)
+    return plain.topic or (plain.table, plain.measure)
 
 
 def on_whole_numbers(contract: Contract, rule: Rule) -> Rule:

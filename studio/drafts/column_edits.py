@@ -71,7 +71,7 @@ def rules_of_the_old_type(contract: Contract, table: Table, column: Column, actu
         drafted = SqlKind.of(rule) in (SqlKind.TYPICAL, SqlKind.NOT_FUTURE)
         # A pattern is matched against any value's text.
         typed = rule.measure.logical_types and not isinstance(rule.measure, m.Invalid)
-        return bool(drafted or typed or isinstance(rule.measure, m.Age))
+        return bool(drafted or typed or isinstance(rule.measure, m.ServiceLevel))
 
     return [
         r for r in contract.rules if r.table == table.physical_name and r.subject == (column.field,) and is_typed(r)

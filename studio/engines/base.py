@@ -65,6 +65,19 @@ class Engine:
     like_escapes = False  # a backslash in LIKE is an escape
     words_in_time_formats = False  # codes such as `Month`, which sqlglot may pass on untranslated
 
+    # The SQL that the rule form writes into a contract. `{}` stands for a number, a column or a pattern
+    today = "CURRENT_DATE"
+    days_ago = "CURRENT_DATE - INTERVAL '{}' DAY"
+    now = "CURRENT_TIMESTAMP"
+    hours_ago = "CURRENT_TIMESTAMP - INTERVAL '{}' HOUR"
+    seconds_ahead = "CURRENT_TIMESTAMP + INTERVAL '{}' SECOND"
+    as_day = as_moment = "{}"  # a column, in the form that compares with `today`, and with `now`
+    seconds_old = "EXTRACT(EPOCH FROM CURRENT_TIMESTAMP - {})"
+    hundred = "100.0"  # whose average keeps enough decimal places
+    exact_text = "{}"  # compares by its characters under the usual collation
+    pattern_match: str | None = None
+    quantile: str | None = None  # `{1}` of the column `{0}`
+
     # What dbt and Soda make of it
     dbt_bare_numeric: str | None = None  # plain `numeric`, in words that dbt does not warn of
     dbt_enforces_constraints = False

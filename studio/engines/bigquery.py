@@ -18,6 +18,13 @@ class BigQuery(Engine):
     has_one_number_size = compares_text_exactly = backslash_escapes = like_escapes = True
     quote_escape = "\\'"
 
+    days_ago = "CURRENT_DATE - {}"
+    hours_ago = "TIMESTAMP_SUB(CURRENT_TIMESTAMP, INTERVAL {} HOUR)"
+    seconds_ahead = "TIMESTAMP_ADD(CURRENT_TIMESTAMP, INTERVAL {} SECOND)"
+    as_day, as_moment = "DATE({})", "TIMESTAMP({})"
+    seconds_old = "TIMESTAMP_DIFF(CURRENT_TIMESTAMP, {}, SECOND)"
+    pattern_match = "REGEXP_CONTAINS({}, {})"
+
     soda_place_keys = ("project_id", "", "dataset")
     soda_options = ("location", "credentials_path", "account_info_json")
 

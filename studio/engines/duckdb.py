@@ -20,6 +20,10 @@ class DuckDb(Engine):
     divides_to_floats = int_div_takes_fractions = True
     index_below_one = "from the end"
 
+    days_ago = "CURRENT_DATE - {}"
+    pattern_match = "REGEXP_MATCHES({}, {})"
+    quantile = "PERCENTILE_CONT({1}) WITHIN GROUP (ORDER BY {0})"
+
     dbt_bare_numeric = "decimal(18,3)"
     dbt_enforces_constraints = soda_searches_patterns = True
     soda_reads_lengths = False

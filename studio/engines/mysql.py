@@ -42,6 +42,11 @@ class MySql(Engine):
     pads_char = False
     like_ignores_case = like_escapes = True
 
+    seconds_old = "TIMESTAMPDIFF(SECOND, {}, CURRENT_TIMESTAMP)"
+    hundred = "100e0"
+    exact_text = "CAST({} AS BINARY)"
+    pattern_match = "{} REGEXP CONCAT('(?-i)', {})"
+
     soda_place_keys = ("host", "database", "")
 
     def read_type(self, name: str, parameters: tuple[int, ...]) -> tuple[str, tuple[int, ...]]:

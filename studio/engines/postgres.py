@@ -18,6 +18,10 @@ class Postgres(Engine):
     index_below_one = "nothing"
     bare_numeric_is_exact = rows_null_by_field = like_escapes = words_in_time_formats = True
 
+    days_ago = "CURRENT_DATE - {}"
+    pattern_match = "{} ~ {}"
+    quantile = "PERCENTILE_CONT({1}) WITHIN GROUP (ORDER BY {0})"
+
     dbt_bare_numeric = "dec"
     dbt_enforces_constraints = dbt_regex_fails_nulls = soda_searches_patterns = True
     soda_place_keys = ("host", "database", "")

@@ -17,6 +17,13 @@ class Snowflake(Engine):
     folds_names = "upper"
     backslash_escapes = True
 
+    days_ago = "CURRENT_DATE - {}"
+    hours_ago = "DATEADD(HOUR, -{}, CURRENT_TIMESTAMP)"
+    seconds_ahead = "DATEADD(SECOND, {}, CURRENT_TIMESTAMP)"
+    seconds_old = "DATEDIFF(SECOND, {}, CURRENT_TIMESTAMP)"
+    pattern_match = "REGEXP_INSTR({}, {}) > 0"
+    quantile = "PERCENTILE_CONT({1}) WITHIN GROUP (ORDER BY {0})"
+
     dbt_bare_numeric = "number(38,0)"
     soda_place_keys = ("account", "database", "schema")
     soda_options = ("warehouse", "role", "authenticator", "token", "private_key_file", "private_key_file_pwd")

@@ -26,5 +26,12 @@ class Sqlite(Engine):
     cuts_text = False
     like_ignores_case = True
 
+    today, days_ago = "DATE('now')", "DATE('now', '-{} day')"
+    now, hours_ago = "DATETIME('now')", "DATETIME('now', '-{} hour')"
+    seconds_ahead = "DATETIME('now', '+{} second')"
+    as_day, as_moment = "DATE({}, 'auto')", "DATETIME({}, 'auto')"
+    seconds_old = "(JULIANDAY('now') - JULIANDAY({})) * 86400"
+    pattern_match = "{} REGEXP {}"
+
     def keeps_parameters(self, type_name: str, in_catalog: tuple[int, ...]) -> bool:
         return False

@@ -11,5 +11,10 @@ class Trino(Engine):
     quotes_member_names = False
     compares_text_exactly = True
 
+    seconds_old = "DATE_DIFF('millisecond', {}, CURRENT_TIMESTAMP) / 1e3"
+    hundred = "100e0"
+    pattern_match = "REGEXP_LIKE({}, {})"
+    quantile = "APPROX_PERCENTILE({}, {})"
+
     soda_place_keys = ("host", "catalog", "schema")
     soda_options = ("http_scheme", "verify", "access_token")

@@ -6,6 +6,7 @@ from typing import Any
 
 from studio.contract import Contract
 from studio.contract.mappings import entries_of, text_of
+from studio.contract.sql_names import sql_name
 from studio.contract.write.placement import plain_name
 from studio.document import KeyPath
 from studio.engines import ENGINES, Engine, engine_named
@@ -13,7 +14,6 @@ from studio.errors import StudioError
 from studio.formats.account import Account, Fate
 from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse
-from studio.formats.sql_names import sql_name
 
 _READS = {"read", "readonly", "ro", "r", "select", "view", "query", "only"}
 _WRITES = {"write", "readwrite", "rw", "admin", "owner", "all", "full", "and"}

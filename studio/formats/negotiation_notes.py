@@ -11,7 +11,7 @@ from studio.negotiation.evidence import Evidence
 from studio.negotiation.session import Line, Negotiation
 from studio.negotiation.terms import State
 from studio.verification import Outcome
-from studio.verification.inspect.history import CAVEAT
+from studio.verification.history.record import CAVEAT
 
 
 def negotiation_markdown(negotiation: Negotiation, evidence: Evidence, comparison: ContractDiff | None = None) -> str:

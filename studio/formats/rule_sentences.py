@@ -2,8 +2,10 @@
 
 import re
 
-from studio.contract import Rule, Spelling, Threshold, wording
+from studio.contract import Rule, Spelling, Threshold, labels, wording
 from studio.contract import measures as m
+from studio.contract.business import business_rule
+from studio.contract.scopes.scoped_rules import scope_of, unscoped
 
 _LIMITS = {
     "mustBe": "exactly",
@@ -31,7 +33,13 @@ def rule_sentence(rule: Rule) -> str:
 
 def _claim(rule: Rule) -> str:
     measure, limit = rule.measure, _limit(rule.threshold, rule.unit)
+    if scope := scope_of(rule):
+        return _claim(unscoped(rule)) + scope.words()
     match measure:
+        case m.Due():
+            return f"Is {measure.promise}"
+        case m.Query() if not rule.description and business_rule(measure, rule.table):
+            return f"{(words := labels.describe(rule))[:1].upper()}{words[1:]}"
         case m.RowCount():
             return f"Has {limit}"
         case m.Age():

@@ -13,7 +13,8 @@ from studio.errors import Cancelled, StudioError
 from studio.sources import Job, Session, Source, source_of_server
 from studio.verification import Measurement, MeasurementKey, Options, Result, judge
 from studio.verification.execute.measurer import measure_rules
-from studio.verification.inspect.history import FailedDays, History, holds_by_day, read_history
+from studio.verification.history.rebuild import read_history
+from studio.verification.history.record import FailedDays, History
 from studio.verification.measurement import gathered
 from studio.verification.sql.predicates import counted_in
 from studio.verification.verdicts import value_in_unit
@@ -53,7 +54,7 @@ class Evidence:
         if now is None or isinstance(now, bool) or not math.isfinite(now):
             return None
         history = self.histories.get(rule.table)
-        days = history.values(rule) if history and holds_by_day(rule) else None
+        days = history.values(rule) if history else None
         values = [now, *(value for value in days or () if value is not None)]
         low, high, operator = min(values), max(values), rule.threshold.operator
         if isinstance(rule.measure, m.Age):

@@ -202,7 +202,7 @@ def _translate(
 def _in_context(contract: Contract, table: Table, measure: m.Measure) -> m.Measure:
     """Zones, types and the SQL dialect are the contract's, whatever the proposal says or leaves out."""
     match measure:
-        case m.Bound() | m.Age():
+        case m.Bound() | m.ServiceLevel():
             return replace(measure, timezone=table.fields[measure.field].timezone)
         case m.Format():
             return replace(measure, logical_type=table.fields[measure.field].logical_type or measure.logical_type)

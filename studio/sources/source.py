@@ -11,12 +11,10 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from copy import copy
 from dataclasses import dataclass
-from datetime import UTC, tzinfo
 from itertools import count
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from studio.errors import ConnectionFailed, PasswordNeeded, QueryFailed, StudioError
 from studio.job import Job
@@ -58,13 +56,6 @@ class TableChanged(QueryFailed):
 
 class _Restart(Exception):
     """No StudioError, so that nothing takes it for one rule's failure."""
-
-
-def zone_named(name: str) -> tzinfo:
-    try:
-        return UTC if name == "UTC" else ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise StudioError(f"`{name}` is not a time zone. Use a name such as Europe/Paris.") from None
 
 
 class HiddenRows(NamedTuple):
@@ -231,10 +222,13 @@ class Session(ABC):
         self, queries: Sequence[exp.Expr | str], limit: int | None = None
     ) -> Iterator[tuple[int, list[Row] | QueryFailed]]:
         """Each query's index with its rows or its failure, as they finish."""
-        return self.drain(deque(range(len(queries))), lambda index: queries[index], limit)
+        return self.drain(deque(range(len(queries))), lambda index: queries[index], lambda _: limit)
 
     def drain(
-        self, queue: deque[Task], query_of: Callable[[Task], exp.Expr | str], limit: int | None = None
+        self,
+        queue: deque[Task],
+        query_of: Callable[[Task], exp.Expr | str],
+        limit_of: Callable[[Task], int | None] = lambda _: None,
     ) -> Iterator[tuple[Task, list[Row] | QueryFailed]]:
         """Each task with its rows or its failure, as they finish. The caller may change the queue in between."""
         finished: SimpleQueue[Future[list[Row]]] = SimpleQueue()
@@ -244,7 +238,7 @@ class Session(ABC):
                 while queue or running:
                     while queue and len(running) < self.parallelism:
                         task = queue.popleft()
-                        future = pool.submit(self.rows, query_of(task), limit)
+                        future = pool.submit(self.rows, query_of(task), limit_of(task))
                         running[future] = task
                         future.add_done_callback(finished.put)
                     failure = (future := finished.get()).exception()

@@ -197,6 +197,9 @@ MAIN = {
             "Verify on another server",
             "One of those that the contract lists.",
         ),
+        Action(
+            "H", "verify.history_tab.show_history", "Show the rule's history", "What each past day would have said."
+        ),
         Action("g", "verify.gate.gate", "Verify what the table depends on", "Shows the dependency tree."),
     ),
     "Share": (
@@ -340,6 +343,10 @@ YAML_EDITOR = _widget(
 YAML_SEARCH = _widget({"escape": "close", "enter,down": "next(1)", "up": "next(-1)"})
 COVERAGE_TAB = _widget({"left": "step(-1)", "right": "step(1)"})
 SCRATCH_TAB = _widget({"ctrl+r": "try(False)", "ctrl+t": "try(True)"})
+HISTORY_TAB = _widget(
+    {"left": "step(-1)", "right": "step(1)", "up": "failed_day(-1)", "down": "failed_day(1)", "enter": "choose_column"},
+    priority=True,
+)
 SQL_TAB = _widget({"enter": "copy"})
 DIALOG = _widget({"escape": "back", "ctrl+s": "submit"})
 FORM = _widget({"up": "app.focus_previous", "down": "app.focus_next"})

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from studio.contract import Rule
 from studio.contract.measures import Measure
 
+MOST_GROUPS = 100
+
 
 class MeasurementKey(NamedTuple):
     """Within one source and one set of options."""
@@ -27,10 +29,26 @@ class Mismatch(NamedTuple):
     reason: str
 
 
+class Group(NamedTuple):
+    key: tuple[object, ...]  # unmasked
+    value: float
+    rows: int
+
+
+class Groups(NamedTuple):
+    """Of a rule that is judged for each group."""
+
+    columns: tuple[str, ...]
+    worst: tuple[Group, ...]  # up to MOST_GROUPS of them, the worst first
+    total: int
+
+
 @dataclass(frozen=True)
 class Measurement:
     value: float | None = None  # rows for counts, seconds for ages; None when there was nothing to measure
-    rows: int | None = None  # in scope
+    rows: int | None = None  # of the table, as far as the run's filter lets them through
+    in_scope: int | None = None  # those of them that a scoped rule is about
+    groups: Groups | None = field(default=None, repr=False)
     sql: str | None = None
     error: str | None = None
     skipped: str | None = None
@@ -43,6 +61,10 @@ class Measurement:
     excluded: bool = False  # skipped because of an option, so reports give one line for all such rules
     resolved: Rule | None = None  # what to judge by, for a service level whose length is a variable
     taken_at: float = field(default_factory=time.time, compare=False)
+
+    @property
+    def rows_judged(self) -> int | None:
+        return self.rows if self.in_scope is None else self.in_scope
 
 
 def gathered(batches: Iterable[Mapping[MeasurementKey, Measurement]]) -> dict[MeasurementKey, Measurement]:

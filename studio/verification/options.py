@@ -9,12 +9,12 @@ from typing import Any
 
 from studio.contract import Contract, Rule
 from studio.contract.mappings import text_of
+from studio.contract.types.values import zone_named
 from studio.contract.variables import AllowedVariables, resolve_variables, with_environment
 from studio.contract.wording import did_you_mean
 from studio.engines import engine_named
 from studio.errors import StudioError
 from studio.sources import Job, Session, Source
-from studio.sources.source import zone_named
 
 LONGEST_TIMEOUT = 86_400
 

@@ -1,6 +1,7 @@
 """A verdict for each rule, and the report of a run."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -10,8 +11,10 @@ from typing import Any
 
 from studio.contract import Contract, Rule, labels, wording
 from studio.contract import measures as m
+from studio.contract.scopes.scoped_rules import shape_of
 from studio.linter import Problem
-from studio.verification.measurement import Measurement
+from studio.verification.masking import MASK, is_open
+from studio.verification.measurement import Group, Measurement
 from studio.verification.run_record import Run
 
 
@@ -29,7 +32,6 @@ class Outcome(StrEnum):
 
 
 SIGNS = {Outcome.PASS: "✓", Outcome.WARN: "▲", Outcome.FAIL: "✗", Outcome.ERROR: "!", Outcome.SKIPPED: "–"}
-MASK = "•••"
 WORST_FIRST = (Outcome.ERROR, Outcome.FAIL, Outcome.WARN, Outcome.PASS, Outcome.SKIPPED)
 
 
@@ -67,6 +69,7 @@ class Result:
     value: float | None  # unrounded, in the rule's unit
     explain: Callable[[], str] = field(repr=False, compare=False)
     samples: Rows | None = field(default=None, repr=False)  # only when asked for
+    is_broken: bool = field(default=False, repr=False)  # a rule that holds may still warn, as of an empty scope
 
     @cached_property
     def message(self) -> str:
@@ -87,7 +90,7 @@ class Result:
 
     @property
     def id(self) -> str:
-        return self.rule.id or f"{labels.subject(self.rule)}.{self._written_as()}"
+        return self.id_of(self.rule)
 
     @property
     def owner(self) -> str | None:
@@ -99,10 +102,18 @@ class Result:
         measure = self.rule.measure
         return isinstance(measure, m.Unchecked) and measure.meant_to_run and not self.measurement.excluded
 
+    @property
+    def groups(self) -> list[dict[str, Any]]:
+        """Those outside the limit, the worst first, each as its `key` and its `value`. Personal keys are masked."""
+        outside = groups_outside(self.rule, self.measurement)
+        return [
+            {"key": group_key(self.contract, self.rule, self.measurement, each), "value": each.value}
+            for each in outside
+        ]
+
     def to_json(self) -> dict[str, Any]:
         rule = self.rule
         judged = not isinstance(rule.measure, m.NotRun)
-        finite = self.value is not None and abs(self.value) != float("inf")
         samples = self.samples
         listed = (
             [dict(zip(samples.columns, map(_json_value, row), strict=True)) for row in samples.rows]
@@ -117,15 +128,22 @@ class Result:
             "kind": self.kind,
             "line": self.contract.line(rule),
             "outcome": self.outcome.value,
-            "value": self.value if finite else None,
+            "value": json_number(self.value),
             "unit": rule.unit or None,
             "threshold": {rule.threshold.operator: rule.threshold.written} if judged else None,
-            "rows": self.measurement.rows,
+            "rows": self.measurement.rows_judged,
             "dimension": rule.dimension,
             "severity": rule.severity or "error",
             "owner": self.owner,
             "message": self.message,
             "sql": self.measurement.sql,
+            "groups": [
+                {
+                    "key": {name: _json_value(value) for name, value in each["key"].items()},
+                    "value": json_number(each["value"]),
+                }
+                for each in self.groups
+            ],
             **({} if listed is None else {"samples": listed}),
         }
 
@@ -134,13 +152,33 @@ class Result:
         rule = f"{labels.subject(self.rule)}  {labels.describe(self.rule)}"
         return f"{self.outcome.label}  {rule}: {self.message}{owner}"
 
-    def _written_as(self) -> str:
-        last = self.rule.path[-1] if self.rule.path else None
-        if last is None or self.kind in ("type", "schema"):
-            return self.kind
-        if isinstance(last, str):
-            return f"{last}.nulls" if last == "primaryKey" and self.kind == "nulls" else last
-        return f"{self.kind}.{last}"
+    @staticmethod
+    def id_of(rule: Rule) -> str:
+        """Its own, or else one that says where it stands."""
+        last, kind = rule.path[-1] if rule.path else None, rule.measure.kind
+        if last is None or kind in ("type", "schema"):
+            place = kind
+        elif isinstance(last, str):
+            place = f"{last}.nulls" if last == "primaryKey" and kind == "nulls" else last
+        else:
+            place = f"{kind}.{last}"
+        return rule.id or f"{labels.subject(rule)}.{place}"
+
+
+def groups_outside(rule: Rule, seen: Measurement) -> list[Group]:
+    if seen.groups is None or shape_of(rule) is None:
+        return []
+    return [each for each in seen.groups.worst if not rule.threshold.holds(each.value)]
+
+
+def group_key(contract: Contract, rule: Rule, seen: Measurement, group: Group) -> dict[str, object]:
+    assert seen.groups
+    parts = zip(seen.groups.columns, group.key, strict=True)
+    return {name: value if value is None or is_open(contract, rule.table, name) else MASK for name, value in parts}
+
+
+def json_number(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
 
 
 def _json_value(value: object) -> object:

@@ -6,6 +6,9 @@ from operator import is_
 
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
+from studio.contract.scopes.figures import Kind
+from studio.contract.scopes.scoped_rules import shape_of
+from studio.contract.sql_words import first_match, own_words
 from studio.errors import StudioError
 from studio.sources import Job, Session, Source
 from studio.sources.shared_session import SharedSession
@@ -13,6 +16,13 @@ from studio.verification.measurement import Measurement, MeasurementKey, gathere
 from studio.verification.options import Options
 from studio.verification.results import Outcome, Result
 from studio.verification.verdicts import judge, table_results
+
+_COUNTS = [
+    f"{start}SELECT COUNT({what}){alias} FROM @{{rows:any}}"
+    for start in ("", "WITH @{tables:any} ")
+    for what in ("*", "1")
+    for alias in ("", " @{alias:name}")
+]
 
 
 def with_structure(contract: Contract, rules: Sequence[Rule]) -> list[Rule]:
@@ -77,7 +87,9 @@ def judge_all(
     results, unshown = [], list[Result]()
     for rule in with_structure(contract, rules):
         if old := known.get(id(rule)):
-            results.append(Result(contract, rule, old.measurement, old.outcome, old.value, old.explain))
+            results.append(
+                Result(contract, rule, old.measurement, old.outcome, old.value, old.explain, None, old.is_broken)
+            )
         elif seen := measured.get(MeasurementKey.of(rule)):
             result = judge(contract, rule, seen)
             (results if id(rule) in asked or result.outcome is not Outcome.PASS else unshown).append(result)
@@ -103,7 +115,7 @@ def verify_in(
 def _with_samples(result: Result, session: Session, options: Options, samples: int) -> Result:
     from studio.verification.inspect.failing_rows import FailingRows
 
-    if result.outcome not in (Outcome.FAIL, Outcome.WARN) or not result.measurement.bad_rows:
+    if result.outcome not in (Outcome.FAIL, Outcome.WARN) or not _has_failing_rows(result):
         return result
     try:
         return replace(result, samples=FailingRows(session, result.contract, result.rule, options).page(samples))
@@ -111,3 +123,15 @@ def _with_samples(result: Result, session: Session, options: Options, samples: i
         session.job.check()
         note = " ".join(filter(None, [result.measurement.note, f"Its rows could not be read: {failure}"]))
         return replace(result, measurement=replace(result.measurement, note=note))
+
+
+def _has_failing_rows(result: Result) -> bool:
+    rule, seen = result.rule, result.measurement
+    if not isinstance(rule.measure, m.Query) or seen.bad_rows is not None:
+        return bool(seen.bad_rows)
+    if shape := shape_of(rule):
+        return bool(result.groups) and shape.figure.kind in (Kind.BAD_ROWS, Kind.REPEATS)
+    words = own_words(rule.measure.sql, rule.measure.dialect, rule.table, None)
+    return (
+        bool(seen.value) and rule.threshold.holds(0) and first_match(_COUNTS, words, rule.measure.dialect) is not None
+    )

@@ -1,20 +1,26 @@
 """Judging a measurement against a rule's threshold, and the message for it. Sends no query."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Context, Decimal
 from functools import partial
 
 from studio.contract import Contract, Rule, Spelling, Threshold, labels, wording
 from studio.contract import measures as m
+from studio.contract.business import business_rule
+from studio.contract.business.table_rules import Statistic
 from studio.contract.durations import SECONDS
+from studio.contract.scopes.figures import Kind
+from studio.contract.scopes.scoped_rules import shape_of, unscoped
 from studio.contract.write.threshold_edits import passing_threshold
 from studio.document.numbers import exact, read_number
-from studio.verification.measurement import Measurement
-from studio.verification.results import Outcome, Result
+from studio.verification.measurement import Group, Measurement
+from studio.verification.results import Outcome, Result, Rows, group_key, groups_outside
 
 _MOST_DIGITS = 100
+_MOST_NAMED = 5
+_LONGEST_KEY = 60
 
 
 def judge(contract: Contract, rule: Rule, seen: Measurement) -> Result:
@@ -24,8 +30,11 @@ def judge(contract: Contract, rule: Rule, seen: Measurement) -> Result:
     def result(outcome: Outcome, message: str, value: float | None = None) -> Result:
         return Result(contract, rule, seen, outcome, value, lambda: message)
 
-    breach = Outcome.WARN if rule.only_warns else Outcome.FAIL
-    kept = Outcome.WARN if seen.warning else Outcome.PASS
+    def verdict(holds: bool, explain: Callable[[], str], value: float | None = None) -> Result:
+        breach = Outcome.WARN if rule.only_warns else Outcome.FAIL
+        return Result(contract, rule, seen, kept if holds else breach, value, explain, is_broken=not holds)
+
+    kept = Outcome.WARN if seen.warning or seen.in_scope == 0 else Outcome.PASS
     if seen.error:
         return result(Outcome.ERROR, seen.error)
     if seen.skipped:
@@ -38,14 +47,35 @@ def judge(contract: Contract, rule: Rule, seen: Measurement) -> Result:
         reasons = " ".join(dict.fromkeys(mismatch.reason for mismatch in seen.mismatches))
         return result(Outcome.WARN if extra else Outcome.FAIL, reasons, seen.value or 1)
     value = value_in_unit(rule, seen)
+    if isinstance(rule.measure, m.Due):
+        return verdict(not value, str, value)
+    if seen.in_scope == 0:
+        holds, said = _without_rows(rule, seen)
+        return verdict(holds, lambda: said, value)
     if value is None:
         empty = "The table has 0 rows" if not seen.rows else "No row has a time that has passed"
         if isinstance(rule.measure, m.Retention):
             return result(kept, f"{empty}, so nothing is too old.")
-        return result(breach, f"{empty}, so there is no newest value.")
+        return verdict(False, lambda: f"{empty}, so there is no newest value.")
     precise = _exact_share(rule, seen, value)
     explain = partial(_explanation, rule, seen, precise)
-    return Result(contract, rule, seen, kept if rule.threshold.holds(precise) else breach, value, explain)
+    if seen.in_scope is not None and shape_of(rule):
+        explain = partial(_scoped_explanation, contract, rule, seen, precise)
+    return verdict(rule.threshold.holds(precise), explain, value)
+
+
+def _without_rows(rule: Rule, seen: Measurement) -> tuple[bool, str]:
+    """Whether it holds, and its message. A load that never came must not look like one with no faults."""
+    shape, measure = shape_of(rule), unscoped(rule).measure
+    said = "There are no rows in scope" + (f" ({shape.scope.words().lstrip(', ')})" if shape else "")
+    # A count or a sum of nothing is 0, even where its SQL gives null.
+    is_total = shape is not None and (shape.figure.kind is not Kind.STATISTIC or shape.figure.function == "SUM")
+    value = 0 if seen.value is None and is_total else seen.value
+    if isinstance(measure, m.Freshness):
+        return False, f"{said}, so there is no newest value."
+    if value is not None and not rule.threshold.holds(value):
+        return False, f"{said}; the limit is {labels.limit(rule.threshold, rule.unit)}."
+    return True, f"{said}, so nothing was checked."
 
 
 def table_results(contract: Contract, results: Sequence[Result]) -> Iterator[Result]:
@@ -85,8 +115,9 @@ def _rounded(number: float) -> float:
 
 def _exact_share(rule: Rule, seen: Measurement, value: float) -> float:
     """A share of rows that rounds onto its limit is worked out again, to see on which side it lies."""
-    if rule.unit == "percent" and seen.rows and seen.bad_rows and value in map(_rounded, rule.threshold.ends):
-        return read_number(Context(_MOST_DIGITS).divide(100 * seen.bad_rows, seen.rows))
+    rows = seen.rows_judged
+    if rule.unit == "percent" and rows and seen.bad_rows and value in map(_rounded, rule.threshold.ends):
+        return read_number(Context(_MOST_DIGITS).divide(100 * seen.bad_rows, rows))
     return value
 
 
@@ -124,6 +155,40 @@ def _explanation(rule: Rule, seen: Measurement, value: float) -> str:
     return _observation(rule, seen, value) + _against_limit(rule, seen, value, rule.threshold.holds(value))
 
 
+def _scoped_explanation(contract: Contract, rule: Rule, seen: Measurement, value: float) -> str:
+    plain, holds = unscoped(rule), rule.threshold.holds(value)
+    if (groups := seen.groups) is None:
+        is_query = (shape := shape_of(rule)) and shape.figure.kind is Kind.QUERY and isinstance(plain.measure, m.Query)
+        within = replace(seen, rows=seen.in_scope, bad_rows=None if is_query else seen.bad_rows)
+        if isinstance(plain.measure, m.RowCount):
+            found = f"{wording.count(int(value), 'row')} {'is' if value == 1 else 'are'} in scope"
+        else:
+            found = (
+                _observation(plain, within, value)
+                .replace(" row ", " row in scope ", 1)
+                .replace(" rows ", " rows in scope ", 1)
+            )
+        return found + _against_limit(plain, within, value, holds)
+
+    def named(group: Group) -> str:
+        key = group_key(contract, rule, seen, group)
+        return ", ".join(f"{name} = {wording.printable(Rows.text(each))[:_LONGEST_KEY]}" for name, each in key.items())
+
+    if not groups.worst:
+        return _explanation(rule, seen, value)
+    worst, outside = groups.worst[0], groups_outside(rule, seen)
+    size = "" if isinstance(plain.measure, m.RowCount) else f" in {wording.count(worst.rows, 'row')}"
+    found = (
+        f"The worst of {wording.count(groups.total, 'group')} is {named(worst)}, with {shown_value(plain, value)}{size}"
+    )
+    found += _against_limit(plain, Measurement(), value, holds)
+    if others := outside[1:]:
+        how_many = f"{'At least ' * (len(outside) == len(groups.worst) < groups.total)}{len(others):,} more"
+        listed = "; ".join(f"{named(each)} ({shown_value(plain, each.value)})" for each in others[:_MOST_NAMED])
+        found += f" {how_many} outside it: {listed}{'; …' if others[_MOST_NAMED:] else '.'}"
+    return found
+
+
 def _observation(rule: Rule, seen: Measurement, value: float) -> str:
     measure, shown = rule.measure, shown_value(rule, value)
     if _counts_bad_rows(rule, seen):
@@ -138,7 +203,10 @@ def _observation(rule: Rule, seen: Measurement, value: float) -> str:
     if isinstance(measure, m.Age):
         which = "newest" if isinstance(measure, m.Freshness) else "oldest"
         return f"The {which} value is " + (f"{shown} old" if value >= 0 else f"{shown[1:]} in the future")
-    return f"The query returned {shown}"
+    known = business_rule(measure, rule.table) if isinstance(measure, m.Query) else None
+    return (
+        f"The {known[1][0]} is {shown}" if known and isinstance(known[0], Statistic) else f"The query returned {shown}"
+    )
 
 
 def _counts_bad_rows(rule: Rule, seen: Measurement) -> bool:

@@ -84,7 +84,7 @@ def _column_paths(contract: Contract, rule: Rule) -> set[KeyPath]:
 
 
 def _stays_in_its_column(rule: Rule) -> bool:
-    reaches_out = isinstance(rule.measure, m.Age | m.Orphans) or rule.spelling is Spelling.PRIMARY_KEY
+    reaches_out = isinstance(rule.measure, m.ServiceLevel | m.Orphans) or rule.spelling is Spelling.PRIMARY_KEY
     return len(rule.subject) == 1 and not reaches_out and (not rule.path or rule.path[2:3] == ("properties",))
 
 

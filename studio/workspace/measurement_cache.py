@@ -1,18 +1,14 @@
 """A cache of measurements, so that a changed threshold is judged without a query."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
 from studio.verification import Measurement, MeasurementKey, Result, judge
+from studio.verification.history.record import History
 from studio.verification.results import Rows
 from studio.workspace.changes import Announce, ChangeKind
-
-if TYPE_CHECKING:
-    from studio.verification.inspect.history import History
 
 
 class RowsRequest(NamedTuple):

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from studio.contract import Contract, Rule
 from studio.errors import StudioError
 from studio.sources import Job, Source
 from studio.sources.shared_session import SharedSession
 from studio.verification import Measurement, MeasurementKey, Outcome, Result
+from studio.verification.history.record import History
 from studio.verification.run import judge_all, measure_in
 from studio.workspace.measurement_cache import MeasurementCache
 from studio.workspace.open_contract import OpenContract
@@ -60,6 +61,28 @@ def measure_stale_rule(workspace: Workspace) -> None:
         start_runs(workspace, "stale rule", "Verifying", [RunRequest(opened, [row.rule], source)], lambda _: None)
 
 
+def read_history(workspace: Workspace, run: RunRequest, column: str | None) -> None:
+    """Of the run's rules, whatever it takes. The table's other rules come too, where they share the scan."""
+    contract, options, cache = run.opened.contract, workspace.run_options(), workspace.cache_for(run.opened)
+    table = run.rules[0].table
+    column = column or (earlier.column if (earlier := cache.histories.get(table)) else None)
+    rules = [*run.rules, *(rule for rule in contract.rules if rule.table == table)]
+
+    def work(job: Job) -> None:
+        found = _history(contract, rules, run.source, options, job, column)
+        if waiting := [rule for rule in run.rules if rule.measured in found.to_replay]:
+            found = found.joined(_history(contract, waiting, run.source, options, job, column, replay=True))
+        workspace.jobs.send(job, partial(cache.add_history, found))
+
+    workspace.jobs.start("history", "Reading the history", work, lambda _: None)
+
+
+def _history(*arguments: Any, replay: bool = False) -> History:
+    from studio.verification.history.rebuild import history  # loads sqlglot
+
+    return history(*arguments, replay=replay)
+
+
 def read_histories(workspace: Workspace, runs: Sequence[RunRequest], found: Sequence[list[Result]]) -> None:
     """Read daily histories for broken rules and percentage rules, on tables that are known to be small."""
     options = workspace.run_options()
@@ -68,17 +91,17 @@ def read_histories(workspace: Workspace, runs: Sequence[RunRequest], found: Sequ
         by_table: dict[str, list[Rule]] = defaultdict(list)
         for result in results:
             telling = result.outcome in (Outcome.FAIL, Outcome.WARN) or result.rule.unit == "percent"
-            if telling and result.measurement.bad_rows:
+            if telling and (result.measurement.bad_rows or result.measurement.in_scope is not None):
                 by_table[result.rule.table].append(result.rule)
         for name, rules in by_table.items():
             if len(wanted) < _MOST_HISTORIES and not workspace.reason_to_ask(opened, name):
                 wanted.append((opened.contract, rules, source, workspace.cache_for(opened)))
 
     def work(job: Job) -> None:
-        from studio.verification.inspect.history import history  # loads sqlglot
-
         for contract, rules, source, cache in wanted:
-            workspace.jobs.send(job, partial(cache.add_history, history(contract, rules, source, options, job)))
+            earlier = cache.histories.get(rules[0].table)
+            found = _history(contract, rules, source, options, job, earlier.column if earlier else None)
+            workspace.jobs.send(job, partial(cache.add_history, found))
 
     if wanted:
         # A history is optional, so its error must not replace the run's summary.

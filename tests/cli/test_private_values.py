@@ -9,7 +9,7 @@ import studio
 from studio.contract import read_contract
 from studio.sources import open_source
 from studio.verification import Options
-from studio.verification.results import MASK
+from studio.verification.masking import MASK
 from studio.verification.run import judge_all, measure
 from tests.support.measuring import document, sql_rule
 

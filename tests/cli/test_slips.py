@@ -94,7 +94,7 @@ def test_python_values_work_and_a_failed_report_is_false(duck):
         KITS.set("version", "2.0.0")
 
 
-@pytest.mark.parametrize(("name", "outcome"), [("latncy", "error"), ("freshnes", "error"), ("frequency", "skipped")])
+@pytest.mark.parametrize(("name", "outcome"), [("latncy", "error"), ("freshnes", "error"), ("timeToRepair", "skipped")])
 def test_a_misspelt_service_level_is_not_skipped(duck, name, outcome):
     duck.run("CREATE TABLE kits AS SELECT 1 AS id")
     document = KITS.set(("slaProperties",), [{"property": name, "value": 1, "unit": "d", "element": "kits.id"}])

@@ -103,8 +103,7 @@ def test_sections_of_sodacl(tmp_path):
     """
     imported = imported_text(tmp_path, dedent(text))
     assert sorted(reported(imported)) == [(5, "left out"), (7, "left out"), (9, "left out")]
-    north = "SELECT COUNT(*) FROM {object} WHERE region = 'north' (> 2)"
-    assert described(imported) == [north, "never missing", "rows > 0"]
+    assert described(imported) == ["never missing", "rows > 0", "rows > 2 where region = 'north'"]
 
 
 def test_a_version_3_contract(db, tmp_path):
@@ -155,11 +154,10 @@ def test_a_version_4_contract(tmp_path):
     """
     imported = imported_text(tmp_path, dedent(text))
     assert reported(imported) == [(4, "changed"), (6, "changed"), (8, "kept as custom")]
-    below = "SELECT COUNT(*) FROM {object} WHERE a < ${FLOOR:-100} (= 0)"
     assert described(imported) == [
-        below,
         "custom rule for soda",
         "never null",
+        "no row where a < ${FLOOR:-100}",
         "one of x",
         "rows > 100 (warn)",
         "unique",

@@ -12,8 +12,8 @@ import studio
 from studio.contract import read_contract
 from studio.sources import Job, open_source
 from studio.verification import Options
+from studio.verification.history.rebuild import history
 from studio.verification.inspect.failing_rows import failing_rows
-from studio.verification.inspect.history import history
 from tests.support.contracts import outcomes
 from tests.support.measuring import before_statement, by_id, document, sql_rule
 from tests.support.postgres import OURS, wait_for
@@ -126,7 +126,7 @@ def test_gate_draft_history_and_failing_rows(postgres):
     assert len(during(postgres, RELOAD, page).rows) == 1
     yesterday = f"{RELOAD}; UPDATE t SET created_at = now() - interval '1 day'"
     days = during(postgres, yesterday, lambda: history(read, [rule], source, Options()))
-    assert sum(filter(None, days.series[rule.measure])) == 1
+    assert days.values(rule)[-1] == 1
     assert during(postgres, RELOAD, lambda: studio.draft(postgres.url)).text == studio.draft(postgres.url).text
 
 

@@ -6,7 +6,7 @@ import studio
 from studio.contract import read_contract
 from studio.sources import open_source
 from studio.verification import Options
-from studio.verification.inspect.history import history
+from studio.verification.history.rebuild import history
 from tests.support.measuring import by_id, document, sql_rule
 
 TABLE = "CREATE TABLE t AS SELECT TIMESTAMPTZ '2024-01-02 03:00:00+00' AS sent"
@@ -73,7 +73,8 @@ def test_built_in_rules_mean_the_same_in_any_zone(db, zone):
         read, options = read_contract(contract), Options(timezone=timezone)
         days = history(read, read.rules, open_source(db.url), options, column="sent")
         results = studio.verify(contract, db.url, timezone=timezone).results
-        counts = [each for measure, series in days.series.items() if measure.kind != "freshness" for each in series]
+        # A day is the session's, so only the totals are the same.
+        counts = [seen[-1].value for measure, seen in days.measured.items() if measure.kind != "freshness"]
         return [each.value for each in results] + counts
 
     assert measured(zone) == pytest.approx(measured("UTC"), abs=0.5)

@@ -14,7 +14,7 @@ from studio.contract.measures import RowCount
 from studio.sources import open_source
 from studio.stream.check.checker import BatchChecker
 from studio.verification import Options
-from studio.verification.inspect.history import history
+from studio.verification.history.rebuild import history
 from tests.support.measuring import document, fill
 
 HOUR = 3600
@@ -105,4 +105,4 @@ def test_the_days_of_sqlite_times_in_a_zone_with_summer_time(tmp_path):
     path = sqlite_with(tmp_path, [f"{night:%Y-%m-%d %H:%M}", f"{night.astimezone(UTC):%Y-%m-%dT%H:%MZ}"])
     terms = read_contract(contract(defaultTimezone="Europe/Paris"))
     past = history(terms, terms.rules[-1:], open_source(path), Options())
-    assert past.errors == {} and past.series[RowCount()][past.days.index(night.date())] == 2
+    assert past.errors == {} and {day.rows for day in past.measured[RowCount()]} == {0, 2}

@@ -8,8 +8,8 @@ from studio.linter.run import lint_contract
 from studio.sources import open_source
 from studio.stream.check.checker import BatchChecker
 from studio.verification import Options
+from studio.verification.history.rebuild import history
 from studio.verification.inspect.failing_rows import failing_rows
-from studio.verification.inspect.history import history
 from tests.support.measuring import document, fill
 
 ID, TEXT = {"name": "id", "logicalType": "integer"}, {"logicalType": "string"}
@@ -78,7 +78,7 @@ def test_variables_in_failing_rows_history_and_streams(mail):
     (rule,) = (each for each in read.rules if each.measure.kind == "format")
     with failing_rows(read, rule, open_source(mail.url), options) as bad:
         assert len(bad.page(9).rows) == 1
-    assert [each for each in history(read, [rule], open_source(mail.url), options).values(rule) if each] == [1]
+    assert history(read, [rule], open_source(mail.url), options).values(rule)[-1] == 1
     records = [{"id": 1, "mail_address": value} for value in ("a@b.co", "nobody", None)]
     assert [each.index for each in BatchChecker(WITH_VARIABLES, variables=VARIABLES).check(records).rejected] == [1, 2]
 

@@ -218,7 +218,7 @@ def differences(url, queries, direct, **more):
     for rule, query in zip(rules, queries, strict=True):
         result, expected = seen[rule["id"]], direct(query)[0][0]
         if expected is None:
-            if not result.message.endswith("it returned null."):
+            if not result.message.endswith(("it returned null.", "so nothing was checked.")):
                 wrong[query] = (result.message, None)
         elif result.value is None or float(result.value) != pytest.approx(float(expected), rel=1e-12):
             wrong[query] = (result.message, expected)

@@ -71,7 +71,7 @@ def test_anything_but_one_number_is_an_error(shop):
         "SELECT MIN(id), MAX(id) FROM {object}": "2 columns",
         "SELECT 'one'": "text",
         "SELECT MAX(day) FROM {object}": "a date",
-        "SELECT SUM(id) FROM {object} WHERE id > 9": "null",
+        "SELECT SUM(NULLIF(id, id)) FROM {object} WHERE id > 1": "null",
         "SELECT CAST('NaN' AS double precision)": "NaN",
         "SELECT COUNT(*) FROM {object} GROUP BY day": "several rows",
         "SELECT COUNT(*) + UNNEST(ARRAY[1, 2]) FROM {object}": "several rows",

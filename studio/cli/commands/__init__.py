@@ -6,6 +6,7 @@ SUMMARIES = {
     "draft": "Draft a contract from tables, or from a whole schema.",
     "export": "Write a contract in a form that another tool enforces, or as a page.",
     "gate": "Verify all that a table depends on, before it is built.",
+    "history": "Show what verify would have said after each past day. PATH is a file or a folder.",
     "import": "Make a contract from dbt YAML, a dbt project or a Soda file.",
     "lint": "Check contracts against the standard, without a database.",
     "negotiate": "Put proposals beside a contract and beside what its data did.",

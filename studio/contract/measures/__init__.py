@@ -4,8 +4,9 @@ import pkgutil
 from importlib import import_module
 
 from studio.contract.fields import ITEMS, MAP_KEYS, MAP_VALUES, Comparison, Field, Scalar, value_list
-from studio.contract.measures.ages import CLOCK_SKEW, Age, Freshness, Retention
+from studio.contract.measures.ages import CLOCK_SKEW, Age, Freshness, Retention, ServiceLevel
 from studio.contract.measures.base import KINDS, FieldMeasure, Measure, ValueMeasure
+from studio.contract.measures.calendar import Availability, Due, Frequency
 from studio.contract.measures.containers import Dimensions, RequiredKeys, UniqueItems
 from studio.contract.measures.formats import Format
 from studio.contract.measures.keys import Duplicates, KeyMeasure, Orphans

@@ -9,13 +9,18 @@ CLOCK_SKEW = 300
 
 
 @with_fields
-class Age(FieldMeasure):
-    """Seconds from a column's newest or oldest value to the database's clock."""
+class ServiceLevel(FieldMeasure):
+    """A promise about a time column, which stands in `slaProperties`."""
 
     dimension = "timeliness"
+    timezone: str = "UTC"  # of the column's values that have none
+
+
+class Age(ServiceLevel):
+    """Seconds from a column's newest or oldest value to the database's clock."""
+
     form_order = 70
     edge: ClassVar[str]
-    timezone: str = "UTC"
 
     def _implies(self, other: Measure) -> bool:
         return type(other) is type(self)

@@ -17,6 +17,16 @@ from studio.errors import EditRefused
 _GROUPED = re.compile(r"[-+]?[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?")
 
 
+class Setting(NamedTuple):
+    """A field of the form."""
+
+    label: str
+    example: str = ""
+    optional: bool = False
+    names_columns: bool = False  # so they are offered as one types
+    is_sql: bool = False
+
+
 class Form(NamedTuple):
     title: str
     on_column: Callable[[Column, str], Any] | None = None  # makes the measure from the setting's text
@@ -29,8 +39,6 @@ class Form(NamedTuple):
     is_sql: bool = False
 
     def build(self, table: Table, column: Column | None, text: str, dialect: str | None) -> Any:
-        if self.setting and not text.strip():
-            raise EditRefused(f"Fill in “{self.setting}”.")
         if self.on_column and column:
             measure = self.on_column(column, text)
         elif self.on_table:

@@ -1,7 +1,7 @@
 """Rules that compare a key with other rows: uniqueness and relationships."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,11 +9,10 @@ from studio.contract.fields import Field
 from studio.contract.measures.base import Measure, with_fields
 from studio.contract.measures.forms import Form, as_typed, typed_items
 from studio.contract.tables import Column, Table
-from studio.engines import Engine
+from studio.engines import engine_named
 from studio.errors import EditRefused
 
-_quoted = Engine().quoted_name
-_NAME = r'"((?:[^"]|"")+)"'
+_NAME = r'["`]((?:[^"`]|"")+)["`]'
 
 
 @with_fields
@@ -110,13 +109,15 @@ class Orphans(KeyMeasure):
         return f"{'has' if one else 'have'} no match in {self.parent}"
 
     def as_conditions(self, dialect: str | None) -> list[str]:
-        if self.parent_file or self.parent_steps:
-            return []
-        keys, parents = [_quoted(field.column) for field in self.fields], map(_quoted, self.parent_columns)
-        table = ".".join(_quoted(name) for name in (self.parent_schema, self.parent) if name)
-        present = " AND ".join(f"{key} IS NOT NULL" for key in keys)
-        equal = " AND ".join(f"parent.{p} = {{object}}.{key}" for p, key in zip(parents, keys, strict=True))
-        return [f"{present} AND NOT EXISTS (SELECT 1 FROM {table} AS parent WHERE {equal})"]
+        def condition(quoted: Callable[[str], str]) -> str:
+            keys, parents = [quoted(field.column) for field in self.fields], map(quoted, self.parent_columns)
+            table = ".".join(quoted(name) for name in (self.parent_schema, self.parent) if name)
+            present = " AND ".join(f"{key} IS NOT NULL" for key in keys)
+            equal = " AND ".join(f"parent.{p} = {{object}}.{key}" for p, key in zip(parents, keys, strict=True))
+            return f"{present} AND NOT EXISTS (SELECT 1 FROM {table} AS parent WHERE {equal})"
+
+        dialects = () if self.parent_file or self.parent_steps else (dialect, None)
+        return [condition(engine_named(each).quoted_name) for each in dialects]
 
     @classmethod
     def from_condition(cls, condition: str, column: Column | None) -> Iterable[Measure]:

@@ -1,19 +1,16 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 from typing import Self
 
 from studio.contract.fields import Field
 from studio.contract.measures.base import Measure, with_fields
 from studio.contract.measures.forms import Form
-from studio.contract.variables import PLACEHOLDERS, VARIABLE
-from studio.engines import engine_named
+from studio.contract.sql_words import sql_words
 
 _COUNT = "SELECT COUNT(*) FROM {object} WHERE @"
 _PERCENT = "SELECT COALESCE(100.0 * COUNT(CASE WHEN @ THEN 1 END) / NULLIF(COUNT(*), 0), 0) FROM {object}"
 _PLAIN_COUNT = re.compile(r"\s*select\s+count\s*\([^()]*\)\s+from\b", re.IGNORECASE)
-_PLACEHOLDER_OR_VARIABLE = re.compile(r"\$?\{(" + "|".join(PLACEHOLDERS) + r")\}|" + VARIABLE.pattern)
 
 
 @with_fields
@@ -97,27 +94,10 @@ def filling(template: str, query: str) -> str | None:
     return query[len(before) : len(query) - len(after)] if query.startswith(before) and query.endswith(after) else None
 
 
-@lru_cache(maxsize=4096)
 def query_words(query: Query) -> tuple[str, ...]:
-    """Returns its tokens, without layout, comments, the case of bare words or a choice of placeholder."""
-    import sqlglot  # slow to load, so call this only for queries whose texts differ
-
-    # Each becomes one word. A variable is spelt in hex, which keeps its case.
-    sql = _PLACEHOLDER_OR_VARIABLE.sub(lambda found: f"_studio_{found[1] or found[0].encode().hex()}_", query.sql)
-    dialect = engine_named(query.dialect).sqlglot_name or "postgres"
-    try:
-        tokens = sqlglot.tokenize(sql, dialect)
-    except sqlglot.errors.TokenError:
+    """Returns its words, without layout, comments, the case of bare words or a choice of placeholder."""
+    # This loads sqlglot, so call it only for queries whose texts differ.
+    if (words := sql_words(query.sql, query.dialect)) is None:
         return query.sql, str(query.field)
-    words = []
-    for token in tokens:
-        written = sql[token.start : token.end + 1]
-        if token.token_type.name.endswith(("STRING", "IDENTIFIER")):
-            # The engines that quote names in brackets ignore their case.
-            words.append(token.text.lower() if written.startswith("[") else written)
-        elif token.token_type.name not in ("SEMICOLON", "HINT"):
-            words += token.text.lower().split()
     column = str(query.field).lower() if query.field else "{property}"
-    names = {"object": "{object}", "table": "{object}", "property": column, "column": column}
-    same = {f"_studio_{placeholder}_": name for placeholder, name in names.items()} | {"!=": "<>"}
-    return tuple(same.get(word, word) for word in words)
+    return tuple(column if word.key == "{property}" else word.key for word in words)

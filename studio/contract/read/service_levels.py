@@ -1,6 +1,7 @@
 """Entries of `slaProperties` as rules."""
 
 import difflib
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,11 +9,13 @@ from typing import Any
 from studio.contract import measures as m
 from studio.contract.durations import read_duration
 from studio.contract.mappings import items_of, text_of
+from studio.contract.measures.calendar import EVERY_DAY
 from studio.contract.model import Contract
 from studio.contract.read.relationships import field_named
 from studio.contract.rule import Rule, Spelling
 from studio.contract.threshold import Threshold
 from studio.contract.wording import did_you_mean
+from studio.errors import StudioError
 
 _MEASURES: dict[str, type[m.Age]] = {
     "latency": m.Freshness,
@@ -49,6 +52,25 @@ def level_meant_by(name: str) -> str | None:
     return close[0] if close and name.lower() not in _MEASURES else None
 
 
+def _frequency(field: m.Field, zone: str, entry: dict[str, Any]) -> m.Due:
+    return m.Frequency.read(field, zone, entry.get("value"), text_of(entry, "unit"))
+
+
+def _availability(field: m.Field, zone: str, entry: dict[str, Any]) -> m.Due:
+    """The value gives the time, and a cron schedule the days. Another scheduler's says nothing of them."""
+    schedule = (text_of(entry, "schedule") or "").split()
+    if not schedule or (text_of(entry, "scheduler") or "cron").lower() != "cron":
+        schedule = f"0 0 {EVERY_DAY}".split()
+    if len(schedule) != 5:
+        raise StudioError("The `schedule` must have cron's five fields, such as `0 7 * * 1-5`.")
+    extra = text_of(entry, "valueExt") or ""
+    holidays = extra if re.match(r"(?i)except|holidays|[0-9]{2,4}-[0-9]", extra) else ""
+    return m.Availability.read(field, zone, entry.get("value"), " ".join(schedule[2:]), holidays)
+
+
+_BY_CALENDAR = {"frequency": _frequency, "fy": _frequency, "timeofavailability": _availability, "td": _availability}
+
+
 def _rules(contract: Contract, entry: dict[str, Any]) -> Iterator[Rule]:
     if not (name := text_of(entry, "property")):
         yield Rule("", m.Broken("service level", "This service level needs a `property`, such as `latency`."))
@@ -58,11 +80,23 @@ def _rules(contract: Contract, entry: dict[str, Any]) -> Iterator[Rule]:
         reason = f"`{name}` is not a service level that can be checked. Did you mean `{meant}`?"
         yield Rule("", m.Broken(name, reason, ("property",)))
         return
-    if measure is None:
-        promise = " ".join(text for key in ("value", "unit", "element") if (text := text_of(entry, key)))
-        yield Rule("", m.Unchecked(name, f"No query can show `{name}`.{did_you_mean(name, _MEASURES)}", promise))
-        return
+    promise = " ".join(text for key in ("value", "unit", "element") if (text := text_of(entry, key)))
     elements = text_of(entry, "element") or text_of(contract.settings, "slaDefaultElement")
+    by_calendar = _BY_CALENDAR.get(name.lower())
+    if measure is None and not (by_calendar and elements):
+        hint = " Give it an `element`, the time of each load." if by_calendar else did_you_mean(name, _MEASURES)
+        yield Rule("", m.Unchecked(name, f"No query can show `{name}`.{hint}", promise))
+        return
+    if by_calendar:
+        try:
+            by_calendar(m.Field(""), "UTC", entry)
+        except ValueError as problem:
+            # The standard lets a value be any words, such as `near real time`.
+            yield Rule("", m.Unchecked(name, f"No query can show this `{name}`. {problem}", promise))
+            return
+        except StudioError as problem:
+            yield Rule("", m.Broken(name, str(problem)))
+            return
     if not elements:
         yield Rule("", m.Broken(name, f"`{name}` needs an `element`, such as `orders.created_at`."))
         return
@@ -70,8 +104,11 @@ def _rules(contract: Contract, entry: dict[str, Any]) -> Iterator[Rule]:
         table = ""
         try:
             table, field, timezone = _element(contract, element.strip())
-            yield age_rule(table, measure(field, timezone), entry.get("value"), text_of(entry, "unit"))
-        except ValueError as problem:
+            if measure:
+                yield age_rule(table, measure(field, timezone), entry.get("value"), text_of(entry, "unit"))
+            elif by_calendar:
+                yield Rule(table, by_calendar(field, timezone, entry), unit="")
+        except (ValueError, StudioError) as problem:
             yield Rule(table, m.Broken(name, str(problem)))
 
 

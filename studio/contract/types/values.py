@@ -6,11 +6,13 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, tzinfo
 from decimal import Decimal, InvalidOperation
 from uuid import UUID
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from studio.contract.fields import Comparison, Scalar
 from studio.contract.types.type_names import UNSTATED, SqlType
 from studio.contract.types.value_formats import NUMBER_TYPES, TIME_TYPES
 from studio.document import numbers
+from studio.errors import StudioError
 
 Moment = datetime | time  # a date is its midnight
 Typed = str | bool | Decimal | Moment
@@ -22,7 +24,7 @@ _ANY_OF = tuple(map(SqlType, ("text", "numeric", "boolean", "timestamptz", "time
 
 def read_values(values: Iterable[Scalar], type_: SqlType, zone: tzinfo = UTC) -> tuple[Typed, ...]:
     """Without repeats, and without those that are no value of the type. `1` is the text "1", and "1" the number."""
-    read = (_read_value(_text(value), type_, zone) for value in values)
+    read = (_read_value(value_text(value), type_, zone) for value in values)
     return tuple(dict.fromkeys(value for value in read if value is not None))
 
 
@@ -36,7 +38,9 @@ def list_within(one: Iterable[Scalar], other: Iterable[Scalar]) -> bool:
     """For a column of any type. A number that is written as one is the same however it is spelled: 1, 1.0 or '1'."""
 
     def spellings(values: Iterable[Scalar]) -> set[str]:
-        return {re.sub(r"\.0$", "", _text(each)) if isinstance(each, float) else _text(each) for each in values}
+        return {
+            re.sub(r"\.0$", "", value_text(each)) if isinstance(each, float) else value_text(each) for each in values
+        }
 
     return spellings(one) <= spellings(other)
 
@@ -99,7 +103,7 @@ def _dated(moment: Moment) -> datetime:
     return moment if isinstance(moment, datetime) else datetime.combine(date.today(), moment)
 
 
-def _text(value: Scalar) -> str:
+def value_text(value: Scalar) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -124,3 +128,10 @@ def _read_value(text: str, type_: SqlType, zone: tzinfo) -> Typed | None:
 def sql_number(text: str) -> int | float:
     """A literal that matches SQL_NUMBER."""
     return int(text) if text.lstrip("-").isdigit() else numbers.read_number(text)
+
+
+def zone_named(name: str) -> tzinfo:
+    try:
+        return UTC if name == "UTC" else ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise StudioError(f"`{name}` is not a time zone. Use a name such as Europe/Paris.") from None

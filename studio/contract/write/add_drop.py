@@ -63,7 +63,7 @@ def remove_entry(document: Document, path: KeyPath) -> Document:
 
 def sla_elements(document: Document, rule: Rule) -> list[str]:
     """The columns that a service level names. Each is a rule of its own."""
-    if rule.spelling is not Spelling.SLA or not isinstance(rule.measure, m.Age):
+    if rule.spelling is not Spelling.SLA or not isinstance(rule.measure, m.ServiceLevel):
         return []
     written = document.get((*rule.path, "element")) or document.get(("slaDefaultElement",)) or ""
     return [name.strip() for name in str(written).split(",")]

@@ -8,6 +8,7 @@ from studio.contract.model import Contract
 from studio.contract.notes import find_note
 from studio.contract.rule import Rule, Spelling
 from studio.contract.rule_sql import write_sql
+from studio.contract.scopes.scoped_rules import scope_of
 from studio.contract.threshold import OPERATOR_SIGNS
 from studio.contract.write.add_drop import drop_rule, key_above, place, remove_entry, sla_elements, written_at
 from studio.contract.write.placement import Placement, duration_keys, holder_of, placements, quality_body
@@ -16,26 +17,43 @@ from studio.document.values import ABSENT, changed
 from studio.errors import EditRefused
 
 _BODY_KEYS = ("type", "metric", "rule", "arguments", "validValues", "query")
+_LEVEL_KEYS = ("value", "valueExt", "unit", "scheduler", "schedule", "description")
 _VALUE_LISTS = ("validValues", "missingValues")
 
 
 def change_rule(contract: Contract, old: Rule, new: Rule, document: Document | None = None) -> Document:
     """Rewrite only what differs. A native rule that gains a severity or a tolerance becomes a quality entry."""
     document = document or contract.document
-    if not old.measure.has_threshold:
+    if not (old.measure.has_threshold or isinstance(old.measure, m.Due)):
         raise EditRefused("This rule has no threshold to change. Press enter to edit it.")
     if old.spelling is Spelling.PRIMARY_KEY:
         raise EditRefused("A primary key has no threshold. Drop it, and add a rule for nulls or duplicates instead.")
-    if old.spelling is Spelling.QUALITY:
+    if old.spelling is Spelling.QUALITY and not _becomes_native(contract, document, old, new):
         document = _update_entry(contract, document, old, new)
         return document if old.subject == new.subject else _rehome(contract, document, old, new)
     if len(sla_elements(document, old)) > 1:
         written, document = document.get(old.path), drop_rule(contract, old, document)
         first, *rest = placements(contract, replace(new, spelling=None, id=None), document.data)
-        if first.path == old.path[:-1]:
+        if first.path == old.path[:-1] and isinstance(new.measure, m.Age):
             first = first._replace(value=_level_like(written, first.value, old, new))
         return place(document, [first, *rest])
     return _respell(contract, document, old, new)
+
+
+def _becomes_native(contract: Contract, document: Document, old: Rule, new: Rule) -> bool:
+    """A rule that loses its scope does, unless its entry says more than the native spelling could keep."""
+    if not scope_of(old) or isinstance(new.measure, m.Query):
+        return False
+    says_more = document.get(old.path).keys() - {
+        *_BODY_KEYS,
+        *OPERATOR_SIGNS,
+        "unit",
+        "dimension",
+        "description",
+        "severity",
+    }
+    native = placements(contract, replace(new, spelling=None), document.data)[0].path[-1] != "quality"
+    return native and not says_more and old.dimension in (None, new.measure.dimension)
 
 
 def _update_entry(contract: Contract, document: Document, old: Rule, new: Rule) -> Document:
@@ -142,6 +160,9 @@ def _inheriting(new_place: Placement, stays: bool, old: Rule, new: Rule, written
         return _ordered_like(written, value)
     if not (isinstance(written, dict) and isinstance(value, dict)):
         return value
+    if stays and isinstance(new.measure, m.Due):
+        kept = {key: item for key, item in written.items() if key not in _LEVEL_KEYS}
+        return {key: (kept | value)[key] for key in (*written, *value) if key in kept | value}
     if not stays:
         kept = {key: written[key] for key in ("scheduler", "customProperties", "tags") if key in written}
         extra = [{"property": key, "value": written[key]} for key in ("driver", "valueExt") if key in written]

@@ -124,6 +124,7 @@ def _with_note(contract: Contract, rule: Rule, native: list[Placement]) -> list[
     path, value, append = native[0]
     if path == ("slaProperties",) and contract.standard.has_ids:
         own = {"description": rule.description, "schedule": rule.schedule}
+        own.update({"schedule": value.get("schedule")} if isinstance(rule.measure, m.Availability) else {})
         entry = {"id": rule.id, **value, **own}
         return [Placement(path, {key: item for key, item in entry.items() if item is not None}, append)]
     if not rule.description:
@@ -135,6 +136,11 @@ def _with_note(contract: Contract, rule: Rule, native: list[Placement]) -> list[
 
 def _native(contract: Contract, table: Table, columns: list[Column], rule: Rule) -> list[Placement] | None:
     measure = rule.measure
+    if isinstance(measure, m.Due):
+        if not contract.standard.has_ids and "schedule" in measure.as_level():
+            raise NeedsUpgrade(f"ODCS {contract.api_version} gives a service level no schedule.", V3_1)
+        entry = {**measure.as_level(), "element": f"{table.name}.{columns[0].name}"}
+        return [Placement(("slaProperties",), entry, append=True)]
     if isinstance(measure, m.Age):
         return _service_level(table, columns[0], rule)
     if rule.only_warns or rule.schedule or not rule.tolerates_nothing or not measure.counts_rows:

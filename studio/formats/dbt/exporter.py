@@ -8,6 +8,7 @@ from studio.contract import Column, Contract, Rule, Spelling, Table
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.contract.mappings import mapping_of, text_of
+from studio.contract.sql_names import identifiers, needs_quotes, sql_name, unique_name
 from studio.contract.write.placement import plain_name
 from studio.diff.rule_pairs import group_by
 from studio.engines import engine_named
@@ -21,7 +22,6 @@ from studio.formats.dbt.table_entry import WantedTable
 from studio.formats.exports import sql
 from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse
-from studio.formats.sql_names import identifiers, needs_quotes, sql_name, unique_name
 
 _MATERIALIZED = {"view": "view", "materialized view": "materialized_view", "incremental": "incremental"}
 # dbt puts a name between quotes as it is.

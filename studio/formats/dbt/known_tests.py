@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract import measures as m
 from studio.contract.mappings import is_number
+from studio.contract.sql_names import sql_name
 from studio.contract.types.values import sql_number
 from studio.engines import engine_named
 from studio.formats.account import NotConvertible
 from studio.formats.imports.check_rules import BadRows, CheckSite, column_name, condition, embeddable, range_thresholds
 from studio.formats.imports.outline import COMPARES_NULL_KEYS, CheckOptions
-from studio.formats.sql_names import sql_name
 
 PERIODS = {"second": "s", "minute": "min", "hour": "h", "day": "d", "week": "w"}
 COUNTS_ROWS = "coalesce(sum(n_records), 0)"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from studio.contract.mappings import entries_of
+from studio.contract.sql_names import identifiers
 from studio.document import Document, KeyPath
 from studio.document.layout import EntryLines
 from studio.document.parse import BOM
@@ -21,7 +22,6 @@ from studio.formats.dbt.project import Project
 from studio.formats.dbt.table_entry import EntryMerge, WantedTable
 from studio.formats.exports.run import is_folder
 from studio.formats.imports.outline import FoundSchemas, Outline
-from studio.formats.sql_names import identifiers
 
 _MOST_SINGLE_SPLICES, _BATCH_SIZE = 50, 4
 _SECTIONS = ("version", "models", "sources", "seeds", "snapshots", "exposures", "macros", "groups", "unit_tests")

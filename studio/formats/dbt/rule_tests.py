@@ -13,13 +13,13 @@ from sqlglot import exp
 
 from studio.contract import ZERO, Rule
 from studio.contract import measures as m
+from studio.contract.sql_names import sql_name
 from studio.formats.dbt import jinja
 from studio.formats.dbt.data_tests import NOTE_KEY, DataTest
 from studio.formats.dbt.known_tests import COUNTS_ROWS, COUNTS_SURPLUS
 from studio.formats.exports import sql
 from studio.formats.exports.warehouse import parent_of
 from studio.formats.rule_notes import write_note
-from studio.formats.sql_names import sql_name
 from studio.verification.catalog.scope import Scope
 from studio.verification.sql.predicates import counted_in
 

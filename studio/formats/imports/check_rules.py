@@ -11,6 +11,7 @@ from studio.contract.durations import SECONDS
 from studio.contract.mappings import is_number
 from studio.contract.measures.limits import OPPOSITE
 from studio.contract.measures.queries import count_where
+from studio.contract.sql_names import sql_name
 from studio.contract.threshold import OPERATORS
 from studio.contract.types.patterns import parse_pattern
 from studio.contract.variables import PLACEHOLDERS
@@ -18,7 +19,6 @@ from studio.engines import engine_named
 from studio.errors import StudioError
 from studio.formats.account import NotConvertible
 from studio.formats.imports.outline import FoundTable
-from studio.formats.sql_names import sql_name
 from studio.sources.adapters import adapter
 
 _NOT_ECMA = re.compile(r"\[:\w+:\]|\\[AZzyYmMpPQ]|\(\?[a-zA-Z]")

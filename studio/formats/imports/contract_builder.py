@@ -11,6 +11,7 @@ from studio.contract import Contract, Rule, Spelling, read_contract
 from studio.contract import measures as m
 from studio.contract.model import DRAFT_VERSION, SCHEMA_PROPERTY
 from studio.contract.read.reader import read_tables
+from studio.contract.sql_names import identifiers, unique_name
 from studio.contract.types.type_names import parse_type
 from studio.contract.write.add_drop import write_rules
 from studio.contract.write.placement import placements, plain_name
@@ -18,7 +19,6 @@ from studio.document import Document
 from studio.errors import EditRefused
 from studio.formats.account import Fate
 from studio.formats.imports.outline import FoundTable, Outline
-from studio.formats.sql_names import identifiers, unique_name
 from studio.linter.run import lint_contract
 
 # Any other name becomes a physicalName, since references cannot hold spaces or dots.

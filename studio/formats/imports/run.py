@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from studio.contract.discovery import FileKind, recognise
+from studio.contract.sql_names import unique_name
 from studio.contract.write.placement import plain_name
 from studio.document import Document
 from studio.errors import StudioError
@@ -12,7 +13,6 @@ from studio.formats.dbt import importer as dbt
 from studio.formats.imports.contract_builder import build
 from studio.formats.imports.outline import FoundSchemas, Outline
 from studio.formats.soda import importer as soda
-from studio.formats.sql_names import unique_name
 from studio.sources import Job, Session, Source, match_name
 
 _SODA = (FileKind.SODA_CONTRACT_V3, FileKind.SODA_CONTRACT_V4, FileKind.SODACL)

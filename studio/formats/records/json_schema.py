@@ -8,6 +8,7 @@ from typing import Any
 from studio.contract import Contract
 from studio.contract import measures as m
 from studio.contract.mappings import text_of
+from studio.contract.sql_names import identifiers
 from studio.contract.types.date_patterns import date_regex
 from studio.contract.types.value_formats import TEXT_FORMATS
 from studio.contract.types.values import Typed
@@ -20,7 +21,6 @@ from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse
 from studio.formats.records.conditions import Condition, FieldComparison, IsNull, Junction, broken_when
 from studio.formats.records.shape import Constraint, DecimalPlaces, Record, RecordField, TypedBound, ValueList, records
-from studio.formats.sql_names import identifiers
 
 Schema = dict[str, Any]
 _BOUNDS = {">=": "minimum", ">": "exclusiveMinimum", "<=": "maximum", "<": "exclusiveMaximum"}

@@ -11,6 +11,7 @@ from typing import Any
 from studio.contract import Contract
 from studio.contract import measures as m
 from studio.contract.mappings import text_of
+from studio.contract.sql_names import identifiers, unique_name
 from studio.contract.types.column_types import FLOAT_WHOLE
 from studio.contract.types.date_patterns import date_regex, is_iso_8601, strptime_formats
 from studio.contract.types.value_formats import TEXT_FORMATS, TIME_TYPES
@@ -23,7 +24,6 @@ from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse
 from studio.formats.records.conditions import Condition, FieldComparison, IsNull, Junction, broken_when
 from studio.formats.records.shape import Constraint, DecimalPlaces, Record, RecordField, TypedBound, ValueList, records
-from studio.formats.sql_names import identifiers, unique_name
 from studio.sources.sql.patterns import PYTHON, translate
 from studio.verification.sql.value_tests import PRECISION
 

@@ -14,11 +14,10 @@ from studio.contract.types.column_types import ResolvedType, decimal_size, numbe
 from studio.contract.types.patterns import parse_pattern
 from studio.contract.types.type_names import SqlType, longest_text
 from studio.contract.types.value_formats import NUMBER_FORMATS, OPEN_FORMATS, TIME_TYPES, format_fault, text_pattern
-from studio.contract.types.values import Moment, Typed, read_limit, read_values, time_bound
+from studio.contract.types.values import Moment, Typed, read_limit, read_values, time_bound, zone_named
 from studio.errors import StudioError
 from studio.formats.account import Account, NotConvertible
 from studio.formats.exports.sql import refuse_unless_checked
-from studio.sources.source import zone_named
 
 _COMPARES = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 

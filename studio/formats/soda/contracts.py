@@ -7,13 +7,13 @@ from typing import Any, cast
 
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract.mappings import is_number
+from studio.contract.sql_names import sql_name
 from studio.formats.account import NotConvertible
 from studio.formats.imports.check_rules import CheckSite, condition, none_null, outside_range, range_thresholds
 from studio.formats.imports.outline import COMPARES_NULL_KEYS, CheckOptions, FoundCheck
 from studio.formats.rule_notes import read_note
 from studio.formats.soda.metrics import MISSING_OPTIONS, VALID_OPTIONS, Metric, Validity, named, own_query, surplus_rows
 from studio.formats.soda.sodacl import standard_metric
-from studio.formats.sql_names import sql_name
 
 V4_TYPES = ("schema", "row_count", "freshness", "missing", "invalid", "duplicate", "aggregate", "metric", "failed_rows")
 THRESHOLD_KEYS = {

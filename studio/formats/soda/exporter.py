@@ -10,6 +10,7 @@ from sqlglot import exp
 from studio.contract import ZERO, Column, Contract, Rule, Table, Threshold
 from studio.contract import measures as m
 from studio.contract.mappings import text_of
+from studio.contract.sql_names import identifiers, unique_name
 from studio.contract.types.type_names import parse_type
 from studio.contract.write.placement import plain_name
 from studio.diff.rule_pairs import group_by
@@ -22,7 +23,6 @@ from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse, parent_of
 from studio.formats.rule_notes import write_note
 from studio.formats.soda.contracts import THRESHOLD_KEYS, TIME_UNITS, V4_TYPES, not_null_filter, noted_meaning
-from studio.formats.sql_names import identifiers, unique_name
 from studio.sources.sql.patterns import searches
 from studio.verification.catalog.scope import Scope
 from studio.verification.sql.predicates import counted_in

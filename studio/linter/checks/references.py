@@ -28,7 +28,7 @@ def unknown_references(contract: Contract) -> Iterator[Problem]:
         measure = rule.measure
         if isinstance(measure, m.Unchecked) and rule.spelling is Spelling.SLA:
             yield from _elements(contract, rule, tables)
-        elif isinstance(measure, m.KeyMeasure | m.Age) and rule.spelling in _NAMED_IN:
+        elif isinstance(measure, m.KeyMeasure | m.ServiceLevel) and rule.spelling in _NAMED_IN:
             table = contract.table(rule.table)
             absent = [field.column for field in measure.reads if table and field not in table.fields]
             if table and absent and rule.spelling is Spelling.SLA and contract.table(absent[0]) is table:

@@ -1,6 +1,7 @@
 """The pieces of SQL that differ between engines. Measures are written once, on top of these."""
 
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
 from typing import Any, NamedTuple
@@ -215,6 +216,10 @@ class Dialect:
         with a zone `2026-01-31 12:00:00+00:00`. Seconds may have a fraction.
         """
         return exp.cast(exp.Literal.string(text), "time" if type_.logical == "time" else type_.name, copy=False)
+
+    def clock_literal(self, local: datetime) -> exp.Expr:
+        """What can stand for CURRENT_TIMESTAMP, given a time in the session's zone."""
+        return self.literal(local.astimezone(UTC).isoformat(" "), SqlType("timestamptz"))
 
     def comparable(self, value: exp.Expr, type_: SqlType) -> exp.Expr:
         """A date, time or timestamp column, in the form that sorts and that compares with `literal`."""

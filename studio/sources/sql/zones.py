@@ -10,7 +10,7 @@ from functools import cache
 from sqlglot import exp
 
 from studio.contract.types.type_names import SqlType
-from studio.sources.source import zone_named
+from studio.contract.types.values import zone_named
 from studio.sources.sql.dialect import Dialect
 
 _FIRST_YEAR = 1900
@@ -30,6 +30,9 @@ class ZonelessDialect(Dialect):
 
     def as_timestamp(self, value: exp.Expr) -> exp.Expr:
         return exp.cast(value, "timestamp")
+
+    def clock_literal(self, local: datetime) -> exp.Expr:
+        return self.literal(f"{local:%Y-%m-%d %H:%M:%S}", SqlType("timestamp"))
 
     def instant(self, value: exp.Expr, type_: SqlType, timezone: str) -> exp.Expr:
         if type_.name == "timestamptz":

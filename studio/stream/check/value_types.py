@@ -25,8 +25,7 @@ from studio.contract.types.column_types import (
 from studio.contract.types.date_patterns import date_regex, is_iso_8601, strptime_formats
 from studio.contract.types.type_names import SqlType, integer_range, longest_text
 from studio.contract.types.value_formats import NUMBER_FORMATS, TEXT_FORMATS, TIME_TYPES
-from studio.contract.types.values import local
-from studio.sources.source import zone_named
+from studio.contract.types.values import local, zone_named
 
 
 @dataclass(frozen=True)

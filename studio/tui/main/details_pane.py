@@ -20,6 +20,7 @@ TABS = {
     "problems": ("Problems", "lint.problems_tab.ProblemsTab"),
     "evidence": ("Evidence", "draft.evidence_tab.EvidenceTab"),
     "failing_rows": ("Failing rows", "verify.failing_rows.FailingRowsTab"),
+    "history": ("History", "verify.history_tab.HistoryTab"),
     "sql": ("SQL", "verify.sql_tab.SqlTab"),
     "coverage": ("Coverage", "rules.coverage_tab.CoverageTab"),
     "scratch": ("Scratch", "verify.scratch.ScratchTab"),

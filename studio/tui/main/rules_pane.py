@@ -1,5 +1,7 @@
 """Pane 2: the selected table's rules, kept and offered, with what was observed."""
 
+from dataclasses import replace
+
 from rich.cells import cell_len
 from rich.text import Text
 from textual.actions import SkipAction
@@ -7,6 +9,7 @@ from textual.app import ComposeResult
 
 from studio.contract import Rule, Spelling, labels, wording
 from studio.contract import measures as m
+from studio.contract.scopes.scoped_rules import scope_of, unscoped
 from studio.linter import Problem
 from studio.linter.problem import is_within
 from studio.tui import keys
@@ -172,6 +175,13 @@ class RulesPane(Pane):
 
 def _label(rule: Rule, role: str, room: int) -> Text:
     """Only the words are shortened, since similar rules differ in threshold and severity."""
+    if scope := scope_of(rule):
+        plain = unscoped(rule)
+        whole = _label(plain, role, 4 * room) + paint(labels.scope_words(rule, plain), role)
+        if whole.cell_len <= room and not rule.only_warns:
+            return whole
+        start = _label(replace(plain, severity=None), role, max(room - cell_len(scope.brief), 2 * room // 3))
+        return truncate_before(start + paint(scope.brief, role), paint(" · warns" * rule.only_warns, "muted"), room)
     measure, (words, limit) = rule.measure, labels.describe_in_parts(rule)
     tail = Text.assemble(paint(labels.brief(limit), role), paint(" · warns" if rule.only_warns else "", "muted"))
     if isinstance(measure, m.Query):

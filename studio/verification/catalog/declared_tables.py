@@ -102,9 +102,11 @@ def _implied_types(contract: Contract, table: Table) -> dict[str, SqlType]:
         measure = rule.measure
         if (
             rule.table == table.physical_name
-            and isinstance(measure, m.Age | m.Bound | m.MultipleOf)
+            and isinstance(measure, m.ServiceLevel | m.Bound | m.MultipleOf)
             and not measure.field.steps
         ):
-            is_time = isinstance(measure, m.Age) or (isinstance(measure, m.Bound) and isinstance(measure.limit, str))
+            is_time = isinstance(measure, m.ServiceLevel) or (
+                isinstance(measure, m.Bound) and isinstance(measure.limit, str)
+            )
             implied[measure.field.column] = SqlType("timestamp" if is_time else "numeric")
     return implied

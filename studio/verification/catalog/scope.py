@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ class Parent(NamedTuple):
 
 @dataclass(frozen=True)
 class Scope:
+    """Not the part of a table that one rule is about, which is a `RuleScope`."""
+
     dialect: Dialect
     table: TableInfo
     where: exp.Expr | None = None
@@ -39,6 +42,7 @@ class Scope:
     written_name: str | None = None  # the contract's name for the table, if that is not the one that is read
     run_schema: str | None = None  # where bare table names are, if that is not the table's own schema
     note: str | None = None  # on how the filter applied
+    now: datetime | None = None  # the database's time, where a rule needs it before its query can be written
 
     def column(self, field: Field) -> ColumnInfo:
         if (column := self.table.column(field.column)) is None:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from studio.contract import measures as m
 from studio.errors import QueryFailed
@@ -9,6 +10,7 @@ from studio.sources import Session
 from studio.sources.source import Locked, Row, TimedOut
 from studio.verification.execute.planner import Statement
 from studio.verification.execute.probes import LARGE, Probe
+from studio.verification.execute.scoped_values import worst_groups
 
 Answer = list[Row] | QueryFailed
 Trip = tuple[Statement, ...]  # sent together
@@ -32,7 +34,7 @@ def run_statements(session: Session, statements: Sequence[Statement]) -> Iterato
             return session.dialect.bundle([statement.sql for statement in trip])
         return session.dialect.bounded(trip[0].sql) if trip[0].is_free_form else trip[0].sql
 
-    for trip, answer in session.drain(queue, sql, limit=2):
+    for trip, answer in session.drain(queue, sql, lambda trip: trip[0].most_rows):
         first = trip[0]
         hidden = session.hidden_rows.get(sql(trip)) if session.hidden_rows else None
         if hidden and len(trip) > 1:
@@ -42,7 +44,10 @@ def run_statements(session: Session, statements: Sequence[Statement]) -> Iterato
             yield [(each, QueryFailed(str(hidden))) for each in first.probes]
         elif not isinstance(answer, QueryFailed):
             rows = [session.dialect.unbundle(value) for value in answer[0]] if len(trip) > 1 else answer
-            answers = [(first.probes[0], answer)] if first.is_free_form else _values(trip, rows)
+            if first.probes[0].grouping:
+                answers = list(zip(first.probes, worst_groups(first.probes, answer), strict=True))
+            else:
+                answers = [(first.probes[0], answer)] if first.is_free_form else _values(trip, rows)
             yield [(each, PartialRows(own, str(hidden)) if hidden else own) for each, own in answers]
         elif len(trip) > 1:
             queue.extendleft((statement,) for statement in reversed(trip))
@@ -66,7 +71,7 @@ def _trips(session: Session, statements: Sequence[Statement]) -> list[Trip]:
 def _is_quick(statement: Statement) -> bool:
     entry, first = statement.scope.table.entry, statement.probes[0]
     # Any SQL beyond a count may give text or a date, which a bundle would not bring back as such.
-    counts = all(each.unit or not each.is_written for each in statement.probes)
+    counts = all((each.is_count and not each.grouping) or not each.is_written for each in statement.probes)
     small = entry.size_in_rows is not None and entry.size_in_rows < LARGE
     return small and counts and (first.shares_scan or not first.is_written)
 
@@ -81,7 +86,8 @@ def _parts(statement: Statement, failure: QueryFailed) -> list[Statement]:
     """Smaller statements, of which some may succeed."""
     probes = statement.probes
     if len(probes) == 1:
-        return []
+        has_other_form = failure.own_fault and probes[0].filtered and not statement.is_filtered
+        return [replace(statement, is_filtered=True)] if has_other_form else []
     if failure.own_fault:
         # If even the rows cannot be counted, the halves need not be tried.
         if isinstance(probes[0].measure, m.RowCount):

@@ -22,10 +22,12 @@ from studio.verification.catalog.tables import FoundTables, find_tables
 from studio.verification.execute.executor import Answer, PartialRows, run_statements
 from studio.verification.execute.planner import Statement, plan, worth_grouping
 from studio.verification.execute.probes import Probe, probe
+from studio.verification.execute.scoped_values import scoped_measurement
 from studio.verification.measurement import Measurement, MeasurementKey, Mismatch
 from studio.verification.options import Options
+from studio.verification.sql.deadlines import deadline_at, measured_load
 from studio.verification.sql.predicates import has_predicate
-from studio.verification.sql.times import measured_age
+from studio.verification.sql.times import database_time, measured_age
 
 Measured = dict[MeasurementKey, Measurement]
 _ONLY_METADATA = "Only metadata was checked."
@@ -95,6 +97,10 @@ def prepare(session: Session, contract: Contract, rules: Iterable[Rule], options
     rules = list(rules)
     found = find_tables(session, contract, rules, options)
     _require_private_schema(session, contract, found, options)
+    if any(isinstance(rule.measure, m.Due) for rule in rules) and not options.metadata_only:
+        with suppress(QueryFailed):  # with no database, our own clock will do
+            now = database_time(session)
+            found.scopes.update({name: replace(scope, now=now) for name, scope in found.scopes.items()})
     known: Measured = {}
     probes: dict[MeasurementKey, Probe] = {}
     for key in dict.fromkeys(map(MeasurementKey.of, rules)):
@@ -208,20 +214,26 @@ def _plan(session: Session, scope: Scope, probes: list[Probe]) -> list[Statement
 
 def _measurement(taken: Probe, answer: Answer) -> Measurement:
     measure, scope = taken.measure, taken.scope
-    sql: str | None = Statement(scope, (taken,)).sql if taken.shares_scan else taken.text
+    sql: str | None = taken.own_sql or (Statement(scope, (taken,)).sql if taken.shares_scan else taken.text)
     if variable_texts(measure):
         sql = measure.sql if isinstance(measure, m.Query) else None
     if isinstance(answer, QueryFailed):
         return Measurement(sql=sql, error=without_variables(str(answer), measure, scope.variables))
-    if taken.is_written and (fault := not_one_number(answer)):
+    hidden = answer.warning if isinstance(answer, PartialRows) else None
+    if isinstance(measure, m.Due):
+        load = measured_load(measure, scope, deadline_at(measure, scope), *answer[0])
+        return replace(load, sql=sql, table_warning=hidden)
+    has_no_rows = taken.scoped and not (answer and answer[0][1])
+    if taken.is_written and not has_no_rows and (fault := not_one_number([answer[0][:1]] if taken.scoped else answer)):
         return Measurement(sql=sql, error=fault)
+    if taken.scoped:
+        return replace(scoped_measurement(taken, answer), sql=sql, note=scope.note, table_warning=hidden)
     value = measured_number(answer[0][0])
     warning = None
     if isinstance(age := measure.spells if isinstance(measure, m.Query) else measure, m.Age):
         value, warning = measured_age(age, answer[0])
     if taken.unit:
         value = int(value or 0)
-    hidden = answer.warning if isinstance(answer, PartialRows) else None
     return Measurement(
         value, sql=sql, bad_rows=value if taken.unit else None, note=scope.note, warning=warning, table_warning=hidden
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -13,9 +13,11 @@ from studio.contract import measures as m
 from studio.sources.sql.dialect import identifier
 from studio.verification.catalog.scope import Scope
 from studio.verification.execute.probes import LARGE, Probe, count_all
+from studio.verification.execute.scoped_values import groups_query
+from studio.verification.measurement import MOST_GROUPS
 from studio.verification.sql.values import column_value, when
 
-_MOST_GROUPS = 500_000  # in one statement, so that they fit in memory
+_MOST_VALUES = 500_000  # in one statement, so that they fit in memory
 _FEW_GROUPS = 1_000
 _MOST_SETS = 8
 _FEWEST_ROWS_A_GROUP = 5
@@ -23,11 +25,12 @@ _FEWEST_ROWS_A_GROUP = 5
 
 @dataclass(frozen=True, eq=False)
 class Statement:
-    """Gives one row with a value for each probe, unless it is free-form."""
+    """Gives one row with a value for each probe, unless it is free-form or is for groups."""
 
     scope: Scope
     probes: tuple[Probe, ...]
     groupings: tuple[tuple[str, ...], ...] = ()  # sets of columns whose equal values are tested once
+    is_filtered: bool = False  # its one probe is taken in its `filtered` form
 
     @property
     def is_free_form(self) -> bool:
@@ -35,11 +38,20 @@ class Statement:
         first = self.probes[0]
         return first.is_written and not first.shares_scan and first.unit is None
 
+    @property
+    def most_rows(self) -> int:
+        """Two show that a contract's own query gives more than one."""
+        return MOST_GROUPS * len(self.probes) if self.probes[0].grouping else 2
+
     @cached_property
     def sql(self) -> str:
         first, dialect = self.probes[0], self.scope.dialect
+        if self.is_filtered and first.filtered:
+            return Statement(self.scope, (first.filtered,)).sql
         if not first.shares_scan:
             return dialect.render(first.shortcut) if first.shortcut else first.text
+        if first.grouping:
+            return dialect.render(groups_query(self.probes), copy=False)
         if self.groupings:
             return dialect.render(self._grouped(), copy=False)
         # Each probe is rendered once, however many statements it comes to stand in.
@@ -76,11 +88,11 @@ def plan(scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float] | 
     """The shared scan comes first, since it brings the row count that the others are judged with."""
     many_groups, few_groups = _grouped(scope, probes, distinct or {})
     taken = {each for statement in many_groups + few_groups for each in statement.probes}
-    scans: dict[str | None, list[Probe]] = defaultdict(list)
+    scans: dict[Hashable, list[Probe]] = defaultdict(list)
     for each in probes:
         if each.shares_scan and each not in taken:
-            scans[each.where_text].append(each)
-    most = scope.dialect.MOST_AGGREGATES
+            scans[each if each.slows_others else (each.where_text, each.grouping)].append(each)
+    most = scope.dialect.MOST_AGGREGATES // (1 + any(each.scoped for each in probes))
     shared = [scan[start : start + most] for scan in scans.values() for start in range(0, len(scan), most)]
     alone = [[each] for each in probes if not each.shares_scan]
     plain = [Statement(scope, tuple(group)) for group in shared + alone]
@@ -92,7 +104,7 @@ def _grouped(
     scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float]
 ) -> tuple[list[Statement], list[Statement]]:
     """Patterns on repetitive text are tested once for each value. One scan finds the values of several columns."""
-    most = min(_MOST_GROUPS, (scope.table.entry.estimated_rows or 0) / _FEWEST_ROWS_A_GROUP)
+    most = min(_MOST_VALUES, (scope.table.entry.estimated_rows or 0) / _FEWEST_ROWS_A_GROUP)
     by_column: dict[str, list[Probe]] = defaultdict(list)
     for each in probes:
         if (name := _text_column(each)) and distinct.get(name, math.inf) <= most:
@@ -103,7 +115,7 @@ def _grouped(
 
     def statements(sets: list[list[str]]) -> Iterator[Statement]:
         while sets:
-            fitting = max(sum(size <= _MOST_GROUPS for size in accumulate(map(groups, sets[:_MOST_SETS]))), 1)
+            fitting = max(sum(size <= _MOST_VALUES for size in accumulate(map(groups, sets[:_MOST_SETS]))), 1)
             now, sets = tuple(map(tuple, sets[:fitting])), sets[fitting:]
             yield Statement(scope, tuple(each for names in now for name in names for each in by_column[name]), now)
 

@@ -1,16 +1,19 @@
 """The SQL for each measure: an aggregate that can share a scan of its table, or a query of its own."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from sqlglot import exp
 
 from studio.contract import measures as m
+from studio.contract.scopes.figures import Kind
 from studio.errors import StudioError
 from studio.verification.catalog.scope import Scope
 from studio.verification.sql import user_sql
 from studio.verification.sql.bad_rows import whole_keys
+from studio.verification.sql.deadlines import load_aggregates
 from studio.verification.sql.predicates import breaks, has_predicate, key_values, runnable
+from studio.verification.sql.scoped import ShapeSql, shape_sql
 from studio.verification.sql.shapes import is_simple
 from studio.verification.sql.times import age
 from studio.verification.sql.values import equal, single_value, when
@@ -31,6 +34,26 @@ class Probe:
     unit: str | None = None  # for a count of rows: "rows", or "percent" when the measure's value is their share
     shortcut: exp.Expr | None = None  # a query that gives the same value, sooner but less plainly
     second: exp.Expr | None = None  # another aggregate, for a measure that takes two
+    scoped: ShapeSql | None = None  # then `second` counts the rows in scope, unless it has groups
+    slows_others: bool = False  # so it takes a scan of its own
+    # The same with its scope in a WHERE, where the engine may try the conditions in an order that spares an error.
+    filtered: "Probe | None" = None
+
+    @property
+    def is_count(self) -> bool:
+        return self.unit is not None or bool(self.scoped and self.scoped.shape.figure.unit in ("rows", "percent"))
+
+    @property
+    def grouping(self) -> tuple[tuple[str, ...], int] | None:
+        """The columns and the fewest rows of the groups that it is taken for."""
+        return (self.scoped.keys, self.scoped.shape.scope.fewest_rows) if self.scoped and self.scoped.keys else None
+
+    @cached_property
+    def own_sql(self) -> str | None:
+        """Of a scoped rule: the query as it is written, which gives the same value."""
+        if not (self.scoped and isinstance(self.measure, m.Query)):
+            return None
+        return self.scope.dialect.render(user_sql.parse_query(self.measure, self.scope))
 
     @property
     def aggregates(self) -> list[exp.Expr]:
@@ -46,7 +69,7 @@ class Probe:
 
     def rendered(self) -> "Probe":
         """Raises StudioError now, and not when a statement is built, if the engine has no way to write it."""
-        _ = self.text, self.where_text
+        _ = self.text, self.where_text, self.own_sql
         return self
 
     @property
@@ -65,8 +88,12 @@ def probe(measure: m.Measure, scope: Scope) -> Probe:
         case m.Age(field):
             seconds, without_age = age(measure, single_value(field, scope), scope)
             return Probe(measure, scope, seconds, second=without_age)
+        case m.Due():
+            first, older = load_aggregates(measure, scope)
+            return Probe(measure, scope, first, second=older)
         case m.Query():
-            return _written(measure, scope)
+            parts = shape_sql(measure, scope, only_scoped=True)
+            return _scoped(measure, parts, scope) if parts else _written(measure, scope)
         case m.Duplicates() if not has_predicate(measure, scope):
             return _duplicates(measure, scope)
         case m.ValueMeasure() | m.KeyMeasure() | m.ColumnType():
@@ -99,6 +126,32 @@ def _written(query: m.Query, scope: Scope) -> Probe:
     if single := user_sql.aggregate(tree, scope):
         return Probe(query, scope, _with_clock_read_once(single.expression, scope), where=single.where)
     return Probe(query, scope, user_sql.narrowed(tree, scope), shares_scan=False)
+
+
+def _scoped(query: m.Query, parts: ShapeSql, scope: Scope) -> Probe:
+    """A window is a filter, which indexes and partitions serve. Any other scope rides on the table's own scan."""
+    figure, in_scope = parts.shape.figure, parts.in_scope
+    taken = partial(Probe, query, scope, scoped=parts)
+    in_scope, window = (each and _with_clock_read_once(each.copy(), scope) for each in (in_scope, parts.window))
+    plain = scope.dialect.count_where(parts.bad) if parts.bad else parts.figure
+    if parts.keys:
+        return taken(plain, where=in_scope)
+    alone = partial(taken, where=in_scope, second=count_all(), slows_others=True)
+    if figure.kind is Kind.QUERY:
+        value: exp.Expr = exp.Subquery(this=user_sql.parse_query(query, scope))
+    elif parts.bad and not is_simple(parts.bad):
+        # In a WHERE, engines turn a subquery into a join.
+        value = scope.select(count_all()).where(in_scope, parts.bad).subquery(copy=False)
+    elif all(is_simple(each) for each in (parts.figure, parts.where) if each) and not figure.function[:1].isdigit():
+        is_count = figure.kind in (Kind.BAD_ROWS, Kind.ROWS)
+        value = _with_clock_read_once(
+            parts.rows_that(parts.bad) if is_count else parts.within_where(parts.figure), scope
+        )
+        rows = _with_clock_read_once(parts.rows_that(None), scope)
+        return taken(value, where=window, second=rows, filtered=alone(plain) if parts.where else None)
+    else:
+        value = plain
+    return alone(value)
 
 
 def _duplicates(measure: m.Duplicates, scope: Scope) -> Probe:

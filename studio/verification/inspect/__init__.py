@@ -1,1 +1,1 @@
-"""Looking behind a result: failing rows, history and coverage."""
+"""Looking behind a result: failing rows and coverage."""

@@ -12,18 +12,23 @@ from sqlglot import exp
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
 from studio.contract.read.resolved_rules import resolved_contract, resolved_rule
+from studio.contract.scopes.scoped_rules import scope_of, unscoped
+from studio.contract.types.type_names import SqlType
 from studio.errors import StudioError
-from studio.sources import Job, Session, Source
+from studio.sources import Job, Session, Source, match_name
+from studio.sources.sql.dialect import identifier
 from studio.verification.catalog.scope import Scope
 from studio.verification.catalog.tables import find_scopes
+from studio.verification.masking import MASK, is_open
 from studio.verification.options import Options
-from studio.verification.results import MASK, Rows
+from studio.verification.results import Rows
 from studio.verification.sql.bad_rows import has_bad_rows, select_bad_rows
-from studio.verification.sql.user_sql import vetted
+from studio.verification.sql.counted_rows import Output, rows_counted_by
+from studio.verification.sql.scoped_rows import select_scoped_rows
+from studio.verification.sql.user_sql import parse_query, vetted
 
 MOST_EXPORTED = 100_000
 _MOST_VALUES = 50
-_NO_ORDER = ("object", "array")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
 
 
@@ -48,8 +53,6 @@ class FailingRows:
         scope = find_scopes(self.session, self.contract, [self.rule], self.options).get(self.rule.table)
         if scope is None:
             raise StudioError(f"The database has no table `{self.rule.table}`.")
-        if not has_bad_rows(self.rule.measure, scope):
-            raise StudioError("This rule measures the table as a whole, so no single row breaks it.")
         return _Reader(self.session, self.contract, self.rule, scope)
 
 
@@ -67,14 +70,14 @@ class _Reader:
         table = self.contract.table(self.rule.table)
         key = self._actual([column.field for column in table.primary_key]) if table else []
         readable = {column.name: column for column in self.scope.table.columns if column.readable}
-        names = [name for name in dict.fromkeys([*key, *self._subject(), *readable]) if name in readable]
+        groups = self._actual(list(map(m.Field, scope_of(self.rule).each)))
+        names = [name for name in dict.fromkeys([*key, *groups, *self._subject(), *readable]) if name in readable]
         # Without an order, two pages could show the same row. Repeated keys are best read together.
-        leading = [*self._subject(), *key] if isinstance(self.rule.measure, m.Duplicates) else key
+        leading = [*self._subject(), *key] if isinstance(unscoped(self.rule).measure, m.Duplicates) else key
         types = {name: readable[name].type for name in (*leading, *names) if name in readable}
-        order = [
-            name for name, type_ in types.items() if type_.logical not in (None, *_NO_ORDER) and type_.name != "xml"
-        ]
-        query = select_bad_rows(self.rule.measured, self.scope, names)
+        order = [name for name, type_ in types.items() if _has_order(type_)]
+        if (query := self._bad_rows(names)) is None:
+            return self._counted(size, offset, reveal)
         query = query.order_by(*map(self.scope.dialect.column, order)).limit(size)
         template, dialect = self.session.INFINITY_AS_TEXT, self.scope.dialect
         dated = [name for name in names if template and readable[name].type.logical in ("date", "timestamp")]
@@ -95,16 +98,55 @@ class _Reader:
         if not names:
             raise StudioError("This rule is on the whole table, so it has no values of its own to count.")
         values = [dialect.exact_text(dialect.column(name)) for name in names]
-        bad = select_bad_rows(self.rule.measured, self.scope, names).subquery("bad_rows")
+        if (rows_query := self._bad_rows(names)) is None:
+            raise StudioError("This rule counts no rows of its own table, so it has no values to count.")
+        bad = rows_query.subquery("bad_rows")
         times = exp.Count(this=exp.Star())
         query = exp.select(*values, times).from_(bad).group_by(*values).order_by(times.desc(), *values)
         return self._masked(names, self._run(query.limit(_MOST_VALUES)), reveal, after=("rows",))
+
+    def _bad_rows(self, names: list[str]) -> exp.Select | None:
+        """Those of the rule's own table."""
+        if scoped := select_scoped_rows(self.rule, self.scope, names):
+            return scoped
+        has_rows = has_bad_rows(self.rule.measure, self.scope)
+        return select_bad_rows(self.rule.measured, self.scope, names) if has_rows else None
+
+    def _counted(self, size: int, offset: int, reveal: bool) -> Rows:
+        measure = self.rule.measure
+        counted = None
+        if isinstance(measure, m.Query) and not isinstance(unscoped(self.rule).measure, m.RowCount):
+            counted = rows_counted_by(parse_query(measure, self.scope), self._columns_of)
+        if counted is None:
+            raise StudioError("This rule measures the table as a whole, so no single row breaks it.")
+        query = counted.query.limit(size)
+        hidden = [not (reveal or each) for each in counted.is_open]
+        return _with_masks(counted.titles, self._run(query.offset(offset) if offset else query), hidden)
+
+    def _columns_of(self, table: exp.Table) -> list[Output]:
+        own_schema = self.scope.run_schema or self.scope.table.entry.schema
+        if table.meta.get("own"):
+            actual, name = self.scope.table, self.rule.table
+        else:
+            described = self.session.describe(table.db or own_schema, [table.name])
+            if (found := match_name(table.name, described)) is None:
+                return []
+            stated = self.contract.table(found) if table.db.casefold() in ("", own_schema.casefold()) else None
+            actual, name = (
+                described[found],
+                stated.physical_name if stated and stated.physical_name.casefold() == found.casefold() else "",
+            )
+        return [
+            Output(identifier(column.name), is_open(self.contract, name, column.name), _has_order(column.type))
+            for column in actual.columns
+            if column.readable
+        ]
 
     def _run(self, query: exp.Expr) -> list[tuple[object, ...]]:
         return self.session.rows(vetted(self.session, query))
 
     def _subject(self) -> list[str]:
-        return self._actual(list(self.rule.subject))
+        return self._actual(list(unscoped(self.rule).subject))
 
     def _actual(self, fields: list[m.Field]) -> list[str]:
         found = (self.scope.table.column(field.column) for field in fields)
@@ -115,12 +157,6 @@ class _Reader:
         column = self.scope.table.column(measure.field.column) if isinstance(measure, m.ColumnType) else None
         return column.misfits.query if column and column.misfits else None
 
-    def _open_columns(self) -> set[str]:
-        """Nobody has classified a column that the contract does not list, so it may hold anything."""
-        listed = [c for table in self.contract.tables if table.physical_name == self.rule.table for c in table.columns]
-        personal = self._actual([column.field for column in listed if column.is_personal])
-        return set(self._actual([column.field for column in listed])).difference(personal)
-
     def _masked(
         self,
         names: list[str],
@@ -130,12 +166,17 @@ class _Reader:
         after: tuple[str, ...] = (),
     ) -> Rows:
         """`before` and `after` are the titles of figures of our own, around the table's columns."""
-        visible = names if reveal else self._open_columns()
-        hidden = [False] * len(before) + [name not in visible for name in names] + [False] * len(after)
-        shown = [
-            tuple(MASK if hide and v is not None else v for hide, v in zip(hidden, row, strict=True)) for row in rows
-        ]
-        return Rows((*before, *names, *after), shown, any(hidden))
+        own = [not (reveal or is_open(self.contract, self.rule.table, name)) for name in names]
+        return _with_masks([*before, *names, *after], rows, [False] * len(before) + own + [False] * len(after))
+
+
+def _with_masks(titles: list[str], rows: list[tuple[object, ...]], hidden: list[bool]) -> Rows:
+    shown = [tuple(MASK if hide and v is not None else v for hide, v in zip(hidden, row, strict=True)) for row in rows]
+    return Rows(tuple(titles), shown, any(hidden))
+
+
+def _has_order(type_: SqlType) -> bool:
+    return type_.logical not in (None, "object", "array") and type_.name != "xml"
 
 
 @contextmanager

@@ -34,11 +34,11 @@ class Counting(NamedTuple):
 
 def counted_rows(query: exp.Expr, is_own: IsOwn, table_name: str) -> Counting | None:
     """The rows that a query counts, with the table called `table_name`."""
-    if (plain := _over_table(query, is_own, table_name)) is None:
+    if (plain := over_table(query, is_own, table_name)) is None:
         return None
     value, where = _without_default(plain.expression), plain.where
     has_default = value is not plain.expression
-    if _counts_all(value):
+    if counts_all(value):
         return Counting(where, "rows") if where else None
     if condition := _counted(value):
         nullable = Aggregate(value.copy(), where and where.copy()) if isinstance(value, exp.Sum) else None
@@ -47,7 +47,7 @@ def counted_rows(query: exp.Expr, is_own: IsOwn, table_name: str) -> Counting | 
         share, whole = _bare(value.this), _bare(value.expression)
         if isinstance(whole, exp.Nullif) and _is_number(whole.expression, "0"):
             whole = whole.this
-        if isinstance(share, exp.Mul) and _counts_all(whole):
+        if isinstance(share, exp.Mul) and counts_all(whole):
             for factor, part in ((share.this, share.expression), (share.expression, share.this)):
                 # Plain 100 would make it a division of whole numbers on some engines.
                 if _is_number(factor, "100.0") and (condition := _counted(_bare(part))):
@@ -58,7 +58,7 @@ def counted_rows(query: exp.Expr, is_own: IsOwn, table_name: str) -> Counting | 
 
 def single_aggregate(query: exp.Expr, is_own: IsOwn, table_name: str) -> Aggregate | None:
     """For a query that is sure to give one row with one short value, from one pass over the table."""
-    plain = _over_table(query, is_own, table_name)
+    plain = over_table(query, is_own, table_name)
     if plain is None or not plain.expression.find(exp.AggFunc) or not _joins_aggregates(plain.expression):
         return None
     return plain if all(is_simple(part) for part in (plain.expression, plain.where) if part) else None
@@ -70,7 +70,7 @@ def is_simple(expression: exp.Expr) -> bool:
     return all(node.meta.get("built_in") for node in slow)
 
 
-def _over_table(query: exp.Expr, is_own: IsOwn, table_name: str) -> Aggregate | None:
+def over_table(query: exp.Expr, is_own: IsOwn, table_name: str) -> Aggregate | None:
     """`SELECT one FROM table [WHERE …]`, and nothing else."""
     clauses = {key for key, value in query.args.items() if value}
     if not isinstance(query, exp.Select) or clauses - {"where"} != {"expressions", "from_"}:
@@ -106,7 +106,7 @@ def _counted(value: exp.Expr) -> exp.Expr | None:
     condition: exp.Expr | None = None
     if isinstance(value, exp.CountIf):
         condition = value.this
-    elif isinstance(value, exp.Filter) and _counts_all(value.this):
+    elif isinstance(value, exp.Filter) and counts_all(value.this):
         condition = value.expression.this
     elif isinstance(value, exp.Count | exp.Sum) and isinstance(case := value.this, exp.Case) and not case.this:
         branches, default = case.args["ifs"], case.args.get("default")
@@ -135,7 +135,7 @@ def _without_default(value: exp.Expr) -> exp.Expr:
     return value
 
 
-def _counts_all(node: exp.Expr) -> bool:
+def counts_all(node: exp.Expr) -> bool:
     if not isinstance(node, exp.Count) or node.expressions:
         return False
     return node.this is None or isinstance(node.this, exp.Star | exp.Literal)

@@ -7,9 +7,12 @@ from sqlglot import exp
 
 from studio.contract import measures as m
 from studio.contract.types.type_names import SqlType
+from studio.contract.types.values import time_bound, zone_named
 from studio.document.numbers import measured_number
 from studio.errors import StudioError
-from studio.sources.source import Row, zone_named
+from studio.sources import Session
+from studio.sources.source import Row
+from studio.sources.sql.dialect import Dialect, operand
 from studio.verification.catalog.scope import Scope
 from studio.verification.sql.values import Value, when
 
@@ -39,6 +42,27 @@ def comparable(value: Value, scope: Scope, timezone: str, clock_only: bool = Fal
     if clock_only:
         return dialect.text_as_time(value.text), TIME
     return dialect.text_as_instant(value.text, timezone), INSTANT
+
+
+def before(moment: exp.Expr, type_: SqlType, edge: datetime, timezone: str, scope: Scope) -> exp.Expr:
+    """For what `comparable` gives, whose values without a zone are in `timezone`. A column stays bare, for indexes."""
+    comparison, limit = time_bound("<", edge, type_, zone_named(timezone))
+    literal = scope.dialect.literal(written(limit, type_), type_)
+    return (exp.LT if comparison == "<" else exp.LTE)(this=operand(moment.copy()), expression=literal)
+
+
+def epoch_seconds(moment: exp.Expr, type_: SqlType, timezone: str, dialect: Dialect) -> exp.Expr:
+    return exp.paren(_clock(dialect)) - exp.paren(dialect.seconds_since(dialect.instant(moment, type_, timezone)))
+
+
+def database_time(session: Session) -> datetime:
+    return datetime.fromtimestamp(float(session.rows(exp.select(_clock(session.dialect)))[0][0]), UTC)
+
+
+def _clock(dialect: Dialect) -> exp.Expr:
+    """In seconds since 1970."""
+    naive = SqlType("timestamp")
+    return dialect.seconds_since(dialect.instant(dialect.literal("1970-01-01 00:00:00", naive), naive, "UTC"))
 
 
 def age(measure: m.Age, value: Value, scope: Scope) -> tuple[exp.Expr, exp.Expr]:

@@ -16,7 +16,7 @@ from studio.sources.sql.own_dialect import Phrase
 from studio.sources.sql.rule_queries import parse_statement, read_query
 from studio.verification.catalog.scope import Scope
 from studio.verification.sql.filtered_tables import checked_uses, cte_named
-from studio.verification.sql.shapes import Aggregate, Counting, counted_rows, single_aggregate
+from studio.verification.sql.shapes import Aggregate, Counting, counted_rows, over_table, single_aggregate
 from studio.verification.sql.values import single_value
 
 _NESTED = "_nested_property"
@@ -75,19 +75,30 @@ def aggregate(query: exp.Expr, scope: Scope) -> Aggregate | None:
     return single_aggregate(query, _is_own, scope.table.name)
 
 
+def value_and_filter(query: exp.Expr, scope: Scope) -> Aggregate | None:
+    return over_table(query, _is_own, scope.table.name)
+
+
 def narrowed(query: exp.Expr, scope: Scope) -> exp.Expr:
     """In place. Where the query only looks rows up, it sees the whole table."""
-    if scope.where is None:
-        return query
-    for table in checked_uses(query, _is_own):
-        alias = table.args.get("alias") or exp.TableAlias(this=table.this.copy())
-        _forget_schema(query, table)
-        rows = exp.Subquery(alias=alias.copy(), joins=table.args.get("joins"))
-        table.replace(rows)
-        table.set("alias", None)
-        table.set("joins", None)
-        rows.set("this", scope.select(exp.Star()).from_(table, copy=False))
+    for table in checked_uses(query, _is_own) if scope.where else ():
+        keep_rows(query, table, scope)
     return query
+
+
+def own_tables(query: exp.Expr) -> list[exp.Table]:
+    return list(filter(_is_own, query.find_all(exp.Table)))
+
+
+def keep_rows(query: exp.Expr, table: exp.Table, scope: Scope) -> None:
+    """In place, this use of the table reads only the rows that meet `scope.where`."""
+    alias = table.args.get("alias") or exp.TableAlias(this=table.this.copy())
+    _forget_schema(query, table)
+    rows = exp.Subquery(alias=alias.copy(), joins=table.args.get("joins"))
+    table.replace(rows)
+    table.set("alias", None)
+    table.set("joins", None)
+    rows.set("this", scope.select(exp.Star()).from_(table, copy=False))
 
 
 def named_tables(query: exp.Expr) -> Iterator[exp.Table]:

@@ -22,10 +22,9 @@ from studio.contract.types.value_formats import (
     format_fault,
     text_pattern,
 )
-from studio.contract.types.values import Moment, read_limit, read_values, time_bound
+from studio.contract.types.values import Moment, read_limit, read_values, time_bound, zone_named
 from studio.errors import StudioError
 from studio.sources import match_name
-from studio.sources.source import zone_named
 from studio.sources.sql.dialect import operand
 from studio.verification.catalog.scope import Scope
 from studio.verification.sql import times

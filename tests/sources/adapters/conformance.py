@@ -13,8 +13,8 @@ from studio.document import Document
 from studio.errors import Cancelled, QueryFailed
 from studio.sources import Job, open_source
 from studio.verification import Options
+from studio.verification.history.rebuild import history
 from studio.verification.inspect.failing_rows import failing_rows
-from studio.verification.inspect.history import history
 from tests.sources.adapters.rows import AWKWARD, NOW, TABLES
 
 _LOGICAL = {"text": "string", "decimal": "number", "double": "number", "timestamptz": "timestamp", "json": "object"}
@@ -225,11 +225,12 @@ class Conformance:
         past = history(contract, rules, open_source(place), Options())
         assert past.errors == {}
         days = [past.days.index(NOW.date() - timedelta(days=ago)) for ago in (1, 2, 3, 4)]
-        series = {measure.kind: [values[day] for day in days] for measure, values in past.series.items()}
-        assert [series[kind] for kind in ("rowCount", "nulls", "invalid")] == [[10] * 4, [1, 2, 0, 1], [5] * 4]
-        assert "duplicates" in series
-        assert series["relationship"] == [9, 10, 10, 9]
-        assert series["freshness"] == pytest.approx([24 * 3600] * 4, abs=1)
+        measured = {measure.kind: [each.value for each in seen] for measure, seen in past.measured.items()}
+        added = {kind: [values[day] - values[day - 1] for day in days] for kind, values in measured.items()}
+        assert [added[kind] for kind in ("rowCount", "nulls", "invalid")] == [[10] * 4, [1, 2, 0, 1], [5] * 4]
+        assert "duplicates" in added
+        assert added["relationship"] == [9, 10, 10, 9]
+        assert [measured["freshness"][day] for day in days] == pytest.approx([12 * 3600] * 4, abs=1)
 
     def test_a_column_needs_no_stated_type(self, place):
         bare = Document.from_data({"schema": [{"name": "events", "properties": [{"name": "kind", "unique": True}]}]})

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from studio.contract import Rule, wording
+from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.diff.positions import only_tolerance_differs, position, term_name
@@ -13,17 +13,15 @@ from studio.negotiation.evidence import Evidence
 from studio.negotiation.session import Line, Negotiation
 from studio.negotiation.terms import State
 from studio.tui.text import OUTCOME_ROLES, paint, prose, truncate_before
-from studio.tui.widgets.charts import LimitLine, chart, chart_width, sparkline
+from studio.tui.widgets.charts import LimitLine, day_chart, sparkline
 from studio.tui.widgets.row_list import ListColumn
 from studio.verification import Outcome
-from studio.verification.inspect.history import History, holds_by_day
 from studio.verification.results import SIGNS
 
 _WIDE = 140
 _SPARKLINE = 13
 _ROOMY_SIDE = 30
 _POSITION_ROOM = 15
-_LABEL_ROOM = 24
 _STATES = {
     State.OPEN: ("○", "warning"),
     State.PROBLEM: ("!", "error"),
@@ -71,9 +69,9 @@ def cells(negotiation: Negotiation, evidence: Evidence, line: Line, layout: list
     theirs += _side(line.asked, setting, known, layout[3].width - theirs.cell_len)
     seen = paint(line_text.observed(negotiation, evidence, line))
     rule = line_text.shown_rule(negotiation, line)
-    if wide and (history := evidence.histories.get(rule.table)) and (values := history.values(rule)):
+    if wide and (history := evidence.histories.get(rule.table)) and history.values(rule):
         seen.truncate(10, overflow="ellipsis", pad=True)
-        seen += Text(" ") + sparkline(values, _SPARKLINE, rule.threshold.holds if holds_by_day(rule) else None)
+        seen += Text(" ") + sparkline(history, rule, _SPARKLINE)
     first = line.consumer == next(iter(term.asks), line.consumer)
     name = paint(term_name(term.example), "" if state in (State.OPEN, State.AGREED) else "muted") if first else Text()
     ours = _side(term.standing, setting, evidence, layout[1].width) if first else Text()
@@ -115,7 +113,9 @@ def details(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: boo
     return Text("\n").join(lines)
 
 
-def history_chart(negotiation: Negotiation, evidence: Evidence, line: Line, width: int, height: int) -> Text:
+def history_chart(
+    negotiation: Negotiation, evidence: Evidence, line: Line, width: int, height: int, cursor: int | None = None
+) -> Text:
     """The days, with each side's limit drawn across them. The last line names the dates and the time column."""
     rule = line_text.shown_rule(negotiation, line)
     history = evidence.histories.get(rule.table)
@@ -126,29 +126,14 @@ def history_chart(negotiation: Negotiation, evidence: Evidence, line: Line, widt
     ]
     if rule.measure.counts_rows and rule.tolerates_nothing and any(each.unit == "percent" for each, _, _ in sides):
         rule = replace(rule, unit="percent")
-    if (values := history.values(rule)) is None:
+    if history.values(rule) is None:
         return prose(history.summary(rule), "muted")
     limits = [
         LimitLine(_in_unit_of(rule, each), f"{label} {position(each, setting=False)}", role)
         for each, label, role in sides
-        if holds_by_day(each)
     ]
 
-    def role(value: float) -> str:
-        return "muted" if not holds_by_day(rule) or rule.threshold.holds(value) else "error"
-
-    cells_wide = chart_width(len(values), width - _LABEL_ROOM)
-    bars = chart(
-        values,
-        limits,
-        cells_wide,
-        height - 1,
-        lambda top: wording.count(int(top), "row") if rule.unit == "rows" else wording.amount(top, rule.unit),
-        role,
-    )
-    for bar in bars:
-        bar.truncate(width, overflow="ellipsis")
-    return Text("\n").join([*bars, _axis(history, rule, cells_wide, width)])
+    return day_chart(history, rule, limits, width, height, cursor)
 
 
 def _sides(negotiation: Negotiation, line: Line) -> list[tuple[Rule | None, str, str]]:
@@ -165,16 +150,6 @@ def _in_unit_of(shown: Rule, rule: Rule) -> float:
     if isinstance(rule.measure, m.Age):
         return rule.threshold.limit * SECONDS[rule.unit] / SECONDS[shown.unit]
     return 0 if rule.tolerates_nothing else rule.threshold.upper or rule.threshold.limit
-
-
-def _axis(history: History, rule: Rule, cells_wide: int, width: int) -> Text:
-    first, last = (f"{day.day} {day:%b}" for day in (history.days[0], history.days[-1]))
-    column = rule.measure.field.column if isinstance(rule.measure, m.Freshness) else history.column
-    middle = "rebuilt from today's rows".center(max(cells_wide - len(first) - len(last), 0))
-    zone = "" if history.timezone == "UTC" else f", {history.timezone}"
-    line = paint(f"{first}{middle}{last} by {column}{zone}", "muted")
-    line.truncate(width, overflow="ellipsis")
-    return line
 
 
 def _name_room(wide: bool) -> int:

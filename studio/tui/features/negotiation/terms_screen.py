@@ -27,9 +27,10 @@ from studio.tui.features.negotiation import term_text
 from studio.tui.features.negotiation.dialogs import SqlConsent, TermForm
 from studio.tui.features.negotiation.live_evidence import LiveEvidence
 from studio.tui.features.negotiation.term_list import TermList
+from studio.tui.features.verify.history_tab import time_column_picker
 from studio.tui.text import paint, prose
 from studio.tui.widgets.action_screen import ActionScreen, hint_line
-from studio.tui.widgets.dialog import Choice, Picker, Question
+from studio.tui.widgets.dialog import Question
 from studio.tui.widgets.filter_box import FilterBox
 from studio.workspace import OpenContract
 
@@ -214,16 +215,8 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
 
     def choose_time_column(self) -> None:
         table = self.line.term.example.table
-        history = self.live.evidence.histories.get(table)
-        if history is None or not history.choices:
-            raise StudioError(
-                f"{table} has no time column." if history else "There is no history yet. Press r to measure."
-            )
-        choices = [Choice(name, name, "in use" if name == history.column else "") for name in history.choices]
-        self.ask(
-            Picker(f"Which column gives a row of {table} its day?", choices),
-            lambda name: self.live.remeasure(table, name),
-        )
+        picker = time_column_picker(table, self.live.evidence.histories.get(table), "r")
+        self.ask(picker, lambda name: self.live.remeasure(table, name))
 
     def back(self) -> None:
         if self.live.running:

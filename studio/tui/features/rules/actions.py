@@ -1,9 +1,11 @@
 """Actions on one rule: keep, drop, add, edit, move the threshold, undo and redo."""
 
 from collections.abc import Callable
+from functools import partial
 
 from studio.contract import Rule, Spelling, labels
 from studio.contract import measures as m
+from studio.contract.scopes.scoped_rules import within_scope
 from studio.contract.write.placement import NeedsUpgrade
 from studio.contract.write.threshold_edits import nudge
 from studio.errors import StudioError
@@ -41,7 +43,7 @@ def edit(app: StudioApp) -> None:
     rule, document = row.rule, app.selection.need_contract().editable.document
     if app.selection.marked_rules:
         choose_bulk_edit(app)
-    elif rule.measure.has_threshold and rule.spelling is not Spelling.PRIMARY_KEY:
+    elif (rule.measure.has_threshold or isinstance(rule.measure, m.Due)) and rule.spelling is not Spelling.PRIMARY_KEY:
         open_rule_form(app, rule, row)
     elif not row.checked:
         raise StudioError("Keep this rule first: press space.")
@@ -66,11 +68,11 @@ def add_for_gap(app: StudioApp, field: m.Field | None, dimension: str) -> None:
 def move_threshold(app: StudioApp, up: bool) -> None:
     row, opened = app.selection.need_row(), app.selection.need_contract()
     if app.selection.marked_rules:
-        change_chosen(app, lambda rule: nudge(rule, up))
+        change_chosen(app, partial(nudge, up=up))
         return
     if not row.checked:
         raise StudioError("Keep this rule first: press space.")
-    moved = nudge(row.rule, up)
+    moved = within_scope(row.rule, opened.editable, partial(nudge, up=up))
     with_upgrade(app, lambda: opened.change(_as_now(opened, row.rule), moved), lambda: _edited(app, moved))
 
 

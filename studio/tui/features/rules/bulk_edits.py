@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from studio.contract import Rule, Spelling
+from studio.contract.scopes.scoped_rules import unscoped, within_scope
 from studio.contract.wording import count
 from studio.contract.write.threshold_edits import nudge, read_threshold
 from studio.errors import StudioError
@@ -58,10 +59,10 @@ def keep_many(app: StudioApp, rules: list[Rule]) -> None:
 
 def change_chosen(app: StudioApp, change: Callable[[Rule], Rule]) -> None:
     opened, rules, selection = app.selection.need_contract(), _kept(app), app.selection
-    results: list[Rule] = []
+    contract, results = opened.editable, list[Rule]()
 
     def changed(rule: Rule) -> Rule:
-        results.append(change(rule))
+        results.append(within_scope(rule, contract, change))
         return results[-1]
 
     def keep_marks() -> None:
@@ -113,7 +114,7 @@ def _ask_for_threshold(app: StudioApp) -> None:
         refusals = []
         for rule in rules:
             try:
-                read_threshold(text, rule)
+                read_threshold(text, unscoped(rule))
                 return text
             except StudioError as refusal:
                 refusals.append(refusal)

@@ -1,24 +1,25 @@
 from collections.abc import Callable
-from dataclasses import replace
+from itertools import zip_longest
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.timer import Timer
 from textual.widgets import Input, Label, Select, Static, TextArea
 
-from studio.contract import Column, Contract, Rule, Table, labels
-from studio.contract import measures as m
-from studio.contract.measures import FORMS
+from studio.contract import Contract, Rule, Table, labels
+from studio.contract.measures.forms import Setting
 from studio.contract.write.placement import NeedsUpgrade
-from studio.contract.write.threshold_edits import in_unit, read_threshold
 from studio.errors import StudioError
 from studio.tui import keys
 from studio.tui.features.rules.preview import Preview
+from studio.tui.features.rules.scope_fields import NameSuggester, ScopeFields
 from studio.tui.text import paint, prose
 from studio.tui.widgets.dialog import Dialog, field
+from studio.workspace.rule_form import KINDS, Fields, fields_of, rule_of
 
 _WHOLE_TABLE = -1
 _PAUSE = 0.3
+_MOST_SETTINGS = max(len(kind.settings) for kind in KINDS.values())
 
 
 class RuleForm(Dialog[Rule]):
@@ -44,30 +45,37 @@ class RuleForm(Dialog[Rule]):
         self._pause: Timer | None = None
         self._contract, self._start, self._apply, self._new = contract, start, apply, new
         self._table, self._columns = table, list(table.fields.values())
-        self._first_kind, self._first_setting = start.measure.as_form() or ("", "")
-        self._shown_kind = self._first_kind
+        first = fields_of(start, contract, table)
+        self._shown_kind = first.kind
         names = [
             (paint("(the whole table)"), _WHOLE_TABLE),
             *((paint(c.field), i) for i, c in enumerate(self._columns)),
         ]
-        place = next((i for i, column in enumerate(self._columns) if (column.field,) == start.subject), _WHOLE_TABLE)
+        place = next((i for i, column in enumerate(self._columns) if column is first.column), _WHOLE_TABLE)
         self._column = Select(names, value=place, allow_blank=False, compact=True)
-        kinds = [(kind.title, key) for key, kind in FORMS.items()]
-        self._kind = Select(kinds, value=self._first_kind or "nulls", allow_blank=False, compact=True)
-        self._setting = Input("" if self._is_sql else self._first_setting, compact=True)
-        self._query = TextArea(self._first_setting if self._is_sql else "", compact=True)
-        self._first_threshold = labels.limit(start.threshold, start.unit)
-        self._threshold = Input(self._first_threshold, compact=True)
+        kinds = [(kind.title, key) for key, kind in KINDS.items()]
+        self._kind = Select(kinds, value=first.kind or "nulls", allow_blank=False, compact=True)
+        self._names = NameSuggester(column.physical_name for column in table.columns)
+        texts = [*(() if self._is_sql else first.settings), *[""] * _MOST_SETTINGS][:_MOST_SETTINGS]
+        self._inputs = [Input(text, compact=True) for text in texts]
+        self._query = TextArea(first.settings[0] if self._is_sql else "", compact=True)
+        self._threshold = Input(first.threshold, compact=True)
         severities = [("Fail the run", False), ("Only warn", True)]
-        self._warns = Select(severities, value=start.only_warns, allow_blank=False, compact=True)
-        self._first_description = " ".join((start.description or "").split())
-        self._description = Input(self._first_description, "why this matters", compact=True)
-        self._setting_field, self._query_field = field("", self._setting), field("Query", self._query)
+        self._warns = Select(severities, value=first.only_warns, allow_blank=False, compact=True)
+        self._description = Input(first.description, "why this matters", compact=True)
+        self._scope = ScopeFields(contract, table, first.scope)
+        self._setting_rows = [field("", each, tight=index > 0) for index, each in enumerate(self._inputs)]
+        self._query_row = field("Query", self._query)
+        self._limit_rows = field("Threshold", self._threshold), field("If broken", self._warns, tight=True)
         self._explanation = Static()
 
     @property
+    def _settings(self) -> tuple[Setting, ...]:
+        return KINDS[self._shown_kind].settings if self._shown_kind else ()
+
+    @property
     def _is_sql(self) -> bool:
-        return self._shown_kind in FORMS and FORMS[self._shown_kind].is_sql
+        return any(setting.is_sql for setting in self._settings)
 
     @property
     def waiting(self) -> bool:
@@ -78,18 +86,17 @@ class RuleForm(Dialog[Rule]):
         if self._new:
             yield field("Rule", self._kind, tight=True)
             yield field("Column", self._column, tight=True)
-        yield self._setting_field
-        yield self._query_field
-        yield field("Threshold", self._threshold)
+        yield from (*self._setting_rows, self._query_row, self._limit_rows[0])
         yield field("", self._explanation, tight=True)
-        yield field("If broken", self._warns)
+        yield self._limit_rows[1]
         yield field(self.DESCRIPTION_LABEL, self._description, tight=True)
+        yield from self._scope.rows
         if self._preview:
             yield self._result
 
     def on_mount(self) -> None:
         self._show_fields()
-        editors = ((self._query_field, self._query), (self._setting_field, self._setting))
+        editors = ((self._query_row, self._query), (self._setting_rows[0], self._inputs[0]))
         first = next((editor for row, editor in editors if row.display), self._threshold)
         self.set_focus(self._kind if self._new else first)
         self.action_preview(False)
@@ -125,7 +132,7 @@ class RuleForm(Dialog[Rule]):
     def on_select_changed(self, changed: Select.Changed) -> None:
         if changed.select is self._kind and changed.value != self._shown_kind:
             self._shown_kind = str(changed.value)
-            kind = FORMS[self._shown_kind]
+            kind = KINDS[self._shown_kind]
             self._threshold.value = labels.limit(kind.threshold, kind.unit)
             self._show_fields()
         self.on_input_changed()
@@ -139,31 +146,29 @@ class RuleForm(Dialog[Rule]):
             self.answer(rule)
 
     def _show_fields(self) -> None:
-        kind = FORMS.get(self._shown_kind)
-        self._query_field.display = self._is_sql
-        self._setting_field.display = bool(kind and kind.setting) and not self._is_sql
-        if kind and kind.setting:
-            (self._query_field if kind.is_sql else self._setting_field).query_one(Label).update(kind.setting)
-            self._setting.placeholder = self._query.placeholder = kind.example
-        self._explanation.update(prose((kind or FORMS["nulls"]).threshold_help, "muted"))
+        kind, lines = KINDS[self._shown_kind or "nulls"], () if self._is_sql else self._settings
+        self._query_row.display = self._is_sql
+        if self._is_sql:
+            self._query_row.query_one(Label).update(kind.settings[0].label)
+            self._query.placeholder = kind.settings[0].example
+        for row, editor, setting in zip_longest(self._setting_rows, self._inputs, lines):
+            row.display = setting is not None
+            if setting:
+                row.query_one(Label).update(setting.label)
+                editor.placeholder, editor.suggester = setting.example, self._names if setting.names_columns else None
+        for row in (*self._limit_rows, *self._scope.rows):
+            row.display = kind.has_threshold
+        self._explanation.update(prose(kind.help, "muted"))
 
     def _rule(self) -> Rule:
-        rule, key = self._start, self._shown_kind
-        setting = self._query.text if self._is_sql else self._setting.value
-        if key and (self._new or setting != self._first_setting):
-            kind, place = FORMS[key], self._column.value if self._new else None
-            column: Column | None = next((c for c in self._columns if (c.field,) == rule.subject), None)
-            if isinstance(place, int):
-                column = None if place == _WHOLE_TABLE else self._columns[place]
-            measure = kind.build(self._table, column, setting, self._contract.dialect)
-            if not self._new and isinstance(measure, m.Invalid) and isinstance(rule.measure, m.Invalid):
-                measure = measure.with_types_of(rule.measure)
-            rule = Rule(rule.table, measure, kind.threshold, kind.unit) if self._new else replace(rule, measure=measure)
-            rule = in_unit(rule, rule.unit)
-        if self._new or self._threshold.value != self._first_threshold:
-            rule = read_threshold(self._threshold.value, rule)
-        if self._warns.value != self._start.only_warns:
-            rule = replace(rule, severity="warning" if self._warns.value else None)
-        described = self._description.value != self._first_description
-        description = self._description.value.strip() or None if described else self._start.description
-        return replace(rule, description=description)
+        place, texts = self._column.value, [self._query.text] if self._is_sql else [e.value for e in self._inputs]
+        fields = Fields(
+            self._shown_kind,
+            self._columns[place] if isinstance(place, int) and place != _WHOLE_TABLE else None,
+            tuple(texts[: len(self._settings)]),
+            self._threshold.value,
+            bool(self._warns.value),
+            self._description.value,
+            self._scope.typed,
+        )
+        return rule_of(fields, self._start, self._contract, self._table, self._new)

@@ -13,7 +13,8 @@ from studio.tui.widgets.action_screen import Perform
 from studio.tui.widgets.charts import sparkline
 from studio.tui.widgets.row_list import ListColumn, RowList
 from studio.verification import Outcome, Result
-from studio.verification.results import WORST_FIRST
+from studio.verification.results import WORST_FIRST, Rows
+from studio.verification.verdicts import shown_value
 from studio.workspace import OpenContract, Workspace
 
 Row = tuple[OpenContract, Result]
@@ -22,7 +23,14 @@ _RANK = {outcome: rank for rank, outcome in enumerate(WORST_FIRST)}
 
 
 class ResultsTab(Tab):
-    hints = [("enter", "go to rule"), ("f", "failing rows"), ("W", "values"), ("S", "SQL"), ("r", "verify")]
+    hints = [
+        ("enter", "go to rule"),
+        ("f", "failing rows"),
+        ("W", "values"),
+        ("H", "history"),
+        ("S", "SQL"),
+        ("r", "verify"),
+    ]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -88,9 +96,12 @@ class ResultsTab(Tab):
         lines = [outcome_label(result.outcome) + title, prose(result.message)]
         lines.append(paint(" · ".join(filter(None, [*facts, f"measured {age(seen.taken_at)}"])), "muted"))
         lines += self._by_day(result)
+        if groups := result.groups:
+            cells = [[*map(Rows.text, each["key"].values()), shown_value(rule, each["value"])] for each in groups]
+            lines.append(grid((*groups[0]["key"], "VALUE"), [list(map(paint, row)) for row in cells], widest=24))
         if seen.mismatches:
-            cells = [[paint(cell or "–") for cell in mismatch[:3]] for mismatch in seen.mismatches]
-            lines.append(grid(("COLUMN", "CONTRACT", "DATABASE"), cells, widest=24))
+            differing = [[paint(cell or "–") for cell in mismatch[:3]] for mismatch in seen.mismatches]
+            lines.append(grid(("COLUMN", "CONTRACT", "DATABASE"), differing, widest=24))
         self._details.update(Text("\n").join(lines))
 
     def _by_day(self, result: Result) -> list[Text]:
@@ -98,9 +109,7 @@ class ResultsTab(Tab):
         history = self.workspace.cache_for(opened).histories.get(rule.table) if opened else None
         if history is None or (values := history.values(rule)) is None:
             return []
-        from studio.verification.inspect.history import holds_by_day  # loads sqlglot
-
-        chart = sparkline(values, _CHART_WIDTH, rule.threshold.holds if holds_by_day(rule) else None)
+        chart = sparkline(history, rule, _CHART_WIDTH)
         unseen = "The bad rows are from today, or from before these days. " if result.value and not any(values) else ""
         said = f"{unseen or history.summary(rule) + ' '}Rebuilt from today's rows."
         return [paint(f"By {history.column}  ", "muted") + chart, paint(said, "muted")]

@@ -11,7 +11,7 @@ from studio.contract import read_contract
 from studio.errors import StudioError
 from studio.sources import Session, open_source
 from studio.verification import Options
-from studio.verification.inspect.history import history
+from studio.verification.history.rebuild import history
 from tests.support.contracts import contract
 
 EVENTS = """

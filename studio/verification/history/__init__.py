@@ -1,0 +1,1 @@
+"""What `verify` would have said just after each past day ended, rebuilt from today's rows."""
