@@ -84,7 +84,6 @@ schema:
           minimum: 0
         quality:
           - id: amount_typical
-            description: Yesterday's average amount
             type: sql
             query: |
               SELECT AVG({property}) FROM {object}

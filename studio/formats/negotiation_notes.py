@@ -11,7 +11,7 @@ from studio.negotiation.evidence import Evidence
 from studio.negotiation.session import Line, Negotiation
 from studio.negotiation.terms import State
 from studio.verification import Outcome
-from studio.verification.history.record import CAVEAT
+from studio.verification.history.record import CAVEAT, name_days
 
 
 def negotiation_markdown(negotiation: Negotiation, evidence: Evidence, comparison: ContractDiff | None = None) -> str:
@@ -41,7 +41,7 @@ def _row(negotiation: Negotiation, evidence: Evidence, line: Line) -> tuple[str,
         theirs = f"{line.consumer}: {theirs}" + (" (strictest)" if line.consumer in term.strictest else "")
     if (term, line.consumer) in negotiation.conflicts:
         theirs += " (conflict)"
-    tightest = evidence.tightest(line_text.shown_rule(negotiation, line)) if sound else None
+    tightest = evidence.tightest(line_text.shown_rule(negotiation, line), term.standing) if sound else None
     outcome = ("agreed " if line.state is State.AGREED else "") + line_text.outcome(line)
     observed = line_text.observed(negotiation, evidence, line)
     ours = _side(term.standing, evidence)
@@ -62,6 +62,12 @@ def _notes(negotiation: Negotiation, evidence: Evidence, line: Line) -> list[str
             remarks.append(f"This SQL has not run: {markdown(sql)}")
         elif result and result.outcome in (Outcome.ERROR, Outcome.SKIPPED):
             remarks.append(_prose(result.message))
+        rule = line_text.shown_rule(negotiation, line)
+        if (days := evidence.failed_days(rule)) and days.failed:
+            remarks.append(_prose(f"{position(rule)} failed on {name_days(days.days)}."))
+        if (usual := line_text.tightest_limits(negotiation, evidence, line)) and "missed" in usual:
+            remarks.append(_prose(f"{usual}."))
+        remarks += map(_prose, filter(None, [line_text.readings(negotiation, evidence, line)]))
     return [f"- **{markdown(negotiation.name(line.term))}**: {remark}" for remark in remarks]
 
 

@@ -1,4 +1,4 @@
-"""Daily values as bars of text. A bar that covers several days shows their highest, and fails if any of them did."""
+"""Daily values as bars of text. A bar that covers several days shows the highest that failed, or else the highest."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,9 @@ def bars(values: Sequence[float | None], held: Sequence[bool | None], width: int
     step, top = days_per_bar(len(values), width), max((abs(value) for value in finite if value), default=1)
     found = []
     for start in range(0, len(values), step):
-        value = max((each for each in finite[start : start + step] if each is not None), default=None)
+        days = list(zip(finite[start : start + step], held[start : start + step], strict=True))
+        failed = [value for value, verdict in days if verdict is False]
+        value = max((each for each in failed or [value for value, _ in days] if each is not None), default=None)
         sign = NO_ROWS if value is None else BLOCKS[1 + max(round(7 * value / top), 0)]
-        found.append(Bar(value, False in held[start : start + step], sign))
+        found.append(Bar(value, bool(failed), sign))
     return found

@@ -1,4 +1,4 @@
-"""Commits a contract's files, and no others. Nothing is ever pushed."""
+"""Commits a contract's files, and no others, and fetches. Nothing is ever pushed."""
 
 import os
 import signal
@@ -95,9 +95,21 @@ def _start_branch(repository: Repository, name: str, current: str | None, on_fai
 def _commit(
     repository: Repository, names: list[str], message: str, on_output: Callable[[str], object], job: Job
 ) -> None:
-    job.check()
     arguments = ("commit", "--only", "--cleanup=whitespace", "--message", message.replace("\0", ""), "--")
-    with start_git(repository.root, *arguments, *map(literal, names), errors=subprocess.STDOUT) as process:
+    if not _succeeds(repository, (*arguments, *map(literal, names)), on_output, job):
+        raise StudioError("git or one of its hooks refused, so nothing was committed. Your files are saved.")
+
+
+def fetch(repository: Repository, job: Job) -> None:
+    """From the repository's own remotes. git has no terminal here, so it cannot ask for a password."""
+    said: list[str] = []
+    if not _succeeds(repository, ("fetch", "--all", "--quiet"), said.append, job):
+        raise StudioError(f"git could not fetch. {' '.join(said[:3])}")
+
+
+def _succeeds(repository: Repository, arguments: Sequence[str], on_output: Callable[[str], object], job: Job) -> bool:
+    job.check()
+    with start_git(repository.root, *arguments, errors=subprocess.STDOUT) as process:
 
         def stop() -> None:
             with suppress(ProcessLookupError):
@@ -113,4 +125,4 @@ def _commit(
                 on_output(line.decode(errors="replace").rstrip())
     if process.returncode:
         job.check()
-        raise StudioError("git or one of its hooks refused, so nothing was committed. Your files are saved.")
+    return not process.returncode

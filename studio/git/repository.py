@@ -72,10 +72,14 @@ class Repository:
         """None on a detached head."""
         return self.try_text("symbolic-ref", "--quiet", "--short", "HEAD")
 
-    def branches(self) -> list[str]:
+    def branches(self, *filters: str) -> list[str]:
         """Local and remote, the latest first."""
-        names = self.text("for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads", "refs/remotes")
+        listing = "for-each-ref", *filters, "--sort=-committerdate", "--format=%(refname)"
+        names = self.text(*listing, "refs/heads", "refs/remotes")
         return [name.split("/", 2)[2] for name in names.splitlines() if not name.endswith("/HEAD")]
+
+    def unmerged_branches(self) -> list[str]:
+        return self.branches("--no-merged=HEAD")
 
     def find_commit(self, ref: str) -> str | None:
         return self.try_text("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")

@@ -3,14 +3,16 @@
 from studio.contract import Contract, read_contract
 from studio.diff.comparison import consumers
 from studio.diff.positions import term_name
-from studio.diff.strictness import covers, same_promise
+from studio.diff.strictness import same_promise
 from studio.document import Document
 from studio.errors import EditRefused
 from studio.negotiation.proposal import Position
 from studio.negotiation.reasons import note_request
 from studio.negotiation.session import Negotiation
 from studio.negotiation.term_edits import rule_finder, with_position
-from studio.negotiation.terms import State, Term
+from studio.negotiation.terms import State, Term, grants
+
+_SERVED = (State.ACCEPTED, State.AGREED, State.MET)
 
 
 def settle(negotiation: Negotiation, contract: Contract | None = None) -> Contract:
@@ -19,7 +21,7 @@ def settle(negotiation: Negotiation, contract: Contract | None = None) -> Contra
     `contract` is a later state of the one that was negotiated.
     """
     contract = contract or negotiation.contract
-    decided = [(term, term.decision) for term in negotiation.terms if term.decision and term.changes_contract]
+    decided = [(term, decision) for term in negotiation.terms if (decision := term.decision)]
     contract = _with_decisions(contract, decided) if decided else contract
     # Notes go at the ends of their own lists, so they move no rule.
     document, find = contract.document, rule_finder(contract)
@@ -27,10 +29,11 @@ def settle(negotiation: Negotiation, contract: Contract | None = None) -> Contra
         if (rule := find(decision.rule) if decision.rule else None) is None:
             raise EditRefused(f"`{term_name(term.example)}` would not read back as agreed. Write it in the YAML.")
         for name, ask in term.asks.items():
-            if not (term.standing and covers(term.standing, ask.rule)) or same_promise(ask.rule, rule):
+            is_served = term.state(name) in _SERVED
+            if is_served and (not grants(term.standing, ask.rule) or same_promise(ask.rule, rule)):
                 team = negotiation.proposals[name].team or name
                 document = note_request(document, rule, term_name(rule, with_table=True), team, ask.reason)
-    served = {line.consumer for line in negotiation.lines if line.state in (State.AGREED, State.MET)}
+    served = {line.consumer for line in negotiation.lines if line.state in _SERVED and not line.is_waiting}
     teams = (proposal.team or name for name, proposal in negotiation.proposals.items() if name in served)
     for team in dict.fromkeys(teams):
         if team not in consumers(contract):

@@ -7,18 +7,20 @@ from dataclasses import dataclass, field, replace
 from studio.contract import ZERO, Contract, Rule, Threshold
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
+from studio.contract.scopes.scoped_rules import unscoped
 from studio.contract.write.threshold_edits import round_down, round_up
 from studio.diff.rule_pairs import group_by
+from studio.diff.strictness import covers
 from studio.errors import Cancelled, StudioError
 from studio.sources import Job, Session, Source, source_of_server
-from studio.verification import Measurement, MeasurementKey, Options, Result, judge
+from studio.verification import Measurement, MeasurementKey, Options, Outcome, Result, judge
 from studio.verification.execute.measurer import measure_rules
 from studio.verification.history.rebuild import read_history
 from studio.verification.history.record import FailedDays, History
 from studio.verification.measurement import gathered
 from studio.verification.sql.predicates import counted_in
-from studio.verification.verdicts import value_in_unit
 
+USUAL_SHARE = 0.95  # of the days
 _AT_MOST = "mustBeLessOrEqualTo"
 _MINUTES = (1, 2, 5, 10, 15, 20, 30, 45)
 _MOST_HOURS = 72
@@ -45,19 +47,46 @@ class Evidence:
         history = self.histories.get(rule.table) if rule else None
         return history.failed_days(rule) if rule and history else None
 
-    def tightest(self, rule: Rule) -> Rule | None:
-        """The tightest round limit that held on every day that can be judged, and holds on the whole table."""
-        seen = self.measured.get(MeasurementKey.of(rule))
+    def tightest(self, rule: Rule, standing: Rule | None = None) -> Rule | None:
+        """The tightest round limit that held on every day and holds now, or the contract's rule if that is tighter."""
+        rule, days = self._days(rule)
+        now = result.value if (result := self.result(rule)) and result.measurement.in_scope != 0 else None
+        found = (
+            self._rounded(rule, days if now is None else [now, *days])
+            if result and not result.measurement.error
+            else None
+        )
+        held = (today := self.result(standing)) and today.outcome is Outcome.PASS and not self._ever_failed(standing)
+        return (
+            standing
+            if found and standing and held and covers(standing, found) and not covers(found, standing)
+            else found
+        )
+
+    def tightest_on_most_days(self, rule: Rule) -> Rule | None:
+        rule, days = self._days(rule)
+        spared, days = len(days) - math.ceil(USUAL_SHARE * len(days)), sorted(days)
+        operator = rule.threshold.operator
+        below = spared if operator.startswith("mustBeGreater") else spared // 2 if operator == "mustBeBetween" else 0
+        return self._rounded(rule, days[below : len(days) - spared + below]) if spared else None
+
+    def _ever_failed(self, rule: Rule | None) -> bool:
+        return (days := self.failed_days(rule)) is not None and days.failed > 0
+
+    def _days(self, rule: Rule) -> tuple[Rule, list[float]]:
+        """The rule in the unit in which a limit is sought, and the values of its days."""
         if rule.measure.counts_rows and rule.tolerates_nothing:
             rule = replace(rule, unit="percent")
-        now = value_in_unit(rule, seen) if seen and not (seen.error or seen.skipped) else None
-        if now is None or isinstance(now, bool) or not math.isfinite(now):
+        values = history.values(rule) if (history := self.histories.get(rule.table)) else None
+        return rule, [value for value in values or () if value is not None]
+
+    def _rounded(self, rule: Rule, values: list[float]) -> Rule | None:
+        if not (values and rule.measure.has_threshold) or any(
+            isinstance(v, bool) or not math.isfinite(v) for v in values
+        ):
             return None
-        history = self.histories.get(rule.table)
-        days = history.values(rule) if history else None
-        values = [now, *(value for value in days or () if value is not None)]
-        low, high, operator = min(values), max(values), rule.threshold.operator
-        if isinstance(rule.measure, m.Age):
+        plain, (low, high), operator = unscoped(rule), (min(values), max(values)), rule.threshold.operator
+        if isinstance(plain.measure, m.Age) and plain is rule:
             return _round_age(rule, high * SECONDS[rule.unit])
         if operator.startswith("mustBeGreater"):
             return replace(rule, threshold=Threshold("mustBeGreaterOrEqualTo", round_down(low)))
@@ -65,9 +94,9 @@ class Evidence:
             return replace(rule, threshold=Threshold(operator, round_down(low), round_up(high)))
         if not (operator.startswith("mustBeLess") or rule.threshold == ZERO):
             return None
-        if high == 0 and counted_in(rule):
+        if high == 0 and counted_in(plain):
             return replace(rule, threshold=ZERO, unit="rows" if rule.measure.counts_rows else rule.unit)
-        whole = counted_in(rule) == "rows"
+        whole = counted_in(plain) == "rows"
         return replace(rule, threshold=Threshold(_AT_MOST, math.floor(round_up(high)) if whole else round_up(high)))
 
 
@@ -86,7 +115,9 @@ def gather(
         yield Evidence(contract, measured)
         for table, wanted in group_by(rules, lambda rule: rule.table).items():
             try:
-                history = read_history(session, contract, wanted, options, time_columns.get(table), measured)
+                history = read_history(
+                    session, contract, wanted, options, time_columns.get(table), measured, replay=None
+                )
             except Cancelled:
                 raise
             except StudioError as error:

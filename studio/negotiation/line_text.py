@@ -2,14 +2,17 @@
 
 from studio.contract import Rule
 from studio.contract import measures as m
+from studio.contract.durations import SECONDS
+from studio.contract.scopes.scoped_rules import unscoped
 from studio.contract.wording import amount, duration
 from studio.diff.positions import NO_RULE, position
 from studio.diff.rule_changes import list_difference
-from studio.diff.strictness import covers
-from studio.negotiation.evidence import Evidence
+from studio.negotiation.evidence import USUAL_SHARE, Evidence
+from studio.negotiation.readings import is_daily
 from studio.negotiation.session import Line, Negotiation
 from studio.negotiation.terms import State
 from studio.verification import Outcome
+from studio.verification.history.record import name_days
 from studio.verification.verdicts import shown_value
 
 _LONG_COUNT = 10_000
@@ -21,21 +24,20 @@ def shown_rule(negotiation: Negotiation, line: Line) -> Rule:
 
 
 def observed(negotiation: Negotiation, evidence: Evidence, line: Line) -> str:
-    rule = shown_rule(negotiation, line)
-    result = None if line.state is State.PROBLEM else evidence.result(rule)
+    result = None if line.state is State.PROBLEM else evidence.result(shown_rule(negotiation, line))
     if result is None:
         return ""
     if result.value is None:
         return result.outcome.value if result.outcome is Outcome.ERROR else NO_RULE
-    seen, standing = result.measurement, line.term.standing
-    if isinstance(rule.measure, m.Age) and seen.value is not None:
-        return duration(seen.value)
+    rule, rows, standing = unscoped(result.rule), result.measurement.rows_judged, line.term.standing
+    if isinstance(rule.measure, m.Age):
+        return duration(result.value * SECONDS[rule.unit])
     shown = shown_value(rule, result.value)
-    if rule.measure.counts_rows and rule.unit == "rows" and seen.rows:
+    if rule.measure.counts_rows and rule.unit == "rows" and rows and not result.measurement.groups:
         if standing and standing.unit == "percent":
-            shown = amount(100 * result.value / seen.rows, "percent")
+            shown = amount(100 * result.value / rows, "percent")
         elif rule.tolerates_nothing and result.value >= _LONG_COUNT:
-            shown = amount(100 * result.value / seen.rows, "percent", digits=2)
+            shown = amount(100 * result.value / rows, "percent", digits=2)
     # Beside a range or a list, a bare count would be read as one of the column's values.
     plain = isinstance(rule.measure, m.Absence | m.Duplicates) or not rule.measure.counts_rows
     return shown + ("" if plain else " bad")
@@ -45,10 +47,35 @@ def outcome(line: Line, setting: bool = True) -> str:
     """Returns the text of the SETTLED column."""
     term, state = line.term, line.state
     if state is State.AGREED:
-        return position(term.outcome, setting)
-    if state is State.OPEN and term.offer:
-        return f"offer {position(term.offer.rule, setting)}" if term.offer.rule != term.standing else "open"
+        return position(term.outcome or term.beside, setting)
+    if state is State.OPEN and line.offer and term.is_changed_by(line.offer.rule):
+        return f"offer {position(line.offer.rule, setting)}"
     return {State.PROBLEM: "problem", State.MET: "already met", State.UNASKED: ""}.get(state, state.value)
+
+
+def readings(negotiation: Negotiation, evidence: Evidence, line: Line) -> str | None:
+    """What a share would have done on the whole table and day by day, the term's own reading first."""
+    rule = shown_rule(negotiation, line)
+    other = None if line.state is State.PROBLEM else negotiation.other_reading(rule)
+    if not ((own := evidence.failed_days(rule)) and (others := evidence.failed_days(other))):
+        return None
+    first, second = ("Daily", "on the whole table") if is_daily(rule) else ("On the whole table", "daily")
+    return f"{first}, as here, it failed {own} days; {second}, {others}."
+
+
+def tightest_limits(negotiation: Negotiation, evidence: Evidence, line: Line) -> str | None:
+    """One incident should not set the limit, so that which held on most days is given too."""
+    rule = shown_rule(negotiation, line)
+    if (tightest := evidence.tightest(rule, line.term.standing)) is None:
+        return None
+    # An age is only known as each day ended, and may have been higher in between.
+    daily = "held as each day ended" if isinstance(unscoped(rule).measure, m.Age) else "held on every day"
+    held = daily if evidence.failed_days(tightest) else "holds today"
+    said, usual = f"Tightest limit that {held}: `{position(tightest)}`", evidence.tightest_on_most_days(rule)
+    if usual and (missed := evidence.failed_days(usual)) and missed.days:
+        limit = position(unscoped(usual), setting=False)
+        said += f"; on {USUAL_SHARE:.0%} of days: `{limit}`, which missed {name_days(missed.days)}"
+    return said
 
 
 def remarks(negotiation: Negotiation, line: Line) -> list[str]:
@@ -56,11 +83,11 @@ def remarks(negotiation: Negotiation, line: Line) -> list[str]:
     term, ask = line.term, line.ask
     said: list[str | None] = []
     if ask:
-        listed = list_difference(term.standing.measure, ask.rule.measure) if term.standing else None
+        listed = list_difference(unscoped(term.standing).measure, unscoped(ask.rule).measure) if term.standing else None
         words = " ".join(filter(None, [listed and f"({listed})", ask.reason]))
         said += [ask.problem, words and f"{line.consumer}: {words}", negotiation.conflicts.get((term, line.consumer))]
-    answer = term.decision or term.offer or (term.closed.get(line.consumer) if line.state is not State.OPEN else None)
+    answer = line.answer or line.offer or (term.closed.get(line.consumer) if line.state is not State.OPEN else None)
     said.append(f"{negotiation.producer}: {answer.reason}" if answer and answer.reason else None)
-    if ask and term.offer and term.offer.rule and covers(term.offer.rule, ask.rule):
-        said.append(f"The offer meets what {line.consumer} now asks.")
+    if line.state is State.ACCEPTED:
+        said.append(f"The offer meets what {line.consumer} now asks." + " Saving writes it." * bool(line.answer))
     return [each for each in said if each]

@@ -11,13 +11,15 @@ from studio.contract import measures as m
 from studio.contract.mappings import mapping_of, text_of
 from studio.contract.proposal_mark import mark_of
 from studio.contract.read.service_levels import service_level_rules
+from studio.contract.scopes.scoped_rules import scope_of, unscoped, with_scope
 from studio.contract.tables import find_element
 from studio.contract.variables import has_variables, resolve_variables
 from studio.contract.wording import did_you_mean
 from studio.diff.rule_pairs import moved
 from studio.diff.type_changes import type_changes
 from studio.document import Document
-from studio.errors import StudioError
+from studio.errors import EditRefused, StudioError
+from studio.negotiation.new_columns import column_entry, column_term
 from studio.negotiation.proposal_mistakes import unread_parts
 from studio.negotiation.reasons import IMPACT, read_reason
 
@@ -31,8 +33,9 @@ class Position:
 
     rule: Rule | None
     reason: str | None = None
-    # The entry as it stands, for a rule that is only text.
+    # The entry as it stands, for a rule that is only text or for a new column.
     entry: dict[str, Any] | None = field(default=None, compare=False)
+    brings: tuple[Rule, ...] = field(default=(), compare=False, kw_only=True)  # the rules of a new column
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class CounterProposal:
     open: tuple[Ask, ...]  # the requests that the offers answer
     closed: tuple[Ask, ...]  # requests that were declined or met in part, each with the producer's reason
     document: Document | None
+    granted: tuple[Ask, ...] = ()  # the producer's edits to the contract, on a branch that is not merged
 
 
 def read_proposal(contract: Contract, document: Document, consumer: str | None = None) -> Proposal | CounterProposal:
@@ -132,7 +136,9 @@ def _asks(contract: Contract, proposed: Contract) -> tuple[Ask, ...]:
     descriptions |= {text_of(c.settings, "description") for table in contract.tables for c in table.fields.values()}
     rules = list(_rules(contract, proposed))
     ruled = {(rule.table, rule.subject) for rule in rules if not isinstance(rule.measure, m.ColumnType)}
-    asks = []
+    asks = list(_new_columns(contract, proposed, tables, columns, descriptions))
+    taken = {rule.path for ask in asks for rule in (ask.as_written, *ask.brings) if rule}
+    rules = [rule for rule in rules if rule.path not in taken]
     # A copy of the contract also copies its unreadable rules, and asks nothing by them.
     for written in (rule for rule in rules if not (isinstance(rule.measure, m.Broken) and rule.measure in known)):
         table = tables.get(written.table) or (contract.table(written.table) if written.table else None)
@@ -150,8 +156,35 @@ def _asks(contract: Contract, proposed: Contract) -> tuple[Ask, ...]:
     return tuple(asks)
 
 
+def _new_columns(
+    contract: Contract,
+    proposed: Contract,
+    tables: dict[str, Table | None],
+    known: dict[str, dict[m.Field, Column]],
+    descriptions: set[str | None],
+) -> Iterator[Ask]:
+    """A name that is near one of the contract's, and has no type, is taken for a slip."""
+    for theirs, ours in ((each, table) for each in proposed.tables if (table := tables[each.physical_name])):
+        names = [name for each in ours.columns for name in (each.name, each.physical_name)]
+        for column in (each for each in theirs.columns if each.field not in known[theirs.physical_name]):
+            entry = column_entry(column)
+            is_slip = not entry.keys() & _TYPE_KEYS and did_you_mean(column.name, names)
+            own = [rule for rule in proposed.rules if rule.path[: len(column.path)] == column.path]
+            brought = [rule for rule in own if rule.subject == (column.field,) and _is_built_in(rule.measure)]
+            if is_slip or "name" not in entry or has_variables(repr((entry, brought))):
+                continue
+            term = column_term(ours, entry, brought)
+            written = replace(term, table=theirs.physical_name, path=column.path)
+            reason = text_of(column.settings, "description")
+            yield Ask(term, None if reason in descriptions else reason, entry, None, written, brings=tuple(brought))
+
+
+def _is_built_in(measure: m.Measure) -> bool:
+    return not isinstance(measure, m.Query | m.NotRun | m.ColumnType)
+
+
 def _unread_requests(contract: Contract, proposed: Contract, asks: Sequence[Ask]) -> Iterator[Ask]:
-    written = [(ask.as_written.path, ask) for ask in asks if ask.as_written]
+    written = [(rule.path, ask) for ask in asks for rule in (ask.as_written, *ask.brings) if rule]
     refused = {path for path, ask in written if ask.problem}
     for each in unread_parts(contract, proposed.document, {path for path, _ in written}, refused):
         problem = f"Line {each.line} of the proposal is not understood. {each.message}"
@@ -196,7 +229,20 @@ def _translate(
             rule = replace(rule, measure=replace(measure, sql=resolve_variables(measure.sql, {})))
     if has_variables(repr(rule.measure)):
         return rule, "This term uses a variable, and a proposal may not read the environment."
-    return rule, None
+    return as_the_form_writes(rule, contract) or rule, None
+
+
+def as_the_form_writes(rule: Rule, contract: Contract) -> Rule | None:
+    """For a built-in rule with a window or groups. Such SQL is all our own, so nobody need read it before it runs."""
+    scope, plain, table = scope_of(rule), unscoped(rule, contract), contract.table(rule.table)
+    names = (*scope.each, *([scope.window.column] if scope.window else []))
+    if not scope or scope.where or isinstance(plain.measure, m.Query) or not (table and all(map(table.column, names))):
+        return None
+    if scope.window and not scope.window.includes_start:
+        return None
+    with suppress(EditRefused):
+        return with_scope(plain, replace(scope, window=scope.window and replace(scope.window, sql=None)), contract)
+    return None
 
 
 def _in_context(contract: Contract, table: Table, measure: m.Measure) -> m.Measure:

@@ -52,7 +52,7 @@ def counter_documents(negotiation: Negotiation) -> list[Document]:
     contract, documents = negotiation.contract, []
     for name in negotiation.proposals:
         lines = [line for line in negotiation.lines if line.consumer == name]
-        waiting = [line for line in lines if line.state is State.OPEN]
+        waiting = [line for line in lines if line.is_waiting]
         short = [
             line for line in lines if line.state in (State.AGREED, State.DECLINED) and not line.term.satisfies(name)
         ]
@@ -65,7 +65,7 @@ def counter_documents(negotiation: Negotiation) -> list[Document]:
             "compromised": _embedded(contract, [_closed_request(line) for line in short if line.state is State.AGREED]),
             "declined": _embedded(contract, [_closed_request(line) for line in short if line.state is State.DECLINED]),
         }
-        offers = [line.term.offer or _as_it_stands(contract, line.term.standing) for line in waiting]
+        offers = [line.offer or _as_it_stands(contract, line.term.standing) for line in waiting]
         header = _header(contract, negotiation.producer, {key: value for key, value in mark.items() if value})
         terms = _embedded(contract, [offer for offer in offers if offer.rule])
         data = {**{key: value for key, value in header.items() if key != "customProperties"}, **terms, **header}
@@ -97,7 +97,7 @@ def _differ(old: Ask | None, new: Ask | None) -> bool:
 
 def _closed_request(line: Line) -> Ask:
     """The request as it was made, with the producer's reason."""
-    word = line.term.decision or line.term.closed[line.consumer]
+    word = line.answer or line.term.closed[line.consumer]
     return replace(line.term.asks[line.consumer], reason=word.reason)
 
 

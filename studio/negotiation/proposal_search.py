@@ -1,21 +1,24 @@
 """Finds proposals: near the contract, in files that the user names, and at git refs."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from studio.contract import Contract
 from studio.contract.discovery import yaml_files
-from studio.contract.proposal_mark import FOLDER, is_proposal
+from studio.contract.proposal_mark import FOLDER, REQUESTED_BY, is_proposal
 from studio.diff.rule_pairs import pair
 from studio.document import Document
 from studio.errors import StudioError
 from studio.git.repository import NoRepository, Repository, stored_document
 from studio.git.stored_contracts import documents_at, earlier_version
-from studio.negotiation.proposal import CounterProposal, Proposal, read_proposal
+from studio.negotiation.proposal import Ask, CounterProposal, Proposal, read_proposal
 
 Side = Proposal | CounterProposal
+_MOST_BRANCHES = 30
 
 
 def nearby_proposals(contract: Contract, folders: Iterable[Path] = ()) -> list[Side]:
@@ -46,9 +49,26 @@ def named_proposals(contract: Contract, names: Iterable[str]) -> list[Side]:
     return found
 
 
-def whose_turn(named: list[Side]) -> str | None:
-    """Returns the consumer if the first file is a counter-proposal to them, and None for the producer's turn."""
-    return named[0].consumer if named and isinstance(named[0], CounterProposal) else None
+def whose_turn(named: list[Side], own_team: str | None = None) -> str | None:
+    """Returns the consumer if the first file is a counter-proposal to them, and None for the producer's turn.
+
+    Answers to several teams are shown together, as the producer sees them, unless the user's own is among them.
+    """
+    answered = {side.consumer for side in named if isinstance(side, CounterProposal)}
+    if not (named and isinstance(named[0], CounterProposal)):
+        return None
+    if own_team in answered:
+        return own_team
+    return named[0].consumer if named[0].document or len(answered) == 1 else None
+
+
+def branches_with_terms(contract: Contract) -> list[tuple[str, list[Side]]]:
+    """Of the latest that are not merged, those that change the contract or its proposals."""
+    repository, found = Repository.around(contract.document.path or Path()), []
+    for name in repository.unmerged_branches()[:_MOST_BRANCHES]:
+        with suppress(StudioError):
+            found.append((name, _on_branch(contract, repository, name, repository.commit_of(name))))
+    return found
 
 
 def _distinct(files: Iterable[Path], but: Path | None) -> list[Path]:
@@ -107,10 +127,34 @@ def _on_branch(contract: Contract, repository: Repository, ref: str, commit: str
         if isinstance(edited, Proposal) and isinstance(untouched, Proposal):
             asks = pair(edited.asks, untouched.asks, lambda ask: (ask.rule, ask.rule.only_warns)).only_first
             edited = replace(edited, asks=tuple(asks))
-        found.append(_from_git(edited))
+        teams = _teams_answered(forked, theirs) | {side.consumer for side in found if isinstance(side, CounterProposal)}
+        if teams and isinstance(edited, Proposal):
+            found = _with_answers(found, sorted(teams), edited.asks)
+        else:
+            found.append(_from_git(edited))
     if not found:
         raise StudioError(f"`{ref}` neither changes {contract.name} nor adds a proposal for it.")
     return found
+
+
+def _teams_answered(before: Document | None, after: Document) -> set[str]:
+    """Only saving a negotiation notes who asked for a term, so new notes show that the edits are the producer's."""
+
+    def notes(value: Any) -> Iterator[tuple[str, str]]:
+        if isinstance(value, dict) and value.get("property") == REQUESTED_BY:
+            yield str(value.get("value")), str(value.get("description"))
+        for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+            yield from notes(each)
+
+    return {team for team, _ in Counter(notes(after.data)) - Counter(notes(before.data))} if before else set()
+
+
+def _with_answers(found: list[Side], teams: list[str], edits: tuple[Ask, ...]) -> list[Side]:
+    """Until they are merged, the producer's edits to the contract are offers to the teams that asked."""
+    counters = {side.consumer: side for side in found if isinstance(side, CounterProposal)}
+    granted = tuple(replace(edit, reason=None) for edit in edits)
+    answers = (counters.get(team) or CounterProposal(team, (), (), (), None) for team in teams)
+    return [*(replace(each, granted=granted) for each in answers), *(s for s in found if isinstance(s, Proposal))]
 
 
 def _from_git(side: Side) -> Side:

@@ -12,6 +12,7 @@ from studio.contract.write.add_drop import drop_rule
 from studio.diff.rule_pairs import moved
 from studio.document import Document, KeyPath
 from studio.errors import EditRefused
+from studio.negotiation.new_columns import is_new_column
 from studio.negotiation.proposal import Position, counterparts, table_like
 from studio.negotiation.reasons import IMPACT, is_named_by_description
 from studio.negotiation.term_edits import rule_finder, with_position
@@ -21,7 +22,7 @@ def without_terms(document: Document, written: Sequence[Rule]) -> Document:
     """The rules must have been read from this document."""
     proposal = read_outline(document)
     for rule in sorted(written, key=lambda rule: proposal.document.position(rule.path), reverse=True):
-        document = drop_rule(proposal, rule, document)
+        document = document.remove(rule.path) if is_new_column(rule) else drop_rule(proposal, rule, document)
     return document
 
 

@@ -7,15 +7,17 @@ from studio.contract import measures as m
 from studio.contract.mappings import entries_of, text_of
 from studio.contract.notes import noted
 from studio.contract.proposal_mark import REQUESTED_BY
+from studio.contract.scopes.scoped_rules import unscoped
 from studio.contract.write.placement import holder_of
 from studio.document import Document
+from studio.negotiation.new_columns import is_new_column
 
 IMPACT = "businessImpact"
 
 
 def is_named_by_description(rule: Rule) -> bool:
     """Such a rule keeps its reason in `businessImpact`."""
-    return isinstance(rule.measure, m.Query | m.Unchecked)
+    return isinstance(unscoped(rule).measure, m.Query | m.Unchecked) and not is_new_column(rule)
 
 
 def read_reason(proposal: Contract, rule: Rule, producers_words: Collection[str | None]) -> str | None:

@@ -8,7 +8,8 @@ from enum import StrEnum
 from studio.contract import Contract, Rule, Spelling
 from studio.contract import measures as m
 from studio.contract.labels import describe
-from studio.diff.rule_pairs import group_by, on_whole_numbers, pair_rules
+from studio.contract.scopes.scoped_rules import scope_of, unscoped
+from studio.diff.rule_pairs import group_by, on_whole_numbers, pair_rules, topic_of
 from studio.diff.strictness import contradict, covers, same_promise
 from studio.negotiation.proposal import Ask, CounterProposal, Position, Proposal
 
@@ -16,6 +17,7 @@ from studio.negotiation.proposal import Ask, CounterProposal, Position, Proposal
 class State(StrEnum):
     OPEN = "open"
     PROBLEM = "problem"
+    ACCEPTED = "accepted"  # the consumer now asks for what the producer offered
     AGREED = "agreed"  # now, or in an earlier round
     DECLINED = "declined"
     MET = "met"  # by the contract as it stands
@@ -28,24 +30,32 @@ class Term:
     standing: Rule | None  # the rule in the contract now
     asks: dict[str, Ask] = field(default_factory=dict)  # by consumer
     closed: dict[str, Ask] = field(default_factory=dict)  # requests that an earlier round declined or met in part
-    # The producer's answer. An offer goes back to the consumers; a decision goes into the contract.
-    offer: Position | None = None
-    decision: Position | None = None
+    # The producer's word to each consumer. An offer goes back to them; an answer settles their request.
+    offers: dict[str, Position] = field(default_factory=dict)
+    answers: dict[str, Position] = field(default_factory=dict)
+    beside: Rule | None = None  # the contract's rule on the same thing, with another scope
     # A cache by consumer. Whoever changes the term clears it.
     states: dict[str, State] = field(default_factory=dict, init=False)
 
     @property
-    def outcome(self) -> Rule | None:
-        """What the contract will hold."""
-        return self.decision.rule if self.decision else self.standing
+    def decision(self) -> Position | None:
+        """The answer that goes into the contract: of those that change it, the one that covers the others."""
+        changes = [(each, each.rule) for each in self.answers.values() if each.rule and self.is_changed_by(each.rule)]
+        return next((each for each, rule in changes if all(covers(rule, other) for _, other in changes)), None)
 
     @property
-    def changes_contract(self) -> bool:
-        outcome, standing = self.outcome, self.standing
-        return outcome is not None and (standing is None or not same_promise(outcome, standing))
+    def outcome(self) -> Rule | None:
+        """What the contract will hold."""
+        return decision.rule if (decision := self.decision) else self.standing
+
+    def is_changed_by(self, rule: Rule | None) -> bool:
+        standing = self.standing
+        if rule is None or standing is None:
+            return rule is not None
+        return not (same_promise(rule, standing) if scope_of(rule) == scope_of(standing) else covers(standing, rule))
 
     def satisfies(self, consumer: str) -> bool:
-        return self.outcome is not None and covers(self.outcome, self.asks[consumer].rule)
+        return grants(self.outcome, self.asks[consumer].rule)
 
     def state(self, consumer: str) -> State:
         if consumer not in self.states:
@@ -57,16 +67,17 @@ class Term:
             return State.UNASKED
         if ask.problem:
             return State.PROBLEM
-        if self.changes_contract:
-            return State.AGREED
+        answer, offer = self.answers.get(consumer), self.offers.get(consumer)
+        if offer and offer.rule and same_promise(offer.rule, ask.rule) and answer in (None, offer):
+            return State.ACCEPTED
         if self.satisfies(consumer):
-            return State.MET
-        if self.decision:
-            return State.DECLINED
+            return State.AGREED if self.decision else State.MET
+        if answer:
+            return State.AGREED if self.is_changed_by(answer.rule) else State.DECLINED
         earlier = self.closed.get(consumer)
-        if self.offer or earlier is None or not same_promise(earlier.rule, ask.rule):
+        if offer or earlier is None or not same_promise(earlier.rule, ask.rule):
             return State.OPEN
-        return State.AGREED if self.standing and not earlier.declined else State.DECLINED
+        return State.AGREED if (self.standing or self.beside) and not earlier.declined else State.DECLINED
 
     @property
     def strictest(self) -> list[str]:
@@ -74,6 +85,15 @@ class Term:
         asks = {name: ask.rule for name, ask in self.asks.items() if not ask.problem}
         names = [name for name, rule in asks.items() if all(covers(rule, other) for other in asks.values())]
         return names if len(names) < len(asks) else []
+
+
+def grants(promised: Rule | None, asked: Rule) -> bool:
+    """A consumer who lists one more value asks that it be allowed, though the shorter list is the stricter."""
+    if promised is None or not covers(promised, asked):
+        return False
+    ours, theirs = unscoped(promised).measure, unscoped(asked).measure
+    has_lists = isinstance(ours, m.Invalid) and isinstance(theirs, m.Invalid) and ours.values and theirs.values
+    return not has_lists or ours.topic != theirs.topic or theirs.implies(ours)
 
 
 def build_terms(contract: Contract, proposals: Sequence[Proposal], counters: Sequence[CounterProposal]) -> list[Term]:
@@ -89,11 +109,19 @@ def build_terms(contract: Contract, proposals: Sequence[Proposal], counters: Seq
         asked = [term for term in terms if name in term.asks and not term.asks[name].problem]
         for term, ask in _paired(asked, [term.asks[name].rule for term in asked], counter.closed):
             term.closed[name] = ask
-        offers = [offer for offer in counter.offers if not offer.problem]
-        for term, offer in _paired(asked, [term.example for term in asked], offers):
-            as_it_stands = term.standing and same_promise(term.standing, offer.rule) and not offer.reason
-            if not (as_it_stands or term.satisfies(name)):
-                term.offer = offer
+        unrefused = [term for term in asked if not (name in term.closed and term.closed[name].declined)]
+        for among, stated in ((unrefused, counter.granted), (asked, counter.offers)):
+            offers = [offer for offer in stated if not offer.problem]
+            for term, offer in _paired(among, [term.example for term in among], offers, across_scopes=True):
+                if (term.is_changed_by(offer.rule) or offer.reason) and not term.satisfies(name):
+                    term.offers[name] = offer
+    if unmatched := [term for term in terms if term.standing is None]:
+        by_topic = group_by(contract.rules, topic_of)
+        for term in unmatched:
+            others = by_topic[topic_of(term.example)]
+            term.beside = next((rule for rule in others if scope_of(rule) != scope_of(term.example)), None)
+        places = {id(rule): place for place, rule in enumerate(contract.rules)}
+        terms.sort(key=lambda term: places.get(id(term.standing or term.beside), len(places)))
     return terms
 
 
@@ -130,13 +158,13 @@ def place_requests(terms: list[Term], asks: Sequence[Ask]) -> list[tuple[Term, A
     taken = {term for term, _ in placed}
     new = [term for term in sound if term.standing is None and term not in taken]
     placed += _paired(new, [term.example for term in new], [ask for term, ask in paired if term not in taken])
-    said = group_by((ask.rule for _, ask in placed), lambda rule: rule.topic)
+    said = group_by((ask.rule for _, ask in placed), topic_of)
     standing: dict[Hashable, list[Rule]] = defaultdict(list)
     for term in sound:
-        standing[term.example.topic] += [term.standing] if term.standing else []
+        standing[topic_of(term.example)] += [term.standing] if term.standing else []
     known = {id(ask) for _, ask in placed}
     for ask in (ask for ask in asks if id(ask) not in known):
-        rule, about = ask.rule, ask.rule.topic
+        rule, about = ask.rule, topic_of(ask.rule)
         # The same thing in two spellings is one request.
         if not any(same_promise(rule, other) for other in said[about]):
             said[about].append(rule)
@@ -145,11 +173,13 @@ def place_requests(terms: list[Term], asks: Sequence[Ask]) -> list[tuple[Term, A
     return placed
 
 
-def _paired(terms: Sequence[Term], rules: Sequence[Rule], asks: Sequence[Ask]) -> list[tuple[Term, Ask]]:
+def _paired(
+    terms: Sequence[Term], rules: Sequence[Rule], asks: Sequence[Ask], across_scopes: bool = False
+) -> list[tuple[Term, Ask]]:
     """`rules` has one for each term."""
     term_of = {id(rule): term for rule, term in zip(rules, terms, strict=True)}
     ask_of = {id(ask.rule): ask for ask in asks}
-    pairs = pair_rules(rules, [ask.rule for ask in asks]).pairs
+    pairs = pair_rules(rules, [ask.rule for ask in asks], across_scopes).pairs
     return [(term_of[id(ours)], ask_of[id(theirs)]) for ours, theirs in pairs]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
 
-_KEY_NAMES = {"escape": "esc", "left": "←", "right": "→", "ctrl+@": ""}
+_KEY_NAMES = {"escape": "esc", "left": "←", "right": "→", "ctrl+@": "", "comma": ",", "full_stop": "."}
 
 
 class Action(NamedTuple):
@@ -214,6 +214,12 @@ MAIN = {
         Action(
             "n", "negotiation.actions.negotiate", "Negotiate proposals", "Both sides' terms, beside what the data did."
         ),
+        Action(
+            "B",
+            "negotiation.actions.negotiate_branch",
+            "Negotiate a branch",
+            "One with terms or answers. It can fetch.",
+        ),
         Action("", "negotiation.actions.negotiate_named", "Negotiate a file or a git ref", "A proposal from anywhere."),
         Action(
             "N",
@@ -252,15 +258,20 @@ MAIN = {
 }
 _UNDO = (Action("u ctrl+z", "undo", "Undo", hint="undo"), Action("U ctrl+y", "redo", "Redo"))
 _NEGOTIATING = (
+    Action("%", "switch_reading", "Switch a share between each day and the whole table", hint="daily/whole"),
     Action("+ =", "move_threshold", "Raise the threshold", hint="raise", arguments=(True,)),
     Action("-", "move_threshold", "Lower the threshold", hint="lower", arguments=(False,)),
     *_UNDO,
     Action("/", "open_filter", "Filter the terms", hint="filter"),
     Action("r", "measure", "Verify the terms again"),
     Action("H", "choose_time_column", "Choose the history's time column", hint="time column"),
+    Action("comma", "move_day", "The day before, in the chart", hint="day", arguments=(-1,)),
+    Action("full_stop", "move_day", "The day after", arguments=(1,)),
+    Action("<", "move_day", "The failed day before", arguments=(-1, True)),
+    Action(">", "move_day", "The failed day after", arguments=(1, True)),
 )
 ANSWERING = (
-    Action("left", "take_producers", "Keep the producer's term", hint="keep"),
+    Action("left", "take_producers", "Keep the producer's term, and say why", hint="keep"),
     Action("right", "take_consumers", "Grant the consumer's request", hint="grant"),
     Action("enter", "counter", "Counter, with a reason", hint="counter"),
     Action("t", "take_tightest", "Take the tightest limit that held", hint="tightest that held"),
@@ -272,6 +283,7 @@ ANSWERING = (
 PROPOSING = (
     Action("enter", "counter", "Ask for another term, with a reason", hint="ask"),
     Action("a", "add", "Ask for a new rule", hint="add"),
+    Action("A", "add_column", "Ask for a new column"),
     Action("left", "take_producers", "Withdraw, or accept the producer's offer", hint="producer's"),
     Action("t", "take_tightest", "Ask for the tightest limit that held", hint="tightest that held"),
     Action("s ctrl+s", "save", "Save the proposal", hint="save"),

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -125,20 +126,19 @@ def test_what_cannot_be_negotiated_says_so_term_by_term():
     negotiation = negotiating(
         proposal.append(("schema",), {"name": "vans", "quality": [{"metric": "rowCount", "mustBe": 1}]})
     )
-    problems = [each.ask.problem for each in negotiation.lines]
+    problems = [each.ask.problem for each in negotiation.lines if each.state == "problem"]
     expected = [
         "no column `emial`",
-        "no column `colour`",
         "number to string",
         "mustBeLessThan",
         "no table `vans`",
         "trucks.seen",
     ]
-    assert problems[0] is None
-    assert [words in problem for words, problem in zip(expected, problems[1:], strict=True)] == [True] * 6
+    assert [negotiation.name(each.term) for each in negotiation.lines[:2]] == ["colour new column", "kg duplicates"]
+    assert [words in problem for words, problem in zip(expected, problems, strict=True)] == [True] * 5
     assert "for the contract `trucks`" in negotiation.proposals["finance"].caution
     with pytest.raises(EditRefused, match="no column"):
-        negotiation.take_consumers(negotiation.lines[1])
+        negotiation.take_consumers(negotiation.lines[2])
 
 
 def test_several_proposals_mark_the_strictest_and_conflicts():
@@ -248,8 +248,7 @@ def test_the_two_sides_take_turns_and_resume(tmp_path):
     assert proposal_document(third).save().text.startswith("# Ours\n")
 
     fourth = sitting()
-    assert "The offer meets what finance now asks." in remarks(fourth, fourth.lines[0])
-    fourth.take_consumers(fourth.lines[0])
+    assert line(third, "seen freshness").state == line(fourth, "seen freshness").state == "accepted"
     settle(fourth).document.save()
     assert [document.save().path for document in counter_documents(fourth)] == [answer.path]
     assert sitting().tally == "0 open, 1 agreed, 1 in part, 1 declined"
@@ -346,13 +345,13 @@ def test_the_tightest_limit_held_on_every_day_and_holds_on_the_whole_table(duck)
         (r.column, r.measure.kind): evidence.tightest(r) for r in producer.rules if r.table and r.measure.kind != "type"
     }
     assert {key: position(rule) for key, rule in tightest.items()} == {
-        ("mail", "nulls"): "≤ 15%",
+        ("mail", "nulls"): "≤ 0.15%",
         ("kg", "nulls"): "= 0",
-        ("kg", "bound"): "≤ 30, misses ≤ 5%",
+        ("kg", "bound"): "≤ 30, misses ≤ 50%",
         ("size", "invalid"): "3 values",
         ("seen", "freshness"): "≤ 24 h",
     }
-    assert {(evidence.result(r).outcome, evidence.failed_days(r)) for r in tightest.values()} == {("pass", (0, 90))}
+    assert {(evidence.result(r).outcome, str(evidence.failed_days(r))) for r in tightest.values()} == {("pass", "0/90")}
 
 
 def test_without_a_terminal_the_summary_is_printed(demo, dairy_duck, cli):
@@ -362,8 +361,8 @@ def test_without_a_terminal_the_summary_is_printed(demo, dairy_duck, cli):
                              (SELECT now() AT TIME ZONE 'UTC' AS at_now)
                              GROUP BY (ordered_at AT TIME ZONE 'UTC')::date, at_now
                              HAVING at_now::date - (ordered_at AT TIME ZONE 'UTC')::date BETWEEN 1 AND 90""")
-    for limit in (5, 1):
-        assert f"≤ {limit}% ✓ pass, failed {sum(share > limit for (share,) in days)}/90 days" in row
+    assert re.search(rf"≤ 1% daily . \w+, failed {sum(share > 1 for (share,) in days)}/90 days", row)
+    assert "on the whole table, 0/90" in result.stdout
     assert "rebuilt from today's rows" in result.stdout
     assert "finance: Receipts go out by email." in result.stdout
 

@@ -44,7 +44,7 @@ async def test_a_moved_threshold_is_judged_without_the_database(demo):
         await app.press("+", "+", "+")
         assert "nulls ≤ 1%" in app.screen
         assert app.app.selection.row.result.outcome == "pass"
-        assert "Over the limit on 12 of the last 90 days" in app.words
+        assert "Held on all 90 days" in app.words
 
 
 async def test_a_result_goes_stale_when_its_rule_is_retyped(demo):

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -6,7 +7,8 @@ import studio
 from studio.sources import Session
 from tests.support.app import LARGE, SMALL, running
 from tests.support.contracts import contract
-from tests.support.git import new_repo
+from tests.support.databases import Database
+from tests.support.git import Repo, new_repo
 
 AGREED = """\
 -version: 1.2.0
@@ -14,8 +16,13 @@ AGREED = """\
 +  members:
 +    - username: finance
 +      role: consumer
--            mustBeLessOrEqualTo: 5
++          - type: sql
++            query: |-
++              SELECT COALESCE(AVG(CASE WHEN {property} IS NULL THEN 100.0 ELSE 0 END), 0) FROM {object}
++              WHERE ordered_at >= CURRENT_DATE - 1 AND ordered_at < CURRENT_DATE
 +            mustBeLessOrEqualTo: LIMIT
++            unit: percent
++            dimension: completeness
 +            customProperties:
 +              - property: requestedBy
 +                value: finance
@@ -45,6 +52,14 @@ def queries(monkeypatch):
     return sent
 
 
+async def go_to_term(app, name):
+    screen = app.app.screen
+    screen.rows.action_move(
+        screen.rows.find(lambda line: name in screen.negotiation.name(line.term)) - screen.rows.cursor
+    )
+    await app.settle()
+
+
 async def test_the_demos_proposal_is_negotiated_to_a_commit(project, queries):
     project.write("notes.txt", "someone else's work")
     project.git("add", "notes.txt")
@@ -53,22 +68,24 @@ async def test_the_demos_proposal_is_negotiated_to_a_commit(project, queries):
         assert "n opens the finance team's proposal" in app.words
         await app.press("n")
         assert "4 open, 2 agreed" in app.words
-        assert "≤ 1% ✓ 12/90" in app.words
+        await go_to_term(app, "email nulls")
+        assert re.search("≤ 1% daily . 12/90", app.words) and "on the whole table, 0/90" in app.words
         assert "finance: Receipts go out by email." in app.words
         assert "rebuilt from today's rows" in app.words
-        assert "producer ≤ 5%" in app.words
+        assert "finance ≤ 1%" in app.words
 
         assert queries
         queries.clear()
-        await app.press("right", "+", "+", "-", "u", "left", "t")
+        await app.press("right", "+", "+", "-", "u", "left", "enter", "t")
         limit = app.app.screen.line.term.outcome.threshold.limit
         assert f"held on every day: ≤ {limit}%" in app.words
-        await app.press("down", "left", "down", "+", "l", "down", "right")
+        for name, keys in (("status values", "left enter"), ("freshness", "+ l"), ("amount maximum", "right")):
+            await go_to_term(app, name)
+            await app.press(*keys.split())
         assert "1 open, 3 agreed, 1 in part, 1 declined next version 1.3.0" in app.words
         assert "○ ≤ 8 h" in app.words
         await app.press("ctrl+s")
-        assert f"nulls ≤ 5% → ≤ {limit}%" in app.words
-        assert "✓ pass → ✓ pass" in app.words
+        assert f"rule added: nulls ≤ {limit}% of yesterday's" in app.words
         assert queries == []
 
         assert "+version: 1.3.0" in app.words
@@ -120,7 +137,8 @@ async def test_a_consumer_proposes_without_a_database_or_git(demo):
         assert "orders.planning.odcs.yaml" in app.words
 
         await app.press("n")
-        assert "planning ★≤ 0.5%" in app.words
+        assert "planning ★≤ 0.5% daily" in app.words
+        await go_to_term(app, "email nulls")
         await app.press("down")
         assert "planning: Mailings [/] run daily" in app.words
         await app.press("t")
@@ -166,6 +184,68 @@ schema:
         await app.press("ctrl+s", "escape", "ctrl+s", "enter", "escape")
     saved = path.read_text()
     assert ["domain: sales" in saved, "validValues: [paid, shipped]" in saved, "> 777" in saved] == [True] * 3
+
+
+async def test_a_daily_term_goes_through_git_to_a_commit_and_a_bad_day_fails(project, tmp_path_factory):
+    shutil.rmtree(project.root / "proposals")
+    project.commit()
+    path, database = project.root / "orders.odcs.yaml", Database("duckdb", str(project.root / "dairy.duckdb"))
+    theirs = Repo(tmp_path_factory.mktemp("finance") / "clone")
+    project.git("clone", ".", str(theirs.root))
+    for setting in ("name", "email"):
+        theirs.git("config", f"user.{setting}", "finance@example.org")
+    async with running(theirs.root / "orders.odcs.yaml", database.url, SMALL) as app:
+        await app.press("N")
+        await app.type("finance")
+        await app.press("enter")
+        app.app.screen.go_to(
+            next(term for term in app.app.screen.negotiation.terms if term.example.id == "email_nulls")
+        )
+        await app.press("enter")
+        assert "Over yesterday" in app.words
+        await app.type("2%")
+        await app.press("enter", "%")
+        assert "≤ 2% ✓ 0/90" in app.words
+        await app.press("%")
+        assert re.search("≤ 2% daily ✓ [1-9][0-9]?/90", app.words)
+        await app.press("<")
+        assert re.search(r"\w{3} [0-9]+ \w{3} ✗ fail [0-9]+ of [0-9]+ rows in scope are null", app.words)
+        await app.press("s", "enter", "C")
+        await app.type("terms")
+        await app.press("enter", "enter")
+    project.git("remote", "add", "finance", str(theirs.root))
+    async with running(path, database.url, SMALL) as app:
+        await app.press("B", "enter")
+        assert "finance/terms from finance" in app.words
+        await app.press("enter", "right", "s", "enter", "C", "enter", "enter")
+    assert "CURRENT_DATE - 1" in project.git("show", "HEAD") and project.git("status", "--short") == ""
+
+    def outcomes():
+        results = studio.verify(path, database.url, only="email").results
+        return {each.kind: each.outcome for each in results if each.rule.unit == "percent"}
+
+    assert outcomes() == {"nulls": "pass", "sql": "pass"}
+    database.run("UPDATE orders SET email = NULL WHERE ordered_at::date = current_date - 1 AND order_id % 3 = 0")
+    assert outcomes() == {"nulls": "pass", "sql": "fail"}
+
+
+async def test_failed_days_of_a_warning_fit_a_small_screen_and_a_consumer_asks_for_a_column(demo):
+    proposal = demo / "proposals" / "orders.finance.odcs.yaml"
+    proposal.write_text(proposal.read_text().replace("OrEqualTo: 1\n", "OrEqualTo: 4\n            severity: warning\n"))
+    async with running(demo / "orders.odcs.yaml", size=SMALL) as app:
+        await app.press("n")
+        assert re.search("≤ 4% daily w\\S+ ✓ [0-9]+/90", app.words)
+        await app.press("escape", "N")
+        await app.type("finance")
+        await app.press("enter", "A")
+        await app.type("discount number: For margins")
+        await app.press("enter", "s", "enter", "n")
+        await go_to_term(app, "discount new column")
+        assert "finance: For margins" in app.words
+        await app.press("left")
+        await app.type("Next year")
+        await app.press("enter")
+        assert "sales-platform: Next year" in app.words
 
 
 async def test_the_header_and_the_review_call_for_a_version(project):

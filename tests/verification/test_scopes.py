@@ -48,7 +48,7 @@ TABLES = """
 # What is typed, then the rule's words, its value and its failing rows.
 CASES = {
     "where": (("unique", "email"), {"where": "NOT live"}, "unique where NOT live", 0, 0),
-    "repeats": (("unique", "email"), {"where": "tenant = 1"}, "unique where tenant = 1", 1, 2),
+    "repeats": (("unique", "email"), {"where": "tenant = 1"}, "unique where tenant = 1", 1, 1),
     "day": (("nulls", "email"), {"over": "yesterday", "threshold": "2%"}, "nulls ≤ 2% of yesterday's rows", 50, 2),
     "each": (("nulls", "email"), {"each": "tenant", "threshold": "30%"}, "nulls ≤ 30%, for each tenant", 100, 2),
     "floor": (

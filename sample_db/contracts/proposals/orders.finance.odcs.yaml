@@ -18,7 +18,10 @@ schema:
         unique: true
       - name: email
         quality:
-          - metric: nullValues
+          - type: sql
+            query: |-
+              SELECT COALESCE(AVG(CASE WHEN {property} IS NULL THEN 100.0 ELSE 0 END), 0) FROM {object}
+              WHERE ordered_at >= CURRENT_DATE - 1 AND ordered_at < CURRENT_DATE
             mustBeLessOrEqualTo: 1
             unit: percent
             description: Receipts go out by email.

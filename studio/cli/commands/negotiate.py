@@ -86,12 +86,12 @@ def _summary(
                 )
     named = source_of_server(contract, server, settings.variables) if server and not db else optional_source(db or None)
     source = named or local_source(contract, settings.variables)
-    rules = [rule for line in negotiation.lines for rule in negotiation.rules_to_measure(line.term)]
-    columns = {
+    negotiation.time_columns = columns = {
         t.physical_name: c.physical_name for t in contract.tables if time_column and (c := t.column(time_column))
     }
     if time_column and not columns:
         raise StudioError(f"{contract.name} has no column `{time_column}`.")
+    rules = [rule for line in negotiation.lines for rule in negotiation.rules_to_measure(line.term)]
     if source is None:
         say("No database was read. To see what the data did, pass --db, or --server for one that the contract names.")
     elif rules:

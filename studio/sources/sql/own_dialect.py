@@ -15,7 +15,21 @@ from sqlglot import exp
 from sqlglot.parser import Parser
 
 # The planner looks for these, and any spelling of them means the same.
-_RECOGNIZED = ("COUNT", "COUNT_IF", "COUNTIF", "SUM", "MIN", "MAX", "AVG", "NOW", "RANDOM", "UNNEST", "COALESCE")
+_RECOGNIZED: tuple[str, ...] = (
+    "COUNT",
+    "COUNT_IF",
+    "COUNTIF",
+    "SUM",
+    "MIN",
+    "MAX",
+    "AVG",
+    "NOW",
+    "RANDOM",
+    "UNNEST",
+    "COALESCE",
+)
+# DuckDB's WITHIN GROUP is written back rightly only around calls that sqlglot knows.
+_RECOGNIZED += ("PERCENTILE_CONT", "PERCENTILE_DISC")
 # Parts that are written one after the other. No node of sqlglot's is meant for that, but this one renders so.
 Phrase = exp.Opclass
 

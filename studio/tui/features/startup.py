@@ -11,8 +11,8 @@ from studio.workspace.recovery import RecoveryFile, find_recovery_files
 from studio.workspace.workspace import read_contracts
 
 DEMO_HINT = (
-    "Try `r` to verify orders: the failures are planted. `n` opens the finance team's proposal."
-    " `1`, then `enter` on a table, drafts its contract."
+    "Try `r` to verify orders: the failures are planted. `H` shows a rule's days."
+    " `n` opens the finance team's proposal for a daily limit. `1`, then `enter`, drafts a table."
 )
 _WATCH_INTERVAL = 0.5
 # The command line collects rarely, which is quickest overall but pauses typing for a tenth of a second each time.

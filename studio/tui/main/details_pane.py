@@ -76,7 +76,7 @@ class DetailsPane(Pane):
 
     @property
     def _divider(self) -> str:
-        return " │ " if self.size.width > 90 else "  "
+        return " │ " if self.size.width > 96 else "  "
 
     def switch(self, name: str, *, focus: bool = False) -> None:
         focus = focus or self.has_focus_within
@@ -114,6 +114,7 @@ class DetailsPane(Pane):
     def _titles(self) -> dict[str, str]:
         problems = len(self.selection.opened.known_problems) if self.selection.opened else 0
         titles = {name: title for name, (title, _) in TABS.items()}
+        titles |= {"failing_rows": "Rows"} if self.size.width < 82 else {}
         return {**titles, "problems": f"Problems {problems}"} if problems else titles
 
     def _new_tab(self) -> Tab:

@@ -180,8 +180,11 @@ def _label(rule: Rule, role: str, room: int) -> Text:
         whole = _label(plain, role, 4 * room) + paint(labels.scope_words(rule, plain), role)
         if whole.cell_len <= room and not rule.only_warns:
             return whole
-        start = _label(replace(plain, severity=None), role, max(room - cell_len(scope.brief), 2 * room // 3))
-        return truncate_before(start + paint(scope.brief, role), paint(" · warns" * rule.only_warns, "muted"), room)
+        tail = paint(" · warns" * rule.only_warns, "muted")
+        own_room = max(room - cell_len(scope.brief) - tail.cell_len, room // 2)
+        return truncate_before(
+            _label(replace(plain, severity=None), role, own_room) + paint(scope.brief, role), tail, room
+        )
     measure, (words, limit) = rule.measure, labels.describe_in_parts(rule)
     tail = Text.assemble(paint(labels.brief(limit), role), paint(" · warns" if rule.only_warns else "", "muted"))
     if isinstance(measure, m.Query):

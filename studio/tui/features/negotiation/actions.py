@@ -4,12 +4,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from studio.errors import StudioError
-from studio.negotiation.proposal_search import Side, named_proposals, nearby_proposals, whose_turn
+from studio.git.commits import fetch
+from studio.git.repository import Repository
+from studio.negotiation.proposal import CounterProposal
+from studio.negotiation.proposal_search import Side, branches_with_terms, named_proposals, nearby_proposals, whose_turn
 from studio.negotiation.session import Negotiation
+from studio.sources import Job
 from studio.tui.app import StudioApp
 from studio.tui.features.negotiation.consumer_screen import ConsumerScreen
 from studio.tui.features.negotiation.producer_screen import ProducerScreen
-from studio.tui.widgets.dialog import Prompt
+from studio.tui.widgets.dialog import Choice, Picker, Prompt
 from studio.workspace import OpenContract
 
 
@@ -19,19 +23,49 @@ def negotiate(app: StudioApp) -> None:
 
 def negotiate_named(app: StudioApp) -> None:
     opened = app.selection.need_contract()
-    contract = opened.editable
-
-    def read(name: str) -> None:
-        app.jobs.start("proposals", "Reading the proposal", lambda _: named_proposals(contract, [name]), found)
-
-    def found(sides: list[Side]) -> None:
-        open_negotiation(app, opened, sides, whose_turn(sides))
-
     message = (
         "Name a proposal's file, or a git branch that changes the contract. Those in the folder `proposals` "
-        "are found by themselves. To write one, go back and press `N`."
+        "are found by themselves. To choose a branch, go back and press `B`; to write a proposal, `N`."
     )
-    app.ask(Prompt(f"A proposal for {contract.name}", message, _filled("a file or a git ref")), read)
+    app.ask(
+        Prompt(f"A proposal for {opened.editable.name}", message, _filled("a file or a git ref")),
+        partial(_open_named, app, opened),
+    )
+
+
+def negotiate_branch(app: StudioApp, fetches: bool = False) -> None:
+    opened = app.selection.need_contract()
+    contract = opened.editable
+
+    def look(job: Job) -> list[tuple[str, list[Side]]]:
+        if fetches:
+            fetch(Repository.around(opened.path), job)
+        return branches_with_terms(contract)
+
+    def who(side: Side) -> str:
+        return f"{'answers' if isinstance(side, CounterProposal) else 'from'} {side.consumer}"
+
+    def choose(found: list[tuple[str, list[Side]]]) -> None:
+        choices = [Choice(name, name, ", ".join(map(who, sides))) for name, sides in found]
+        choices.append(Choice("", "Fetch from the remotes", "fetched just now" if fetches else "and look again"))
+        app.ask(Picker(f"Branches with terms for {contract.name}", choices), chosen)
+
+    def chosen(name: str) -> None:
+        if name:
+            _open_named(app, opened, name)
+        else:
+            negotiate_branch(app, fetches=True)
+
+    app.jobs.start("proposals", "Fetching" if fetches else "Asking git", look, choose)
+
+
+def _open_named(app: StudioApp, opened: OpenContract, name: str) -> None:
+    contract = opened.editable
+
+    def found(sides: list[Side]) -> None:
+        open_negotiation(app, opened, sides, whose_turn(sides, app.workspace.settings.get("team")))
+
+    app.jobs.start("proposals", "Reading the proposal", lambda _: named_proposals(contract, [name]), found)
 
 
 def propose(app: StudioApp) -> None:
@@ -80,4 +114,5 @@ def _filled(what: str) -> Callable[[str], str]:
 
 def negotiate_at_start(app: StudioApp, sides: list[Side], named: bool) -> None:
     """For `studio negotiate`."""
-    open_negotiation(app, app.selection.need_contract(), sides, whose_turn(sides) if named else None)
+    proposer = whose_turn(sides, app.workspace.settings.get("team")) if named else None
+    open_negotiation(app, app.selection.need_contract(), sides, proposer)

@@ -1,18 +1,22 @@
 """The consumer's screen: request terms, answer the producer's offers, and save a proposal."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from rich.text import Text
 
-from studio.contract import Rule
+from studio.contract import Rule, Table
 from studio.contract import measures as m
+from studio.contract.types.type_names import parse_type
 from studio.contract.wording import count
 from studio.document import Document
 from studio.errors import StudioError
+from studio.negotiation.new_columns import column_term
 from studio.negotiation.proposal import Position
 from studio.negotiation.proposal_files import proposal_document
 from studio.negotiation.reasons import is_named_by_description
+from studio.negotiation.session import Line
 from studio.negotiation.terms import State
 from studio.tui import keys
 from studio.tui.features.negotiation.dialogs import TermForm
@@ -35,11 +39,7 @@ class ConsumerScreen(TermsScreen):
         return [Text.assemble(team, paint(" proposes terms for ", "muted"), paint(name, "bold")), paint(asked)]
 
     def add(self) -> None:
-        negotiation, here = self.negotiation, self.rows.line and self.rows.line.term.example
-        contract = negotiation.contract
-        table = contract.table((here and here.table) or self.studio.selection.table or "")
-        if table is None:
-            raise StudioError("This contract has no table to ask something of.")
+        negotiation, table, here = self.negotiation, self._table(), self.rows.line and self.rows.line.term.example
         field = next((each for each in (*(here.subject if here else ()), *table.fields) if each in table.fields), None)
 
         def put(typed: Rule) -> None:
@@ -51,7 +51,32 @@ class ConsumerScreen(TermsScreen):
             self.go_to(line.term)
 
         start = Rule(table.physical_name, m.Nulls(field) if field else m.RowCount())
-        self.ask(TermForm(contract, table, start, put, new=True), lambda _: self.changed())
+        form = TermForm(negotiation.contract, table, start, put, True, negotiation.time_column(table.physical_name))
+        self.ask(form, lambda _: self.changed())
+
+    def add_column(self) -> None:
+        table = self._table()
+
+        def put(typed: str) -> Line:
+            found = re.fullmatch(r"\s*([^:]+?)\s+(\w+)\s*(?::(.*))?", typed)
+            if found is None or (type_ := parse_type(found[2], None).logical) is None:
+                raise StudioError("Write a name and a type, such as `discount number: For the margin report`.")
+            entry = {"name": found[1], "logicalType": type_}
+            return self.negotiation.add(Position(column_term(table, entry), (found[3] or "").strip() or None, entry))
+
+        def added(line: Line) -> None:
+            self.go_to(line.term)
+            self.changed()
+
+        self.ask(
+            Prompt(f"A new column for {table.name}", "Its name and type, then a colon and your reason.", put), added
+        )
+
+    def _table(self) -> Table:
+        name = self.rows.line.term.example.table if self.rows.line else None
+        if (table := self.negotiation.contract.table(name or self.studio.selection.table or "")) is None:
+            raise StudioError("This contract has no table to ask something of.")
+        return table
 
     def save(self) -> None:
         if not (self.negotiation.touched or any(line.ask for line in self.negotiation.lines)):

@@ -1,9 +1,12 @@
 """The form for a term, and the dialog that asks before a proposal's SQL runs."""
 
+from collections.abc import Callable
+
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from studio.contract import Contract, Rule, Table
 from studio.tui import keys
 from studio.tui.features.rules.form import RuleForm
 from studio.tui.text import paint
@@ -11,7 +14,31 @@ from studio.tui.widgets.dialog import Dialog
 
 
 class TermForm(RuleForm):
+    """With `daily_by`, a time column, a share is of each day's rows until the user types another span."""
+
     DESCRIPTION_LABEL = "Reason"
+
+    def __init__(
+        self,
+        contract: Contract,
+        table: Table,
+        start: Rule,
+        apply: Callable[[Rule], object],
+        new: bool,
+        daily_by: str | None,
+    ) -> None:
+        super().__init__(contract, table, start, apply, new)
+        self._daily_by, self._offered = daily_by, ""
+
+    def on_mount(self) -> None:
+        self.on_input_changed()
+
+    def _fill_in(self) -> None:
+        if self._daily_by and self._scope.typed.over == self._offered:
+            self._offered = "yesterday" if "%" in self._threshold.value else ""
+            self._scope.set_window(self._offered, self._daily_by)
+        else:
+            self._daily_by = None
 
 
 class SqlConsent(Dialog[bool]):

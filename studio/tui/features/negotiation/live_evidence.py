@@ -27,7 +27,6 @@ class LiveEvidence:
         self.running = False
         self.failure: str | None = None
         self.too_large: list[str] = []  # tables that the user must confirm
-        self._time_columns: dict[str, str] = {}
         self._tables: set[str] = set()
         self._allowed: set[str] = set()
         self._tried: set[MeasurementKey] = set()
@@ -79,7 +78,7 @@ class LiveEvidence:
         self._tried = {key for key in self._tried if key.table in finished and key in self.evidence.measured}
         self._waiting = [line.term for line in self._negotiation.lines if line.term.example.table in self._tables]
         if time_column:
-            self._time_columns[table] = time_column
+            self._negotiation.time_columns[table] = time_column
         self.measure_missing()
 
     def stop(self) -> None:
@@ -92,7 +91,7 @@ class LiveEvidence:
             self._waiting += [line.term for line in self._negotiation.lines if line.term.example.table == table]
 
     def _start(self, rules: list[Rule], source: Source) -> None:
-        jobs, contract, columns = self._studio.jobs, self._negotiation.contract, dict(self._time_columns)
+        jobs, contract, columns = self._studio.jobs, self._negotiation.contract, dict(self._negotiation.time_columns)
         # Terms are about the whole table, whatever filter the main screen has.
         options = replace(self._studio.workspace.run_options(), where=None, metadata_only=False)
 

@@ -92,10 +92,26 @@ class ProducerScreen(TermsScreen):
             self.studio.jobs.cancel(group)
         super().leave()
 
+    def take_producers(self) -> None:
+        line = self.line
+        if line.state is State.MET or (line.ask and line.ask.problem):
+            super().take_producers()
+            return
+
+        def decline(reason: str) -> None:
+            self.negotiation.take_producers(line, reason or None)
+            self.changed()
+
+        title, message = (
+            f"Decline: {self.negotiation.name(line.term)}",
+            f"Why? It goes to {line.consumer}, and may be empty.",
+        )
+        self.ask(Prompt(title, message, str.strip, self.negotiation.own_reason(line) or ""), decline)
+
     def offer(self) -> None:
         self.negotiation.reopen(self.line)
         self.changed()
-        if self.line.term.offer:
+        if self.line.offer:
             self.say("This stays open. It goes back as an offer, and not into the contract.", "muted")
 
     def save(self) -> None:
@@ -177,7 +193,7 @@ class ProducerScreen(TermsScreen):
         for counter in counters:
             counter.save()
         self._saved = True
-        waiting = sum(line.state is State.OPEN for line in self.negotiation.lines)
+        waiting = sum(line.is_waiting for line in self.negotiation.lines)
         news = [f"✓ {self.opened.path.name} is saved."]
         if counters:
             what = f"{count(waiting, 'open term')} and your answers" if waiting else "Nothing is open. Your answers"

@@ -4,26 +4,32 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from studio.contract import Rule
+from studio.contract import Rule, labels
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
+from studio.contract.scopes.scoped_rules import scope_of, unscoped
 from studio.diff.positions import only_tolerance_differs, position, term_name
 from studio.negotiation import line_text
 from studio.negotiation.evidence import Evidence
 from studio.negotiation.session import Line, Negotiation
 from studio.negotiation.terms import State
 from studio.tui.text import OUTCOME_ROLES, paint, prose, truncate_before
-from studio.tui.widgets.charts import LimitLine, day_chart, sparkline
+from studio.tui.widgets.charts import LimitLine, day_chart, day_line, sparkline
 from studio.tui.widgets.row_list import ListColumn
 from studio.verification import Outcome
+from studio.verification.history.record import name_days
 from studio.verification.results import SIGNS
 
 _WIDE = 140
 _SPARKLINE = 13
 _ROOMY_SIDE = 30
 _POSITION_ROOM = 15
+_DAYS_ROOM = 7
+_MOST_BORROWED = 6
+_MOST_MEASURED = 100
 _STATES = {
     State.OPEN: ("○", "warning"),
+    State.ACCEPTED: ("✓", "success"),
     State.PROBLEM: ("!", "error"),
     State.AGREED: ("✓", "success"),
     State.DECLINED: ("✗", "muted"),
@@ -39,11 +45,14 @@ def columns(negotiation: Negotiation, width: int) -> list[ListColumn]:
     # The two sides get what a term's name can spare.
     side = min((width - 9 - observed - state - who - max(width // 5, 14 if several else 20)) // 2, 44 if wide else 24)
     asker = "CONSUMERS" if several else next(iter(negotiation.proposals)).upper()
+    # Requests run longer than the contract's terms, so they borrow what they need to show their failed days.
+    longest = max((len(position(line.asked, setting=False)) for line in negotiation.lines[:_MOST_MEASURED]), default=0)
+    borrowed = min(max(longest + 1 + _DAYS_ROOM - side, 0), _MOST_BORROWED)
     return [
         ListColumn("TERM"),
         ListColumn("PRODUCER", max(side, 8)),
         ListColumn("OBSERVED", observed),
-        ListColumn(asker, max(side, 8) + who),
+        ListColumn(asker, max(side, 8) + who + borrowed),
         ListColumn("STATE" if negotiation.proposer else "SETTLED", state),
     ]
 
@@ -73,7 +82,11 @@ def cells(negotiation: Negotiation, evidence: Evidence, line: Line, layout: list
         seen.truncate(10, overflow="ellipsis", pad=True)
         seen += Text(" ") + sparkline(history, rule, _SPARKLINE)
     first = line.consumer == next(iter(term.asks), line.consumer)
-    name = paint(term_name(term.example), "" if state in (State.OPEN, State.AGREED) else "muted") if first else Text()
+    name = (
+        paint(term_name(term.example), "" if state in (State.OPEN, State.ACCEPTED, State.AGREED) else "muted")
+        if first
+        else Text()
+    )
     ours = _side(term.standing, setting, evidence, layout[1].width) if first else Text()
     return [name, ours, seen, theirs, paint(f"{sign} {words}", role)]
 
@@ -89,7 +102,7 @@ def status_line(negotiation: Negotiation, evidence: Evidence, line: Line) -> Tex
     return Text.assemble(paint(negotiation.name(line.term), "bold"), "  ", paint("; ".join(said), "muted"))
 
 
-def details(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool) -> Text:
+def details(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: bool, day: int | None) -> Text:
     """The reasons given for the term, and its measurements."""
     rule, ask = line_text.shown_rule(negotiation, line), line.ask
     caution = negotiation.proposals[line.consumer].caution
@@ -97,11 +110,18 @@ def details(negotiation: Negotiation, evidence: Evidence, line: Line, roomy: boo
     lines += map(prose, line_text.remarks(negotiation, line))
     if line.state is State.PROBLEM:
         return Text("\n").join(lines)
-    if line.met_in_part and line.term.decision:
+    if line.met_in_part and line.answer:
         lines.append(prose("Less than was asked. Saving settles it; `l` leaves it open as an offer.", "warning"))
-    if tightest := evidence.tightest(rule):
-        daily = "held on every day" if evidence.failed_days(tightest) else "holds today"
-        lines.append(Text.assemble(paint(f"Tightest limit that {daily}: ", "muted"), paint(position(tightest), "bold")))
+    if day is not None and (history := evidence.histories.get(rule.table)) and day < len(history.results(rule)):
+        return Text("\n").join([day_line(history, rule, day), *lines])
+    if both := line_text.readings(negotiation, evidence, line):
+        lines.append(prose(f"{both} `%` switches."))
+    if tightest := line_text.tightest_limits(negotiation, evidence, line):
+        lines.append(prose(tightest, "muted"))
+    if (days := evidence.failed_days(rule)) and days.failed:
+        lines.append(paint(f"Failed on {name_days(days.days)}.", "muted"))
+    if stays := line.term.beside or (line.term.standing if _has_other_scope(line.term.standing, rule) else None):
+        lines.append(paint(f"The contract's own “{labels.describe(stays)}” stays beside it.", "muted"))
     if ask and (sql := negotiation.unread_sql(ask.rule)):
         lines.append(prose(f"This SQL has not run. Press `r` to read it in full: {' '.join(sql.split())}", "warning"))
     elif result := evidence.result(rule):
@@ -129,8 +149,9 @@ def history_chart(
     if history.values(rule) is None:
         return prose(history.summary(rule), "muted")
     limits = [
-        LimitLine(_in_unit_of(rule, each), f"{label} {position(each, setting=False)}", role)
+        LimitLine(_in_unit_of(rule, each), f"{label} {position(unscoped(each), setting=False)}", role)
         for each, label, role in sides
+        if each.measure.has_threshold
     ]
 
     return day_chart(history, rule, limits, width, height, cursor)
@@ -140,10 +161,14 @@ def _sides(negotiation: Negotiation, line: Line) -> list[tuple[Rule | None, str,
     term = line.term
     sides = [(term.standing, "producer", "primary")]
     sides += [(ask.rule, name, "accent") for name, ask in term.asks.items()]
-    for word, label, role in ((term.decision, "settled", "success"), (term.offer, "offer", "warning")):
+    for word, label, role in ((line.answer, "settled", "success"), (line.offer, "offer", "warning")):
         if word and all(word.rule != rule for rule, _, _ in sides):
             sides.append((word.rule, label, role))
     return sides
+
+
+def _has_other_scope(standing: Rule | None, rule: Rule) -> bool:
+    return standing is not None and scope_of(standing) != scope_of(rule)
 
 
 def _in_unit_of(shown: Rule, rule: Rule) -> float:
@@ -167,9 +192,11 @@ def _side(rule: Rule | None, setting: bool, evidence: Evidence, width: int) -> T
     sign, role = SIGNS[result.outcome], OUTCOME_ROLES[result.outcome]
     count_role = "error" if days and days.failed else "muted"
     verdicts = [(f"{sign} now", f" · failed {days}" if days else "", 21)] if width >= _ROOMY_SIDE else []
-    verdicts += [(sign, f" {days}" if days else "", 7), (sign, "", 1)]
+    verdicts += [(sign, f" {days}" if days else "", _DAYS_ROOM), (sign, "", 1)]
     # Each form has a fixed room, so that the signs stand under each other.
-    now, counted, room = next((each for each in verdicts if text.cell_len + 1 + each[2] <= width), verdicts[-1])
+    bare = len(position(replace(unscoped(rule), severity=None), setting)) + 1 if rule else 0
+    shortened = verdicts[-2] if days and bare + 1 + _DAYS_ROOM <= width else verdicts[-1]
+    now, counted, room = next((each for each in verdicts[:-1] if text.cell_len + 1 + each[2] <= width), shortened)
     text.truncate(max(width - room - 1, 1), overflow="ellipsis")
     text.pad_right(min(width - room - 1, _POSITION_ROOM) - text.cell_len)
     return Text.assemble(text, " ", paint(now, role), paint(counted, count_role))

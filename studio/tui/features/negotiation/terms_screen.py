@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -15,6 +16,7 @@ from studio.contract.write.threshold_edits import nudge
 from studio.diff.positions import position
 from studio.diff.strictness import covers
 from studio.errors import StudioError
+from studio.negotiation.line_text import shown_rule
 from studio.negotiation.proposal import Position
 from studio.negotiation.reasons import is_named_by_description
 from studio.negotiation.session import Line, Negotiation
@@ -30,6 +32,7 @@ from studio.tui.features.negotiation.term_list import TermList
 from studio.tui.features.verify.history_tab import time_column_picker
 from studio.tui.text import paint, prose
 from studio.tui.widgets.action_screen import ActionScreen, hint_line
+from studio.tui.widgets.charts import next_failed_day
 from studio.tui.widgets.dialog import Question
 from studio.tui.widgets.filter_box import FilterBox
 from studio.workspace import OpenContract
@@ -59,6 +62,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         self.rows.id, self.filter = "terms", FilterBox("Filter the terms", self.rows)
         self._parts = {name: Static(id=name) for name in ("title", "said", "chart", "state", "keys")}
         self._message: Text | None = None
+        self._day: int | None = None  # the chart's cursor
 
     def compose(self) -> ComposeResult:
         title, *below = self._parts.values()
@@ -86,7 +90,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         self.on_row_list_moved()
 
     def on_row_list_moved(self) -> None:
-        self._message = None
+        self._message = self._day = None
         self._measure_and_show()
 
     def on_row_list_chosen(self) -> None:
@@ -139,10 +143,11 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         width, roomy = self.studio.size.width - 2, self.studio.size.height >= _ROOMY
         said, chart = self._parts["said"], self._parts["chart"]
         height = (12 if roomy else 5) if evidence.histories or evidence.no_history else 0
-        said.styles.height, chart.styles.height = 6 if roomy or not height else 4, height
-        said.update(term_text.details(negotiation, evidence, line, roomy) if line else "", layout=False)
+        said.styles.height, chart.styles.height = 7 if roomy or not height else 5, height
+        said.update(term_text.details(negotiation, evidence, line, roomy, self._day) if line else "", layout=False)
         chart.update(
-            term_text.history_chart(negotiation, evidence, line, width, height) if line and height else "", layout=False
+            term_text.history_chart(negotiation, evidence, line, width, height, self._day) if line and height else "",
+            layout=False,
         )
         self.rows.columns = term_text.columns(negotiation, self.studio.size.width)
         legend = ["★ strictest", "≠ conflict"] if len(negotiation.proposals) > 1 else []
@@ -173,14 +178,13 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         self._after_reading_sql(take)
 
     def take_tightest(self) -> None:
-        rule, evidence = self._working_rule(), self.live.evidence
+        rule, evidence, standing = self._edited(lambda rule: rule), self.live.evidence, self.line.term.standing
         if self.live.running:
             raise StudioError("The terms are still being measured. Try again in a moment.")
         if evidence.result(rule) is None:
             raise StudioError("This term has not been measured. Press r.")
-        if (tightest := evidence.tightest(rule)) is None:
+        if (tightest := evidence.tightest(rule, standing)) is None:
             raise StudioError("The data gives no limit for this term. Press enter to type one.")
-        standing = self.line.term.standing
         loosens = standing is not None and covers(standing, tightest) and not covers(tightest, standing)
         held = f"The tightest limit that held is {position(tightest, setting=False)}, looser than the contract's."
         if loosens and self.negotiation.proposer:
@@ -190,7 +194,27 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
             self.say(f"▲ {held} Press `u` to undo.", "warning")
 
     def move_threshold(self, up: bool) -> None:
-        self._put(nudge(self._working_rule(), up), self.negotiation.own_reason(self.line))
+        self._put(self._edited(partial(nudge, up=up)), self.negotiation.own_reason(self.line))
+
+    def switch_reading(self) -> None:
+        def switch() -> None:
+            if (other := self.negotiation.other_reading(self._working_rule())) is None:
+                raise StudioError(
+                    "Only a share on a table with a time column has two readings. Press enter for a scope."
+                )
+            self._put(other, self.negotiation.own_reason(self.line))
+
+        self._after_reading_sql(switch)
+
+    def move_day(self, step: int, to_failed: bool = False) -> None:
+        rule = self._working_rule()
+        history = self.live.evidence.histories.get(rule.table)
+        if history is None or not history.results(rule):
+            raise StudioError("This term has no history.")
+        count = len(history.days)
+        at = count if self._day is None else self._day
+        self._day = min(max(next_failed_day(history, rule, at, step) if to_failed else at + step, 0), count - 1)
+        self.show()
 
     def counter(self) -> None:
         self._after_reading_sql(self._open_form)
@@ -260,11 +284,17 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         line = self.rows.line
         return term_text.status_line(self.negotiation, live.evidence, line) if line else Text()
 
+    @property
+    def _sound_line(self) -> Line:
+        if (ask := self.line.ask) and ask.problem:
+            raise StudioError(ask.problem)
+        return self.line
+
     def _working_rule(self) -> Rule:
-        line = self.line
-        if line.ask and line.ask.problem:
-            raise StudioError(line.ask.problem)
-        return self.negotiation.working_position(line).rule or line.term.example
+        return shown_rule(self.negotiation, self._sound_line)
+
+    def _edited(self, edit: Callable[[Rule], Rule]) -> Rule:
+        return self.negotiation.edited(self._sound_line, edit)
 
     def _put(self, rule: Rule, reason: str | None) -> None:
         self.negotiation.put(self.line, Position(rule, reason))
@@ -284,13 +314,14 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
             negotiation.put(line, Position(replace(typed, description=name), typed.description))
 
         start_form = replace(start, description=negotiation.own_reason(line))
-        form = TermForm(negotiation.contract, table, start_form, put, new=False)
+        daily_by = negotiation.time_column(start.table) if negotiation.starts_request(line) else None
+        form = TermForm(negotiation.contract, table, start_form, put, False, daily_by)
         form.on_needs_upgrade = lambda refusal: self.offer_upgrade(refusal, form.try_submit)
         self.ask(form, lambda _: self.changed())
 
     def _after_reading_sql(self, then: Callable[[], object]) -> None:
         line = self.line
-        sides = [side for side in (line.ask, line.term.offer) if side and not (line.ask and line.ask.problem)]
+        sides = [side for side in (line.ask, line.offer) if side and not (line.ask and line.ask.problem)]
         rule = next((side.rule for side in sides if self.negotiation.unread_sql(side.rule)), None)
         if rule is None:
             then()

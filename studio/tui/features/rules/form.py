@@ -19,6 +19,7 @@ from studio.workspace.rule_form import KINDS, Fields, fields_of, rule_of
 
 _WHOLE_TABLE = -1
 _PAUSE = 0.3
+_ROOMY = 28
 _MOST_SETTINGS = max(len(kind.settings) for kind in KINDS.values())
 
 
@@ -52,6 +53,7 @@ class RuleForm(Dialog[Rule]):
             *((paint(c.field), i) for i, c in enumerate(self._columns)),
         ]
         place = next((i for i, column in enumerate(self._columns) if column is first.column), _WHOLE_TABLE)
+        self._first_place = place
         self._column = Select(names, value=place, allow_blank=False, compact=True)
         kinds = [(kind.title, key) for key, kind in KINDS.items()]
         self._kind = Select(kinds, value=first.kind or "nulls", allow_blank=False, compact=True)
@@ -96,6 +98,8 @@ class RuleForm(Dialog[Rule]):
 
     def on_mount(self) -> None:
         self._show_fields()
+        if self.app.size.height < _ROOMY:
+            self._query.styles.height = 3
         editors = ((self._query_row, self._query), (self._setting_rows[0], self._inputs[0]))
         first = next((editor for row, editor in editors if row.display), self._threshold)
         self.set_focus(self._kind if self._new else first)
@@ -107,6 +111,7 @@ class RuleForm(Dialog[Rule]):
 
     def on_input_changed(self) -> None:
         self.clear_message()
+        self._fill_in()
         if self._preview:
             if self._pause:
                 self._pause.stop()
@@ -138,12 +143,16 @@ class RuleForm(Dialog[Rule]):
         self.on_input_changed()
 
     def submit(self) -> None:
+        self._fill_in()
         try:
             self._apply(rule := self._rule())
         except NeedsUpgrade as refusal:
             self.on_needs_upgrade(refusal)
         else:
             self.answer(rule)
+
+    def _fill_in(self) -> None:
+        """For a form in which one field follows another."""
 
     def _show_fields(self) -> None:
         kind, lines = KINDS[self._shown_kind or "nulls"], () if self._is_sql else self._settings
@@ -161,7 +170,7 @@ class RuleForm(Dialog[Rule]):
         self._explanation.update(prose(kind.help, "muted"))
 
     def _rule(self) -> Rule:
-        place, texts = self._column.value, [self._query.text] if self._is_sql else [e.value for e in self._inputs]
+        place, texts = self._column.value if self._new else self._first_place, [self._query.text] if self._is_sql else [e.value for e in self._inputs]
         fields = Fields(
             self._shown_kind,
             self._columns[place] if isinstance(place, int) and place != _WHOLE_TABLE else None,

@@ -47,6 +47,9 @@ class ScopeFields:
             _two_fields("Over", over, "By", time_column),
         )
 
+    def set_window(self, over: str, column: str) -> None:
+        self._inputs[3].value, self._inputs[4].value = over, self._inputs[4].value or (column if over else "")
+
     @property
     def typed(self) -> TypedScope:
         return TypedScope(*(each.value for each in self._inputs))
