@@ -166,6 +166,7 @@ _CALENDAR = {
         (Setting("Every", "day, 6 hours, month"),),
         _frequency,
         help="The last whole period of the calendar must have rows.",
+        unit="",
         has_threshold=False,
     ),
     m.Availability.kind: Kind(
@@ -177,6 +178,7 @@ _CALENDAR = {
         ),
         _availability,
         help="A load that is late warns, and one that has not come fails.",
+        unit="",
         has_threshold=False,
     ),
 }

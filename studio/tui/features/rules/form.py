@@ -170,7 +170,10 @@ class RuleForm(Dialog[Rule]):
         self._explanation.update(prose(kind.help, "muted"))
 
     def _rule(self) -> Rule:
-        place, texts = self._column.value if self._new else self._first_place, [self._query.text] if self._is_sql else [e.value for e in self._inputs]
+        place, texts = (
+            self._column.value if self._new else self._first_place,
+            [self._query.text] if self._is_sql else [e.value for e in self._inputs],
+        )
         fields = Fields(
             self._shown_kind,
             self._columns[place] if isinstance(place, int) and place != _WHOLE_TABLE else None,
