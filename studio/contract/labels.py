@@ -3,12 +3,9 @@
 import re
 
 from studio.contract import measures as m
-from studio.contract.business import business_rule
-from studio.contract.business.table_rules import BadRows, Statistic
 from studio.contract.durations import SECONDS
 from studio.contract.measures.queries import condition_of
 from studio.contract.rule import Rule, Spelling
-from studio.contract.scopes.scoped_rules import scope_of, unscoped
 from studio.contract.threshold import OPERATOR_SIGNS, Threshold
 from studio.contract.wording import amount
 
@@ -30,8 +27,8 @@ def describe(rule: Rule) -> str:
     return "".join(describe_in_parts(rule))
 
 
-def scope_words(rule: Rule, plain: Rule) -> str:
-    return scope_of(rule).words(is_share=plain.unit == "percent" and not plain.tolerates_nothing)
+def is_share(rule: Rule) -> bool:
+    return rule.unit == "percent" and not rule.tolerates_nothing
 
 
 def subject(rule: Rule) -> str:
@@ -47,12 +44,20 @@ def describe_in_parts(rule: Rule) -> tuple[str, str]:
         return "primary key", ""
     if not isinstance(measure, m.Query):
         return measure.label(strict, bound)
-    if scope_of(rule):
-        return describe(plain := unscoped(rule)) + scope_words(rule, plain), ""
+    # Only a contract with SQL rules pays for loading these.
+    from studio.contract.business import business_rule, table_rules
+    from studio.contract.scopes.scoped_rules import scope_of, unscoped
+
+    if scope := scope_of(rule):
+        return describe(plain := unscoped(rule)) + scope.words(is_share(plain)), ""
     known = None if rule.description else business_rule(measure, rule.table)
-    if known and not (rule.id and isinstance(known[0], BadRows)):
+    if known and not (rule.id and isinstance(known[0], table_rules.BadRows)):
         words = known[0].words(known[1])
-        return (words, f" {bound}") if isinstance(known[0], Statistic) else (words, f", misses {bound}" * (not strict))
+        return (
+            (words, f" {bound}")
+            if isinstance(known[0], table_rules.Statistic)
+            else (words, f", misses {bound}" * (not strict))
+        )
     condition = condition_of(measure.sql) if strict else None
     name = rule.description or rule.id or (f"no row where {condition[0]}" if condition else measure.sql)
     return " ".join(name.split()).rstrip("."), "" if strict and name != measure.sql else f" ({bound})"

@@ -73,7 +73,7 @@ def _parent(contract: Contract, rule: Rule, measure: m.Orphans, tables: tuple[st
 
 def _misspelt_table(contract: Contract, rule: Rule, measure: m.Orphans, tables: tuple[str, ...]) -> Table | None:
     # Tables that differ only by a number are a series.
-    if re.search("[0-9]", measure.parent):
+    if re.search("[0-9]", measure.parent) or len(tables) < 2:
         return None
     guess = closest(measure.parent, tables)
     table = contract.table(guess.word) if guess and guess.sure else None

@@ -177,7 +177,7 @@ def _label(rule: Rule, role: str, room: int) -> Text:
     """Only the words are shortened, since similar rules differ in threshold and severity."""
     if scope := scope_of(rule):
         plain = unscoped(rule)
-        whole = _label(plain, role, 4 * room) + paint(labels.scope_words(rule, plain), role)
+        whole = _label(plain, role, 4 * room) + paint(scope.words(labels.is_share(plain)), role)
         if whole.cell_len <= room and not rule.only_warns:
             return whole
         tail = paint(" · warns" * rule.only_warns, "muted")
