@@ -239,6 +239,8 @@ MAIN = {
         Action("2", "focus_pane", "Rules", "The selected table's promises.", arguments=("rules",)),
         Action("3", "focus_pane", "YAML", "The text, checked as you type.", arguments=("yaml",)),
         Action("4", "show_tab", "Results", "The worst first.", arguments=("results", True)),
+        Action("z", "toggle_zoom", "Zoom", "The pane in use takes the whole screen, and back. It is remembered."),
+        Action("Z", "toggle_hidden", "Hide the pane", "It then shows only while you are in it. It is remembered."),
         Action("p", "show_tab", "Problems", "Mistakes in the contract itself.", arguments=("problems", True)),
         Action("i", "show_tab", "Evidence", "Why the rule was suggested.", arguments=("evidence",)),
         Action("S", "show_tab", "SQL", "The query behind the rule's result.", arguments=("sql",)),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from decimal import Context, Decimal
 from functools import partial
 
-from studio.contract import Contract, Rule, Spelling, Threshold, labels, wording
+from studio.contract import ZERO, Contract, Rule, Spelling, Threshold, labels, wording
 from studio.contract import measures as m
 from studio.contract.business import business_rule
 from studio.contract.business.table_rules import Statistic
@@ -223,6 +223,7 @@ def _against_limit(rule: Rule, seen: Measurement, value: float, holds: bool) -> 
         text = f"; the limit is {labels.limit(threshold, rule.unit)}."
     if threshold.upper is not None and value in (threshold.limit, threshold.upper):
         text += " That is exactly on a bound, and a range includes its bounds."
-    if not holds and (passing := passing_threshold(rule, value)):
+    allows_none = rule.tolerates_nothing and (rule.measure.counts_rows or rule.threshold == ZERO)
+    if not (holds or allows_none) and (passing := passing_threshold(rule, value)):
         text += f" Would pass at {labels.limit(passing, rule.unit)}."
     return text

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from studio.contract import Contract, Rule, labels
 from studio.contract import measures as m
+from studio.contract.scopes.scoped_rules import scope_of
 from studio.drafts import Suggestion
 from studio.drafts.suggestion import not_covered, suggestion_topic
 from studio.verification import Measurement, Result, judge
@@ -69,6 +70,8 @@ class RuleRow:
         rule, suggestion = self.rule, self.suggestion
         state = self.result.outcome if self.result else "stale" if self.stale else ""
         parts = [rule.column, labels.describe(rule), rule.measure.kind, rule.id, rule.dimension, rule.severity, state]
+        parts += ["warns" if rule.only_warns else "", scope_of(rule).brief, "dropped" if self.dropped else ""]
+        parts += ["suggested" if not (self.checked or self.dropped) else "", "" if rule.subject else "(table)"]
         parts += [suggestion.source, suggestion.confidence] if suggestion else []
         parts += ["finding near miss"] if suggestion and suggestion.finding else []
         return " ".join(filter(None, [*parts, "kept" if self.checked else "left out unchecked"])).casefold()

@@ -35,7 +35,7 @@ async def test_a_moved_threshold_is_judged_without_the_database(demo):
     async with running(demo / "orders.odcs.yaml") as app:
         await app.go_to_rule("email_nulls")
         await app.press("v")
-        assert "○ 3/31" in app.screen  # with its type, and the row count that came with it
+        assert "3 run" in app.screen  # with its type, and the row count that came with it
         (demo / "dairy.duckdb").unlink()
         await app.press("enter")
         await app.type("0.1%")

@@ -77,3 +77,27 @@ async def test_history_has_a_day_cursor_and_names_the_failed_days(demo):
         assert last[1] == earlier[1] == "fail" and last != earlier == day()
         await app.press("enter", "down", "enter")
         assert "by shipped_at" in app.words
+
+
+async def test_a_rule_added_from_a_tables_row_is_the_tables_and_typed_sql_is_not_lost(demo):
+    async with running(demo / "orders.odcs.yaml", size=SMALL) as app:
+        await app.go_to_rule("(table) rows")
+        await choose_kind(app, "No row where")
+        await fill(app, "", "amount > 900")
+        await app.press("escape")
+        assert "The SQL that you typed is not kept" in app.words
+        await app.press("escape", "ctrl+s")
+        assert "(table) no row where amount > 900" in app.words
+        await app.press("enter", "x", "escape", "d", "/")
+        await app.type("warns")
+        assert [row.rule.id for row in app.app.selection.rows] == ["amount_typical"]
+
+
+async def test_a_service_level_starts_from_a_choice(demo):
+    async with running(demo / "orders.odcs.yaml", size=SMALL) as app:
+        await app.press("A")
+        await app.type("service")
+        await app.press("enter")
+        await app.type("by a time")
+        await app.press("enter", "ctrl+s")
+        assert "property: timeOfAvailability\n    value: 07:00 UTC\n    element: orders.ordered_at" in app.text

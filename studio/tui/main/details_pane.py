@@ -90,7 +90,7 @@ class DetailsPane(Pane):
                 tab.display = tab is self.tab
             self.show()
             if focus:
-                self.add_class("shown")  # in a narrow terminal, a hidden pane cannot take the focus
+                self.display = True  # a hidden pane cannot take the focus
                 self.screen.set_focus(self.target)
 
         if name in self.tabs:

@@ -6,10 +6,12 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Input, Static, TextArea
 
+from studio.errors import StudioError
 from studio.linter import Problem
 from studio.tui import keys
 from studio.tui.main.bars import Header, Status, run_options_line
 from studio.tui.main.details_pane import TABS, DetailsPane
+from studio.tui.main.layout import PANES, Layout
 from studio.tui.main.pane import Pane
 from studio.tui.main.rules_pane import RulesPane
 from studio.tui.main.tables_pane import TablesPane
@@ -19,7 +21,6 @@ from studio.tui.widgets.action_screen import ActionScreen
 from studio.workspace.changes import ChangeKind
 from studio.workspace.workspace import Workspace
 
-NARROW = 110
 _PANE_TITLES = {"tables": " 1 Tables ", "rules": " 2 Rules ", "yaml": " 3 YAML ", "details": " 4 Results "}
 _MEASUREMENT_PAUSE = 0.15
 
@@ -41,8 +42,8 @@ class MainScreen(ActionScreen[None]):
         self._pane_bar, self._hints = Static(id="pane-bar"), Static(id="hints")
         self._scope = Static(id="scope")
         self.pending: set[ChangeKind] = set()  # announced, and not drawn yet
-        self.set_class(width < NARROW, "narrow")
-        self.tables.add_class("shown")
+        self.room, self._width = Layout(workspace.settings), width
+        self._arrange()
 
     def compose(self) -> ComposeResult:
         yield from (self.header, self._scope, self._pane_bar, self._upper, self.details, self.status, self._hints)
@@ -56,7 +57,8 @@ class MainScreen(ActionScreen[None]):
         self.workspace.listeners.remove(self._changed)
 
     def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width < NARROW, "narrow")
+        self._width = event.size.width
+        self._arrange()
         self.call_after_refresh(self._show_bars)
 
     def on_descendant_focus(self) -> None:
@@ -93,8 +95,25 @@ class MainScreen(ActionScreen[None]):
         self.set_focus(self.active.target)
 
     def show_tab(self, name: str, focus: bool | None = None) -> None:
-        """By default the tab takes the focus only in a narrow terminal, where the rules are hidden."""
-        self.details.switch(name, focus=self.has_class("narrow") if focus is None else focus)
+        """By default the tab takes the focus only where its pane is not in view."""
+        self.details.switch(name, focus=not self.details.display if focus is None else focus)
+
+    def toggle_zoom(self) -> None:
+        self.room.toggle_zoom()
+        self._arrange()
+
+    def toggle_hidden(self) -> None:
+        name = str(self.active.id)
+        if self.active is self.rules:
+            raise StudioError("The rules stay. Go to another pane to hide it, or press `z` for this one alone.")
+        self.room.toggle_hidden(name)
+        if name in self.room.hidden:
+            self.focus_pane("rules")
+            self.say(
+                f"That pane now shows only while you are in it. Press `{PANES.index(name) + 1}` and `Z` to keep it."
+            )
+        else:
+            self.say("This pane stays in view.")
 
     def go_to_line(self, line: int, column: int | None = None) -> None:
         self.yaml.editor.go_to(line, column)
@@ -177,6 +196,7 @@ class MainScreen(ActionScreen[None]):
         if changes & {ChangeKind.CONTENT, ChangeKind.MEASUREMENTS}:
             for part in (self.yaml, self.header, self.tables, self.rules, self.details):
                 part.show()
+            self._arrange()
         else:
             for part in (self.yaml, self.header, self.details) if ChangeKind.DETAILS in changes else ():
                 part.show()
@@ -195,10 +215,20 @@ class MainScreen(ActionScreen[None]):
             self.pending |= {ChangeKind.CONTENT} if self.yaml.typing else set()
             self._redraw()
             self.active = pane
-            for each in self.panes.values():
-                each.set_class(each is pane, "shown")
-            self._upper.set_class(pane is self.details, "hidden")
+            self.room.activate(str(pane.id))
+            self._arrange()
         self._show_bars()
+
+    def _arrange(self) -> None:
+        widths = self.room.widths(self._width, self.tables.longest_row)
+        for name, pane in self.panes.items():
+            pane.display = name in widths
+            if name in widths:
+                pane.styles.width = widths[name]
+        self._upper.display = bool(widths.keys() - {"details"})
+        self.set_class(self.room.is_single(self._width), "single")
+        self._pane_bar.display = len(widths) < len(self.panes)
+        self.details.set_class(self.active is self.details, "in-use")
 
     def _under_cursor(self) -> Text:
         row = self.selection.row if self.active is self.rules else None

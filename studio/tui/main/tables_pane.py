@@ -14,10 +14,12 @@ from studio.tui.text import OUTCOME_ROLES, outcome_label, paint, prose
 from studio.tui.widgets.action_screen import Perform
 from studio.tui.widgets.filter_box import FilterBox
 from studio.tui.widgets.row_list import ListColumn, RowList
-from studio.verification import Outcome
+from studio.verification import Outcome, Report
 from studio.verification.results import SIGNS, WORST_FIRST
 from studio.workspace import OpenContract, Workspace
 
+_STATE_WIDTH = 10
+_AROUND_A_NAME = _STATE_WIDTH + 10
 _CONTRACTS = ("contracts", "Contracts")
 
 
@@ -35,9 +37,10 @@ class TablesPane(Pane):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "tables")
         self.border_title = "1 Tables"
-        self.nodes: RowList[TreeRow] = RowList([ListColumn(), ListColumn(width=9, right=True)], self._cells)
+        self.nodes: RowList[TreeRow] = RowList([ListColumn(), ListColumn(width=_STATE_WIDTH, right=True)], self._cells)
         self.filter = FilterBox("Find a table", self.nodes)
         self.target = self.nodes
+        self.longest_row = 0  # in cells, with the borders
         self._folded: dict[tuple[str, str], bool] = {}
         self._states: dict[OpenContract, dict[str, Counter[Outcome]]] = {}
         self._rule_counts: dict[OpenContract, Counter[str]] = {}
@@ -67,6 +70,8 @@ class TablesPane(Pane):
         for group, members in self._groups().items():
             if found := [node for node in members if self.filter.matches(f"{group[1]}.{node.name}")]:
                 rows += [TreeRow(group), *([] if self._is_folded(group) else found)]
+        if not self.filter.value:
+            self.longest_row = max((len(row.name or "") for row in rows), default=0) + _AROUND_A_NAME
         self.nodes.empty = self._empty_message()
         self.nodes.show(rows)
         moved, self._followed = selected != self._followed, selected
@@ -90,7 +95,10 @@ class TablesPane(Pane):
             return Text.assemble(paint(about.rstrip()), prose(" Press `enter` to draft its contract.", "muted"))
         if node and node.opened:
             owner = node.opened.contract.owner
-            return paint(f"{node.opened.path}" + (f", owned by {owner}" if owner else ""), "muted")
+            results = tuple(each for each in self.workspace.results(node.opened) if each.rule.table == node.name)
+            unrun = sum(rule.table == node.name for rule in node.opened.contract.rules) - len(results)
+            found = f"{Report(results).summary}{f' {unrun:,} not run yet.' * (unrun > 0)} " if results else ""
+            return paint(found) + paint(f"{node.opened.path}" + (f", owned by {owner}" if owner else ""), "muted")
         return Text()
 
     def on_input_changed(self) -> None:
@@ -140,7 +148,8 @@ class TablesPane(Pane):
             names = [table.physical_name for table in opened.contract.tables]
             group = (str(opened.path), opened.path.name) if len(names) > 1 else _CONTRACTS
             groups[group] += [TreeRow(group, name, opened) for name in names or [opened.path.name]]
-            schema = workspace.source and workspace.schema_of(opened, workspace.source)
+            source = workspace.source_for(opened) or workspace.source
+            schema = source and workspace.schema_of(opened, source)
             covered |= {(schema or workspace.default_schema, name) for name in names}
         for entry in sorted(workspace.tables, key=lambda entry: entry.schema != workspace.default_schema):
             if (entry.schema, entry.name) not in covered:
@@ -184,11 +193,10 @@ class TablesPane(Pane):
         if not (broken := [outcome for outcome in WORST_FIRST[:3] if counts[outcome]]):
             if counts.total() < wanted:
                 # A table passes only once all its rules have run.
-                return paint(f"○ {counts.total()}/{wanted}", "muted")
+                return paint(f"{counts.total():,} run", "muted")
             return outcome_label(Outcome.PASS) if counts[Outcome.PASS] else paint("–", "muted")
-        if len(broken) == 1:
-            return paint(f"{SIGNS[broken[0]]} {counts[broken[0]]} {broken[0]}", OUTCOME_ROLES[broken[0]])
-        return Text(" ").join(paint(f"{SIGNS[each]}{counts[each]}", OUTCOME_ROLES[each]) for each in broken)
+        # The worst alone. The status line has the rest.
+        return paint(f"{SIGNS[broken[0]]} {counts[broken[0]]} {broken[0]}", OUTCOME_ROLES[broken[0]])
 
 
 def _short_count(rows: int | None) -> str:

@@ -56,7 +56,7 @@ def add(app: StudioApp) -> None:
     if table is None:
         raise StudioError("This contract has no table to add a rule to.")
     row = app.selection.row
-    field = row.rule.subject[0] if row and row.rule.subject else next(iter(table.fields), None)
+    field = next(iter(row.rule.subject if row else table.fields), None)
     open_rule_form(app, Rule(table.physical_name, m.Nulls(field) if field else m.RowCount()))
 
 

@@ -14,7 +14,7 @@ from studio.tui import keys
 from studio.tui.features.rules.preview import Preview
 from studio.tui.features.rules.scope_fields import NameSuggester, ScopeFields
 from studio.tui.text import paint, prose
-from studio.tui.widgets.dialog import Dialog, field
+from studio.tui.widgets.dialog import Dialog, Question, field
 from studio.workspace.rule_form import KINDS, Fields, fields_of, rule_of
 
 _WHOLE_TABLE = -1
@@ -70,6 +70,7 @@ class RuleForm(Dialog[Rule]):
         self._query_row = field("Query", self._query)
         self._limit_rows = field("Threshold", self._threshold), field("If broken", self._warns, tight=True)
         self._explanation = Static()
+        self._first_sql = self._query.text.strip(), first.scope.where
 
     @property
     def _settings(self) -> tuple[Setting, ...]:
@@ -141,6 +142,14 @@ class RuleForm(Dialog[Rule]):
             self._threshold.value = labels.limit(kind.threshold, kind.unit)
             self._show_fields()
         self.on_input_changed()
+
+    def action_back(self) -> None:
+        """SQL takes long to type again."""
+        if (self._query.text.strip(), self._scope.typed.where) == self._first_sql:
+            super().action_back()
+        else:
+            question = Question("Leave the form?", "The SQL that you typed is not kept.", ("d", "discard"))
+            self.ask(question, lambda _: self.call_after_refresh(self.answer, None))
 
     def submit(self) -> None:
         self._fill_in()

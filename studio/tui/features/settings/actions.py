@@ -28,7 +28,14 @@ def add_part(app: StudioApp) -> None:
         "Support channel": ("support",),
     }
     choices = [Choice(path, title, str(path[-1])) for title, path in lists.items()]
-    app.ask(Picker("Add", choices), lambda path: open_form(app, path, add=True))
+
+    def chosen(path: KeyPath) -> None:
+        if path == ("slaProperties",):
+            app.perform("rules.service_levels.add")
+        else:
+            open_form(app, path, add=True)
+
+    app.ask(Picker("Add", choices), chosen)
 
 
 def remove_part(app: StudioApp) -> None:
