@@ -7,6 +7,7 @@ import argparse
 import json
 import sys
 from pathlib import Path
+from tempfile import mkdtemp
 
 import studio
 from benchmarks.harness import peer, process
@@ -17,6 +18,7 @@ from studio.demo.database import build_postgres
 from studio.locations import shipped
 from studio.sources import open_source
 from tests.formats.samples import EVERY_RULE, EVERY_RULE_SQL, verdicts
+from tests.formats.scoped_samples import as_others_judge, scoped_contract
 
 OUTCOMES = {"PASSED": "pass", "WARN": "warn", "FAILED": "fail"}
 TYPES = "timestamptz timestamp(3) timetz time int int2 int8 float float4 float8 decimal(9,2) bool char(2) bpchar"
@@ -41,9 +43,12 @@ checks:
   - row_count: {qualifier: open_end, threshold: {must_be_between: {greater_than: 7, less_than_or_equal: 9}}}
   - failed_rows: {qualifier: share, expression: due < sent, threshold: {metric: percent, must_be_less_than: 14}}
   - metric: {qualifier: average, expression: avg(weight), threshold: {must_be_greater_than: 2.7}}
+  - duplicate: {qualifier: key_up_north, columns: [region, code], filter: region = 'north'}
 columns:
   - name: code
     checks:
+      - duplicate: {qualifier: down_south, filter: region = 'south', threshold: {must_be: 1}}
+      - missing: {qualifier: half, filter: region = 'south', threshold: {metric: percent, must_be: 50}}
       - duplicate: {qualifier: of_present, threshold: {metric: percent, must_be_less_than: 40}}
       - duplicate: {qualifier: surplus, threshold: {must_be: 2}}
       - invalid: {qualifier: found_anywhere, valid_format: {name: digit, regex: '[0-9]'}}
@@ -83,9 +88,10 @@ def exports(place, contract, schema):
     """Our outcomes, and the file of each table."""
     exported = export(contract, "soda", place.url, schema=schema, data_source="bench")
     report = studio.verify(contract, place.url, schema=schema)
-    ours, files = verdicts(exported, report), {}
+    ours, files = as_others_judge(verdicts(exported, report)), {}
+    folder = Path(mkdtemp(dir=place.folder))  # two contracts may have the same table
     for table, (name, text) in zip(report.results[0].contract.tables, exported.files.items(), strict=True):
-        files[table.physical_name] = place.folder / name
+        files[table.physical_name] = folder / name
         files[table.physical_name].write_text(text, encoding="utf-8")
         types = [
             r for r in report.results if r.table == table.physical_name and isinstance(r.rule.measure, m.ColumnType)
@@ -100,6 +106,8 @@ def compare(title, ours, theirs):
         key: "fail" if outcome == "NOT_EVALUATED" and "freshness" in str(key) else outcome
         for key, outcome in theirs.items()
     }
+    # Nor does it give one on the average of no rows, of which we warn.
+    ours = {key: "NOT_EVALUATED" if "empty_average" in str(key) else outcome for key, outcome in ours.items()}
     different = [key for key in ours.keys() | theirs.keys() if ours.get(key) != theirs.get(key)]
     failing = sum(outcome != "pass" for outcome in ours.values())
     print(f"{title}: {len(ours) - len(different)} of {len(ours)} verdicts agree; {failing} are not passes")
@@ -121,6 +129,7 @@ def main():
         cases = {sample.name: exports(place, sample, "dairy") for sample in samples}
         cases |= {
             "every kind of rule": exports(place, EVERY_RULE, "public"),
+            "scoped and business rules": exports(place, scoped_contract(), "public"),
             "a wrong type": exports(place, mistyped, "public"),
         }
         cases["type names"] = exports(place, aliases, "public")

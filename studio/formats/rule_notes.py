@@ -20,7 +20,7 @@ _ACTIVE = re.compile(r"\{(?=[{%#])|\$(?=\{)|/(?=\*)|(?<=\*)/")
 
 
 def digest(value: Any) -> str:
-    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:8]
+    return sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:8]
 
 
 def write_note(rule: Rule, sql: Any) -> str:

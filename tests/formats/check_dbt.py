@@ -13,6 +13,7 @@ import studio
 from studio.api.conversions import export, import_
 from studio.locations import shipped
 from tests.formats.samples import EVERY_RULE, EVERY_RULE_SQL, verdicts
+from tests.formats.scoped_samples import as_others_judge, scoped_contract
 
 SAMPLES = sorted((shipped("sample_db") / "contracts").glob("*.odcs.yaml"))
 OUTCOMES = {"pass": "pass", "warn": "warn", "fail": "fail", "error": "error", "runtime error": "error"}
@@ -74,7 +75,7 @@ def test_dbt_builds_the_samples_fails_what_we_fail_and_refuses_a_wrong_type(dair
     project.model("factory_inventory", "{{ config(materialized='incremental') }} SELECT * FROM dairy.factory_inventory")
     for sample in SAMPLES:
         exported = project.export(sample, "dbt", "schema.yml", db=dairy_postgres.url)
-        assert {entry.fate for entry in exported.entries} == {"carried over"}
+        assert {entry.fate for entry in exported.entries if entry.rule} == {"carried over"}
         ours |= verdicts(exported, studio.verify(sample, dairy_postgres.url))
     assert sorted(outcome for outcome in ours.values() if outcome != "pass") == ["fail", "fail", "warn"]
 
@@ -125,6 +126,22 @@ def test_dbt_gives_our_verdict_on_every_kind_of_rule(postgres, tmp_path, to):
     assert studio.load(EVERY_RULE).data["schema"][0]["description"] in descriptions
 
 
+@pytest.mark.parametrize("to", ["dbt", "dbt-source"])
+def test_dbt_gives_our_verdict_on_scoped_and_business_rules(postgres, tmp_path, to):
+    postgres.run(EVERY_RULE_SQL)
+    project, scoped = Project(tmp_path, postgres, "built"), scoped_contract()
+    if to == "dbt":
+        columns = ", ".join(f'"{column["name"]}"' for column in scoped.data["schema"][0]["properties"])
+        project.model("Parcel_Log", f'SELECT {columns} FROM public."Parcel Log"')
+        project.model("depots", "SELECT * FROM public.depots")
+    exported = project.export(scoped, to, "schema.yml")
+    built = project.dbt("run" if to == "dbt" else "parse", "--warn-error")
+    assert built.returncode == 0, built.stdout
+    tested = project.dbt("test")
+    ours = as_others_judge(verdicts(exported, studio.verify(scoped, postgres.url)))
+    assert project.test_outcomes() == ours, tested.stdout
+
+
 def test_an_import_gives_the_verdicts_that_dbt_gives(postgres, tmp_path):
     postgres.run(EVERY_RULE_SQL)
     project = Project(tmp_path, postgres, "built")
@@ -143,6 +160,10 @@ def test_an_import_gives_the_verdicts_that_dbt_gives(postgres, tmp_path):
                   - unique: {name: one_value_repeats, config: {error_if: '>1', warn_if: '>1'}}
                   - unique: {name: warns_by_default, config: {error_if: '>5'}}
                   - unique: {name: distinct_up_north, config: {where: "region = 'north'"}}
+                  - unique: {name: repeats_down_south, config: {where: "region = 'south'"}}
+                  - not_null: {name: filled_up_north, config: {where: "region = 'north' or id < 3"}}
+                  - not_null: {name: filled_lately, config: {where: "seen >= current_date - 7"}}
+                  - not_null: {name: nulls_down_south, config: {where: "region = 'south'", error_if: '>2'}}
                   - not_null: {name: two_nulls, config: {severity: warn, warn_if: '>=2'}}
               - name: order
                 quote: true

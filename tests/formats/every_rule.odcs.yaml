@@ -109,6 +109,12 @@ schema:
         quality:
           - {id: pass_empty_share, metric: nullValues, unit: percent, mustBeLessThan: 1}
           - {id: pass_empty_surplus, metric: duplicateValues, unit: percent, mustBeLessThan: 1}
+          - id: pass_empty_current
+            type: sql
+            query: >-
+              SELECT COUNT(*) FROM (SELECT total, COUNT(CASE WHEN {property} IS NULL THEN 1 END) AS current_rows
+              FROM {object} GROUP BY total) AS each_key WHERE current_rows <> 1
+            mustBe: 0
       - {name: seen, logicalType: timestamp, physicalType: timestamptz}
       - {name: total, logicalType: number, physicalType: numeric}
     quality:
@@ -119,4 +125,6 @@ slaProperties:
   - {id: fail_fresh_in_zone, property: latency, value: 2, unit: d, element: parcels.local_seen}
   - {id: warn_retention, property: retention, value: 2, unit: d, element: parcels.seen}
   - {id: fail_fresh_when_empty, property: latency, value: 1, unit: d, element: nothing.seen}
+  - {id: skipped_frequency, property: frequency, value: 1, unit: d, element: parcels.seen}
+  - {id: skipped_loaded_by, property: timeOfAvailability, value: '07:00 Europe/Paris', element: parcels.seen}
   - {id: skipped_availability, property: availability, value: 99.9, unit: percent}

@@ -55,7 +55,12 @@ def checks(rules):
 @pytest.mark.parametrize("to", FORMATS)
 def test_every_kind_of_rule_comes_back_with_its_id_and_types(tmp_path, to):
     exported, carried, back = assert_round_trip(studio.load(EVERY_RULE), to, tmp_path)
-    assert [e.rule.id for e in exported.entries if e.fate is Fate.LEFT_OUT] == ["skipped_text", "skipped_availability"]
+    assert [e.rule.id for e in exported.entries if e.fate is Fate.LEFT_OUT] == [
+        "skipped_text",
+        "skipped_frequency",
+        "skipped_loaded_by",
+        "skipped_availability",
+    ]
     assert {meaning(rule) for rule in carried} <= {meaning(rule) for rule in back}
     ids = {rule.id for rule in carried if rule.id and not isinstance(rule.measure, m.Age)}
     assert ids <= {rule.id for rule in back}

@@ -62,6 +62,10 @@ class DataTest:
         """What the digest in its note covers: all that decides its result, except the severity."""
         return [self.kind, self.arguments, {k: self.config[k] for k in _MEANING[2:] if k in self.config}]
 
+    def meaning_under(self, column: str | None) -> list[Any]:
+        """A test that is copied to another column is another rule."""
+        return [*self.meaning, column.casefold()] if column else self.meaning
+
     @property
     def note(self) -> Any:
         return mapping_of(self.config, "meta").get(NOTE_KEY)
@@ -83,7 +87,7 @@ def rules_of_test(check: FoundCheck, site: CheckSite, context: ProjectContext) -
     config = jinja.render({key: stated[key] for key in _MEANING if key in stated}, context.functions)
     if str(config.get("enabled")).lower() == "false":
         raise Disabled
-    if noted := read_note(test.note, test.meaning, site.table.name, site.table.column):
+    if noted := read_note(test.note, test.meaning_under(site.column), site.table.name, site.table.column):
         return [replace(noted, severity="warning" if _only_warns(config) else None)]
     if (translate := KNOWN.get(test.kind.removeprefix("dbt."))) is None:
         raise NotConvertible(f"`{test.kind}` is not a test that Contract Studio knows, so only dbt can run it.")

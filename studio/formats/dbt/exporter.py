@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from studio.contract import Column, Contract, Rule, Spelling, Table
@@ -20,6 +21,7 @@ from studio.formats.dbt.properties_file import PropertiesFile
 from studio.formats.dbt.rule_tests import WantedTest, data_test
 from studio.formats.dbt.table_entry import WantedTable
 from studio.formats.exports import sql
+from studio.formats.exports.filters import note_scopes
 from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse
 
@@ -55,6 +57,7 @@ class _Writer:
         rules = group_by(self.contract.rules, lambda rule: rule.table)
         wanted = [self._table(name, table, rules[table.physical_name]) for name, table in self.tables.items()]
         self.account.leave_out_contract_rules()
+        note_scopes(self.account, "dbt")
         text = self.file.with_tables(wanted, self._source_entry(), self.warehouse.yaml_header, self.account)
         return Exported({self.file_name: text}, self.account.entries, spliced=self.file.document is not None)
 
@@ -184,7 +187,7 @@ class _Writer:
             return WantedTest(None, column, test)
         sql.refuse_unless_checked(rule)
         scope = self.warehouse.scope(rule.table)
-        return data_test(rule, scope, lambda *table: self._relation(rule, *table), wanted.columns.__contains__)
+        return data_test(rule, self.contract, scope, partial(self._relation, rule), wanted.columns.__contains__)
 
     def _relation(self, rule: Rule, schema: str | None, name: str) -> str:
         """A table of the contract, else a model or source that the project has, else its name in the database."""
@@ -206,9 +209,9 @@ class _Writer:
 
 
 def _named(wanted: WantedTest, model: str, taken: set[str]) -> WantedTest:
-    """dbt names a test by its kind and column, which is not enough for a second one or an expression."""
+    """dbt names a test by its kind and column, which is not enough for a second one, a scope or an expression."""
     test, label = wanted.test, _label(wanted)
-    if wanted.rule and (test.name or wanted.column is None or label in taken):
+    if wanted.rule and (test.name or test.note or wanted.column is None or label in taken):
         words = "_".join(filter(None, (model, wanted.rule.column, wanted.rule.measure.kind)))
         test = replace(test, name=unique_name(test.name or re.sub(r"\W+", "_", words, flags=re.ASCII), taken))
     else:

@@ -62,8 +62,9 @@ Translate = Callable[[GenericTestCall], list[Rule]]
 
 
 def _unique(call: GenericTestCall) -> list[Rule]:
-    if not call.site.where and call.takes_fail_calc(COUNTS_SURPLUS):
-        return [call.site.duplicates([call.site.field.column], call.threshold)]
+    surplus = call.site.scoped(call.site.duplicates([call.site.field.column], call.threshold))
+    if surplus and call.takes_fail_calc(COUNTS_SURPLUS):
+        return [surplus]
     return call.site.repeated_values([call.site.field.column], call.threshold)
 
 

@@ -1,7 +1,7 @@
 """Converts a rule to a dbt data test. Only dbt's own four tests are used, so it needs no package and no macro.
 
 `not_null` on an expression counts the rows that break a rule. `accepted_values` takes them as a percentage of all
-rows, or compares the result of a whole query with its threshold.
+rows, or compares the result of a whole query with its threshold. A rule's scope is the test's `where`.
 """
 
 import re
@@ -11,13 +11,16 @@ from typing import Any, NamedTuple
 
 from sqlglot import exp
 
-from studio.contract import ZERO, Rule
+from studio.contract import ZERO, Contract, Rule
 from studio.contract import measures as m
+from studio.contract.scopes.figures import Kind
+from studio.contract.scopes.shapes import query_shape
 from studio.contract.sql_names import sql_name
 from studio.formats.dbt import jinja
 from studio.formats.dbt.data_tests import NOTE_KEY, DataTest
 from studio.formats.dbt.known_tests import COUNTS_ROWS, COUNTS_SURPLUS
 from studio.formats.exports import sql
+from studio.formats.exports.filters import filtered, holds_on_no_rows
 from studio.formats.exports.warehouse import parent_of
 from studio.formats.rule_notes import write_note
 from studio.verification.catalog.scope import Scope
@@ -27,6 +30,8 @@ from studio.verification.sql.predicates import counted_in
 Relations = Callable[[str | None, str], str]
 # dbt puts a listed value between quotes as it is, renders it, and calls it if it looks like a call.
 _UNSAFE_VALUE = re.compile(r"['\\{\r\n]|^\s*(env_var|ref|var|source|doc)\s*\(")
+# dbt pastes a `where` into a Jinja string, and escapes only its double quotes.
+_UNSAFE_WHERE = re.compile(r"[\\\r]")
 
 
 class WantedTest(NamedTuple):
@@ -35,16 +40,28 @@ class WantedTest(NamedTuple):
     test: DataTest
 
 
-def data_test(rule: Rule, scope: Scope, relations: Relations, listed: Callable[[str], bool]) -> WantedTest:
+def data_test(
+    rule: Rule, contract: Contract, scope: Scope, relations: Relations, listed: Callable[[str], bool]
+) -> WantedTest:
     """`listed` tells whether dbt can name a column. Raises StudioError when the rule has no SQL."""
-    column = sql.plain_column(rule)
-    built_in = BUILT_IN_TESTS.get(type(rule.measure)) if column and listed(column) and rule.unit == "rows" else None
-    test = built_in(rule.measure, _limits(rule), scope, relations) if built_in else None
-    if test:
+    part = filtered(rule, contract, scope)
+    part = None if part and _UNSAFE_WHERE.search(part.where) else part
+    plain = part.plain if part and part.plain else rule
+    column = sql.plain_column(plain)
+    built_in = BUILT_IN_TESTS.get(type(plain.measure)) if column and listed(column) and plain.unit == "rows" else None
+    test = built_in(plain.measure, _limits(plain), scope, relations) if built_in else None
+    if test and not part:
         return WantedTest(rule, column, _finished(test, rule, rule.description))
-    test = _finished(_from_sql(rule, scope, relations), rule, sql.title(rule))
-    config = test.config | {"meta": {NOTE_KEY: write_note(rule, test.meaning)}}
-    return WantedTest(rule, None, replace(test, config=config))
+    if test is None:
+        bad = part.bad if part and part.plain else sql.row_condition(rule, scope)
+        if (test := _counting(plain, bad)) is None:
+            test = _from_query(rule, contract, scope, relations)
+        column = None
+    if part:
+        test = replace(test, config={"where": jinja.escape(part.where), **test.config})
+    test = _finished(test, rule, sql.title(rule))
+    config = test.config | {"meta": {NOTE_KEY: write_note(rule, test.meaning_under(column))}}
+    return WantedTest(rule, column, replace(test, config=config))
 
 
 def _unique(key: m.Duplicates, limits: dict[str, Any], scope: Scope, _: Relations) -> DataTest | None:
@@ -81,11 +98,11 @@ BUILT_IN_TESTS: dict[type[m.Measure], Callable[[Any, dict[str, Any], Scope, Rela
 }
 
 
-def _from_sql(rule: Rule, scope: Scope, relations: Relations) -> DataTest:
+def _counting(rule: Rule, bad: str | None) -> DataTest | None:
     if isinstance(rule.measure, m.RowCount):
         return DataTest("not_null", {"column_name": "NULL"}, _limits(rule))
-    if (bad := sql.row_condition(rule, scope)) is None:
-        return _from_query(rule, scope, relations)
+    if bad is None:
+        return None
     if counted_in(rule) == "rows":
         return DataTest("not_null", {"column_name": f"CASE WHEN {bad} THEN NULL ELSE 1 END"}, _limits(rule))
     # dbt wants a whole number of failures, so the percentage is taken in the comparison that follows it.
@@ -94,10 +111,16 @@ def _from_sql(rule: Rule, scope: Scope, relations: Relations) -> DataTest:
     return DataTest("accepted_values", arguments, {"fail_calc": "coalesce(sum(value_field * n_records), 0)", **limits})
 
 
-def _from_query(rule: Rule, scope: Scope, relations: Relations) -> DataTest:
-    """dbt runs the query only if the table has a row, so the result for an empty table is decided here."""
+def _from_query(rule: Rule, contract: Contract, scope: Scope, relations: Relations) -> DataTest:
+    """dbt runs the query only if there is a row in scope, so the result for none is decided here."""
     value = f"({_jinja_sql(sql.value_query(rule, scope), scope, relations)})"
-    passes_empty = isinstance(rule.measure, m.Retention) or (counted_in(rule) is not None and rule.threshold.holds(0))
+    if holds_on_no_rows(rule, contract):
+        # The test returns a row when this is 0, as it is for a null value.
+        verdict = f"CASE WHEN {value} {sql.comparison(rule.threshold)} THEN 1 ELSE 0 END"
+        return DataTest("accepted_values", {"column_name": "1", "values": [verdict], "quote": False}, {})
+    shape = query_shape(rule.measure, rule.table) if isinstance(rule.measure, m.Query) else None
+    is_count = counted_in(rule) is not None or (shape is not None and shape.figure.kind is Kind.QUERY)
+    passes_empty = isinstance(rule.measure, m.Retention) or (is_count and rule.threshold.holds(0))
     threshold = rule.threshold.negated if passes_empty else rule.threshold
     # The test returns a row when this is 0. A null value counts as an empty table does.
     verdict = f"CASE WHEN {value} {sql.comparison(threshold)} THEN 0 ELSE 1 END"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from studio.contract import Rule
+from studio.contract import measures as m
 from studio.contract.mappings import mapping_of, text_of
 from studio.contract.types.type_names import parse_type
 from studio.diff.rule_changes import label as rule_label
@@ -60,7 +61,7 @@ class EntryMerge:
         self.constraints = group_by(self.wanted.constraints, lambda pair: pair[0])
         # A hand-written test that means the same as a rule is kept in place of the rule's own test.
         self.covered = {
-            (rule, rule.only_warns): path
+            _key(rule): path
             for path, rules in self.old_rules.items()
             if path[-2:-1] and path[-2] in TEST_KEYS and _read(value_at(self.old, path, None)).note is None
             for rule in rules
@@ -203,8 +204,13 @@ class EntryMerge:
 
     def _note_lost(self, path: KeyPath, label: str, old: DataTest, new: WantedTest | None) -> None:
         rules, reason = self.old_rules.get(path, []), _REMOVED
+        if new is None:
+            # The same rule may now stand elsewhere in the entry, as one with a scope does under its column.
+            new = next((each for each in self.wanted.tests if each.rule and _key(each.rule) in map(_key, rules)), None)
         if new:
-            looser = new.rule and not all(covers(new.rule, each) for each in rules)
+            looser = new.rule and not all(
+                _key(new.rule)[0] == _key(each)[0] or covers(new.rule, each) for each in rules
+            )
             words = rule_label(new.rule) if new.rule else new.test.kind
             reason = f"Replaced by the contract's{', which lets through what this did not' if looser else ''}: {words}."
         meaning = f" ({'; '.join(map(rule_label, rules))})" if rules else ""
@@ -270,6 +276,9 @@ def _read(written: Any) -> DataTest:
 
 
 def _key(rule: Rule) -> tuple[Rule, bool]:
+    """An imported query has no dialect, and its unit is whatever it returns."""
+    if isinstance(rule.measure, m.Query):
+        rule = replace(rule, measure=replace(rule.measure, dialect=None), unit="")
     return rule, rule.only_warns
 
 

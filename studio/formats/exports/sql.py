@@ -7,6 +7,7 @@ from sqlglot import exp
 from studio.contract import Rule, Threshold, labels
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
+from studio.contract.scopes.scoped_rules import shape_of
 from studio.contract.threshold import SQL_SIGNS
 from studio.document.numbers import exact, measured_number
 from studio.errors import StudioError
@@ -42,10 +43,16 @@ def row_condition(rule: Rule, scope: Scope) -> str | None:
     if counted_in(rule) is None:
         return None
     try:
-        predicate = breaks(rule.measured, scope).copy()
+        predicate = breaks(rule.measured, scope)
     except StudioError:
         # Either it needs a whole query, or making that fails for the same reason.
         return None
+    return condition_text(predicate, scope)
+
+
+def condition_text(predicate: exp.Expr, scope: Scope) -> str | None:
+    """For a tool that gives the table a name of its own. None if the condition needs to name a table."""
+    predicate = predicate.copy()
     if any(table.name for table in predicate.find_all(exp.Table)):
         return None
     for column in predicate.find_all(exp.Column):
@@ -60,8 +67,13 @@ def row_condition(rule: Rule, scope: Scope) -> str | None:
 def value_query(rule: Rule, scope: Scope) -> exp.Expr:
     """Returns a query for the rule's measured value, in its unit."""
     measure = rule.measure
+    if isinstance(measure, m.Due):
+        raise NotConvertible("Its deadline moves with the calendar, which only `studio verify` follows.")
     if isinstance(measure, m.Query):
         query = parse_query(measure, scope).copy()
+        if (shape := shape_of(rule)) and shape.on_no_rows is None and shape.figure.unit in ("rows", "percent"):
+            # A count of nothing is 0 to verify, even where its SQL gives null.
+            return exp.select(exp.Coalesce(this=exp.Subquery(this=query), expressions=[exp.convert(0)]))
         answer = query.selects[0].unalias().unnest() if isinstance(query, exp.Query) and query.selects else None
         boolean = isinstance(rule.threshold.limit, bool) or isinstance(answer, exp.Predicate | exp.Connector | exp.Not)
         return exp.select(exp.cast(exp.Subquery(this=query), "int")) if boolean else query

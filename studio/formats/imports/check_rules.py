@@ -5,18 +5,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from studio.contract import ZERO, Rule, Threshold
+from studio.contract import ZERO, Contract, Rule, Threshold
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.contract.mappings import is_number
 from studio.contract.measures.limits import OPPOSITE
 from studio.contract.measures.queries import count_where
+from studio.contract.scopes.scope import RuleScope
+from studio.contract.scopes.scoped_rules import scope_of, with_scope
 from studio.contract.sql_names import sql_name
 from studio.contract.threshold import OPERATORS
 from studio.contract.types.patterns import parse_pattern
 from studio.contract.variables import PLACEHOLDERS
+from studio.document import Document
 from studio.engines import engine_named
-from studio.errors import StudioError
+from studio.errors import EditRefused, StudioError
 from studio.formats.account import NotConvertible
 from studio.formats.imports.outline import FoundTable
 from studio.sources.adapters import adapter
@@ -168,9 +171,27 @@ class CheckSite:
         if len(bad_rows) == 1 and bad_rows[0].measure and not self.where:
             return [Rule(self.table.name, bad_rows[0].measure, threshold, unit)]
         bad = any_of(bad_rows)
+        # A scope puts the condition inside an aggregate, where some engines take no subquery.
+        plain = self.query(count_where(bad, unit), threshold, unit)
+        if not re.search(r"(?i)\bselect\b", bad) and (rule := self.scoped(plain)):
+            return [rule]
         if unit == "percent":
             return [self.query(count_where(bad, unit) + self._filter(), threshold, unit)]
         return [self.query(count_where(f"({self.where}) AND ({bad})" if self.where else bad), threshold)]
+
+    def scoped(self, rule: Rule) -> Rule | None:
+        """The rule with the filter as its scope. None if plain SQL cannot say that."""
+        if not self.where:
+            return rule
+        if scope_of(rule):
+            return None  # its own would be replaced
+        contract = Contract(Document(""), {"servers": [{"type": self.dialect}]}, ())
+        try:
+            measure = with_scope(rule, RuleScope(self.where), contract).measure
+        except EditRefused:
+            return None
+        assert isinstance(measure, m.Query)
+        return replace(rule, measure=replace(measure, dialect=None))
 
     def groups(self, key: Sequence[str], having: str | None, threshold: Threshold, unit: str = "rows") -> list[Rule]:
         """Returns a rule that limits the distinct values of a key, or those whose group meets `having`."""
@@ -186,15 +207,16 @@ class CheckSite:
 
     def repeated_values(self, key: Sequence[str], threshold: Threshold = ZERO, unit: str = "rows") -> list[Rule]:
         """dbt and Soda 3 count the values that repeat, where we count surplus rows. Only at zero do the two agree."""
-        if threshold.tolerates_nothing(unit) and not self.where:
-            return [self.duplicates(key)]
+        if threshold.tolerates_nothing(unit) and (rule := self.scoped(self.duplicates(key))):
+            return [rule]
         return self.groups(key, "COUNT(*) > 1", threshold, unit)
 
     def aggregate(self, expression: str, threshold: Threshold, unit: str = "rows") -> list[Rule]:
         return [self.query(f"SELECT {embeddable(expression)} FROM {{object}}{self._filter()}", threshold, unit)]
 
     def row_count(self, threshold: Threshold) -> list[Rule]:
-        return self.aggregate("COUNT(*)", threshold) if self.where else [Rule(self.table.name, m.RowCount(), threshold)]
+        rule = self.scoped(Rule(self.table.name, m.RowCount(), threshold))
+        return [rule] if rule else self.aggregate("COUNT(*)", threshold)
 
     def freshness(self, threshold: Threshold, unit: str) -> list[Rule]:
         if not 0 <= threshold.limit < float("inf"):

@@ -8,7 +8,7 @@ from typing import Any, cast
 from studio.contract import ZERO, Rule, Threshold
 from studio.contract.mappings import is_number
 from studio.contract.sql_names import sql_name
-from studio.formats.account import NotConvertible
+from studio.formats.account import Fate, NotConvertible
 from studio.formats.imports.check_rules import CheckSite, condition, none_null, outside_range, range_thresholds
 from studio.formats.imports.outline import COMPARES_NULL_KEYS, CheckOptions, FoundCheck
 from studio.formats.rule_notes import read_note
@@ -33,6 +33,7 @@ _V3_FIXED = {
     "no_duplicate_values": ("duplicate_count", ZERO),
     "rows_exist": ("row_count", _SOME_ROWS),
 }
+_UNJUDGED = ("attributes", "store_failed_rows", "description")
 _V3_NAMES = {"valid_values_reference_data": "valid_reference_data", "id": "identity"}
 
 
@@ -76,7 +77,7 @@ def rules_of_v4(check: FoundCheck, written: dict[str, Any], site: CheckSite, col
     if level not in ("fail", "warn"):
         raise NotConvertible(f"`{level}` is not a level in Soda.")
     severity = "warning" if level == "warn" else None
-    if not site.where and (noted := _noted(kind, body, site)):
+    if not site.where and (noted := _noted(kind, inherited | body, site)):
         return [replace(noted, severity=severity)]
     unit = "percent" if limits.take("metric", str, "count") == "percent" else "rows"
     if kind == "freshness" and (unit := TIME_UNITS.get(limits.take("unit", str, "hour"), "")) == "":
@@ -85,7 +86,7 @@ def rules_of_v4(check: FoundCheck, written: dict[str, Any], site: CheckSite, col
     if not (thresholds := _thresholds(limits) or usual):
         raise NotConvertible("It has no threshold.")
     metric = _v4_metric(check, kind, site, options)
-    options.drop("attributes", "store_failed_rows", "description")
+    options.drop(*_UNJUDGED)
     options.finish()
     limits.finish()
     # A qualifier that is only a number tells two checks apart, and names nothing.
@@ -99,20 +100,29 @@ def noted_meaning(kind: str, sql: str, body: dict[str, Any]) -> list[Any]:
     return [kind, sql, limits, body.get("filter")]
 
 
+def filtered_meaning(kind: str, column: str | None, body: dict[str, Any]) -> list[Any]:
+    """The same for a note in a `filter`, where the check's column and settings say the rest."""
+    settings = {key: value for key, value in body.items() if key not in ("name", "qualifier", "threshold", *_UNJUDGED)}
+    return [*noted_meaning(kind, "", body), column and column.casefold(), settings]
+
+
 def not_null_filter(key: list[str], dialect: str | None) -> str:
     """The filter under which Soda 4 compares a key of several columns as we do."""
     return none_null([sql_name(name, dialect) for name in key])
 
 
 def _noted(kind: str, body: dict[str, Any], site: CheckSite) -> Rule | None:
-    found = NOTE.fullmatch(str(body.get("expression") or body.get("query")))
-    if found is None:
+    if found := NOTE.fullmatch(str(body.get("filter"))):
+        meaning = filtered_meaning(kind, site.column, body | {"filter": found[1]})
+    elif found := NOTE.fullmatch(str(body.get("expression") or body.get("query"))):
+        meaning = noted_meaning(kind, found[1], body)
+    else:
         return None
-    return read_note(found[2], noted_meaning(kind, found[1], body), site.table.name, site.table.column)
+    return read_note(found[2], meaning, site.table.name, site.table.column)
 
 
 def _v4_metric(check: FoundCheck, kind: str, site: CheckSite, options: CheckOptions) -> Metric:
-    where = options.take("filter", str)
+    where = _without_note(options.take("filter", str, ""))
     if kind == "duplicate" and "columns" in options:
         key = site.key(options.take("columns", list))
         check.null_difference = COMPARES_NULL_KEYS if where != not_null_filter(key, site.dialect) else None
@@ -126,6 +136,9 @@ def _v4_metric(check: FoundCheck, kind: str, site: CheckSite, options: CheckOpti
         case "metric" | "failed_rows" if "query" in options:
             return own_query(site, _without_note(options.take("query", str)), counts_rows=kind == "failed_rows")
         case "metric":
+            if where:
+                check.fate = Fate.CHANGED
+                check.reason = "Soda ignores this check's `filter`, and the contract applies it."
             return _expression(site, options)
         case "failed_rows":
             return partial(site.rows, [condition(_without_note(options.need("expression", str)))])

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -19,10 +20,18 @@ from studio.engines import engine_named
 from studio.errors import StudioError
 from studio.formats.account import Account, NotConvertible
 from studio.formats.exports import sql
+from studio.formats.exports.filters import filtered, note_scopes
 from studio.formats.exports.targets import Exported, ExportSettings
 from studio.formats.exports.warehouse import Warehouse, parent_of
 from studio.formats.rule_notes import write_note
-from studio.formats.soda.contracts import THRESHOLD_KEYS, TIME_UNITS, V4_TYPES, not_null_filter, noted_meaning
+from studio.formats.soda.contracts import (
+    THRESHOLD_KEYS,
+    TIME_UNITS,
+    V4_TYPES,
+    filtered_meaning,
+    not_null_filter,
+    noted_meaning,
+)
 from studio.sources.sql.patterns import searches
 from studio.verification.catalog.scope import Scope
 from studio.verification.sql.predicates import counted_in
@@ -32,6 +41,7 @@ _PARAMETERS |= dict.fromkeys(("timestamp", "time"), ("datetime_precision",))
 _PERIODS = {unit: name for name, unit in TIME_UNITS.items()}
 _VARIABLE = re.compile(r"\$\{")
 SodaCheck = tuple[str, dict[str, Any]]
+PlacedCheck = tuple[str | None, SodaCheck]  # with the column that it goes under
 
 
 def contracts(contract: Contract, settings: ExportSettings) -> Exported:
@@ -46,6 +56,7 @@ def contracts(contract: Contract, settings: ExportSettings) -> Exported:
     if engine_named(warehouse.engine).has_databases and not warehouse.database:
         account.note(("servers",), "database", "None is named, so `dataset` says `database`. Pass --db, or edit it.")
     account.leave_out_contract_rules()
+    note_scopes(account, "Soda")
     return Exported(files, account.entries)
 
 
@@ -120,12 +131,38 @@ def _account_for_type(rule: Rule, columns: dict[str, dict[str, Any]], account: A
         account.changed(rule, "Soda checks only that the column exists. It needs a plain physicalType, or --db.")
 
 
-def _check(rule: Rule, warehouse: Warehouse, scope: Scope, columns: dict[str, Any]) -> tuple[str | None, SodaCheck]:
-    """The column that the check goes under, and the check."""
+def _check(rule: Rule, warehouse: Warehouse, scope: Scope, columns: dict[str, Any]) -> PlacedCheck:
     entry = warehouse.contract.document.get(rule.path)
     if isinstance(rule.measure, m.Unchecked) and isinstance(entry, dict) and entry.get("engine") == "soda":
         return rule.under.column if rule.under else None, _custom(entry.get("implementation"))
     sql.refuse_unless_checked(rule)
+    return (
+        _filtered_check(rule, warehouse, scope, columns)
+        or _own_check(rule, warehouse, scope, columns)
+        or (None, _sql_check(rule, scope, _threshold(rule)))
+    )
+
+
+def _filtered_check(rule: Rule, warehouse: Warehouse, scope: Scope, columns: dict[str, Any]) -> PlacedCheck | None:
+    """Soda takes a percentage of the rows that pass a check's `filter`, as a scoped rule does."""
+    part = filtered(rule, warehouse.contract, scope)
+    if part is None or part.plain is None:
+        return None
+    found = _own_check(replace(part.plain, description=sql.title(rule)), warehouse, scope, columns)
+    if found is None and part.bad:
+        body = {"name": _without_variables(sql.title(rule)), "expression": part.bad}
+        found = None, ("failed_rows", body | ({"threshold": limits} if (limits := _threshold(part.plain)) else {}))
+    if found is None:
+        return None
+    column, (kind, body) = found
+    body["filter"] = f"({part.where}) AND {body['filter']}" if "filter" in body else part.where
+    if _VARIABLE.search(str(body)):
+        return None
+    body["filter"] = _with_note(body["filter"], rule, filtered_meaning(kind, column, body))
+    return found
+
+
+def _own_check(rule: Rule, warehouse: Warehouse, scope: Scope, columns: dict[str, Any]) -> PlacedCheck | None:
     column, threshold = sql.plain_column(rule), _threshold(rule)
     found = _column_check(rule, warehouse, scope) if column in columns else None
     if own := found or _table_check(rule, scope):
@@ -135,7 +172,7 @@ def _check(rule: Rule, warehouse: Warehouse, scope: Scope, columns: dict[str, An
         body = {key: value for key, value in body.items() if value not in (None, {})}
         if not _VARIABLE.search(str(body)):
             return column if found else None, (kind, body)
-    return None, _sql_check(rule, scope, threshold)
+    return None
 
 
 def _column_check(rule: Rule, warehouse: Warehouse, scope: Scope) -> SodaCheck | None:
@@ -192,7 +229,11 @@ def _sql_check(rule: Rule, scope: Scope, threshold: dict[str, Any]) -> SodaCheck
     if _VARIABLE.search(text):
         raise NotConvertible("Soda would read the `${` in its SQL as a variable.")
     body = {"name": _without_variables(sql.title(rule)), key: text, **({"threshold": threshold} if threshold else {})}
-    return kind, body | {key: f"{text}\n/* contract_rule {write_note(rule, noted_meaning(kind, text, body))} */"}
+    return kind, body | {key: _with_note(text, rule, noted_meaning(kind, text, body))}
+
+
+def _with_note(text: str, rule: Rule, meaning: list[Any]) -> str:
+    return f"{text}\n/* contract_rule {write_note(rule, meaning)} */"
 
 
 def _threshold(rule: Rule) -> dict[str, Any]:

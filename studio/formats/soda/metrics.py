@@ -77,8 +77,8 @@ def surplus_rows(site: CheckSite, key: list[str], threshold: Threshold, unit: st
     """Soda 4 counts duplicates as we do, but takes one column's percentage of the values that are present."""
     if threshold.tolerates_nothing(unit):
         threshold, unit = ZERO, "rows"
-    if not site.where and (unit == "rows" or len(key) > 1):
-        return [site.duplicates(key, threshold, unit)]
+    if (unit == "rows" or len(key) > 1) and (rule := site.scoped(site.duplicates(key, threshold, unit))):
+        return [rule]
     names = [site.name(column) for column in key]
     where = site.filtered(none_null(names)).where
     groups = f"SELECT COUNT(*) AS n FROM {{object}} WHERE {where} GROUP BY {', '.join(names)}"
