@@ -10,6 +10,7 @@ from typing import Any
 from studio.contract import Contract, Rule, Spelling, Table, labels, read_contract
 from studio.contract import measures as m
 from studio.contract.read.resolved_rules import resolved_contract
+from studio.contract.scopes.scoped_rules import scope_of, unscoped
 from studio.contract.variables import AllowedVariables
 from studio.document import Document
 from studio.errors import StudioError
@@ -66,8 +67,15 @@ class BatchChecker:
         """As skipped, the rules that a batch breaks just by being small: a floor on the rows, or on yesterday's."""
         plan = self._measurer.plan
         skipped = Measurement(skipped="It is about the whole table, and a batch is only a part.")
-        totals = (rule for rule in self._rules if rule.measured in plan.of_whole_table - plan.settled.keys())
-        return [judge(self.contract, rule, skipped) for rule in totals if not rule.threshold.holds(0)]
+        return [
+            judge(self.contract, rule, skipped)
+            for rule in self._rules
+            if rule.measured not in plan.settled
+            and (
+                rule.measured in plan.of_few_rows
+                or (rule.measured in plan.of_whole_table and not rule.threshold.holds(0))
+            )
+        ]
 
     def check(self, records: Iterable[Any]) -> Batch:
         """Dicts, JSON messages as bytes or text, or a data frame. None is a tombstone, and passes."""
@@ -133,7 +141,7 @@ def _rejects(rule: Rule) -> bool:
     """An error rule that counts bad rows, and tolerates none."""
     if isinstance(rule.measure, m.ColumnType):
         return True
-    unit = counted_in(rule)
+    unit = counted_in(rule) or (None if scope_of(rule).each else counted_in(unscoped(rule)))
     return unit is not None and not rule.only_warns and replace(rule, unit=unit).tolerates_nothing
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from studio.contract import Contract, Rule, Table
 from studio.contract import measures as m
@@ -13,13 +13,15 @@ from studio.sources.adapters.duckdb import DIALECT
 from studio.sources.source import Row
 from studio.stream.check.columns import EncodedColumn, Misfits, as_json, encode_column, read_column
 from studio.stream.check.parts import BatchPart
-from studio.stream.check.plan import BatchPlan, compile_measures, failed
+from studio.stream.check.plan import BatchPlan, InScope, compile_measures, failed
 from studio.stream.check.statements import BatchTable, PreparedStatement, literal
 from studio.stream.check.value_types import exact_numbers, value_type
 from studio.verification import Measurement
 from studio.verification.catalog.scope import Scope
 from studio.verification.catalog.tables import date_formats
 from studio.verification.execute.measurer import not_one_number
+from studio.verification.execute.scoped_values import scoped_measurement, worst_groups
+from studio.verification.measurement import MOST_GROUPS
 from studio.verification.sql.predicates import runnable
 from studio.verification.sql.times import measured_age
 
@@ -93,7 +95,9 @@ class BatchMeasurer:
     def _measure_whole(self, literals: Mapping[str, str], found: BatchMeasurements) -> None:
         rows = found.rows
         for measure, statement in self.plan.repeats.items():
-            wrong = _of_wrong_type(measure, measure.reads, found.misfits)
+            wrong = _of_wrong_type(measure, self.plan.reads[measure], found.misfits)
+            if measure in self.plan.scoped:
+                wrong |= set(range(rows)).difference(found.bad_rows[InScope.of(measure)])
             groups = (sorted(set(group) - wrong) for (group,) in self._table.run(statement, literals, rows))
             found.repeats[measure] = [group for group in groups if len(group) > 1]
         for measure, statement in self.plan.on_batch.items():
@@ -120,10 +124,14 @@ class BatchMeasurer:
     def _on_batch(
         self, measure: m.Measure, statement: PreparedStatement, literals: Mapping[str, str], rows: int
     ) -> Measurement:
+        taken = self.plan.scoped.get(measure)
         try:
-            answer = self._table.run(statement, literals, rows, limit=2)
+            answer = self._table.run(statement, literals, rows, limit=MOST_GROUPS if taken else 2)
         except QueryFailed as failure:
             return failed(measure, failure, self._scope.variables)
+        if taken:
+            figures = worst_groups([taken], answer)[0] if taken.grouping else answer
+            return replace(scoped_measurement(taken, figures), rows=rows)
         if isinstance(runnable(measure, self._scope), m.Query) and (fault := not_one_number(answer)):
             return Measurement(error=fault)
         if isinstance(age := measure.spells if isinstance(measure, m.Query) else measure, m.Age):

@@ -6,16 +6,34 @@ from functools import partial
 
 from sqlglot import exp
 
+from studio.contract import Rule
 from studio.contract import measures as m
+from studio.contract.business import business_rule
+from studio.contract.business.table_rules import OneCurrentRow
+from studio.contract.scopes.figures import Kind
+from studio.contract.scopes.scoped_rules import unscoped
 from studio.errors import QueryFailed, StudioError
 from studio.stream.check.statements import MOST_PREDICATES, BatchTable, PreparedStatement, RenderedSql
 from studio.verification import Measurement
 from studio.verification.catalog.scope import Scope
 from studio.verification.execute.measurer import without_variables
-from studio.verification.execute.probes import probe
+from studio.verification.execute.probes import Probe, probe
+from studio.verification.execute.scoped_values import groups_query
 from studio.verification.sql.bad_rows import whole_keys
 from studio.verification.sql.predicates import breaks, has_predicate, key_values, runnable
+from studio.verification.sql.shapes import Counting
 from studio.verification.sql.user_sql import counting, named_tables, parse_query
+from studio.verification.sql.values import when
+
+Predicates = dict[m.Measure, exp.Expr]
+
+
+class InScope(m.Query):
+    """Stands for the records in the scope of the rule that has this SQL."""
+
+    @classmethod
+    def of(cls, query: m.Measure) -> "InScope":
+        return cls(**vars(query))
 
 
 @dataclass
@@ -28,6 +46,8 @@ class BatchPlan:
     reads: dict[m.Measure, tuple[m.Field, ...]] = field(default_factory=dict)
     in_percent: set[m.Measure] = field(default_factory=set)  # SQL that gives the share of rows that it counts
     of_whole_table: set[m.Measure] = field(default_factory=set)  # totals, and figures for a period
+    scoped: dict[m.Measure, Probe] = field(default_factory=dict)
+    of_few_rows: set[m.Measure] = field(default_factory=set)  # needs certain rows, which another batch may hold
 
     @property
     def row_columns(self) -> set[str]:
@@ -44,10 +64,10 @@ def compile_measures(measures: Iterable[m.Measure], table: BatchTable, scope: Sc
     predicates: list[tuple[m.Measure, RenderedSql]] = []
     for measure in dict.fromkeys(measures):
         try:
-            if (tree := _add(measure, plan, table, scope)) is not None:
-                predicates.append((measure, predicate := table.render(tree)))
-                written = isinstance(measure, m.Query)
-                plan.reads[measure] = tuple(map(m.Field, predicate.columns)) if written else measure.reads
+            for each, tree in _add(measure, plan, table, scope).items():
+                predicates.append((each, predicate := table.render(tree)))
+                written = isinstance(each, m.Query)
+                plan.reads[each] = tuple(map(m.Field, predicate.columns)) if written else each.reads
         except StudioError as error:
             plan.settled[measure] = failed(measure, error, scope.variables)
     groups = [predicates[start : start + MOST_PREDICATES] for start in range(0, len(predicates), MOST_PREDICATES)]
@@ -57,7 +77,8 @@ def compile_measures(measures: Iterable[m.Measure], table: BatchTable, scope: Sc
             plan.by_row.append((_prepare_group(dict(group), table), [measure for measure, _ in group]))
         except StudioError as error:
             if len(group) == 1:
-                plan.settled[group[0][0]] = failed(group[0][0], error, scope.variables)
+                own = m.Query(**vars(one)) if isinstance(one := group[0][0], InScope) else one
+                plan.settled[own] = failed(own, error, scope.variables)
             else:
                 groups += [group[: len(group) // 2], group[len(group) // 2 :]]
     return plan
@@ -67,7 +88,7 @@ def failed(measure: m.Measure, error: StudioError, variables: Mapping[str, str])
     return Measurement(error=without_variables(str(error), measure, variables))
 
 
-def _add(measure: m.Measure, plan: BatchPlan, table: BatchTable, scope: Scope) -> exp.Expr | None:
+def _add(measure: m.Measure, plan: BatchPlan, table: BatchTable, scope: Scope) -> Predicates:
     """Adds the measure to the plan, or returns its predicate when one record alone decides it."""
     match runnable(measure, scope):
         case m.ColumnType():
@@ -85,30 +106,62 @@ def _add(measure: m.Measure, plan: BatchPlan, table: BatchTable, scope: Scope) -
             plan.settled[measure] = _needs_table(parent)
         case m.Duplicates(fields) as key if not has_predicate(measure, scope):
             plan.repeats[measure] = table.prepare_repeats(key_values(fields, scope), whole_keys(key, scope))
+            plan.reads[measure] = fields
         case m.Age():
             age = scope.select(*probe(measure, scope).aggregates)
             plan.on_batch[measure] = table.prepare_query(table.render(age), timed=False)
+        case m.Due():
+            plan.settled[measure] = Measurement(skipped="It is about when a table is loaded, which no batch shows.")
         case m.Query() as query:
             return _add_query(query, plan, table, scope)
         case _:
-            return breaks(measure, scope)
-    return None
+            return {measure: breaks(measure, scope)}
+    return {}
 
 
-def _add_query(measure: m.Query, plan: BatchPlan, table: BatchTable, scope: Scope) -> exp.Expr | None:
+def _add_query(measure: m.Query, plan: BatchPlan, table: BatchTable, scope: Scope) -> Predicates:
     query = parse_query(measure, scope)
     counted = counting(query, scope)
     if _is_total(query) or _picks_a_period(query):
         plan.of_whole_table.add(measure)
+    plain = unscoped(Rule(scope.table.name, measure)).measure
+    kind = business_rule(plain, scope.table.name) if isinstance(plain, m.Query) else None
+    if isinstance(plain, m.Freshness) or (kind and isinstance(kind[0], OneCurrentRow)):
+        plan.of_few_rows.add(measure)
     if others := [each.name for each in named_tables(query) if not table.is_own(each)]:
         plan.settled[measure] = _needs_table(others[0])
+    elif (taken := probe(measure, scope)).scoped:
+        return _add_scoped(taken, plain, counted, plan, table)
     elif counted and not any(named_tables(counted.condition)):
         if counted.unit == "percent":
             plan.in_percent.add(measure)
-        return breaks(measure, scope)
+        return {measure: breaks(measure, scope)}
     else:
         plan.on_batch[measure] = table.prepare_query(table.render(query), timed=True)
-    return None
+    return {}
+
+
+def _add_scoped(
+    taken: Probe, plain: m.Measure, counted: Counting | None, plan: BatchPlan, table: BatchTable
+) -> Predicates:
+    """A count of bad rows or repeats is taken record by record, so that it can reject them."""
+    measure, scope, parts = taken.measure, taken.scope, taken.scoped
+    assert parts
+    plan.scoped[measure], figure = taken, parts.shape.figure
+    if figure.kind is Kind.ROWS or figure.function == "SUM":
+        plan.of_whole_table.add(measure)
+    in_scope = None if parts.keys else parts.in_scope
+    if in_scope and not any(named_tables(in_scope)):
+        bad = parts.bad or (counted.condition if counted else None)
+        if bad and not any(named_tables(bad)):
+            return {measure: when(in_scope.copy(), bad.copy()), InScope.of(measure): in_scope}
+        if isinstance(plain, m.Duplicates):
+            plan.repeats[measure] = table.prepare_repeats(key_values(plain.fields, scope), whole_keys(plain, scope))
+            plan.reads[measure] = plain.reads
+            return {InScope.of(measure): in_scope}
+    query = groups_query([taken]) if parts.keys else scope.select(*taken.aggregates).where(taken.where)
+    plan.on_batch[measure] = table.prepare_query(table.render(query), timed=True)
+    return {}
 
 
 def _is_total(query: exp.Expr) -> bool:

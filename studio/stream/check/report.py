@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from studio.contract import Contract, Rule, Spelling, Table
 from studio.contract import measures as m
 from studio.contract.wording import count
 from studio.stream.check.measurer import BatchMeasurements
+from studio.stream.check.plan import InScope
 from studio.stream.check.verdicts import Breach
 from studio.verification import Measurement, Mismatch, Outcome, Report, Result, judge
+from studio.verification.execute.scoped_values import of_scope
 
 _MOST_NAMED = 10
 
@@ -60,4 +63,6 @@ def _measurement(rule: Rule, found: BatchMeasurements) -> Measurement:
         return found.others[measure]
     repeats = found.repeats.get(measure)
     bad = len(found.bad_rows[measure]) if repeats is None else sum(len(group) - 1 for group in repeats)
+    if (taken := found.plan.scoped.get(measure)) and taken.scoped:
+        return replace(of_scope(taken.scoped.shape, bad, len(found.bad_rows[InScope.of(measure)])), rows=rows)
     return Measurement(100 * bad / max(rows, 1) if measure in found.plan.in_percent else bad, rows, bad_rows=bad)
