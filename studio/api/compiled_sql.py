@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from studio.api.contracts import Loadable, load_all
 from studio.contract import Contract, Rule, read_contract
 from studio.contract.discovery import LeftOut
-from studio.contract.measures import Broken
+from studio.contract.measures import Broken, Due
 from studio.contract.read.resolved_rules import resolved_contract
 from studio.contract.variables import AllowedVariables
 from studio.errors import StudioError
@@ -72,7 +72,11 @@ def compile_rules(
         }
         for rule in rules:
             key = MeasurementKey.of(rule)
-            if key in statements:
+            if key in statements and isinstance(rule.measure, Due):
+                yield Compiled(
+                    contract, rule, skipped="Its deadline moves with the calendar, so each run writes its own."
+                )
+            elif key in statements:
                 yield Compiled(contract, rule, statements[key].probes[0].own_sql or statements[key].sql)
             elif (known := prepared.known[key]).error or known.skipped:
                 yield Compiled(contract, rule, error=known.error, skipped=known.skipped)

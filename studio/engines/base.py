@@ -93,6 +93,10 @@ class Engine:
     grants_name_database = False
     longest_name: int | None = None  # in bytes, where a longer one is silently cut
 
+    @property
+    def adds_days_to_dates(self) -> bool:
+        return self.days_ago == "CURRENT_DATE - {}"
+
     def stored_name(self, name: str) -> str:
         """A name as the catalog holds it, if it was created bare wherever it could be."""
         return name.upper() if self.folds_names == "upper" and re.fullmatch("[a-z_][a-z0-9_$]*", name) else name

@@ -1,10 +1,13 @@
 """Scoped and business rules as the form writes them: their words, values, rows and way back into the form."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 import studio
+from studio.api.compiled_sql import compile_rules
 from studio.contract import labels, read_contract
 from studio.contract.write.change import change_rule
 from studio.errors import EditRefused
@@ -268,3 +271,39 @@ def test_the_standards_own_spellings_are_read_as_scopes():
         entry = {"type": "sql", "query": query, "mustBe": 0}
         terms = read_contract(blank().document.set(("schema", 0, "properties", 2, "quality"), [entry]))
         assert [labels.describe(each) for each in terms.rules if each.measure.kind == "sql"] == [words]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "start"),
+    [
+        ("mysql", "DATE_ADD(CURRENT_DATE, INTERVAL -7 DAY)"),
+        ("trino", "DATE_ADD('DAY', -7, CURRENT_DATE)"),
+        ("sqlserver", "DATEADD(DAY, -7, CAST(GETDATE() AS DATE))"),
+    ],
+)
+def test_a_window_keeps_its_days_on_another_engine(dialect, start):
+    base = blank()
+    rules = {
+        "week": typed_rule(base, "nulls", "email", over="7d"),
+        "due": typed_rule(base, "frequency", "ordered_at", "day"),
+    }
+    compiled = {each.rule.id: each for each in compile_rules(with_rules(base, rules).document, dialect)}
+    assert start in compiled["week"].sql
+    assert compiled["due"].sql is None and "calendar" in compiled["due"].skipped
+
+
+def test_rules_written_for_postgres_have_the_same_values_on_sqlite_and_duckdb(duck, tmp_path):
+    duck.run(TABLES)
+    with closing(sqlite3.connect(path := tmp_path / "orders.sqlite")) as lite, lite:
+        lite.execute("CREATE TABLE orders (tenant int, email text, ordered_at timestamp)")
+        lite.executemany(
+            "INSERT INTO orders VALUES (?, ?, ?)", duck.run("SELECT tenant, email, ordered_at::text FROM orders")
+        )
+    base = blank()
+    rules = {name: made(base, name) for name in ("day", "rows")}
+    for url in (duck.url, path):
+        results = studio.verify(with_rules(base, rules).document, url, only="day,rows").results
+        assert {each.id: each.value for each in results if each.id in rules} == {"day": 50, "rows": 4}
+    fresh = with_rules(base, {"it": typed_rule(base, "freshness", "ordered_at", where="tenant = 2")})
+    (result,) = studio.verify(fresh.document, duck.url, only="it").results
+    assert 24 <= (result.value or 0) <= 48, result.message

@@ -51,6 +51,11 @@ class Differences:
                 self._average(node)
             case exp.Bracket() if self._written.index_below_one:
                 return self._item(node)
+            case exp.Add() | exp.Sub() if self._moves_a_date(node):
+                days = exp.Neg(this=operand(node.expression)) if isinstance(node, exp.Sub) else node.expression
+                return exp.DateAdd(this=node.this, expression=days, unit=exp.var("DAY"))
+            case exp.CurrentDate() if self._running.today.startswith("CAST("):
+                return exp.cast(exp.CurrentTimestamp(), "date")
             case exp.Is(expression=exp.Null()):
                 return self._null_test(node)
             case _:
@@ -59,6 +64,12 @@ class Differences:
                 except Untranslatable as advice:
                     self._refuse(node, str(advice))
         return None
+
+    def _moves_a_date(self, step: exp.Binary) -> bool:
+        """Elsewhere `CURRENT_DATE - 1` is an error, or takes 1 from the number 20260301."""
+        differ = self._written.adds_days_to_dates and not self._running.adds_days_to_dates
+        is_date = isinstance(step.this, exp.CurrentDate) or step.this.is_type("date")
+        return differ and is_date and _is_integer(step.expression)
 
     def _round(self, call: exp.Round, of_float: bool) -> exp.Expr | None:
         wanted = self._written.rounds_floats if of_float else "away"
