@@ -23,7 +23,7 @@ from studio.verification.masking import MASK, is_open
 from studio.verification.options import Options
 from studio.verification.results import Rows
 from studio.verification.sql.bad_rows import has_bad_rows, select_bad_rows
-from studio.verification.sql.counted_rows import Output, rows_counted_by
+from studio.verification.sql.counted_rows import UNKNOWN, CountedRows, Output, rows_counted_by
 from studio.verification.sql.scoped_rows import select_scoped_rows
 from studio.verification.sql.user_sql import parse_query, vetted
 
@@ -89,7 +89,7 @@ class _Reader:
         return self._masked(names, rows, reveal)
 
     def commonest(self, reveal: bool) -> Rows:
-        names, dialect = self._subject(), self.scope.dialect
+        names = self._subject()
         if listing := self._misfit_listing():
             rows = self.session.rows(
                 f"SELECT value, count(*) FROM ({listing}) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_VALUES}"
@@ -97,13 +97,26 @@ class _Reader:
             return self._masked(names[:1], rows, reveal, after=("rows",))
         if not names:
             raise StudioError("This rule is on the whole table, so it has no values of its own to count.")
-        values = [dialect.exact_text(dialect.column(name)) for name in names]
         if (rows_query := self._bad_rows(names)) is None:
-            raise StudioError("This rule counts no rows of its own table, so it has no values to count.")
+            return self._commonest_counted(names[0], reveal)
+        rows = self._tally(rows_query, names)
+        return self._masked(names, rows, reveal, after=("rows",))
+
+    def _commonest_counted(self, name: str, reveal: bool) -> Rows:
+        counted = self._counted_rows()
+        place = next((at for at, each in enumerate(counted.outputs) if each.is_named(name)), None)
+        if place is None:
+            raise StudioError(f"The rows that this rule counts have no column `{name}`, so it has no values to count.")
+        rows = self._tally(counted.query, [counted.query.expressions[place].alias])
+        return _with_masks([name, "rows"], rows, [not (reveal or counted.outputs[place].is_open), False])
+
+    def _tally(self, rows_query: exp.Select, names: list[str]) -> list[tuple[object, ...]]:
+        dialect = self.scope.dialect
+        values = [dialect.exact_text(dialect.column(name)) for name in names]
         bad = rows_query.subquery("bad_rows")
         times = exp.Count(this=exp.Star())
         query = exp.select(*values, times).from_(bad).group_by(*values).order_by(times.desc(), *values)
-        return self._masked(names, self._run(query.limit(_MOST_VALUES)), reveal, after=("rows",))
+        return self._run(query.limit(_MOST_VALUES))
 
     def _bad_rows(self, names: list[str]) -> exp.Select | None:
         """Those of the rule's own table."""
@@ -113,15 +126,19 @@ class _Reader:
         return select_bad_rows(self.rule.measured, self.scope, names) if has_rows else None
 
     def _counted(self, size: int, offset: int, reveal: bool) -> Rows:
+        counted = self._counted_rows()
+        query = counted.in_order.limit(size)
+        hidden = [not (reveal or each.is_open) for each in counted.outputs]
+        return _with_masks(counted.titles, self._run(query.offset(offset) if offset else query), hidden)
+
+    def _counted_rows(self) -> CountedRows:
         measure = self.rule.measure
         counted = None
         if isinstance(measure, m.Query) and not isinstance(unscoped(self.rule).measure, m.RowCount):
             counted = rows_counted_by(parse_query(measure, self.scope), self._columns_of)
         if counted is None:
             raise StudioError("This rule measures the table as a whole, so no single row breaks it.")
-        query = counted.query.limit(size)
-        hidden = [not (reveal or each) for each in counted.is_open]
-        return _with_masks(counted.titles, self._run(query.offset(offset) if offset else query), hidden)
+        return counted
 
     def _columns_of(self, table: exp.Table) -> list[Output]:
         own_schema = self.scope.run_schema or self.scope.table.entry.schema
@@ -130,7 +147,7 @@ class _Reader:
         else:
             described = self.session.describe(table.db or own_schema, [table.name])
             if (found := match_name(table.name, described)) is None:
-                return []
+                return [UNKNOWN]
             stated = self.contract.table(found) if table.db.casefold() in ("", own_schema.casefold()) else None
             actual, name = (
                 described[found],
@@ -138,8 +155,9 @@ class _Reader:
             )
         return [
             Output(identifier(column.name), is_open(self.contract, name, column.name), _has_order(column.type))
-            for column in actual.columns
             if column.readable
+            else UNKNOWN
+            for column in actual.columns
         ]
 
     def _run(self, query: exp.Expr) -> list[tuple[object, ...]]:
