@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from studio.contract import measures as m
 from studio.contract.model import Contract
+from studio.contract.tables import Column
+from studio.contract.types.type_names import parse_type
 
 DATED = ("date", "timestamp")
 _ARRIVAL = re.compile(r"creat|insert|load|ingest|event|occur|receiv|record|order|placed|^(ts|time|timestamp|day|date)$")
@@ -27,6 +29,12 @@ def time_columns(contract: Contract, name: str, nullable: Mapping[str, bool] | N
         return not may_tell_arrival(column), *marks, nullable[column]
 
     return tuple(sorted(nullable, key=unlikeliness))
+
+
+def holds_times(column: Column, dialect: str | None) -> bool:
+    """Whether the contract says so: by either type, or by the format of its text."""
+    types = column.logical_type, parse_type(column.physical_type or "", dialect).logical
+    return any(each in DATED for each in types) or column.options.get("format") in ("date", "date-time")
 
 
 def may_tell_arrival(column: str) -> bool:

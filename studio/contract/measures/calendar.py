@@ -17,7 +17,7 @@ EVERY_DAY = "* * *"
 DAYS = {"every day": EVERY_DAY, "business days": "* * 1-5"}  # as the last three fields of a cron expression
 _PERIODS = {"min": "minute", "h": "hour", "d": "day", "w": "week", "mo": "month", "y": "year"}
 _ADVERBS = {"hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "1mo", "quarterly": "3mo", "yearly": "1y"}
-_CLOCK = re.compile(r"(?i)(?:by )?([0-9]{1,2})(?::([0-9]{2})(?::00)?)? ?(am|pm)? ?(\S*)")
+_CLOCK = re.compile(r"(?i)(?:by )?([0-9]{1,2})(?::([0-9]{2})(?::00)?)? ?(?:(am|pm)\b)? ?(\S*)")
 _OFFSET = re.compile(r"(?:UTC|GMT)?([-+])(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?")
 _LONGEST_PERIOD = 100 * SECONDS["y"]
 _MOST_HOLIDAYS_IN_A_ROW = 1000
@@ -68,7 +68,10 @@ class Frequency(Due):
         local = now.astimezone(zone_named(self.timezone)).replace(second=0, microsecond=0)
         if self.unit in ("min", "h"):
             due = (local if self.unit == "min" else local.replace(minute=0)).astimezone(UTC)
-            return Deadline(due - timedelta(seconds=self.amount * SECONDS[self.unit]), due)
+            since = (due - timedelta(seconds=self.amount * SECONDS[self.unit])).astimezone(local.tzinfo)
+            # A date does not tell the hour, so any row of that day will do.
+            since = datetime.combine(since, time(), local.tzinfo) if of_dates else since
+            return Deadline(since, due.astimezone(local.tzinfo))
         due = local.replace(hour=0, minute=0, fold=0) - timedelta(days=local.weekday() * (self.unit == "w"))
         if self.unit in ("d", "w"):
             return Deadline(due - timedelta(seconds=self.amount * SECONDS[self.unit]), due)
@@ -105,7 +108,7 @@ class Availability(Due):
 
     @classmethod
     def read(cls, field: Field, zone: str, value: Any, days: str, holidays: str) -> "Availability":
-        """Raises ValueError if the value is no time of day, and StudioError for any other mistake."""
+        """Raises ValueError with the reason."""
         found = _CLOCK.fullmatch(str(value).strip())
         if (
             not found
@@ -119,8 +122,13 @@ class Availability(Due):
         for day in listed:
             _require_day(day)
         own_zone = "UTC" if found[4] == "Z" else found[4] or zone
-        level = cls(field, zone, f"{hour:02}:{found[2] or '00'}", own_zone, " ".join(days.lower().split()), listed)
-        level.deadline(datetime.now(UTC), False)
+        if len(fields := days.lower().replace("mon-fri", "1-5").split()) != 3:
+            raise ValueError(f"`{days}` does not say on which days, as `* * 1-5` does in the schedule `0 7 * * 1-5`.")
+        level = cls(field, zone, f"{hour:02}:{found[2] or '00'}", own_zone, " ".join(fields), listed)
+        try:
+            level.deadline(datetime.now(UTC), False)
+        except StudioError as error:
+            raise ValueError(str(error)) from None
         return level
 
     def deadline(self, now: datetime, of_dates: bool) -> Deadline:
@@ -137,11 +145,12 @@ class Availability(Due):
 
         hour, minute = map(int, self.clock.split(":"))
         try:
-            times = CronSim(f"{minute} {hour} {self.days}", now + timedelta(seconds=1), reverse=True)
+            # From later on, and by timestamps: in the hour that repeats, an earlier moment may have a later time.
+            times = CronSim(f"{minute} {hour} {self.days}", now + timedelta(days=1), reverse=True)
         except CronSimError as error:
             raise StudioError(f"The schedule is not one that cron reads: {str(error).lower()}.") from None
         for each in islice(times, _MOST_HOLIDAYS_IN_A_ROW):
-            if each <= now and not {f"{each:%Y-%m-%d}", f"{each:%m-%d}"} & set(self.holidays):
+            if each.timestamp() <= now.timestamp() and not {f"{each:%Y-%m-%d}", f"{each:%m-%d}"} & set(self.holidays):
                 yield each
 
     def _implies(self, other: Measure) -> bool:
@@ -151,12 +160,13 @@ class Availability(Due):
 
     @property
     def days_in_words(self) -> str:
-        return next((name for name, days in DAYS.items() if days == self.days.replace("mon-fri", "1-5")), self.days)
+        return next((name for name, days in DAYS.items() if days == self.days), self.days)
 
     @property
     def position(self) -> str:
         days = {"every day": "", self.days: f" on the days `{self.days}`"}.get(self.days_in_words, " on business days")
-        return f"{self.clock} {self.zone}{days}{' but holidays' * bool(self.holidays)}"
+        holidays = f" except {', '.join(self.holidays)}" if self.holidays else ""
+        return f"{self.clock} {self.zone}{days}{holidays}"
 
     @property
     def promise(self) -> str:
@@ -181,4 +191,4 @@ def _require_day(day: str) -> None:
     try:
         date.fromisoformat(day if re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", day) else f"2000-{day}")
     except ValueError:
-        raise StudioError(f"`{day}` is not a holiday. Write 2027-05-06, or 12-25 for every year.") from None
+        raise ValueError(f"`{day}` is not a holiday. Write 2027-05-06, or 12-25 for every year.") from None

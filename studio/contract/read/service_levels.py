@@ -14,8 +14,8 @@ from studio.contract.model import Contract
 from studio.contract.read.relationships import field_named
 from studio.contract.rule import Rule, Spelling
 from studio.contract.threshold import Threshold
+from studio.contract.time_columns import holds_times
 from studio.contract.wording import did_you_mean
-from studio.errors import StudioError
 
 _MEASURES: dict[str, type[m.Age]] = {
     "latency": m.Freshness,
@@ -61,8 +61,6 @@ def _availability(field: m.Field, zone: str, entry: dict[str, Any]) -> m.Due:
     schedule = (text_of(entry, "schedule") or "").split()
     if not schedule or (text_of(entry, "scheduler") or "cron").lower() != "cron":
         schedule = f"0 0 {EVERY_DAY}".split()
-    if len(schedule) != 5:
-        raise StudioError("The `schedule` must have cron's five fields, such as `0 7 * * 1-5`.")
     extra = text_of(entry, "valueExt") or ""
     holidays = extra if re.match(r"(?i)except|holidays|[0-9]{2,4}-[0-9]", extra) else ""
     return m.Availability.read(field, zone, entry.get("value"), " ".join(schedule[2:]), holidays)
@@ -82,21 +80,12 @@ def _rules(contract: Contract, entry: dict[str, Any]) -> Iterator[Rule]:
         return
     promise = " ".join(text for key in ("value", "unit", "element") if (text := text_of(entry, key)))
     elements = text_of(entry, "element") or text_of(contract.settings, "slaDefaultElement")
-    by_calendar = _BY_CALENDAR.get(name.lower())
-    if measure is None and not (by_calendar and elements):
-        hint = " Give it an `element`, the time of each load." if by_calendar else did_you_mean(name, _MEASURES)
-        yield Rule("", m.Unchecked(name, f"No query can show `{name}`.{hint}", promise))
+    if name.lower() in _BY_CALENDAR:
+        yield from dict.fromkeys(_calendar_rule(contract, entry, each, promise) for each in (elements or "").split(","))
         return
-    if by_calendar:
-        try:
-            by_calendar(m.Field(""), "UTC", entry)
-        except ValueError as problem:
-            # The standard lets a value be any words, such as `near real time`.
-            yield Rule("", m.Unchecked(name, f"No query can show this `{name}`. {problem}", promise))
-            return
-        except StudioError as problem:
-            yield Rule("", m.Broken(name, str(problem)))
-            return
+    if measure is None:
+        yield Rule("", m.Unchecked(name, f"No query can show `{name}`.{did_you_mean(name, _MEASURES)}", promise))
+        return
     if not elements:
         yield Rule("", m.Broken(name, f"`{name}` needs an `element`, such as `orders.created_at`."))
         return
@@ -104,12 +93,24 @@ def _rules(contract: Contract, entry: dict[str, Any]) -> Iterator[Rule]:
         table = ""
         try:
             table, field, timezone = _element(contract, element.strip())
-            if measure:
-                yield age_rule(table, measure(field, timezone), entry.get("value"), text_of(entry, "unit"))
-            elif by_calendar:
-                yield Rule(table, by_calendar(field, timezone, entry), unit="")
-        except (ValueError, StudioError) as problem:
+            yield age_rule(table, measure(field, timezone), entry.get("value"), text_of(entry, "unit"))
+        except ValueError as problem:
             yield Rule(table, m.Broken(name, str(problem)))
+
+
+def _calendar_rule(contract: Contract, entry: dict[str, Any], element: str, promise: str) -> Rule:
+    """The standard lets these be any words about any element, so one that cannot be read is no mistake."""
+    name = text_of(entry, "property") or ""
+    try:
+        if not element.strip():
+            raise ValueError("Give it an `element`, the time of each load.")
+        table, field, timezone = _element(contract, element.strip())
+        column = found.fields.get(field) if (found := contract.table(table)) else None
+        if column is None or not holds_times(column, contract.dialect):
+            raise ValueError("Its `element` is not a column that the contract lists as a date or a timestamp.")
+        return Rule(table, _BY_CALENDAR[name.lower()](field, timezone, entry), unit="")
+    except ValueError as problem:
+        return Rule("", m.Unchecked(name, f"No query can show this `{name}`. {problem}", promise))
 
 
 def age_rule(table: str, age: m.Age, value: Any, unit: str | None) -> Rule:

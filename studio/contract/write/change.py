@@ -17,7 +17,7 @@ from studio.document.values import ABSENT, changed
 from studio.errors import EditRefused
 
 _BODY_KEYS = ("type", "metric", "rule", "arguments", "validValues", "query")
-_LEVEL_KEYS = ("value", "valueExt", "unit", "scheduler", "schedule", "description")
+_LEVEL_PARTS = (("property",), ("value", "unit"), ("valueExt",), ("scheduler", "schedule"))
 _VALUE_LISTS = ("validValues", "missingValues")
 
 
@@ -36,6 +36,9 @@ def change_rule(contract: Contract, old: Rule, new: Rule, document: Document | N
         first, *rest = placements(contract, replace(new, spelling=None, id=None), document.data)
         if first.path == old.path[:-1] and isinstance(new.measure, m.Age):
             first = first._replace(value=_level_like(written, first.value, old, new))
+        elif isinstance(new.measure, m.Due):
+            own = {key: item for key, item in written.items() if key != "id"} | {"element": first.value["element"]}
+            first = first._replace(value=_calendar_level_like(own, first.value, old, new))
         return place(document, [first, *rest])
     return _respell(contract, document, old, new)
 
@@ -161,8 +164,7 @@ def _inheriting(new_place: Placement, stays: bool, old: Rule, new: Rule, written
     if not (isinstance(written, dict) and isinstance(value, dict)):
         return value
     if stays and isinstance(new.measure, m.Due):
-        kept = {key: item for key, item in written.items() if key not in _LEVEL_KEYS}
-        return {key: (kept | value)[key] for key in (*written, *value) if key in kept | value}
+        return _calendar_level_like(written, value, old, new)
     if not stays:
         kept = {key: written[key] for key in ("scheduler", "customProperties", "tags") if key in written}
         extra = [{"property": key, "value": written[key]} for key in ("driver", "valueExt") if key in written]
@@ -184,6 +186,15 @@ def _level_like(written: dict[str, Any], entry: dict[str, Any], old: Rule, new: 
     head = {key: entry[key] for key in ("id",) if key in entry} | {"property": name}
     spelled = head | duration_keys(new, like=written.get("value"))
     return spelled | {key: item for key, item in entry.items() if key not in spelled and key != "unit"}
+
+
+def _calendar_level_like(written: dict[str, Any], entry: dict[str, Any], old: Rule, new: Rule) -> dict[str, Any]:
+    """Only the keys whose meaning changed are written anew."""
+    was, now = (each.measure.as_level() if isinstance(each.measure, m.Due) else {} for each in (old, new))
+    differ = [key for keys in _LEVEL_PARTS if any(was.get(each) != now.get(each) for each in keys) for key in keys]
+    differ += ["element"] * (old.subject != new.subject) + ["description"] * (old.description != new.description)
+    merged = written | {key: entry.get(key) for key in differ}
+    return {key: item for key, item in merged.items() if item is not None or key not in differ}
 
 
 def _enum_to_quality(document: Document, old: Rule, new: Placement, entry: Any, notes: list[KeyPath]) -> Document:

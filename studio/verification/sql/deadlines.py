@@ -7,6 +7,7 @@ from sqlglot import exp
 from studio.contract import measures as m
 from studio.contract import wording
 from studio.contract.measures.calendar import Deadline
+from studio.contract.time_columns import DATED
 from studio.verification.catalog.scope import Scope
 from studio.verification.measurement import Measurement
 from studio.verification.sql.times import before, comparable, epoch_seconds
@@ -48,5 +49,8 @@ def measured_load(level: m.Due, scope: Scope, deadline: Deadline, first: float |
 
 
 def _holds_dates(level: m.Due, scope: Scope) -> bool:
-    stated = scope.types.get(level.field)
-    return "date" in (single_value(level.field, scope).type.logical, stated and stated.type.logical)
+    """The contract's word counts only for text, since ODCS 3.0 calls a timestamp a date too."""
+    actual, stated = single_value(level.field, scope).type.logical, scope.types.get(level.field)
+    if actual in DATED:
+        return actual == "date"
+    return scope.date_formats.get(level.field) == "date" or bool(stated and stated.type.logical == "date")
