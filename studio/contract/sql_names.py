@@ -36,6 +36,14 @@ def sql_name(name: str, dialect: str | None = None) -> str:
     return engine.quoted_name(engine.stored_name(name) if _PLAIN.fullmatch(name) else name)
 
 
+def with_column_named(sql: str, name: str, dialect: str | None) -> str:
+    """Other engines put a one-word name for `{property}` without quotes, so one that needs them is written out."""
+    # A name in capitals is as likely to be one that the engine folds, and only the placeholder finds that.
+    if not (re.fullmatch(r"\w+", name) and needs_quotes(name.lower() if name.isupper() else name, dialect)):
+        return sql
+    return re.sub(r"('[^']*')|\{property\}", lambda found: found[1] or sql_name(name, dialect), sql)
+
+
 def unique_name(name: str, taken: set[str]) -> str:
     """Returns the name, numbered if it is taken, and adds it to `taken`."""
     free, number = name, 1

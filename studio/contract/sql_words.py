@@ -12,8 +12,8 @@ from studio.contract.fields import Field
 from studio.contract.variables import PLACEHOLDERS, VARIABLE
 from studio.engines import engine_named
 
-_PLACEHOLDER = re.compile(r"\$?\{(" + "|".join(PLACEHOLDERS) + r")\}")
-_MASKED = re.compile(f"{_PLACEHOLDER.pattern}|{VARIABLE.pattern}")
+PLACEHOLDER = re.compile(r"\$?\{(" + "|".join(PLACEHOLDERS) + r")\}")
+_MASKED = re.compile(f"{PLACEHOLDER.pattern}|{VARIABLE.pattern}")
 _SAME_AS = {"table": "object", "column": "property"}
 _HOLE = re.compile(r"@\{(\w+)(?::(\w+))?\}")
 _LONGEST_SHAPE = 50_000
@@ -72,7 +72,7 @@ def _parts(written: str, token: str) -> list[str]:
 
 
 def _bare(text: str, spaced: bool) -> Word:
-    if found := _PLACEHOLDER.fullmatch(text):
+    if found := PLACEHOLDER.fullmatch(text):
         return Word(f"{{{_SAME_AS.get(found[1], found[1])}}}", text, "name", text, spaced)
     key = text if "${" in text else "<>" if text == "!=" else text.lower()
     if re.fullmatch(r"[0-9.]+(e[-+]?[0-9]+)?", key) and key != ".":

@@ -14,7 +14,8 @@ from studio.contract.measures.calendar import DAYS, EVERY_DAY
 from studio.contract.measures.forms import Form, Setting, as_typed, typed_items
 from studio.contract.scopes.scope import RuleScope, typed_window
 from studio.contract.scopes.scoped_rules import rescoped, scope_of, unscoped
-from studio.contract.time_columns import time_columns
+from studio.contract.sql_names import with_column_named
+from studio.contract.time_columns import holds_times, time_columns
 from studio.contract.write.threshold_edits import in_unit, read_threshold
 from studio.errors import EditRefused
 
@@ -137,14 +138,22 @@ def _own_column(names: Names) -> Column:
     return names.column
 
 
+def _time_column(names: Names) -> Column:
+    if not holds_times(column := _own_column(names), names.dialect):
+        raise EditRefused(f"`{column.name}` is not a date or timestamp column.")
+    return column
+
+
 def _business_query(kind: BusinessRule, names: Names, typed: Typed) -> m.Measure:
     column = _own_column(names) if kind.needs_column else names.column
     sql = kind.write(names, tuple(map(str.strip, typed)))
+    if column and kind.needs_column:
+        sql = with_column_named(sql, column.physical_name, names.dialect)
     return m.Query(sql, column.field if column else None, names.dialect)
 
 
 def _frequency(names: Names, typed: Typed) -> m.Measure:
-    column, period = _own_column(names), typed[0].strip().lower().removeprefix("every ")
+    column, period = _time_column(names), typed[0].strip().lower().removeprefix("every ")
     try:
         counted = period if period[:1].isdigit() or period.endswith("ly") else f"1 {period}"
         return m.Frequency.read(column.field, column.timezone, counted, None)
@@ -153,7 +162,8 @@ def _frequency(names: Names, typed: Typed) -> m.Measure:
 
 
 def _availability(names: Names, typed: Typed) -> m.Measure:
-    column, days = _own_column(names), " ".join(typed[1].lower().split())
+    column, days = _time_column(names), " ".join(typed[1].lower().split())
+    days = "business days" if days in ("weekdays", "mon-fri") else days
     try:
         return m.Availability.read(column.field, column.timezone, typed[0], DAYS.get(days, days or EVERY_DAY), typed[2])
     except ValueError as error:

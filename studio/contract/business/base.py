@@ -17,7 +17,8 @@ class Names(NamedTuple):
     dialect: str | None
 
     def find(self, typed: str) -> Column:
-        if (column := self.table.column(name := typed.strip().strip('"'))) is None:
+        name = typed.strip().strip('"')
+        if (column := self.table.column(typed.strip()) or self.table.column(name)) is None:
             hint = did_you_mean(name, (each.name for each in self.table.columns))
             raise EditRefused(f"This contract has no column `{name}` in `{self.table.name}`.{hint}")
         return column

@@ -88,7 +88,11 @@ class Arithmetic(RowRule):
 
     def read_condition(self, bad: Words, dialect: str | None) -> tuple[str, ...] | None:
         found = match(_DIFFERS, bad, dialect)
-        return (joined(found["formula"]), found["within"][0].text) if found and _is_formula(found["formula"]) else None
+        if not (found and _is_formula(found["formula"])):
+            return None
+        # The form takes double quotes, whatever the dialect's are.
+        typed = (each._replace(text=f'"{each.value}"') if each.text[0] in "`[" else each for each in found["formula"])
+        return joined(typed), found["within"][0].text
 
     def words(self, typed: tuple[str, ...]) -> str:
         return f"= {typed[0]}{within(typed[1])}"

@@ -5,7 +5,7 @@ import re
 from studio.contract.business.base import BusinessRule, Names, names_in
 from studio.contract.business.row_rules import tolerance, within
 from studio.contract.business.value_checks import check_sql, read_check
-from studio.contract.measures.forms import Setting, as_typed
+from studio.contract.measures.forms import Setting, as_typed, typed_items
 from studio.contract.measures.queries import filling
 from studio.contract.scopes.figures import OR_ZERO, Kind, read_figure
 from studio.contract.sql_names import sql_name
@@ -28,11 +28,11 @@ _NOT_ONE_CURRENT = """SELECT COUNT(*) FROM (
 WHERE current_rows <> 1"""
 _TOTALS_DIFFER = """SELECT CASE WHEN ABS(
   (SELECT COALESCE(SUM({property}), 0) FROM {object})
-  - (SELECT COALESCE(SUM(@{amount:name}), 0) FROM {schema}.@{table:name})) > @{within:number} THEN 1 ELSE 0 END"""
+  - (SELECT COALESCE(SUM(@{amount:name}), 0) FROM @{table:name})) > @{within:number} THEN 1 ELSE 0 END"""
 _ROW_TOTALS_DIFFER = """SELECT COUNT(*) FROM {object} AS own
 LEFT JOIN (SELECT @{their_key:name} AS part_of, SUM(@{amount:name}) AS parts_total
-  FROM {schema}.@{table:name} GROUP BY @{their_key:name}) AS parts ON parts.part_of = own.@{key:name}
-WHERE ABS(own.@{own:name} - COALESCE(parts.parts_total, 0)) > @{within:number}"""
+  FROM @{table:name} GROUP BY @{their_key:name}) AS parts ON parts.part_of = own.@{key:name}
+WHERE ABS({property} - COALESCE(parts.parts_total, 0)) > @{within:number}"""
 _BAD_ROWS = "SELECT COUNT(*) FROM (\n@{query:any}\n) AS bad"
 _FUNCTIONS = {"average": "AVG", "sum": "SUM", "minimum": "MIN", "maximum": "MAX", "median": "0.5"}
 _SAME_AS = {"avg": "average", "mean": "average", "total": "sum", "min": "minimum", "max": "maximum"}
@@ -48,6 +48,9 @@ class NoOverlap(BusinessRule):
     )
 
     def write(self, names: Names, typed: tuple[str, ...]) -> str:
+        parts = [names.column, names.find(typed[0]), *map(names.find, dict.fromkeys(typed_items(typed[1])))]
+        if len({id(each) for each in parts}) < len(parts):
+            raise EditRefused("The start, the end and the key must be different columns.")
         template = _OVERLAPS_BY_KEY if typed[1] else _OVERLAPS_OF_ALL
         return fill(template, end=names.sql(typed[0]), keys=names.listed(typed[1]))
 
@@ -90,22 +93,20 @@ class MatchingTotal(BusinessRule):
     )
 
     def write(self, names: Names, typed: tuple[str, ...]) -> str:
-        table, _, amount = (each.strip() for each in typed[0].rpartition("."))
+        table, _, amount = (each.strip(' "') for each in typed[0].rpartition("."))
         if not (table and amount) or "." in table:
             raise EditRefused("Name what is summed as table.column, in the same schema.")
-        own_key, _, their_key = (each.strip() for each in typed[1].partition("="))
+        own_key, _, their_key = (each.strip(' "') for each in typed[1].partition("="))
         theirs = {"table": table, "amount": amount, "their_key": their_key or own_key}
         holes = {hole: sql_name(name, names.dialect) for hole, name in theirs.items()} | {"within": tolerance(typed[2])}
         if not own_key:
             return fill(_TOTALS_DIFFER, **holes)
-        return fill(_ROW_TOTALS_DIFFER, key=names.sql(own_key), own="{property}", **holes)
+        return fill(_ROW_TOTALS_DIFFER, key=names.sql(own_key), **holes)
 
     def read(self, query: Words, dialect: str | None) -> tuple[str, ...] | None:
         if (found := first_match((_TOTALS_DIFFER, _ROW_TOTALS_DIFFER), query, dialect)) is None:
             return None
         name = {hole: words[0].value for hole, words in found.items()}
-        if "own" in found and found["own"][0].key != "{property}":
-            return None
         matched = f"{name['key']} = {name['their_key']}" if "key" in name else ""
         return f"{name['table']}.{name['amount']}", matched, name["within"]
 

@@ -14,6 +14,7 @@ EXAMPLE = "filled, null, a list of values, not …, > 0"
 _NULL, _FILLED = "@{column:name} IS NULL", "@{column:name} IS NOT NULL"
 _IN, _NOT_IN = "@{column:name} IN (@{values:list})", "@{column:name} NOT IN (@{values:list})"
 _WORDS = {"empty": "null", "not null": "filled", "not empty": "filled", "not filled": "null", "set": "filled"}
+_SIGNS = {"!=": "not ", "<>": "not ", "≠": "not ", "≥": ">=", "≤": "<="}
 # By the word that starts a check: the SQL for a value that meets it, and for one that does not. To write comes first.
 _CHECKS = {
     "null": ([_NULL], [_FILLED]),
@@ -30,7 +31,8 @@ _START = re.compile(r"(?i)(null$|filled$|not\b|[<>]=?|)(.*)", re.DOTALL)
 
 def check_sql(typed: str, column: Column, name: str, dialect: str | None, *, met: bool) -> str:
     """True for a row that meets the check or, without `met`, for one that does not. Null is no listed value."""
-    text = re.sub(r"(?i)^(is |= ?)", "", typed.strip())
+    text = re.sub(r"(?i)^(is +)?(==? *)?", "", typed.strip())
+    text = re.sub(f"^({'|'.join(_SIGNS)}) *", lambda sign: _SIGNS[sign[1]], text)
     start, rest = _START.fullmatch(_WORDS.get(text.lower(), text)).groups()  # type: ignore[union-attr]
     values = typed_values(rest, column)
     if start.lower() not in ("null", "filled") and (not values or (start in OPPOSITE and values[1:])):
@@ -60,5 +62,5 @@ def _typed(values: tuple[str | int | float | bool, ...]) -> str:
     """A value that starts as a check does is quoted."""
     text = as_typed(values)
     first, comma, rest = text.partition(", ")
-    is_plain = not re.match(r"(?i)is |=|[<>]|not\b|(null|filled|empty|set)$", first)
+    is_plain = not re.match(r"(?i)is |!?=|[<>≠≥≤]|not\b|(null|filled|empty|set)$", first)
     return text if is_plain else f'"{first}"{comma}{rest}'

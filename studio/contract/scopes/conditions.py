@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from studio.contract import measures as m
-from studio.contract.sql_words import Words, joined, keys, split, sql_words, unbracketed, with_placeholders
+from studio.contract.sql_words import PLACEHOLDER, Words, joined, keys, split, sql_words, unbracketed, with_placeholders
 from studio.contract.tables import Column
 from studio.contract.types.value_formats import TEXT_FORMATS, format_with_pattern
 from studio.contract.types.values import sql_number
@@ -17,6 +17,8 @@ _NOT_PORTABLE = re.compile(r"\\[bBpPukc1-9]|\(\?[^:]")
 
 
 def literal(value: m.Scalar, engine: Engine) -> str:
+    if isinstance(value, str) and (found := PLACEHOLDER.search(value)):
+        raise EditRefused(f"In a SQL rule `{found[0]}` stands for a name, even inside a value.")
     return engine.text_literal(value) if isinstance(value, str) else str(value).upper()
 
 
@@ -75,8 +77,9 @@ def _guesses(condition: Words, column: Column | None) -> Iterator[m.Measure]:
             if name := format_with_pattern(pattern):
                 yield m.Format(field, name)
             yield m.Invalid(field, tuple(literals(listed[0])) if listed else None, pattern)
+    text = joined(word._replace(text=word.key) if word.key == "{property}" else word for word in condition)
     for kind in m.KINDS.values():
-        yield from kind.from_condition(joined(condition), column)
+        yield from kind.from_condition(text, column)
 
 
 def _among(values: tuple[m.Scalar, ...], word: str, engine: Engine) -> list[str]:

@@ -15,7 +15,7 @@ from studio.contract.scopes.figures import OR_ZERO, Figure, Kind, age_sql, bad_r
 from studio.contract.scopes.scope import WHOLE_TABLE, RuleScope
 from studio.contract.scopes.shapes import KEY_REPEATS, ROW_COUNT_ALIAS, Shape, key_columns, query_shape
 from studio.contract.scopes.windows import window_sql
-from studio.contract.sql_names import sql_name
+from studio.contract.sql_names import sql_name, with_column_named
 from studio.contract.sql_words import all_of, conjuncts, fill, is_expression, keys, own_words, sql_words
 from studio.contract.tables import Column
 from studio.contract.threshold import Threshold
@@ -69,7 +69,8 @@ def with_scope(rule: Rule, scope: RuleScope, contract: Contract) -> Rule:
     if any(field.steps for field in fields):
         raise EditRefused("A rule inside a column takes no scope, since plain SQL cannot name its value.")
     field = fields[0] if len(fields) == 1 else None
-    query = m.Query(_scoped_sql(plain, scope, contract), field, contract.dialect)
+    sql = _scoped_sql(plain, scope, contract)
+    query = m.Query(with_column_named(sql, field.column, contract.dialect) if field else sql, field, contract.dialect)
     unit = "" if plain.unit == "rows" else plain.unit
     scoped = replace(plain, measure=query, unit=unit, query=None, stated_dimension=plain.dimension, under=field)
     if shape_of(scoped) is None:
