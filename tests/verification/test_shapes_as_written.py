@@ -6,7 +6,8 @@ import random
 import pytest
 
 import studio
-from studio.contract.scopes.scoped_rules import scope_of
+from studio.contract.scopes.figures import Kind
+from studio.contract.scopes.scoped_rules import scope_of, shape_of
 from tests.support.measuring import document, sql_rule
 
 TABLE = """
@@ -111,3 +112,21 @@ def test_the_value_is_that_of_the_query(db, seed):
     ]
     assert wrong == []
     assert 40 < sum(bool(scope_of(results[name].rule)) for name in queries) < 160
+
+
+def test_the_failing_rows_are_as_many_as_were_counted(db):
+    db.run(TABLE)
+    chance = random.Random(7)
+    queries = [random_query(chance) for _ in range(300)]
+    queries += [f"SELECT COUNT(*) FROM t WHERE {a} AND {b}" for a, b in zip(CONDITIONS, WINDOWS, strict=False)]
+    rules = [sql_rule(f"q{number}", query) for number, query in enumerate(queries)]
+    table = {"name": "t", "properties": [{"name": "x", "quality": rules}]}
+    counted, shown = {}, {}
+    for result in studio.verify(document(table), db.url, samples=99).results:
+        shape = shape_of(result.rule)
+        assert "could not be read" not in result.message
+        if result.outcome == "fail" and shape and shape.figure.unit == "rows" and shape.figure.kind is not Kind.ROWS:
+            sql = result.rule.measure.sql
+            counted[sql] = sum(each["value"] for each in result.groups) if result.groups else result.value
+            shown[sql] = len(result.samples.rows)
+    assert shown == counted and len(counted) > 10
