@@ -22,7 +22,7 @@ class DuckDb(Engine):
 
     days_ago = "CURRENT_DATE - {}"
     pattern_match = "REGEXP_MATCHES({}, {})"
-    quantile = "PERCENTILE_CONT({1}) WITHIN GROUP (ORDER BY {0})"
+    quantile = "QUANTILE_CONT(CAST({0} AS DOUBLE), {1})"  # its versions round one of decimals differently
 
     dbt_bare_numeric = "decimal(18,3)"
     dbt_enforces_constraints = soda_searches_patterns = True

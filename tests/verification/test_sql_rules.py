@@ -226,3 +226,10 @@ def test_a_row_value_that_is_used_as_a_pattern_or_a_zone_is_not_quoted(shop):
     shop.run("UPDATE customers SET name = '(hush'")
     queries = [f"SELECT COUNT({use}) FROM customers" for use in ("'a' ~ name", "now() AT TIME ZONE name")]
     assert not any("hush" in message for message in values(shop, queries).values())
+
+
+def test_an_ordered_set_aggregate_runs_as_written(shop):
+    queries = [
+        f"SELECT PERCENTILE_{kind}(0.25) WITHIN GROUP (ORDER BY id DESC) FROM {{object}}" for kind in ("CONT", "DISC")
+    ]
+    assert values(shop, queries) == {each: shop.run(each.replace("{object}", '"Orders"'))[0][0] for each in queries}
