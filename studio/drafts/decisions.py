@@ -8,6 +8,7 @@ from studio.contract import Rule, Threshold, wording
 from studio.contract import measures as m
 from studio.contract.measures.queries import condition_of, count_where
 from studio.contract.write.threshold_edits import round_up
+from studio.drafts.descriptions import with_exceptions
 from studio.drafts.profile import TableProfile
 from studio.drafts.suggested_rules import Candidate
 from studio.drafts.suggesters.completeness import tolerance
@@ -66,8 +67,7 @@ def _tolerant(suggestion: Suggestion, limit: Threshold, rows: int) -> Suggestion
         assert seen and seen.value is not None
         measure = replace(measure, sql=count_where(shape[0], "percent"))
         seen = replace(seen, value=100 * seen.value / (seen.rows or rows))
-    strict = rule.description or ""
-    promise = f"With some exceptions, {strict[:1].lower()}{strict[1:]}"
+    promise = with_exceptions(rule.description or "")
     rule = replace(rule, measure=measure, threshold=limit, unit="percent", severity="warning", description=promise)
     return replace(suggestion, rule=rule, seen=seen, confidence="medium")
 

@@ -10,6 +10,7 @@ from studio.contract import measures as m
 from studio.contract.write.add_drop import add_rule, drop_rule
 from studio.contract.write.change import change_rule
 from studio.document import Document
+from studio.drafts.descriptions import with_fitting_words
 from studio.errors import EditRefused
 from studio.workspace.dropped_rules import DroppedEntry, DroppedRule, dropped_entries
 from studio.workspace.excerpts import join_excerpts, split
@@ -82,7 +83,7 @@ def change_rules(
     progress: Progress | None = None,
 ) -> RuleEdits:
     def edit(within: Contract, document: Document, _: Rule, placed: Rule) -> Document:
-        return change_rule(within, placed, change(placed), document)
+        return change_rule(within, placed, with_fitting_words(placed, change(placed)), document)
 
     return _edit_each("rule change", contract, dropped, _last_first(rules), edit, progress)
 

@@ -18,6 +18,7 @@ from studio.errors import EditRefused
 from studio.linter.run import lint
 from studio.workspace import OpenContract
 from studio.workspace.revision import Revision
+from studio.workspace.rule_edits import change_rules
 from tests.support.contracts import contract
 
 VERSIONS = ["v3.0.2", "v3.1.0", "v3.2.0"]
@@ -253,3 +254,19 @@ def test_the_same_holds_for_public_contracts(public_data):
         document = Document.load(file)
         if not document.error and len(document.text) < 50_000:
             assert prune_and_restore(document, file.name, most=12) == document.text, file
+
+
+@pytest.mark.parametrize(
+    ("words", "limit", "now"),
+    [
+        ("Is filled about as often as it has been.", "0", "Is filled."),
+        ("Is filled about as often as it has been.", "50%", "With some exceptions, is filled."),
+        ("With some exceptions, holds codes.", "0", "Holds codes."),
+        ("Guests may leave it out.", "0", "Guests may leave it out."),
+    ],
+)
+def test_drafted_words_follow_the_limit(words, limit, now):
+    entry = f"{{metric: nullValues, mustBeLessThan: 5, unit: percent, severity: warning, description: '{words}'}}"
+    read = read_contract(contract(f"schema: [{{name: t, properties: [{{name: a, quality: [{entry}]}}]}}]"))
+    edits = change_rules(read, (), read.rules[-1:], lambda rule: read_threshold(limit, rule))
+    assert read_contract(edits.document).rules[-1].description == now

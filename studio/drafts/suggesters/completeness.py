@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from studio.contract import Threshold, wording
 from studio.contract import measures as m
 from studio.contract.write.threshold_edits import round_down, round_up
+from studio.drafts.descriptions import FILLED, USUALLY_FILLED
 from studio.drafts.profile import POSSIBLE_STAND_INS, STAND_INS, ColumnProfile, TableProfile
 from studio.drafts.suggested_rules import Candidate, DraftedTable, are, confidence_from, propose
 from studio.verification import Measurement
@@ -33,7 +34,7 @@ def nulls(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
         seen, share = Measurement(column.nulls, rows), column.nulls / rows
         stand_ins = _stand_ins(column)
         if share <= _STRAY_NULLS:
-            rule = subject.rule(m.Nulls(column.field), "nulls", "Is filled.")
+            rule = subject.rule(m.Nulls(column.field), "nulls", FILLED)
             yield propose(
                 rule, "data", confidence_from(rows), f"None of {rows:,} rows is null.", are("null"), seen=seen
             )
@@ -42,8 +43,9 @@ def nulls(subject: DraftedTable, profile: TableProfile) -> Iterator[Candidate]:
             recent = [day for ago, day in profile.days.items() if 0 < ago <= 14]
             lately = sum(day.nulls.get(column.name, 0) for day in recent) / max(sum(day.rows for day in recent), 1)
             if (limit := tolerance(max(share, lately), rows)) is not None:
-                promise = "Is filled about as often as it has been."
-                rule = subject.rule(m.Nulls(column.field), "nulls", promise, limit, unit="percent", severity="warning")
+                rule = subject.rule(
+                    m.Nulls(column.field), "nulls", USUALLY_FILLED, limit, unit="percent", severity="warning"
+                )
                 reason = (
                     f"It is null in {column.nulls:,} of {rows:,} rows ({wording.amount(100 * share, 'percent', 2)})."
                 )

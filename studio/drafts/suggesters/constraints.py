@@ -10,6 +10,7 @@ from sqlglot import exp
 from studio.contract import Spelling
 from studio.contract import measures as m
 from studio.contract.types.value_formats import NUMBER_TYPES
+from studio.drafts.descriptions import FILLED
 from studio.drafts.suggested_rules import Candidate, DraftedTable, are, propose
 from studio.sources import ColumnInfo, TableInfo
 
@@ -36,7 +37,7 @@ def declared(subject: DraftedTable, catalog_dialect: str) -> Iterator[Candidate]
     for column in table.columns:
         field = m.Field(column.name)
         if not column.nullable:
-            yield state(m.Nulls(field), "nulls", "Is filled.", "Declared NOT NULL.", are("null"))
+            yield state(m.Nulls(field), "nulls", FILLED, "Declared NOT NULL.", are("null"))
         if column.labels:
             rule = subject.rule(m.Invalid(field, m.value_list(column.labels)), "values", "Is one of the listed values.")
             yield propose(rule, "catalog", "high", "The labels of its enum.", _BREAKS, listed=column.labels)

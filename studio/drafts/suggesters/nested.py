@@ -10,6 +10,7 @@ from typing import Any
 from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.types.type_names import SqlType
+from studio.drafts.descriptions import FILLED
 from studio.drafts.profile import TableProfile
 from studio.drafts.suggested_rules import Candidate, DraftedTable, confidence_from, propose
 
@@ -69,5 +70,5 @@ def struct_members(subject: DraftedTable, profile: TableProfile) -> Iterator[Can
 
 def _required(subject: DraftedTable, field: m.Field, rows: int) -> Iterator[Candidate]:
     if rows >= 20:
-        rule = subject.rule(m.Nulls(field), "nulls", "Is filled.")
+        rule = subject.rule(m.Nulls(field), "nulls", FILLED)
         yield propose(rule, "data", confidence_from(rows), f"None of {rows:,} rows lacks it.", ("lacks it", "lack it"))
