@@ -80,6 +80,7 @@ COUNTS = [
     ("multiple", "quantity", "3"),
     ("length>=", "email", "9"),
     ("length<=", "status", "7"),
+    ("relationship", "id", "OrderLines.order_id"),
     ("condition", None, "price > quantity * 5"),
 ]
 ROW_RULES = [

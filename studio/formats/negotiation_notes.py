@@ -42,7 +42,7 @@ def _row(negotiation: Negotiation, evidence: Evidence, line: Line) -> tuple[str,
     if (term, line.consumer) in negotiation.conflicts:
         theirs += " (conflict)"
     tightest = evidence.tightest(line_text.shown_rule(negotiation, line), term.standing) if sound else None
-    outcome = ("agreed " if line.state is State.AGREED else "") + line_text.outcome(line)
+    outcome = ("in part " if line.met_in_part else "agreed " * (line.state is State.AGREED)) + line_text.outcome(line)
     observed = line_text.observed(negotiation, evidence, line)
     ours = _side(term.standing, evidence)
     return negotiation.name(term), ours, observed, theirs, position(tightest), outcome

@@ -3,7 +3,7 @@
 from studio.contract import Rule
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
-from studio.contract.scopes.scoped_rules import unscoped
+from studio.contract.scopes.scoped_rules import scope_of, unscoped
 from studio.contract.wording import amount, duration
 from studio.diff.positions import NO_RULE, position
 from studio.diff.rule_changes import list_difference
@@ -27,6 +27,8 @@ def observed(negotiation: Negotiation, evidence: Evidence, line: Line) -> str:
     result = None if line.state is State.PROBLEM else evidence.result(shown_rule(negotiation, line))
     if result is None:
         return ""
+    if result.measurement.in_scope == 0:
+        return "no rows"
     if result.value is None:
         return result.outcome.value if result.outcome is Outcome.ERROR else NO_RULE
     rule, rows, standing = unscoped(result.rule), result.measurement.rows_judged, line.term.standing
@@ -43,13 +45,18 @@ def observed(negotiation: Negotiation, evidence: Evidence, line: Line) -> str:
     return shown + ("" if plain else " bad")
 
 
-def outcome(line: Line, setting: bool = True) -> str:
-    """Returns the text of the SETTLED column."""
+def outcome(line: Line, setting: bool = True, brief: bool = False) -> str:
+    """Returns the text of the SETTLED column. If `brief`, a scope that is the request's own is left out."""
     term, state = line.term, line.state
+
+    def words(rule: Rule | None) -> str:
+        is_as_asked = brief and rule and line.asked and scope_of(rule) == scope_of(line.asked)
+        return position(unscoped(rule) if rule and is_as_asked else rule, setting)
+
     if state is State.AGREED:
-        return position(term.outcome or term.beside, setting)
+        return words(term.outcome or term.beside)
     if state is State.OPEN and line.offer and term.is_changed_by(line.offer.rule):
-        return f"offer {position(line.offer.rule, setting)}"
+        return f"offer {words(line.offer.rule)}"
     return {State.PROBLEM: "problem", State.MET: "already met", State.UNASKED: ""}.get(state, state.value)
 
 

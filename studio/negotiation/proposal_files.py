@@ -53,9 +53,7 @@ def counter_documents(negotiation: Negotiation) -> list[Document]:
     for name in negotiation.proposals:
         lines = [line for line in negotiation.lines if line.consumer == name]
         waiting = [line for line in lines if line.is_waiting]
-        short = [
-            line for line in lines if line.state in (State.AGREED, State.DECLINED) and not line.term.satisfies(name)
-        ]
+        short = [line for line in lines if line.fell_short]
         earlier = negotiation.counters.get(name)
         if not (waiting or short or earlier):
             continue

@@ -54,6 +54,10 @@ class Line(NamedTuple):
         return self.term.state(self.consumer)
 
     @property
+    def fell_short(self) -> bool:
+        return self.met_in_part or self.state is State.DECLINED
+
+    @property
     def met_in_part(self) -> bool:
         """The contract changes, though not as far as was asked."""
         return self.state is State.AGREED and not self.term.satisfies(self.consumer)

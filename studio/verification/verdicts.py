@@ -191,22 +191,24 @@ def _scoped_explanation(contract: Contract, rule: Rule, seen: Measurement, value
 
 def _observation(rule: Rule, seen: Measurement, value: float) -> str:
     measure, shown = rule.measure, shown_value(rule, value)
+    known = business_rule(measure, rule.table) if isinstance(measure, m.Query) else None
     if _counts_bad_rows(rule, seen):
         if not seen.rows:
             return "The table has 0 rows in scope, so no rows were checked"
         bad = int(seen.value or 0) if seen.bad_rows is None else seen.bad_rows
         share = shown if rule.unit == "percent" else wording.amount(100 * bad / seen.rows, "percent")
-        counted = f"{bad:,} of {wording.count(seen.rows, 'row')} {measure.breach(one=bad == 1)}"
+        breach = f"break{'s' * (bad == 1)} it" if known else measure.breach(one=bad == 1)
+        counted = f"{bad:,} of {wording.count(seen.rows, 'row')} {breach}"
         return f"{counted} ({share})" if bad else counted
     if isinstance(measure, m.RowCount):
         return f"The table has {wording.count(int(value), 'row')}"
     if isinstance(measure, m.Age):
         which = "newest" if isinstance(measure, m.Freshness) else "oldest"
         return f"The {which} value is " + (f"{shown} old" if value >= 0 else f"{shown[1:]} in the future")
-    known = business_rule(measure, rule.table) if isinstance(measure, m.Query) else None
-    return (
-        f"The {known[1][0]} is {shown}" if known and isinstance(known[0], Statistic) else f"The query returned {shown}"
-    )
+    if known and isinstance(known[0], Statistic):
+        return f"The {known[1][0]} is {shown}"
+    is_count = known and rule.threshold.holds(0) and rule.unit != "percent"
+    return known[0].found(int(value), known[1]) if known and is_count else f"The query returned {shown}"
 
 
 def _counts_bad_rows(rule: Rule, seen: Measurement) -> bool:

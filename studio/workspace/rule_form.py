@@ -164,6 +164,8 @@ def _frequency(names: Names, typed: Typed) -> m.Measure:
 def _availability(names: Names, typed: Typed) -> m.Measure:
     column, days = _time_column(names), " ".join(typed[1].lower().split())
     days = "business days" if days in ("weekdays", "mon-fri") else days
+    if days and days not in DAYS and len(days.split()) != len(EVERY_DAY.split()):
+        raise EditRefused("“On” takes `every day`, `business days`, or three fields of cron, such as `* * 1-6`.")
     try:
         return m.Availability.read(column.field, column.timezone, typed[0], DAYS.get(days, days or EVERY_DAY), typed[2])
     except ValueError as error:

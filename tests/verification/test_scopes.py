@@ -10,6 +10,7 @@ import studio
 from studio.api.compiled_sql import compile_rules
 from studio.contract import labels, read_contract
 from studio.contract.write.change import change_rule
+from studio.contract.write.threshold_edits import read_threshold
 from studio.errors import EditRefused
 from studio.sources import Session, open_source
 from studio.verification import Options
@@ -315,3 +316,19 @@ def test_rules_written_for_postgres_have_the_same_values_on_sqlite_and_duckdb(du
     fresh = with_rules(base, {"it": typed_rule(base, "freshness", "ordered_at", where="tenant = 2")})
     (result,) = studio.verify(fresh.document, duck.url, only="it").results
     assert 24 <= (result.value or 0) <= 48, result.message
+
+
+def test_a_business_rule_says_what_it_found_without_sql(orders):
+    said = {name: result_of(orders, *CASES[name][0]).message for name in ("if", "current", "totals", "own totals")}
+    assert [each.partition(";")[0] for each in said.values()] == [
+        "1 of 7 rows breaks it (14.3%)",
+        "2 keys have no such row, or several",
+        "The totals differ",
+        "1 row breaks it",
+    ]
+
+
+@pytest.mark.parametrize(("typed", "words"), [("3", "≤ 3%"), ("3 rows", "≤ 3"), ("<= 3", "≤ 3"), ("0", "= 0")])
+def test_a_bare_number_leaves_a_share_a_share(typed, words):
+    rule = read_threshold(typed, typed_rule(blank(), "nulls", "email", threshold="2%"))
+    assert labels.limit(rule.threshold, rule.unit) == words

@@ -5,7 +5,7 @@ from studio.contract.sql_names import sql_name
 from studio.contract.sql_words import Words, split
 from studio.contract.tables import Column, Table
 from studio.contract.threshold import ZERO
-from studio.contract.wording import did_you_mean
+from studio.contract.wording import count, did_you_mean
 from studio.errors import EditRefused
 
 
@@ -45,6 +45,10 @@ class BusinessRule:
     def read(self, query: Words, dialect: str | None) -> tuple[str, ...] | None:
         """The settings, if the query is of this kind."""
         raise NotImplementedError
+
+    def found(self, value: int, typed: tuple[str, ...]) -> str:
+        """What its query's value says."""
+        return f"{count(value, 'row')} break{'s' * (value == 1)} it"
 
     def words(self, typed: tuple[str, ...]) -> str:
         """What it promises, without the name of its own column."""

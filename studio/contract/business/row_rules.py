@@ -56,6 +56,10 @@ class Comparison(RowRule):
     def broken_when(self, names: Names, *typed: str) -> str:
         if (found := re.fullmatch(r"\s*(<>|[<>=!]=|[<>=≥≤≠])(.+)", typed[0])) is None:
             raise EditRefused("Write a sign and a column, such as `>= ordered_at`.")
+        if re.match(r"\s*[<>=]|.*\s[-+*]\s", found[2]) and not names.table.column(found[2].strip().strip('"')):
+            raise EditRefused(
+                "Write one sign and one column, such as `>= ordered_at`. For more, choose “No row where”."
+            )
         if names.find(found[2]) is names.column:
             raise EditRefused("Name another column.")
         return f"{{property}} {_BROKEN_BY[_TYPED_SIGNS.get(found[1], found[1])]} {names.sql(found[2])}"

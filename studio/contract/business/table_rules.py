@@ -11,6 +11,7 @@ from studio.contract.scopes.figures import OR_ZERO, Kind, read_figure
 from studio.contract.sql_names import sql_name
 from studio.contract.sql_words import Words, depths, fill, first_match, joined, match, sql_words
 from studio.contract.threshold import Threshold
+from studio.contract.wording import count
 from studio.document.numbers import exact
 from studio.engines import engine_named
 from studio.errors import EditRefused
@@ -80,6 +81,9 @@ class OneCurrentRow(BusinessRule):
         keys, current = names_in(found["keys"]), read_check(found["current"], dialect, met=True)
         return (as_typed(keys), current[1]) if keys and current else None
 
+    def found(self, value: int, typed: tuple[str, ...]) -> str:
+        return f"{count(value, 'key')} {'has' if value == 1 else 'have'} no such row, or several"
+
     def words(self, typed: tuple[str, ...]) -> str:
         return f"{typed[1]} in exactly one row of each {typed[0]}"
 
@@ -109,6 +113,9 @@ class MatchingTotal(BusinessRule):
         name = {hole: words[0].value for hole, words in found.items()}
         matched = f"{name['key']} = {name['their_key']}" if "key" in name else ""
         return f"{name['table']}.{name['amount']}", matched, name["within"]
+
+    def found(self, value: int, typed: tuple[str, ...]) -> str:
+        return super().found(value, typed) if typed[1] else f"The totals {'differ' if value else 'match'}"
 
     def words(self, typed: tuple[str, ...]) -> str:
         return f"{'' if typed[1] else 'total '}= the sum of {'its ' * bool(typed[1])}{typed[0]}{within(typed[2])}"
@@ -165,6 +172,9 @@ class BadRows(BusinessRule):
     def read(self, query: Words, dialect: str | None) -> tuple[str, ...] | None:
         found = match("SELECT COUNT(*) FROM (@{query:any}) AS @{alias:name}", query, dialect)
         return (joined(found["query"]),) if found and found["query"][0].key in ("select", "with") else None
+
+    def found(self, value: int, typed: tuple[str, ...]) -> str:
+        return f"The query returned {count(value, 'row')}"
 
     def as_written(self, sql: str) -> str | None:
         """With its own lines and comments, if the form wrote it."""

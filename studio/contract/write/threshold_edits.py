@@ -74,7 +74,7 @@ def nudge(rule: Rule, up: bool) -> Rule:
 
 
 def read_threshold(text: str, rule: Rule) -> Rule:
-    """The rule with a threshold as typed: `<= 1%`, `24h`, `0`, `10..20`. A bare number keeps the rule's operator."""
+    """The rule with a threshold as typed: `<= 1%`, `24h`, `0`, `10..20`. A bare number keeps its operator and unit."""
     typed = text.strip().lower()
     for ascii_sign, sign in _TYPED_SIGNS.items():
         typed = typed.replace(ascii_sign, sign)
@@ -83,7 +83,8 @@ def read_threshold(text: str, rule: Rule) -> Rule:
     if found is None:
         raise EditRefused(f"`{text}` is not a threshold. Try `0`, `<= 1%`, `> 1000`, `10..20` or `24h`.")
     sign, first, first_unit, second, second_unit = found.groups()
-    unit = _typed_unit(first_unit or second_unit, rule)
+    stays_share = rule.unit == "percent" and not (sign or rule.tolerates_nothing) and first.strip("0.,")
+    unit = _typed_unit(first_unit or second_unit or ("%" if stays_share else None), rule)
     ends = [read_number(end.replace(",", "")) for end in (first, second) if end]
     if unit == "percent" and not all(0 <= end <= 100 for end in ends):
         raise EditRefused("A percentage lies between 0 and 100.")

@@ -78,6 +78,8 @@ def propose(app: StudioApp) -> None:
         others = ", ".join(dict.fromkeys(side.consumer for side in found))
         message = "Which team is asking?" + (f" To go on with a proposal, name its team: {others}." if others else "")
         title, own_team = f"Propose terms for {opened.contract.name}", app.workspace.settings.get("team")
+        answered = [side.consumer for side in found if isinstance(side, CounterProposal)]
+        own_team = own_team or (answered[0] if len(answered) == 1 else "")
         app.ask(Prompt(title, message, _filled("your team"), own_team), named)
 
     _with_nearby(app, ask_who)

@@ -51,17 +51,28 @@ class ConsumerScreen(TermsScreen):
             self.go_to(line.term)
 
         start = Rule(table.physical_name, m.Nulls(field) if field else m.RowCount())
-        form = TermForm(negotiation.contract, table, start, put, True, negotiation.time_column(table.physical_name))
+        form = TermForm(
+            negotiation.contract,
+            table,
+            start,
+            put,
+            True,
+            self._preview(table),
+            negotiation.time_column(table.physical_name),
+        )
         self.ask(form, lambda _: self.changed())
 
     def add_column(self) -> None:
         table = self._table()
 
         def put(typed: str) -> Line:
-            found = re.fullmatch(r"\s*([^:]+?)\s+(\w+)\s*(?::(.*))?", typed)
+            found = re.fullmatch(r"\s*([^:]+?)\s+(\w+(?: ?\([0-9, ]+\))?)\s*(?::(.*))?", typed)
             if found is None or (type_ := parse_type(found[2], None).logical) is None:
-                raise StudioError("Write a name and a type, such as `discount number: For the margin report`.")
-            entry = {"name": found[1], "logicalType": type_}
+                raise StudioError(
+                    "Write a name and a type, such as `currency string: For the margin report`. "
+                    "A type is string, integer, number, boolean, date, timestamp, or one of SQL's."
+                )
+            entry = {"name": found[1], "logicalType": type_} | ({} if found[2] == type_ else {"physicalType": found[2]})
             return self.negotiation.add(Position(column_term(table, entry), (found[3] or "").strip() or None, entry))
 
         def added(line: Line) -> None:

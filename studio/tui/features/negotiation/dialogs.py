@@ -9,6 +9,7 @@ from textual.widgets import Static
 from studio.contract import Contract, Rule, Table
 from studio.tui import keys
 from studio.tui.features.rules.form import RuleForm
+from studio.tui.features.rules.preview import Preview
 from studio.tui.text import paint
 from studio.tui.widgets.dialog import Dialog
 
@@ -25,9 +26,10 @@ class TermForm(RuleForm):
         start: Rule,
         apply: Callable[[Rule], object],
         new: bool,
+        preview: Preview,
         daily_by: str | None,
     ) -> None:
-        super().__init__(contract, table, start, apply, new)
+        super().__init__(contract, table, start, apply, new, preview)
         self._daily_by, self._offered = daily_by, ""
 
     def on_mount(self) -> None:

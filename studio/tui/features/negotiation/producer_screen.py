@@ -57,11 +57,16 @@ class ProducerScreen(TermsScreen):
         theirs.truncate(40 if roomy else 16, overflow="ellipsis")
         parts = [ours, theirs, paint(self.negotiation.tally)]
         outlook = self._outlook and apply_measurements(self._outlook, self.live.evidence.measured)
-        if outlook and outlook.changes and outlook.next_version:
+        if outlook and outlook.too_low and outlook.next_version:
             parts.append(paint(f"next version {outlook.next_version}" + f" ({outlook.bump})" * roomy, "warning"))
         # The consumers' names are in the list too.
         fits = sum(part.cell_len + 3 for part in parts) <= self.studio.size.width + 1
-        return parts if fits else [part for part in parts if part is not theirs]
+        if fits:
+            return parts
+        parts.remove(theirs)
+        if sum(part.cell_len + 3 for part in parts) > self.studio.size.width + 1:
+            parts[-1].plain = parts[-1].plain.replace("next version", "→")
+        return parts
 
     def changed(self) -> None:
         super().changed()
@@ -195,7 +200,7 @@ class ProducerScreen(TermsScreen):
         self._saved = True
         waiting = sum(line.is_waiting for line in self.negotiation.lines)
         news = [f"✓ {self.opened.path.name} is saved."]
-        if counters:
+        if counters and any(line.is_waiting or line.fell_short for line in self.negotiation.lines):
             what = f"{count(waiting, 'open term')} and your answers" if waiting else "Nothing is open. Your answers"
             files = "\n".join(f"  {counter.path}" for counter in counters)
             news.append(f"{what} to what was not granted in full are in this file, to send back or commit:\n{files}")

@@ -8,7 +8,7 @@ from studio.contract import Rule, labels
 from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.contract.scopes.scoped_rules import scope_of, unscoped
-from studio.diff.positions import only_tolerance_differs, position, term_name
+from studio.diff.positions import only_tolerance_differs, position, term_kind, term_name
 from studio.negotiation import line_text
 from studio.negotiation.evidence import Evidence
 from studio.negotiation.session import Line, Negotiation
@@ -57,12 +57,12 @@ def columns(negotiation: Negotiation, width: int) -> list[ListColumn]:
     ]
 
 
-def cells(negotiation: Negotiation, evidence: Evidence, line: Line, layout: list[ListColumn]) -> list[Text]:
+def cells(negotiation: Negotiation, evidence: Evidence, line: Line, layout: list[ListColumn], room: int) -> list[Text]:
     term, state = line.term, line.state
     wide = layout[2].width > _SPARKLINE
     setting = not only_tolerance_differs(rule for rule, _, _ in _sides(negotiation, line))
     sign, role = ("◐", "success") if line.met_in_part else _STATES[state]
-    words = line_text.outcome(line, setting)
+    words = line_text.outcome(line, setting, brief=True)
     if not wide:
         words = words.removeprefix("already ").removeprefix("offer ")
     theirs = Text()
@@ -87,6 +87,14 @@ def cells(negotiation: Negotiation, evidence: Evidence, line: Line, layout: list
         if first
         else Text()
     )
+    if (
+        first
+        and name.cell_len > room
+        and name.plain.endswith(kind := f" {term_kind(term.example)}")
+        and len(kind) < room - 2
+    ):
+        # Terms of one column differ only at the end.
+        name = truncate_before(name[: -len(kind)], name[-len(kind) :], room)
     ours = _side(term.standing, setting, evidence, layout[1].width) if first else Text()
     return [name, ours, seen, theirs, paint(f"{sign} {words}", role)]
 

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from studio.contract import Rule
+from studio.contract import Rule, Table
 from studio.contract import measures as m
 from studio.contract.write.placement import NeedsUpgrade
 from studio.contract.write.threshold_edits import nudge
@@ -29,6 +29,7 @@ from studio.tui.features.negotiation import term_text
 from studio.tui.features.negotiation.dialogs import SqlConsent, TermForm
 from studio.tui.features.negotiation.live_evidence import LiveEvidence
 from studio.tui.features.negotiation.term_list import TermList
+from studio.tui.features.rules.preview import Preview
 from studio.tui.features.verify.history_tab import time_column_picker
 from studio.tui.text import paint, prose
 from studio.tui.widgets.action_screen import ActionScreen, hint_line
@@ -267,7 +268,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         self.show()
 
     def _cells(self, line: Line) -> list[Text]:
-        return term_text.cells(self.negotiation, self.live.evidence, line, list(self.rows.columns))
+        return term_text.cells(self.negotiation, self.live.evidence, line, list(self.rows.columns), self.rows.room())
 
     def _state(self) -> Text:
         live = self.live
@@ -302,6 +303,9 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
         if self.negotiation.proposer and self.line.state is State.MET:
             self.say("The contract already promises this much, so it asks for nothing new.", "warning")
 
+    def _preview(self, table: Table) -> Preview:
+        return Preview(self.studio.workspace, self.opened, table)
+
     def _open_form(self) -> None:
         line, start, negotiation = self.line, self._working_rule(), self.negotiation
         table = negotiation.contract.table(start.table)
@@ -315,7 +319,7 @@ class TermsScreen(ModalScreen[None], ActionScreen[None]):
 
         start_form = replace(start, description=negotiation.own_reason(line))
         daily_by = negotiation.time_column(start.table) if negotiation.starts_request(line) else None
-        form = TermForm(negotiation.contract, table, start_form, put, False, daily_by)
+        form = TermForm(negotiation.contract, table, start_form, put, False, self._preview(table), daily_by)
         form.on_needs_upgrade = lambda refusal: self.offer_upgrade(refusal, form.try_submit)
         self.ask(form, lambda _: self.changed())
 

@@ -7,7 +7,9 @@ from textual.timer import Timer
 from textual.widgets import Input, Label, Select, Static, TextArea
 
 from studio.contract import Contract, Rule, Table, labels
+from studio.contract import measures as m
 from studio.contract.measures.forms import Setting
+from studio.contract.time_columns import time_columns
 from studio.contract.write.placement import NeedsUpgrade
 from studio.errors import StudioError
 from studio.tui import keys
@@ -101,6 +103,8 @@ class RuleForm(Dialog[Rule]):
         self._show_fields()
         if self.app.size.height < _ROOMY:
             self._query.styles.height = 3
+        else:
+            self._result.styles.height = 4
         editors = ((self._query_row, self._query), (self._setting_rows[0], self._inputs[0]))
         first = next((editor for row, editor in editors if row.display), self._threshold)
         self.set_focus(self._kind if self._new else first)
@@ -141,6 +145,8 @@ class RuleForm(Dialog[Rule]):
             kind = KINDS[self._shown_kind]
             self._threshold.value = labels.limit(kind.threshold, kind.unit)
             self._show_fields()
+            if issubclass(m.KINDS.get(self._shown_kind, m.Measure), m.ServiceLevel):
+                self._choose_time_column()
         self.on_input_changed()
 
     def action_back(self) -> None:
@@ -159,6 +165,12 @@ class RuleForm(Dialog[Rule]):
             self.on_needs_upgrade(refusal)
         else:
             self.answer(rule)
+
+    def _choose_time_column(self) -> None:
+        names = time_columns(self._contract, self._table.physical_name)
+        places = [i for name in names for i, column in enumerate(self._columns) if column.field == m.Field(name)]
+        if places and self._column.value not in places:
+            self._column.value = places[0]
 
     def _fill_in(self) -> None:
         """For a form in which one field follows another."""

@@ -38,7 +38,7 @@ class ScopeFields:
             Input(first.where, "all rows, or SQL: deleted_at IS NULL", suggester=names, compact=True),
             Input(first.each, "no groups, or columns", suggester=names, compact=True),
             Input(first.fewest_rows, "1", compact=True),
-            Input(first.over, "whole table, yesterday, 7d", suggester=SuggestFromList(_SPANS), compact=True),
+            Input(first.over, "all, yesterday, 7d, 6h", suggester=SuggestFromList(_SPANS), compact=True),
             Input(first.time_column, next(iter(dated), ""), suggester=NameSuggester(dated), compact=True),
         )
         self.rows: Sequence[Horizontal] = (
