@@ -21,6 +21,8 @@ class DuckDb(Engine):
     index_below_one = "from the end"
 
     days_ago = "CURRENT_DATE - {}"
+    # A difference of two instants is in days of the calendar here, so it is an hour out after the clocks change.
+    seconds_old = "(EPOCH(CURRENT_TIMESTAMP) - EPOCH(CAST({} AS TIMESTAMPTZ)))"
     pattern_match = "REGEXP_MATCHES({}, {})"
     quantile = "PERCENTILE_CONT({1}) WITHIN GROUP (ORDER BY {0})"
 

@@ -169,7 +169,7 @@ class SqliteDialect(ZonelessDialect):
                     side.replace(self.comparable(side, SqlType("timestamp")))
         if isinstance(node, exp.Like) and not written_for.like_ignores_case:
             _like_as_glob(node)
-        return None
+        return super().keep_meaning(node, column, written_for)
 
 
 def _date_function(node: exp.Expr) -> exp.Expr | None:

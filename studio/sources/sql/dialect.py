@@ -62,6 +62,7 @@ class Dialect:
     UTC_TIME = "CAST(_a AT TIME ZONE 'UTC' AS TIME)"  # of a time with a zone
     UTC_TEXT: str | None = None  # of a timestamp with a zone, where its plain text is in the session's zone
     ISO_INSTANT = "CAST(_a AS TIMESTAMP WITH TIME ZONE)"  # of ISO text with a zone
+    BUCKET: str | None = None  # how many items of the sorted array `_b` are at most `_a`
     REMAINDER = "_a % _b"  # of exact numbers
 
     # Arrays. `_b` is a new name for each item, and `_c` an expression of it.
@@ -104,6 +105,9 @@ class Dialect:
     MOST_AGGREGATES = 1000
     # Whether grouping equal texts by GROUPING SETS, then testing each once, beats testing a pattern on each row.
     GROUPS_REPEATED_VALUES = False
+    # The whole numbers from `_a` to `_b`, as a table. Only for a planner that takes a computed key to have as many
+    # values as its column, and so sorts every row to group by it, unless the key is joined to these.
+    NUMBERS: str | None = None
     # Whether `bundle` can put several one-row statements in one.
     BUNDLES = False
 
@@ -302,6 +306,18 @@ class Dialect:
 
         `column` is the one that the node names, if any. It may also change the node in place, or raise Untranslatable.
         """
+        engine, one, other = self.engine, node.this, node.expression
+        subtracts_days = written_for.days_ago == "CURRENT_DATE - {}"
+        # What the rule form writes for one engine is run as it would have written it for this one.
+        match node:
+            case exp.RegexpLike() if engine.pattern_match and not (
+                node.args.get("flag") or node.args.get("full_match")
+            ):
+                return operand(self.fill(engine.pattern_match.format(*_SLOTS), one, other))
+            case exp.Sub(this=exp.CurrentDate(), expression=exp.Literal()) if other.is_int and subtracts_days:
+                return operand(self.fill(engine.days_ago.format(other.name)))
+            case exp.Extract(expression=exp.Sub(this=exp.CurrentTimestamp())) if one.name.upper() == "EPOCH":
+                return exp.paren(self.fill(engine.seconds_old.format(_SLOTS[0]), other.expression))
         return None
 
     def refuses(self, node: exp.Expr) -> str | None:

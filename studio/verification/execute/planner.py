@@ -50,13 +50,15 @@ class Statement:
             return Statement(self.scope, (first.filtered,)).sql
         if not first.shares_scan:
             return dialect.render(first.shortcut) if first.shortcut else first.text
-        if first.grouping:
-            return dialect.render(groups_query(self.probes), copy=False)
         if self.groupings:
             return dialect.render(self._grouped(), copy=False)
+        filters = dict.fromkeys(each.where_text for each in self.probes)
+        where = None if None in filters else " OR ".join(f"({text})" for text in filters)
+        if first.grouping:
+            return dialect.render(groups_query(self.probes, exp.Var(this=f"({where})") if where else None), copy=False)
         # Each probe is rendered once, however many statements it comes to stand in.
         scan = self.scope.select_text(", ".join(each.text for each in self.probes))
-        return f"{scan} {'AND' if self.scope.where else 'WHERE'} ({first.where_text})" if first.where_text else scan
+        return scan if where is None else f"{scan} AND ({where})" if self.scope.where else f"{scan} WHERE {where}"
 
     def halves(self) -> list["Statement"]:
         middle = len(self.probes) // 2
@@ -91,7 +93,7 @@ def plan(scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float] | 
     scans: dict[Hashable, list[Probe]] = defaultdict(list)
     for each in probes:
         if each.shares_scan and each not in taken:
-            scans[each if each.slows_others else (each.where_text, each.grouping)].append(each)
+            scans[each.scan].append(each)
     most = scope.dialect.MOST_AGGREGATES // (1 + any(each.scoped for each in probes))
     shared = [scan[start : start + most] for scan in scans.values() for start in range(0, len(scan), most)]
     alone = [[each] for each in probes if not each.shares_scan]

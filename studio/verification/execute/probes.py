@@ -1,7 +1,8 @@
 """The SQL for each measure: an aggregate that can share a scan of its table, or a query of its own."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -34,7 +35,8 @@ class Probe:
     unit: str | None = None  # for a count of rows: "rows", or "percent" when the measure's value is their share
     shortcut: exp.Expr | None = None  # a query that gives the same value, sooner but less plainly
     second: exp.Expr | None = None  # another aggregate, for a measure that takes two
-    scoped: ShapeSql | None = None  # then `second` counts the rows in scope, unless it has groups
+    scoped: ShapeSql | None = None  # then `second` counts the rows in scope
+    skips_rows: bool = False  # its aggregates skip those outside its scope, so its `where` only spares work
     slows_others: bool = False  # so it takes a scan of its own
     # The same with its scope in a WHERE, where the engine may try the conditions in an order that spares an error.
     filtered: "Probe | None" = None
@@ -44,9 +46,19 @@ class Probe:
         return self.unit is not None or bool(self.scoped and self.scoped.shape.figure.unit in ("rows", "percent"))
 
     @property
-    def grouping(self) -> tuple[tuple[str, ...], int] | None:
-        """The columns and the fewest rows of the groups that it is taken for."""
-        return (self.scoped.keys, self.scoped.shape.scope.fewest_rows) if self.scoped and self.scoped.keys else None
+    def grouping(self) -> tuple[str, ...]:
+        """The columns of the groups that it is taken for."""
+        return self.scoped.keys if self.scoped else ()
+
+    @property
+    def scan(self) -> Hashable:
+        """Equal for those that can share one."""
+        if self.slows_others:
+            return self
+        if not (self.skips_rows and self.scoped):
+            return self.where_text, self.grouping
+        window = self.scoped.shape.scope.window
+        return self.grouping or (window and (window.column,), ())
 
     @cached_property
     def own_sql(self) -> str | None:
@@ -129,29 +141,36 @@ def _written(query: m.Query, scope: Scope) -> Probe:
 
 
 def _scoped(query: m.Query, parts: ShapeSql, scope: Scope) -> Probe:
-    """A window is a filter, which indexes and partitions serve. Any other scope rides on the table's own scan."""
-    figure, in_scope = parts.shape.figure, parts.in_scope
-    taken = partial(Probe, query, scope, scoped=parts)
-    in_scope, window = (each and _with_clock_read_once(each.copy(), scope) for each in (in_scope, parts.window))
-    plain = scope.dialect.count_where(parts.bad) if parts.bad else parts.figure
-    if parts.keys:
-        return taken(plain, where=in_scope)
-    alone = partial(taken, where=in_scope, second=count_all(), slows_others=True)
+    """Windows make one filter, which indexes and partitions serve. Any other scope rides on the table's own scan."""
+    figure, dialect = parts.shape.figure, scope.dialect
+    in_scope, window = (each and _with_clock_read_once(each.copy(), scope) for each in (parts.in_scope, parts.window))
+    plain = dialect.count_where(parts.bad) if parts.bad else parts.figure
+    alone = Probe(query, scope, plain, where=in_scope, second=count_all(), scoped=parts, slows_others=not parts.keys)
+    within = parts._replace(where=in_scope)
     if figure.kind is Kind.QUERY:
-        value: exp.Expr = exp.Subquery(this=user_sql.parse_query(query, scope))
-    elif parts.bad and not is_simple(parts.bad):
+        return replace(alone, expression=exp.Subquery(this=user_sql.parse_query(query, scope)))
+    if parts.bad and not is_simple(parts.bad):
         # In a WHERE, engines turn a subquery into a join.
-        value = scope.select(count_all()).where(in_scope, parts.bad).subquery(copy=False)
-    elif all(is_simple(each) for each in (parts.figure, parts.where) if each) and not figure.function[:1].isdigit():
-        is_count = figure.kind in (Kind.BAD_ROWS, Kind.ROWS)
-        value = _with_clock_read_once(
-            parts.rows_that(parts.bad) if is_count else parts.within_where(parts.figure), scope
-        )
-        rows = _with_clock_read_once(parts.rows_that(None), scope)
-        return taken(value, where=window, second=rows, filtered=alone(plain) if parts.where else None)
+        counted = scope.select(count_all()).where(in_scope, parts.bad).subquery(copy=False)
+        return alone if parts.keys else replace(alone, expression=counted)
+    if (parts.where and not is_simple(parts.where)) or figure.function[:1].isdigit():
+        return alone
+    if figure.kind in (Kind.BAD_ROWS, Kind.ROWS):
+        value = within.rows_that(parts.bad)
+    elif figure.kind is Kind.REPEATS:
+        # A distinct count slows a scan of all rows. And some engines drop a column's collation inside a CASE.
+        if parts.keys or not (window and "FILTER" in dialect.COUNT_WHERE):
+            return alone
+        value = parts.figure.copy()
+        for count in list(value.find_all(exp.Count)):
+            count.replace(exp.Filter(this=count.copy(), expression=exp.Where(this=parts.in_scope)))
+    elif is_simple(parts.figure):
+        value = within.within_where(parts.figure)
     else:
-        value = plain
-    return alone(value)
+        return alone
+    value, filtered = _with_clock_read_once(value, scope), alone if parts.where else None
+    rows = within.rows_that(None)
+    return Probe(query, scope, value, where=window, second=rows, scoped=parts, skips_rows=True, filtered=filtered)
 
 
 def _duplicates(measure: m.Duplicates, scope: Scope) -> Probe:
@@ -159,19 +178,19 @@ def _duplicates(measure: m.Duplicates, scope: Scope) -> Probe:
     if len(values) > 1 or scope.where:
         query = _surplus(measure, scope)
     elif rows is not None and rows < LARGE:
-        return Probe(measure, scope, _repeats(values[0].key), unit="rows")
+        return Probe(measure, scope, repeats(values[0].key), unit="rows")
     else:
         # Alone, because a distinct count stops PostgreSQL from scanning in parallel.
-        query = scope.select(_repeats(values[0].key))
+        query = scope.select(repeats(values[0].key))
     shortcut = None
     if (rows or 0) >= LARGE and (mark := scope.dialect.fingerprint([(each.sql, each.type) for each in values])):
         # If no two fingerprints are equal then no two keys are, and the keys themselves need not be compared.
-        marks = replace(scope, where=None).select(_repeats(mark)).subquery(copy=False)
+        marks = replace(scope, where=None).select(repeats(mark)).subquery(copy=False)
         shortcut = exp.Select(expressions=[when(equal(marks, 0), exp.convert(0), query.subquery())])
     return Probe(measure, scope, query, shares_scan=False, unit="rows", shortcut=shortcut)
 
 
-def _repeats(key: exp.Expr) -> exp.Expr:
+def repeats(key: exp.Expr) -> exp.Expr:
     return exp.Sub(this=exp.Count(this=key.copy()), expression=exp.Count(this=exp.Distinct(expressions=[key])))
 
 

@@ -1,6 +1,7 @@
 """The statement that finds the worst groups of scoped rules, and the measurements that scoped probes give."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from sqlglot import exp
@@ -10,56 +11,51 @@ from studio.contract.scopes.shapes import Shape
 from studio.document.numbers import measured_number
 from studio.sources.source import Row
 from studio.sources.sql.dialect import identifier
-from studio.verification.execute.probes import Probe, count_all
+from studio.verification.execute.probes import Probe
 from studio.verification.measurement import MOST_GROUPS, Group, Groups, Measurement
-from studio.verification.sql.values import any_of, is_null, when
+from studio.verification.sql.values import any_of, is_null, negation, when
 
 
-def groups_query(probes: Sequence[Probe]) -> exp.Select:
+def groups_query(probes: Sequence[Probe], where: exp.Expr | None) -> exp.Select:
     """A row for each group that is among some probe's worst, so that a million groups stay on the server.
 
-    It has the keys, the group's rows, each probe's figure, each probe's rank, and the groups and rows in all.
+    After the keys, each probe has five values: its figure, the group's rows, its groups and rows in all, and a rank.
     """
-    first = probes[0]
-    assert first.grouping
-    scope, (names, fewest), column = first.scope, first.grouping, first.scope.dialect.column
-    keys, figures = [f"_key{n}" for n in range(len(names))], [f"_figure{n}" for n in range(len(probes))]
-    values = [*map(column, names), count_all(), *(each.expression.copy() for each in probes)]
-    groups = scope.select(
-        *(value.as_(identifier(name)) for value, name in zip(values, [*keys, "_rows", *figures], strict=True))
-    )
-    groups = (
-        groups.where(first.where).group_by(*map(column, names)).having(count_all() >= fewest if fewest > 1 else None)
-    )
-
-    def rank(probe: Probe, name: str) -> exp.Expr:
-        assert probe.scoped
-        shape, value = probe.scoped.shape, column(name)
+    scope, names, column = probes[0].scope, probes[0].grouping, probes[0].scope.dialect.column
+    values = {f"_key{n}": column(name) for n, name in enumerate(names)}
+    keys, ranked, worst = list(values), dict[str, exp.Expr](), []
+    for n, each in enumerate(probes):
+        assert each.scoped and each.second
+        shape, figure, rows = each.scoped.shape, column(f"_figure{n}"), column(f"_rows{n}")
+        values |= {figure.name: each.expression.copy(), rows.name: each.second.copy()}
+        is_judged, value = rows >= shape.scope.fewest_rows, figure.copy()
         if shape.figure.unit == "percent":
-            value = exp.Div(this=exp.cast(value, "double"), expression=column("_rows"), typed=True)
-        order = [when(is_null(column(name)), *map(exp.convert, (1, 0))), value, *map(column, keys)]
-        ordered = [exp.Ordered(this=each, desc=each is value and shape.worst == "MAX") for each in order]
-        return exp.Window(this=exp.RowNumber(), order=exp.Order(expressions=ordered))
+            value = exp.Div(this=exp.cast(figure, "double"), expression=when(is_judged.copy(), rows.copy()), typed=True)
+        standing = exp.case().when(negation(is_judged.copy()), "2").when(is_null(figure.copy()), "1").else_("0")
+        order = [exp.Ordered(this=value, desc=shape.worst == "MAX"), *map(column, keys)]
+        ranked |= {
+            figure.name: figure,
+            rows.name: rows,
+            f"_groups{n}": exp.Window(this=exp.Count(this=when(is_judged.copy(), rows.copy()))),
+            f"_all{n}": exp.Window(this=exp.Sum(this=when(is_judged, rows.copy()))),
+            f"_rank{n}": exp.Window(this=exp.RowNumber(), order=exp.Order(expressions=[standing, *order])),
+        }
+        worst.append(column(f"_rank{n}") <= MOST_GROUPS)
+    groups = scope.select(*_named(values)).where(where).group_by(*map(column, names))
+    each_group = exp.select(*map(column, keys), *_named(ranked)).from_(groups.subquery("each_group"))
+    return exp.select("*").from_(each_group.subquery("ranked")).where(any_of(*worst))
 
-    ranks = [rank(each, name).as_(identifier(f"_rank{name}")) for each, name in zip(probes, figures, strict=True)]
-    totals = [
-        exp.Window(this=count_all()).as_(identifier("_groups")),
-        exp.Window(this=exp.Sum(this=column("_rows"))).as_(identifier("_all")),
-    ]
-    ranked = exp.select(*map(column, [*keys, "_rows", *figures]), *ranks, *totals).from_(groups.subquery("each_group"))
-    worst = any_of(*(column(each.alias) <= MOST_GROUPS for each in ranks))
-    return exp.select("*").from_(ranked.subquery("ranked")).where(worst)
+
+def _named(values: Mapping[str, exp.Expr]) -> list[exp.Expr]:
+    return [value.as_(identifier(name)) for name, value in values.items()]
 
 
-def worst_groups(probes: Sequence[Probe], rows: Sequence[Row]) -> list[list[Row]]:
+def worst_groups(probes: Sequence[Probe], rows: Sequence[Row]) -> Iterator[list[Row]]:
     """For each probe, rows of its figure, the group's rows, the groups and rows in all, and the key."""
-    keys, count = len((probes[0].grouping or ((),))[0]), len(probes)
-
-    def of(index: int) -> list[Row]:
-        ranked = sorted(rows, key=lambda row: row[keys + 1 + count + index])[:MOST_GROUPS]
-        return [(row[keys + 1 + index], row[keys], *row[-2:], row[:keys]) for row in ranked]
-
-    return list(map(of, range(count)))
+    keys = len(probes[0].grouping)
+    for at in range(keys, keys + 5 * len(probes), 5):
+        ranked = sorted(rows, key=itemgetter(at + 4))[:MOST_GROUPS]
+        yield [(*row[at : at + 4], row[:keys]) for row in ranked if row[at + 4] <= row[at + 2]]
 
 
 def scoped_measurement(probe: Probe, answer: list[Row]) -> Measurement:

@@ -14,8 +14,8 @@ from sqlglot import exp
 from studio.errors import QueryFailed, StudioError
 from studio.sources.source import Row
 from studio.sources.sql.dialect import identifier
-from studio.verification.execute.probes import count_all
-from studio.verification.history.days import Clock, Span, TableDays
+from studio.verification.execute.probes import count_all, repeats
+from studio.verification.history.days import NO_TIME, Clock, Span, TableDays
 from studio.verification.sql.values import negation, when
 
 MOST_CELLS = 200_000
@@ -105,9 +105,17 @@ class _Scan:
         table, first = self.table, self.tallies[0]
         if first.repeated:
             return table.scope.dialect.render(self._repeats(first).limit(MOST_CELLS + 1), copy=False)
-        groups = [*map(table.scope.dialect.column, first.keys), *(table.place(*each) for each in self.edges.items())]
-        figures = (exp.Var(this=text) for text in dict.fromkeys(self.aggregates.values()))
-        query = table.scope.select(*groups, *figures).where(first.only_rows, *self._reach(), copy=False)
+        dialect, groups = table.scope.dialect, list(map(table.scope.dialect.column, first.keys))
+        query = table.scope.select().where(first.only_rows, *self._reach(), copy=False)
+        for index, (clock, edges) in enumerate(self.edges.items()):
+            groups.append(place := table.place(clock, edges))
+            if dialect.NUMBERS:
+                name = identifier(f"_place{index}")
+                numbers = dialect.fill(dialect.NUMBERS, exp.convert(NO_TIME), exp.convert(len(edges)))
+                groups[-1] = dialect.column(name.name)
+                alias = exp.TableAlias(this=name, columns=[name.copy()])
+                query.join(exp.Table(this=numbers, alias=alias), on=groups[-1].eq(place), copy=False)
+        query.select(*groups, *(exp.Var(this=text) for text in dict.fromkeys(self.aggregates.values())), copy=False)
         return table.scope.dialect.render(query.group_by(*groups).limit(MOST_CELLS + 1, copy=False), copy=False)
 
     def _reach(self) -> Iterator[exp.Expr]:
@@ -132,15 +140,23 @@ class _Scan:
         partition = list(map(column, values))
         values |= {"_enters": enters, "_leaves": leaves}
         rows = table.scope.select(*(value.as_(identifier(name)) for name, value in values.items()))
-        rows = rows.where(counted.only_rows, *self._reach(), copy=False)
+        rows = rows.where(counted.only_rows, *self._reach(), *self._may_repeat(counted), copy=False)
         enters, leaves = column("_enters"), column("_leaves")
         earlier = exp.WindowSpec(kind="ROWS", start="UNBOUNDED", start_side="PRECEDING", end="1", end_side="PRECEDING")
-        order = exp.Order(expressions=[exp.Ordered(this=enters.copy())])
+        order = exp.Order(expressions=[enters.copy()])
         covered = exp.Window(this=exp.Max(this=leaves.copy()), partition_by=partition, order=order, spec=earlier)
         marked = exp.select(*keys, enters, leaves, covered.as_(identifier("_covered"))).from_(rows.subquery("keyed"))
         cell = [*keys, enters, when(column("_covered") < leaves, column("_covered"), leaves.copy())]
         surplus = exp.select(*cell, count_all()).from_(marked.subquery("marked"))
         return surplus.where(column("_covered") > enters).group_by(*cell)
+
+    def _may_repeat(self, counted: Tally) -> Iterator[exp.Expr]:
+        """Most keys never repeat, and that is much quicker to show than on which days they do."""
+        scope = self.table.scope
+        named = [scope.table.column(each.name) if isinstance(each, exp.Column) else None for each in counted.repeated]
+        key = [(scope.dialect.column(each.name), each.type) for each in named if each and not each.collation]
+        if len(key) == len(named) and (mark := scope.dialect.fingerprint(key)):
+            yield scope.select(repeats(mark)).where(counted.only_rows, *self._reach()).subquery(copy=False) > 0
 
     def read(self, rows: list[Row]) -> Tallied:
         table, keys, count = self.table, len(self.tallies[0].keys), len(self.table.days)

@@ -15,7 +15,7 @@ from studio.contract.types.type_names import SqlType
 from studio.contract.types.values import zone_named
 from studio.sources import Session
 from studio.verification.catalog.scope import Scope
-from studio.verification.sql.times import before, comparable
+from studio.verification.sql.times import TICK, before, comparable, first_from
 from studio.verification.sql.values import is_null, single_value, when
 
 NO_TIME = -1  # the place of a null
@@ -74,12 +74,12 @@ class TableDays:
 
     def window(self, window: Window) -> Span:
         if window.unit == "day":
-            starts = [self._midnight(day - timedelta(days=window.length - 1)) for day in self.days]
+            starts = [self._date_in_sql(day - timedelta(days=window.length - 1)) for day in self.days]
+            ends = tuple(self._date_in_sql(day + timedelta(days=1)) for day in self.days)
         else:
-            starts = [end - timedelta(hours=window.length) for end in self.ends]
-        just_after = timedelta(microseconds=not window.includes_start)
-        clock = self.clock(m.Field(window.column))
-        return Span(clock, tuple(start + just_after for start in starts), self.ends if window.has_end else ())
+            starts, ends = [end - timedelta(hours=window.length) for end in self.ends], self.ends
+        firsts = tuple(start + TICK * (not window.includes_start) for start in starts)
+        return Span(self.clock(m.Field(window.column)), firsts, ends if window.has_end else ())
 
     def moment(self, clock: Clock) -> tuple[exp.Expr, SqlType]:
         return comparable(single_value(clock.field, self.scope), self.scope, clock.zone)
@@ -90,6 +90,11 @@ class TableDays:
     def place(self, clock: Clock, edges: Sequence[datetime], of_null: int = NO_TIME) -> exp.Expr:
         """How many of the sorted edges are at or before a row's time, by a search of a few steps."""
         moment, type_ = self.moment(clock)
+        dialect = self.scope.dialect
+        if dialect.BUCKET:
+            limits = exp.Array(expressions=[first_from(edge, type_, clock.zone, self.scope) for edge in edges])
+            place = dialect.fill(dialect.BUCKET, exp.cast(moment, type_.name), limits)
+            return exp.Coalesce(this=place, expressions=[exp.convert(of_null)])
 
         def among(low: int, high: int) -> exp.Expr:
             if low == high:
@@ -107,5 +112,9 @@ class TableDays:
 
         return when(is_null(moment.copy()), exp.convert(of_null), among(0, len(edges)))
 
-    def _midnight(self, day: date) -> datetime:
-        return datetime.combine(day, time(), zone_named(self.zone)).astimezone(UTC)
+    def _date_in_sql(self, day: date) -> datetime:
+        """Where midnight comes twice, engines take a date for the second."""
+        return max(self._midnight(day), self._midnight(day, fold=1))
+
+    def _midnight(self, day: date, fold: int = 0) -> datetime:
+        return datetime.combine(day, time(fold=fold), zone_named(self.zone)).astimezone(UTC)

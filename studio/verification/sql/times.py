@@ -1,7 +1,7 @@
 """Dates and times in rules, brought to the type and zone of the column that they are compared with."""
 
 import re
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, timedelta
 
 from sqlglot import exp
 
@@ -17,6 +17,7 @@ from studio.verification.catalog.scope import Scope
 from studio.verification.sql.values import Value, when
 
 INSTANT, TIME = SqlType("timestamptz"), SqlType("time")
+TICK = timedelta(microseconds=1)
 _ISO_FORMAT = r"(?i:date|date-?time|time|timestamp|iso8601)|[yYu]{4}-MM-[dD]{2}(\[?('?T'?| )HH:mm.*)?|HH:mm.*"
 
 
@@ -46,9 +47,19 @@ def comparable(value: Value, scope: Scope, timezone: str, clock_only: bool = Fal
 
 def before(moment: exp.Expr, type_: SqlType, edge: datetime, timezone: str, scope: Scope) -> exp.Expr:
     """For what `comparable` gives, whose values without a zone are in `timezone`. A column stays bare, for indexes."""
-    comparison, limit = time_bound("<", edge, type_, zone_named(timezone))
-    literal = scope.dialect.literal(written(limit, type_), type_)
-    return (exp.LT if comparison == "<" else exp.LTE)(this=operand(moment.copy()), expression=literal)
+    return exp.LT(this=operand(moment.copy()), expression=first_from(edge, type_, timezone, scope))
+
+
+def first_from(edge: datetime, type_: SqlType, timezone: str, scope: Scope) -> exp.Expr:
+    """The first value of that type which is not before the edge."""
+    zone = zone_named(timezone)
+    if type_.name != "timestamptz" and edge.year > 1:
+        # Where the clocks jump at the edge, the times that they skip are after it. Midnight may be one of them.
+        instant = edge.astimezone(UTC)
+        edge = min((instant - step).astimezone(zone).replace(tzinfo=None) + step for step in (timedelta(), TICK))
+    comparison, limit = time_bound("<", edge, type_, zone)
+    assert isinstance(limit, datetime)
+    return scope.dialect.literal(written(limit + timedelta(days=comparison == "<="), type_), type_)
 
 
 def epoch_seconds(moment: exp.Expr, type_: SqlType, timezone: str, dialect: Dialect) -> exp.Expr:

@@ -48,6 +48,7 @@ def database(server):
 
 class TestMariaDb(Conformance):
     orphan_towns = ()
+    unwritten = ("median",)
 
     quote = "`"
 

@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -10,13 +11,15 @@ import pytest
 import studio
 from studio.contract import read_contract
 from studio.document import Document
-from studio.errors import Cancelled, QueryFailed
+from studio.errors import Cancelled, EditRefused, QueryFailed
 from studio.sources import Job, open_source
 from studio.verification import Options
 from studio.verification.history.rebuild import history
 from studio.verification.inspect.failing_rows import failing_rows
-from tests.sources.adapters.rows import AWKWARD, NOW, TABLES
+from tests.sources.adapters.rows import AWKWARD, NOON, NOW, TABLES
+from tests.support.rule_form import typed_rule, with_rules
 
+SINCE_LAST_EVENT = (NOW.replace(tzinfo=None) - NOON) / timedelta(days=1) + 1
 _LOGICAL = {"text": "string", "decimal": "number", "double": "number", "timestamptz": "timestamp", "json": "object"}
 
 
@@ -111,6 +114,42 @@ CASES = {
         "details", member("tags", "array", items={"logicalType": "string"}, **options(uniqueItems=True)), 1
     ),
     "each item": Case("details", member("tags", "array", items={"logicalType": "string", **options(maxLength=1)}), 1),
+}
+
+# Rules on `events` as they are typed in the form, then their value now, and at the end of each of the last three days.
+TYPED = {
+    "where": (("nulls", "note"), {"where": "kind = 'in'"}, 14, (12, 13, 14)),
+    "yesterday": (("nulls", "note"), {"over": "yesterday", "threshold": "5%"}, 10, (0, 20, 10)),
+    "days": (("list", "kind", "in"), {"over": "3 days"}, 15, (15, 15, 15)),
+    # Its value now depends on the time of day.
+    "hours": (("nulls", "note"), {"over": "37 hours"}, None, (1, 2, 3)),
+    "all_hours": (("nulls", "note"), {"over": "600 hours"}, 21, (18, 20, 21)),
+    "each": (("nulls", "note"), {"each": "kind", "threshold": "5%"}, 14, (1200 / 90, 1300 / 95, 14)),
+    "floor": (("rowCount",), {"each": "kind", "fewest_rows": "95", "threshold": ">= 1"}, 100, (0, 95, 100)),
+    "all_three": (
+        ("nulls", "note"),
+        {"where": "id > 10", "each": "kind", "over": "2 days", "threshold": "5%"},
+        *(100 / 9, (10, 10, 100 / 9)),
+    ),
+    "rows": (("rowCount",), {"over": "2 days", "where": "kind = 'out'", "threshold": ">= 1"}, 10, (10, 10, 10)),
+    "repeats": (("unique", "kind"), {"over": "2 days"}, 18, (18, 18, 18)),
+    "repeats_each": (("unique", "amount"), {"each": "kind", "threshold": "5%"}, 24, (1600 / 90, 2000 / 95, 24)),
+    "key": (("key", None, "kind, amount"), {"where": "id > 0"}, 48, (32, 40, 48)),
+    "pattern": (("pattern", "note", "^note [12] "), {"over": "3 days"}, 10, (27, 19, 10)),
+    "average": (("statistic", "id", "average"), {"over": "yesterday"}, 14.5, (34.5, 24.5, 14.5)),
+    "sum": (("statistic", "amount", "sum"), {"over": "yesterday", "each": "kind"}, 36.25, (38.75, 37.5, 36.25)),
+    "median": (("statistic", "id", "median"), {"over": "yesterday", "where": "kind = 'in'"}, 14, (34, 24, 14)),
+    "fresh": (("freshness", "created_at"), {"each": "kind", "threshold": "<= 1d"}, SINCE_LAST_EVENT, (0.5, 0.5, 0.5)),
+    "if": (("ifThen", "note", "kind", "out", "filled"), {}, 7, (6, 7, 7)),
+    "against": (("comparison", "id", "> amount"), {}, 0, (0, 0, 0)),
+    "product": (("arithmetic", "id", "amount * 4 + 9"), {}, 196, (177, 187, 196)),
+    "overlap": (("noOverlap", "amount", "id", "kind"), {"over": "yesterday"}, 8, (8, 8, 8)),
+    "current": (("oneCurrent", "note", "created_at", "null"), {}, 13, (12, 13, 13)),
+    "total": (("matchingTotal", "id", "depots.id"), {}, 1, (1, 1, 1)),
+    "own_total": (("matchingTotal", "amount", "parcels.qty", "id = id", "20"), {}, 3, (3, 3, 3)),
+    "bad_rows": (("badRows", None, "SELECT created_at FROM {object} GROUP BY created_at"), {}, 20, (18, 19, 20)),
+    "frequency": (("frequency", "created_at", "day"), {}, 0, (0, 0, 0)),
+    "loaded_by": (("timeOfAvailability", "created_at", "00:00 UTC"), {}, 1, (1, 1, 1)),
 }
 
 
@@ -231,6 +270,34 @@ class Conformance:
         assert "duplicates" in added
         assert added["relationship"] == [9, 10, 10, 9]
         assert [measured["freshness"][day] for day in days] == pytest.approx([12 * 3600] * 4, abs=1)
+
+    # Those of TYPED that the engine's own SQL cannot say. Written for another, they are errors.
+    unwritten = ()
+
+    @pytest.mark.parametrize("written_for", ["this engine", "postgres"])
+    def test_scoped_and_business_rules_and_their_history(self, place, written_for):
+        data = contract_of(Case(None, {}, 0, "events")).data
+        engine = open_source(place).dialect.name if written_for == "this engine" else written_for
+        data = {**data, "servers": [{**data["servers"][0], "type": engine}], "schema": data["schema"][::-1]}
+        base, rules = read_contract(Document.from_data(data)), {}
+        for name, (typed, scope, *_) in TYPED.items():
+            with suppress(EditRefused):
+                rules[name] = typed_rule(base, *typed, **scope)
+        assert TYPED.keys() - rules.keys() == set(self.unwritten if written_for == "this engine" else ())
+        document = with_rules(base, rules).document
+        now = {each.id: each for each in studio.verify(document, place, timezone="UTC").results}
+        report = studio.history(document, place, days=3, replay=True, timezone="UTC")
+        past = {each.rule.id: each for each in report.rules}
+        wrong = []
+        assert {now[name].outcome for name in rules if name in self.unwritten} <= {"error"}
+        for name in rules.keys() - self.unwritten:
+            value, days = TYPED[name][2:]
+            found = [day.value for day in past[name].days]
+            if now[name].value is None or value not in (None, pytest.approx(now[name].value, abs=0.01)):
+                wrong.append(f"{name} is {now[name].value}: {now[name].message}")
+            if found != pytest.approx(days, abs=1e-4):
+                wrong.append(f"{name} was {found}: {past[name].summary}")
+        assert not wrong, "\n".join(wrong)
 
     def test_a_column_needs_no_stated_type(self, place):
         bare = Document.from_data({"schema": [{"name": "events", "properties": [{"name": "kind", "unique": True}]}]})

@@ -31,6 +31,7 @@ class TestDuckDb(Conformance):
 
 
 class TestSqlite(Conformance):
+    unwritten = ("median",)
     orphan_towns = ("Geneve", "Lyon ")
 
     @pytest.fixture(scope="class")

@@ -36,6 +36,8 @@ class PostgresDialect(Dialect):
     NAN_TYPES = ("real", "double", "numeric")
     NAN_IS_LARGEST = True
     FROM_NOW = "(CURRENT_TIMESTAMP + _a * INTERVAL '1' SECOND)"
+    BUCKET = "WIDTH_BUCKET(_a, _b)"
+    NUMBERS = "GENERATE_SERIES(_a, _b)"
     SPELLING_FUNCTIONS = frozenset({"LENGTH", "MOD", "EPOCH", "ARRAY_LENGTH"})
 
     ITEM_COUNT = "CARDINALITY(_a)"
