@@ -13,7 +13,7 @@ from studio.sources import Job, Source
 from studio.sources.connect import choose_source, open_source, refuse_proposal
 from studio.verification import Options
 from studio.verification.history import rebuild
-from studio.verification.history.record import DAYS, History, Period
+from studio.verification.history.record import DAYS, BadPeriod, History, Period
 from studio.verification.history.report import HistoryReport, RuleHistory
 from studio.verification.options import selects, unmatched
 
@@ -64,7 +64,7 @@ def history(
             return rebuild.history(contract, rules, source, options, job, column, period=period, replay=replays)
         except ConnectionFailed as refusal:
             raise type(refusal)(hide_server_variables(str(refusal), contract, options.variables)) from None
-        except Cancelled:
+        except (Cancelled, BadPeriod):
             raise
         except StudioError as error:
             return History(contract, rules[0].table, errors={rule.measured: str(error) for rule in rules})

@@ -9,14 +9,15 @@ from studio.formats.sparklines import Bar, bars
 from studio.verification import Outcome
 from studio.verification.history.report import HistoryReport, RuleHistory
 from studio.verification.results import WORST_FIRST
-from studio.verification.verdicts import shown_value
 
 _WIDTH = 90
 
 
 def as_text(report: HistoryReport) -> str:
-    blocks = ["\n".join(map(_one_line, _text_lines(each))) for each in _worst_first(report)]
-    return "\n\n".join([*blocks, "\n".join(map(_one_line, report.facts)), report.summary]) + "\n"
+    blocks = [list(map(_one_line, _text_lines(each))) for each in _worst_first(report)]
+    parts = [*(lines for lines in blocks if lines[1:]), [lines[0] for lines in blocks if not lines[1:]]]
+    parts += [list(map(_one_line, report.facts)), [report.summary]]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
 
 
 def as_json(report: HistoryReport) -> str:
@@ -35,7 +36,7 @@ def as_html(report: HistoryReport) -> str:
         body += [tag("h3", _label(each.outcome), " ", each.title), tag("p", each.summary)]
         if days := each.days:
             chart = (tag("span", bar.sign, css="fail" if bar.failed else "muted") for bar in _bars(each, _WIDTH))
-            values = ("" if day.value is None else shown_value(each.rule, day.value) for day in days)
+            values = ("" if day.value is None else each.shown(day.value) for day in days)
             rows = ((day.day, value, _label(day.outcome)) for day, value in zip(days, values, strict=True))
             listed = html(tag("summary", "Each day"), html_table(("Day", "Value", "Result"), rows))
             body += [tag("pre", *chart), tag("details", listed)]
@@ -43,11 +44,15 @@ def as_html(report: HistoryReport) -> str:
 
 
 def _text_lines(each: RuleHistory) -> Iterator[str]:
+    """A rule that held with nothing to draw takes one line."""
     yield f"{each.outcome.label}  {each.title}"
     values = [value for value in each.of_table.values(each.rule) or () if value is not None]
-    if any(values) or (values and each.outcome is not Outcome.PASS):
-        drawn, ends = _bars(each, _WIDTH), dict.fromkeys(shown_value(each.rule, end(values)) for end in (min, max))
-        yield f"    {_signs(drawn)}  {' to '.join(ends)}"
+    if each.outcome is Outcome.PASS and not any(values):
+        return
+    if values:
+        ends = dict.fromkeys(each.shown(end(values)) for end in (min, max))
+        drawn = _bars(each, _WIDTH)
+        yield f"    {_signs(drawn)}  {' to '.join(ends) * each.rule.measure.has_threshold}".rstrip()
         if marks := "".join("✗" if bar.failed else " " for bar in drawn).rstrip():
             yield f"    {marks}"
     yield f"    {each.summary}"

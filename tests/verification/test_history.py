@@ -214,6 +214,7 @@ def test_each_day_is_what_verify_would_have_said(db, seed, monkeypatch):
         for each in past.rules:
             ours, result = each.days[index], then[each.rule.id]
             outcomes.add(result.outcome)
+            assert result.outcome != "error" or "it returned null" in result.message, each.title
             if ours != (day, result.value and pytest.approx(result.value, abs=1e-5), result.outcome):
                 wrong.append(f"{day} {each.title}: {ours.value} {ours.outcome}, not {result.value}. {result.message}")
     assert not wrong, f"{zone} {types} {stated}\n" + "\n".join(wrong[:8])
@@ -286,3 +287,14 @@ def test_a_rule_with_too_many_groups_is_replayed_and_a_broken_one_stands_alone(d
 def test_a_time_of_day_may_be_in_a_zone_that_starts_as_am_does():
     level = typed_rule(read_contract(contract(NULLS)), "timeOfAvailability", "at_", "17:00 America/Lima").measure
     assert (level.clock, level.zone) == ("17:00", "America/Lima")
+
+
+@pytest.mark.parametrize(("setting", "zone"), [("'+09:00'", "Etc/GMT+9"), ("9", "Etc/GMT-9"), ("5.5", "Asia/Kolkata")])
+def test_days_end_when_the_servers_do_if_its_zone_is_an_offset(postgres, setting, zone):
+    postgres.run(f"ALTER DATABASE {postgres.url.rpartition('/')[2]} SET timezone = {setting}")
+    postgres.run(
+        "CREATE TABLE t AS SELECT current_date::timestamptz - n * interval '1 second' AS at_, nullif(n, 1) AS a "
+        "FROM generate_series(0, 1) AS n"
+    )
+    (rule,) = studio.history(contract(NULLS), postgres.url, days=2).rules
+    assert (rule.of_table.timezone, [day.value for day in rule.days]) == (zone, [0, 100])

@@ -28,10 +28,11 @@ def _as_date(_context: click.Context, _parameter: click.Parameter, given: dateti
 @click.option("--to", "last", type=_DAY, callback=_as_date, metavar="DAY", help="The last day. Default: yesterday.")
 @click.option("--time-column", metavar="NAME", help="The column that gives a row its day. Default: a guess.")
 @click.option("--replay", is_flag=True, help="Run SQL of no known shape once for each day, on large tables too.")
-@click.option("--check", is_flag=True, help="Exit 1 if a rule failed on any of the days.")
+@click.option("--check", is_flag=True, help="Exit 1 if a rule failed on any of the days. Implies --replay.")
 @options.output_format(*HISTORY_FORMATS)
 @output_option
 def command(paths: tuple[Path, ...], format_: str, output: Path | None, check: bool, **settings: Any) -> None:
+    settings["replay"] |= check
     report = run_job(lambda job: history(paths or ".", job=job, **settings))
     emit(HISTORY_FORMATS[format_](report), output)
     sys.exit(report.exit_status(check))

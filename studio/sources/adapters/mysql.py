@@ -145,10 +145,20 @@ class MariaDbDialect(MySqlDialect):
     EXACT_TEXT = "CONVERT(_a USING utf8mb4) COLLATE utf8mb4_nopad_bin"
 
     def search(self, text: exp.Expr, translated: str) -> exp.Expr:
-        # There is no REGEXP_LIKE, and case follows the collation unless the pattern says otherwise.
-        return (
-            exp.Anonymous(this="REGEXP_INSTR", expressions=[text.copy(), exp.Literal.string("(?-i)" + translated)]) > 0
-        )
+        # Case follows the collation unless the pattern says otherwise.
+        return _found(text.copy(), exp.Literal.string("(?-i)" + translated))
+
+    def render(self, query: exp.Expr, pretty: bool = False, copy: bool = True) -> str:
+        def respelled(node: exp.Expr) -> exp.Expr:
+            is_regexp = isinstance(node, exp.RegexpLike) and not node.args.get("flag")
+            return exp.paren(_found(node.this, node.expression)) if is_regexp else node
+
+        return super().render(query.transform(respelled, copy=copy), pretty, copy=False)
+
+
+def _found(text: exp.Expr, pattern: exp.Expr) -> exp.Expr:
+    """MariaDB has no REGEXP_LIKE, which is how sqlglot writes REGEXP."""
+    return exp.Anonymous(this="REGEXP_INSTR", expressions=[text, pattern]) > 0
 
 
 def _short_key(value: exp.Expr) -> exp.Expr:

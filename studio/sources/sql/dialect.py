@@ -317,7 +317,8 @@ class Dialect:
             case exp.Sub(this=exp.CurrentDate(), expression=exp.Literal()) if other.is_int and subtracts_days:
                 return operand(self.fill(engine.days_ago.format(other.name)))
             case exp.Extract(expression=exp.Sub(this=exp.CurrentTimestamp())) if one.name.upper() == "EPOCH":
-                return exp.paren(self.fill(engine.seconds_old.format(_SLOTS[0]), other.expression))
+                seconds = self.fill(engine.seconds_old.format(_SLOTS[0]), other.expression)
+                return exp.paren(exp.cast(seconds, "double"))
         return None
 
     def refuses(self, node: exp.Expr) -> str | None:

@@ -1,15 +1,17 @@
 """Reading a table's history: known shapes share about one scan, and other SQL is replayed on request."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+
+from sqlglot import exp
 
 from studio.contract import Contract, Rule
 from studio.contract import measures as m
 from studio.contract.mappings import text_of
 from studio.contract.read.resolved_rules import resolved_contract, resolved_rule
 from studio.contract.time_columns import DATED, time_columns
+from studio.contract.types.type_names import SqlType
 from studio.contract.types.values import zone_named
 from studio.errors import Cancelled, StudioError
 from studio.sources import Job, Session, Source, TableInfo
@@ -27,6 +29,14 @@ from studio.verification.sql.times import database_time
 
 Known = Mapping[MeasurementKey, Measurement]
 _USUAL = Period()
+_PART_HOURS = {
+    3.5: "Asia/Tehran",
+    4.5: "Asia/Kabul",
+    5.5: "Asia/Kolkata",
+    5.75: "Asia/Kathmandu",
+    6.5: "Asia/Yangon",
+    9.5: "Australia/Darwin",
+}
 
 
 def history(
@@ -104,11 +114,15 @@ def read_history(
 
 def day_zone(session: Session) -> str:
     """The zone in which SQL's CURRENT_DATE turns, by a name that Python knows."""
-    if offset := re.fullmatch(r"([-+])0?([0-9]+):00", session.timezone):
-        return f"Etc/GMT{'+' if offset[1] == '-' else '-'}{offset[2]}"
     with suppress(StudioError):
-        return str(zone_named(session.timezone))
-    return "UTC"
+        return str(zone_named(session.timezone)).replace("Etc/UTC", "UTC")
+    # Engines disagree on the sign of a written offset, so the server's clock is asked.
+    dialect = session.dialect
+    behind = dialect.seconds_since(dialect.instant(exp.CurrentTimestamp(), SqlType("timestamp"), "UTC"))
+    hours = -round(float(session.rows(exp.select(behind))[0][0]) / 900) / 4
+    if hours % 1 and hours not in _PART_HOURS:
+        raise StudioError(f"The database's zone, {session.timezone}, has no name. Give one with --timezone.")
+    return _PART_HOURS.get(hours, f"Etc/GMT{-hours:+.0f}") if hours else "UTC"
 
 
 def _measure_days(

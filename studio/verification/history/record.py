@@ -20,6 +20,10 @@ Series = tuple[float | None, ...]
 _MOST_NAMED = 6
 
 
+class BadPeriod(StudioError):
+    pass
+
+
 class Period(NamedTuple):
     """The last `days` up to yesterday, unless it names its `first` or its `last` day."""
 
@@ -31,11 +35,11 @@ class Period(NamedTuple):
         last = self.last or today - timedelta(days=1)
         count = (last - self.first).days + 1 if self.first else self.days
         if last >= today:
-            raise StudioError(f"History ends yesterday, and {last} has not ended by the database's clock.")
+            raise BadPeriod(f"History ends yesterday, and {last} has not ended by the database's clock.")
         if count < 1:
-            raise StudioError(f"History needs at least one day, and cannot start after {last}.")
-        if count > MOST_DAYS or last.year < 1900:
-            raise StudioError(f"History covers at most {MOST_DAYS:,} days at a time, from 1900 on.")
+            raise BadPeriod(f"History needs at least one day, and cannot start after {last}.")
+        if count > MOST_DAYS or last.toordinal() - count + 1 < date(1900, 1, 1).toordinal():
+            raise BadPeriod(f"History covers at most {MOST_DAYS:,} days at a time, from 1900 on.")
         return tuple(last - timedelta(days=back) for back in reversed(range(count)))
 
 
@@ -113,20 +117,21 @@ class History:
         """On which days the rule failed, or why that is not known."""
         if reason := self.why_none(rule):
             return reason
+        first, has_years = self.first_day, len(self.days) > 365
+        results = {day: each for day, each in zip(self.days, self.results(rule), strict=True) if day >= first}
+        errors = {day: each.message for day, each in results.items() if each.outcome is Outcome.ERROR}
         if (counted := self.failed_days(rule)) is None:
-            errors = (
-                each.message for each in self.results(rule) if each.outcome is Outcome.ERROR and each.measurement.rows
-            )
-            return next(errors, f"It had no rows to judge on any of these {wording.count(len(self.days), 'day')}.")
+            nothing = f"It had no rows to judge on any of these {wording.count(len(self.days), 'day')}."
+            return next(iter(errors.values()), nothing.replace("any of these 1 day", "that day"))
         span = wording.count(counted.judged, "day")
-        said = (
-            f"Failed on {counted.failed} of {span}: {name_days(counted.days)}."
-            if counted.days
-            else f"Held on all {span}."
-        )
-        empty = [day for day, each in zip(self.days, self.results(rule), strict=True) if each.measurement.in_scope == 0]
-        empty = [day for day in empty if day not in counted.days and day >= self.first_day]
-        return said.replace("all 1 day", "its one day") + (f" No rows in scope on {name_days(empty)}." if empty else "")
+        said = f"Held on all {span}.".replace("all 1 day", "its one day")
+        if counted.days:
+            said = f"Failed on {counted.failed} of {span}: {name_days(counted.days, has_years)}."
+        if empty := [day for day, each in results.items() if each.measurement.in_scope == 0 and not each.is_broken]:
+            said += f" No rows in scope on {name_days(empty, has_years)}."
+        if errors:
+            said += f" Not measured on {name_days(list(errors), has_years)}: {next(iter(errors.values()))}"
+        return said
 
     @property
     def first_day(self) -> date:
@@ -144,13 +149,13 @@ class History:
         return replace(more, measured=measured, errors=errors, to_replay=frozenset(waiting))
 
 
-def name_day(day: date) -> str:
-    return f"{day.day} {day:%b}"
+def name_day(day: date, with_year: bool = False) -> str:
+    return f"{day.day} {day:%b}" + f" {day.year}" * with_year
 
 
-def name_days(days: Sequence[date]) -> str:
+def name_days(days: Sequence[date], with_year: bool = False) -> str:
     """Such as `3 Nov, 28 Dec to 2 Jan`. Of many spans, the latest."""
     runs = [[day for _, day in run] for _, run in groupby(enumerate(days), lambda pair: pair[1].toordinal() - pair[0])]
-    spans = [" to ".join(dict.fromkeys(map(name_day, (run[0], run[-1])))) for run in runs[-_MOST_NAMED:]]
+    spans = [" to ".join(name_day(day, with_year) for day in sorted({run[0], run[-1]})) for run in runs[-_MOST_NAMED:]]
     earlier = sum(map(len, runs[:-_MOST_NAMED]))
     return ", ".join(spans) + (f" and {earlier:,} before" if earlier else "")

@@ -5,8 +5,11 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from studio.contract import Rule, labels, wording
+from studio.contract import measures as m
+from studio.contract.scopes.scoped_rules import unscoped
 from studio.verification.history.record import CAVEAT, History
 from studio.verification.results import Outcome, Result, json_number
+from studio.verification.verdicts import shown_value
 
 
 class Day(NamedTuple):
@@ -37,11 +40,16 @@ class RuleHistory:
     @property
     def outcome(self) -> Outcome:
         """The worst of the days on which its table had rows."""
-        history = self.of_table
-        with_rows = {day.outcome for day in self.days if day.day >= history.first_day}
-        if self.rule.measured in history.errors or with_rows == {Outcome.ERROR}:
+        if self.rule.measured in self.of_table.errors:
             return Outcome.ERROR
-        return next((each for each in (Outcome.FAIL, Outcome.WARN, Outcome.PASS) if each in with_rows), Outcome.SKIPPED)
+        first = self.of_table.first_day
+        with_rows = {day.outcome for day in self.days if day.day >= first}
+        worst_first = (Outcome.FAIL, Outcome.ERROR, Outcome.WARN, Outcome.PASS)
+        return next((each for each in worst_first if each in with_rows), Outcome.SKIPPED)
+
+    def shown(self, value: float) -> str:
+        """In the unit of its figure, which SQL need not state."""
+        return shown_value(unscoped(self.rule), value)
 
     def to_json(self) -> dict[str, Any]:
         rule, history = self.rule, self.of_table
@@ -87,18 +95,22 @@ class HistoryReport:
 
     @property
     def facts(self) -> list[str]:
-        tables = (each.of_table for each in self.rules if each.of_table.days)
-        spans = (
-            f"{each.table}: {each.days[0]} to {each.days[-1]} ({each.timezone}), by {each.column}." for each in tables
-        )
+        spans = (_span(each.of_table) for each in self.rules if each.of_table.days)
         waiting = any(each.rule.measured in each.of_table.to_replay for each in self.rules)
         return [*dict.fromkeys(spans), CAVEAT, *(["--replay runs the other SQL rules once for each day."] * waiting)]
 
     def exit_status(self, check: bool = False) -> int:
         """A day that failed is no failure of the command, unless it is to `check`."""
-        if self.with_outcome(Outcome.ERROR) or (check and not any(each.days for each in self.rules)):
+        if self.with_outcome(Outcome.ERROR) or (check and len(self.with_outcome(Outcome.SKIPPED)) == len(self.rules)):
             return 2
         return int(check and bool(self.with_outcome(Outcome.FAIL)))
 
     def to_json(self) -> dict[str, Any]:
         return {"rules": [each.to_json() for each in self.rules]}
+
+
+def _span(history: History) -> str:
+    said = f"{history.table}: {history.days[0]} to {history.days[-1]} ({history.timezone}), by {history.column}."
+    counts = [seen.rows for seen in history.measured.get(m.RowCount(), ())]
+    # Otherwise a table that is no longer loaded would seem to have held day after day.
+    return said + " It gained no row from the first of these days to the last." * (len(set(counts)) == 1 < len(counts))

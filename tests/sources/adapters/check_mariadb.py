@@ -58,6 +58,17 @@ class TestMariaDb(Conformance):
         return server.url("conformance")
 
 
+def test_history_has_the_days_of_the_servers_own_zone(database):
+    url = database(
+        "CREATE TABLE t (seen datetime, a int)",
+        "INSERT INTO t VALUES (DATE(NOW() + INTERVAL 9 HOUR) - INTERVAL 1 HOUR, NULL)",
+    )
+    (rule,) = studio.history(
+        contract("schema: [{name: t, properties: [{name: a, required: true}]}]"), url, days=2
+    ).rules
+    assert (rule.of_table.timezone, [day.value for day in rule.days]) == ("Etc/GMT-9", [0, 1])
+
+
 def test_the_catalog(database):
     url = database(
         "CREATE TABLE shops (region int, code int, PRIMARY KEY (code, region)) COMMENT 'Where we sell'",
@@ -270,9 +281,18 @@ def test_the_servers_zone_and_limits_stand_unless_the_user_asks(server):
 def test_an_error_quotes_no_row(database):
     url = database("CREATE TABLE t (a text) SELECT 'Zelda (Quux' AS a")
     rule = """{type: sql, query: "SELECT COUNT(*) FROM t WHERE %s", mustBe: 0}"""
-    for test in ("EXTRACTVALUE('<a/>', a) = 1", "a REGEXP a", "CAST(LENGTH(a) AS UNSIGNED) * 9223372036854775807 > 0"):
+    for test in ("EXTRACTVALUE('<a/>', a) = 1", "CAST(LENGTH(a) AS UNSIGNED) * 9223372036854775807 > 0"):
         (error,) = studio.verify(contract(REQUIRED % (rule % test)), url).errors
         assert "quux" not in error.message.lower()
+
+
+def test_regexp_gives_what_the_server_does(server, database):
+    url = database("CREATE TABLE t (a text)", "INSERT INTO t VALUES ('Zelda (Quux'), ('zed'), ('Amy'), (NULL)")
+    rule = """{type: sql, query: "SELECT COUNT(*) FROM t WHERE %s", mustBe: 9}"""
+    for test, count in {"a REGEXP '^z'": 2, "a NOT RLIKE 'ed'": 2, "a REGEXP a": 2}.items():
+        results = studio.verify(contract(REQUIRED % (rule % test)), url).results
+        assert [each.value for each in results if each.kind == "sql"] == [count]
+        assert list(server.run(f"SELECT COUNT(*) FROM t WHERE {test}", database=url.rpartition("/")[2])) == [(count,)]
 
 
 def test_the_timeout_holds_when_the_server_is_silent(server):

@@ -261,7 +261,7 @@ class Conformance:
         ]
         contract = read_contract(contract_of(*cases, slaProperties=[promise]))
         rules = [rule for rule in contract.rules if rule.table == "events" and rule.measure.kind != "type"]
-        past = history(contract, rules, open_source(place), Options())
+        past = history(contract, rules, open_source(place), Options(timezone="UTC"))
         assert past.errors == {}
         days = [past.days.index(NOW.date() - timedelta(days=ago)) for ago in (1, 2, 3, 4)]
         measured = {measure.kind: [each.value for each in seen] for measure, seen in past.measured.items()}
