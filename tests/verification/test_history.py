@@ -17,7 +17,7 @@ from tests.support.contracts import contract
 from tests.support.measuring import literal
 from tests.support.rule_form import typed_rule, with_rules
 
-SEEDS = int(os.environ.get("STUDIO_STRESS_SEEDS", 4))
+SEEDS = int(os.environ.get("STUDIO_STRESS_SEEDS", 2))
 TYPES = ("timestamptz", "timestamp", "date")
 # Days on which the clocks changed. In São Paulo they did so at midnight.
 CHANGES = [
@@ -181,7 +181,8 @@ def verified_at(now, zone, document, db, monkeypatch):
         return {each.id: each for each in studio.verify(document, db.url, timezone=zone).results}
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+# Seed 9 meets a midnight that was skipped, and 20 one that came twice.
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS), 9, 20}))
 def test_each_day_is_what_verify_would_have_said(db, seed, monkeypatch):
     chance, (zone, change) = random.Random(f"{seed} {db.engine}"), CHANGES[seed % len(CHANGES)]
     types, stated = (TYPES[seed % 3], chance.choice(TYPES)), chance.choice([None, zone, "Asia/Kolkata"])

@@ -73,13 +73,23 @@ class TableDays:
         )
 
     def window(self, window: Window) -> Span:
+        clock = self.clock(m.Field(window.column))
         if window.unit == "day":
-            starts = [self._date_in_sql(day - timedelta(days=window.length - 1)) for day in self.days]
-            ends = tuple(self._date_in_sql(day + timedelta(days=1)) for day in self.days)
+            # Where midnight comes twice, engines take a date for the second when they compare it with an instant.
+            folds = (0, 1) if self.scope.column(clock.field).type.name == "timestamptz" else (0,)
+            starts, ends = (
+                tuple(max(self._midnight(day + timedelta(days=shift), fold) for fold in folds) for day in self.days)
+                for shift in (1 - window.length, 1)
+            )
         else:
-            starts, ends = [end - timedelta(hours=window.length) for end in self.ends], self.ends
+            starts, ends = tuple(end - timedelta(hours=window.length) for end in self.ends), self.ends
         firsts = tuple(start + TICK * (not window.includes_start) for start in starts)
-        return Span(self.clock(m.Field(window.column)), firsts, ends if window.has_end else ())
+        return Span(clock, firsts, ends if window.has_end else ())
+
+    def has_odd_midnight(self, window: Window) -> bool:
+        """Whether the clocks skip or repeat one at which the window starts or ends."""
+        edges = (day + timedelta(days=shift) for day in self.days for shift in (1 - window.length, 1))
+        return window.unit == "day" and any(self._midnight(day) != self._midnight(day, fold=1) for day in edges)
 
     def moment(self, clock: Clock) -> tuple[exp.Expr, SqlType]:
         return comparable(single_value(clock.field, self.scope), self.scope, clock.zone)
@@ -111,10 +121,6 @@ class TableDays:
             return exp.Case(ifs=ifs, default=among(last, high))
 
         return when(is_null(moment.copy()), exp.convert(of_null), among(0, len(edges)))
-
-    def _date_in_sql(self, day: date) -> datetime:
-        """Where midnight comes twice, engines take a date for the second."""
-        return max(self._midnight(day), self._midnight(day, fold=1))
 
     def _midnight(self, day: date, fold: int = 0) -> datetime:
         return datetime.combine(day, time(fold=fold), zone_named(self.zone)).astimezone(UTC)

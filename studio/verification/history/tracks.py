@@ -12,7 +12,7 @@ from studio.contract import measures as m
 from studio.contract.durations import SECONDS
 from studio.contract.scopes.figures import Kind
 from studio.contract.scopes.shapes import Shape, key_columns
-from studio.contract.scopes.windows import reads_clock
+from studio.contract.scopes.windows import reads_clock, window_sql
 from studio.contract.sql_words import sql_words
 from studio.contract.variables import resolve_variables
 from studio.verification.execute.measurer import not_one_number
@@ -158,7 +158,10 @@ def _query(query: m.Query, table: TableDays, is_clean: bool) -> Track | None:
 
 def _of_shape(query: m.Query, parts: ShapeSql, table: TableDays) -> Track | None:
     shape, figure, scope = parts.shape, parts.shape.figure, table.scope
-    spans = (table.window(shape.scope.window),) if shape.scope.window else ()
+    window, dialect = shape.scope.window, query.dialect or scope.dialect.name
+    if window and table.has_odd_midnight(window) and window.sql != window_sql(replace(window, sql=None), dialect):
+        return None  # spellings of a day differ there, and only the form's is known
+    spans = (table.window(window),) if window else ()
     rows = Tally(parts.rows_that(None), spans=spans, keys=parts.keys)
     tallies, age_unit = [rows], None
     key = key_columns(sql_words(figure.sql, query.dialect) or (), query.dialect) if figure.kind is Kind.QUERY else None
