@@ -14,6 +14,7 @@ from studio.contract.scopes.scope import Window
 from studio.contract.types.type_names import SqlType
 from studio.contract.types.values import zone_named
 from studio.sources import Session
+from studio.sources.sql.dialect import operand
 from studio.verification.catalog.scope import Scope
 from studio.verification.sql.times import TICK, before, comparable, first_from
 from studio.verification.sql.values import is_null, single_value, when
@@ -105,6 +106,8 @@ class TableDays:
             limits = exp.Array(expressions=[first_from(edge, type_, clock.zone, self.scope) for edge in edges])
             place = dialect.fill(dialect.BUCKET, exp.cast(moment, type_.name), limits)
             return exp.Coalesce(this=place, expressions=[exp.convert(of_null)])
+        # It stands in each branch, and may be long where the engine knows no zones.
+        moment = exp.Var(this=dialect.render(operand(moment)))
 
         def among(low: int, high: int) -> exp.Expr:
             if low == high:
