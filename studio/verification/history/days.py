@@ -14,8 +14,9 @@ from studio.contract.scopes.scope import Window
 from studio.contract.types.type_names import SqlType
 from studio.contract.types.values import zone_named
 from studio.sources import Session
+from studio.sources.sql.dialect import operand
 from studio.verification.catalog.scope import Scope
-from studio.verification.sql.times import before, comparable
+from studio.verification.sql.times import TICK, before, comparable, first_from
 from studio.verification.sql.values import is_null, single_value, when
 
 NO_TIME = -1  # the place of a null
@@ -73,13 +74,23 @@ class TableDays:
         )
 
     def window(self, window: Window) -> Span:
-        if window.unit == "day":
-            starts = [self._midnight(day - timedelta(days=window.length - 1)) for day in self.days]
-        else:
-            starts = [end - timedelta(hours=window.length) for end in self.ends]
-        just_after = timedelta(microseconds=not window.includes_start)
         clock = self.clock(m.Field(window.column))
-        return Span(clock, tuple(start + just_after for start in starts), self.ends if window.has_end else ())
+        if window.unit == "day":
+            # Where midnight comes twice, engines take a date for the second when they compare it with an instant.
+            folds = (0, 1) if self.scope.column(clock.field).type.name == "timestamptz" else (0,)
+            starts, ends = (
+                tuple(max(self._midnight(day + timedelta(days=shift), fold) for fold in folds) for day in self.days)
+                for shift in (1 - window.length, 1)
+            )
+        else:
+            starts, ends = tuple(end - timedelta(hours=window.length) for end in self.ends), self.ends
+        firsts = tuple(start + TICK * (not window.includes_start) for start in starts)
+        return Span(clock, firsts, ends if window.has_end else ())
+
+    def has_odd_midnight(self, window: Window) -> bool:
+        """Whether the clocks skip or repeat one at which the window starts or ends."""
+        edges = (day + timedelta(days=shift) for day in self.days for shift in (1 - window.length, 1))
+        return window.unit == "day" and any(self._midnight(day) != self._midnight(day, fold=1) for day in edges)
 
     def moment(self, clock: Clock) -> tuple[exp.Expr, SqlType]:
         return comparable(single_value(clock.field, self.scope), self.scope, clock.zone)
@@ -90,6 +101,13 @@ class TableDays:
     def place(self, clock: Clock, edges: Sequence[datetime], of_null: int = NO_TIME) -> exp.Expr:
         """How many of the sorted edges are at or before a row's time, by a search of a few steps."""
         moment, type_ = self.moment(clock)
+        dialect = self.scope.dialect
+        if dialect.BUCKET:
+            limits = exp.Array(expressions=[first_from(edge, type_, clock.zone, self.scope) for edge in edges])
+            place = dialect.fill(dialect.BUCKET, exp.cast(moment, type_.name), limits)
+            return exp.Coalesce(this=place, expressions=[exp.convert(of_null)])
+        # It stands in each branch, and may be long where the engine knows no zones.
+        moment = exp.Var(this=dialect.render(operand(moment)))
 
         def among(low: int, high: int) -> exp.Expr:
             if low == high:
@@ -107,5 +125,5 @@ class TableDays:
 
         return when(is_null(moment.copy()), exp.convert(of_null), among(0, len(edges)))
 
-    def _midnight(self, day: date) -> datetime:
-        return datetime.combine(day, time(), zone_named(self.zone)).astimezone(UTC)
+    def _midnight(self, day: date, fold: int = 0) -> datetime:
+        return datetime.combine(day, time(fold=fold), zone_named(self.zone)).astimezone(UTC)
