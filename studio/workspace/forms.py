@@ -35,6 +35,10 @@ _UNDESCRIBED: dict[KeyPath, str] = {
     ("team",): "Who answers for the data, and who relies on it.",
     ("price",): "What consumers pay for the data.",
 }
+_SERVICE_LEVEL_HELP: dict[str | int, str] = {
+    "property": "What is promised, such as freshness, frequency, timeOfAvailability, retention or endOfSupport.",
+    "value": "A number that goes with the unit, a time such as 07:00 Europe/Paris, a date, or words.",
+}
 _LONG_TEXTS = ("query", "implementation")
 
 
@@ -67,6 +71,8 @@ class Setting:
 
     @property
     def help(self) -> str:
+        if self.path[:1] == ("slaProperties",) and self.path[-1] in _SERVICE_LEVEL_HELP:
+            return _SERVICE_LEVEL_HELP[self.path[-1]]
         words = self.shape.description or _UNDESCRIBED.get(self.path, "")
         return " ".join(re.sub(r"\[([^]]+)]\([^)]+\)|\*\*", lambda link: link[1] or "", words).split())
 

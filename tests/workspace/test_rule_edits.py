@@ -17,6 +17,7 @@ from studio.document import Document
 from studio.errors import EditRefused
 from studio.linter.run import lint
 from studio.workspace import OpenContract
+from studio.workspace.forms import read_value, setting_at
 from studio.workspace.revision import Revision
 from studio.workspace.rule_edits import change_rules
 from tests.support.contracts import contract
@@ -270,3 +271,9 @@ def test_drafted_words_follow_the_limit(words, limit, now):
     read = read_contract(contract(f"schema: [{{name: t, properties: [{{name: a, quality: [{entry}]}}]}}]"))
     edits = change_rules(read, (), read.rules[-1:], lambda rule: read_threshold(limit, rule))
     assert read_contract(edits.document).rules[-1].description == now
+
+
+def test_a_service_levels_value_is_one_field():
+    read = read_contract(contract("slaProperties: [{property: timeOfAvailability}]"))
+    setting = setting_at(read, ("slaProperties", 0, "value"))
+    assert (setting.holds, read_value(setting, "07:00"), read_value(setting, "4")) == (None, "07:00", 4)

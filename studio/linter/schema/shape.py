@@ -142,7 +142,8 @@ class Subschema:
             return
         shapes = [Subschema(self._root, option).shape(value) for option in options]
         fitting = [(option, each) for option, each in zip(options, shapes, strict=True) if each.admits(value)]
-        if len(fitting) == 1:
+        # A value that is not set yet may take any of the types, not just null.
+        if len(fitting) == 1 and value is not None:
             self._merge(shape, fitting[0][0], value, every_branch)
             return
         shape.types = shape.types or list(dict.fromkeys(kind for each in shapes for kind in each.types))

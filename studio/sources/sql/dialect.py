@@ -297,7 +297,7 @@ class Dialect:
         """A number that equal keys share, where those are much quicker to tell apart than the keys."""
         return None
 
-    def once(self, constant: exp.Expr) -> exp.Expr:
+    def once(self, constant: exp.Expr, compared_with: SqlType | None = None) -> exp.Expr:
         """An expression of the clock, in a form that is not worked out again for each row."""
         return constant
 
@@ -307,15 +307,12 @@ class Dialect:
         `column` is the one that the node names, if any. It may also change the node in place, or raise Untranslatable.
         """
         engine, one, other = self.engine, node.this, node.expression
-        subtracts_days = written_for.days_ago == "CURRENT_DATE - {}"
         # What the rule form writes for one engine is run as it would have written it for this one.
         match node:
             case exp.RegexpLike() if engine.pattern_match and not (
                 node.args.get("flag") or node.args.get("full_match")
             ):
                 return operand(self.fill(engine.pattern_match.format(*_SLOTS), one, other))
-            case exp.Sub(this=exp.CurrentDate(), expression=exp.Literal()) if other.is_int and subtracts_days:
-                return operand(self.fill(engine.days_ago.format(other.name)))
             case exp.Extract(expression=exp.Sub(this=exp.CurrentTimestamp())) if one.name.upper() == "EPOCH":
                 seconds = self.fill(engine.seconds_old.format(_SLOTS[0]), other.expression)
                 return exp.paren(exp.cast(seconds, "double"))

@@ -130,7 +130,7 @@ class BatchMeasurer:
         except QueryFailed as failure:
             return failed(measure, failure, self._scope.variables)
         if taken:
-            figures = worst_groups([taken], answer)[0] if taken.grouping else answer
+            figures = next(worst_groups([taken], answer)) if taken.grouping else answer
             return replace(scoped_measurement(taken, figures), rows=rows)
         if isinstance(runnable(measure, self._scope), m.Query) and (fault := not_one_number(answer)):
             return Measurement(error=fault)

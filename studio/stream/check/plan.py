@@ -159,7 +159,7 @@ def _add_scoped(
             plan.repeats[measure] = table.prepare_repeats(key_values(plain.fields, scope), whole_keys(plain, scope))
             plan.reads[measure] = plain.reads
             return {InScope.of(measure): in_scope}
-    query = groups_query([taken]) if parts.keys else scope.select(*taken.aggregates).where(taken.where)
+    query = groups_query([taken], taken.where) if parts.keys else scope.select(*taken.aggregates).where(taken.where)
     plan.on_batch[measure] = table.prepare_query(table.render(query), timed=True)
     return {}
 

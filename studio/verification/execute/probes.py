@@ -60,6 +60,15 @@ class Probe:
         window = self.scoped.shape.scope.window
         return self.grouping or (window and (window.column,), ())
 
+    def is_within(self, other: "Probe") -> bool:
+        """Whether its filter is a window like the other's, but shorter, so that the other's brings all its rows."""
+        if not (self.scoped and other.scoped and self.skips_rows and other.skips_rows):
+            return False
+        ours, theirs = self.scoped.shape.scope.window, other.scoped.shape.scope.window
+        if not (ours and theirs and ours.sql and theirs.sql and theirs.contains(ours) and theirs.length > ours.length):
+            return False
+        return ours.sql.replace(str(ours.length), str(theirs.length)) == theirs.sql
+
     @cached_property
     def own_sql(self) -> str | None:
         """Of a scoped rule: the query as it is written, which gives the same value."""
@@ -199,8 +208,10 @@ def _with_clock_read_once(aggregate: exp.Expr, scope: Scope) -> exp.Expr:
         return aggregate
     for comparison in list(aggregate.find_all(exp.LT, exp.LTE, exp.GT, exp.GTE, exp.EQ, exp.Between)):
         for side in list(comparison.iter_expressions()):
-            if side.find(exp.CurrentDate, exp.CurrentTimestamp) and not side.find(exp.Column, exp.AggFunc, exp.Rand):
-                side.replace(scope.dialect.once(side.copy()))
+            varies = side.find(exp.Column, exp.AggFunc, exp.Rand, exp.Select)
+            if side.find(exp.CurrentDate, exp.CurrentTimestamp) and not varies:
+                column = scope.table.column(comparison.this.name) if isinstance(comparison.this, exp.Column) else None
+                side.replace(scope.dialect.once(side.copy(), column.type if column else None))
     return aggregate
 
 

@@ -27,6 +27,8 @@ def groups_query(probes: Sequence[Probe], where: exp.Expr | None) -> exp.Select:
     for n, each in enumerate(probes):
         assert each.scoped and each.second
         shape, figure, rows = each.scoped.shape, column(f"_figure{n}"), column(f"_rows{n}")
+        # A count of the rows in scope is its own size, and is taken once.
+        counted, rows = rows.name, figure.copy() if each.expression == each.second else rows
         values |= {figure.name: each.expression.copy(), rows.name: each.second.copy()}
         is_judged, value = rows >= shape.scope.fewest_rows, figure.copy()
         if shape.figure.unit == "percent":
@@ -35,7 +37,7 @@ def groups_query(probes: Sequence[Probe], where: exp.Expr | None) -> exp.Select:
         order = [exp.Ordered(this=value, desc=shape.worst == "MAX"), *map(column, keys)]
         ranked |= {
             figure.name: figure,
-            rows.name: rows,
+            counted: rows,
             f"_groups{n}": exp.Window(this=exp.Count(this=when(is_judged.copy(), rows.copy()))),
             f"_all{n}": exp.Window(this=exp.Sum(this=when(is_judged, rows.copy()))),
             f"_rank{n}": exp.Window(this=exp.RowNumber(), order=exp.Order(expressions=[standing, *order])),

@@ -13,6 +13,7 @@ from studio.verification.catalog.scope import Scope
 from studio.verification.sql.user_sql import value_and_filter, whole_table_query
 from studio.verification.sql.values import all_of, when
 
+_CANNOT_FAIL = (exp.Column, exp.Identifier, exp.Is, exp.Null, exp.Not, exp.Paren)
 _ALWAYS = "1 = 1"
 
 
@@ -37,6 +38,9 @@ class ShapeSql(NamedTuple):
     def rows_that(self, condition: exp.Expr | None) -> exp.Expr:
         """Of the rows in `where` that meet the condition, which is not tried on any other."""
         one = exp.Literal.number(1)
+        if self.where and condition and all(isinstance(node, _CANNOT_FAIL) for node in condition.walk()):
+            # Bad rows are few, so the scope is seldom tried.
+            return exp.Count(this=when(all_of(condition.copy(), self.where.copy()), one))
         counted = when(condition.copy(), one) if condition else one
         if self.where:
             return exp.Count(this=when(self.where.copy(), counted))

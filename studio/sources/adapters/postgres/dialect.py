@@ -111,7 +111,10 @@ class PostgresDialect(Dialect):
                 return None
         return mixed
 
-    def once(self, constant: exp.Expr) -> exp.Expr:
+    def once(self, constant: exp.Expr, compared_with: SqlType | None = None) -> exp.Expr:
+        if compared_with and compared_with.name == "timestamptz":
+            # Or the server looks up a date's zone for each row.
+            constant = exp.cast(constant, "timestamptz", copy=False)
         return exp.Subquery(this=exp.Select(expressions=[constant]))
 
     def longer_than(self, text: exp.Expr, limit: int) -> exp.Expr:
