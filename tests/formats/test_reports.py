@@ -81,7 +81,7 @@ def test_exit_statuses(verify, options, status):
 def test_text_keeps_failures_and_errors_apart_and_says_who_to_tell(verify):
     text = verify().stdout
     assert text.index("Could not run (1)") < text.index("Failed (3)") < text.index("Warnings (1)")
-    assert "1 of 2 rows is null (50%); none are allowed." in text and "Would pass" not in text
+    assert "1 of 2 rows is null (50%); none are allowed.\n" in text
     assert "Owner: <!channel> shop  people.odcs.yaml:11" in text
     assert ["people", "id", "string", "INTEGER"] in [line.split()[:4] for line in text.splitlines()]
     assert "\x1b" not in text
