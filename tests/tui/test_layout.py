@@ -40,3 +40,12 @@ async def test_the_pane_in_use_gets_the_room_and_choices_are_remembered(demo):
         assert list(shown(app)) == ["tables", "rules", "yaml"]
         await app.press("p", "Z", "2")
         assert len(shown(app)) == 4
+
+
+async def test_results_point_at_no_other_rule_than_the_one_in_the_details(demo):
+    async with running(demo / "orders.odcs.yaml", str(demo / "dairy.duckdb"), (120, 35)) as app:
+        await app.go_to_rule("ships after")
+        await app.press("r")
+        assert "✗ fail orders.retailer_id" in app.words and "▌✗ fail" not in app.words
+        await app.press("4")
+        assert "▌✗ fail orders.retailer_id" in app.words and "have no match in retailers" in app.words

@@ -51,6 +51,7 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         self.columns, self._cells = columns, cells
         self.rows: Sequence[T] = ()
         self.cursor = 0
+        self.shows_cursor = True
         self.empty = ""  # what to do next, shown when there are no rows
 
     @property
@@ -111,8 +112,9 @@ class RowList(ScrollView, Generic[T], can_focus=True):
         elif index >= len(self.rows):
             return Strip.blank(width, self.rich_style)
         else:
-            line = self._line(self._cells(self.rows[index]), width, "▌" if index == self.cursor else " ")
-            if index == self.cursor:
+            is_current = index == self.cursor and self.shows_cursor
+            line = self._line(self._cells(self.rows[index]), width, "▌" if is_current else " ")
+            if is_current:
                 line.stylize(style("on panel" if self.has_focus or not self.can_focus else "on surface"))
         strip = Strip(line.render(self.app.console)).apply_style(self.rich_style)
         return strip.adjust_cell_length(width, self.rich_style)

@@ -84,6 +84,9 @@ class ResultsTab(Tab):
 
     def _show_details(self, result: Result | None) -> None:
         self._details_scroll.display = result is not None
+        # The list stays on the worst while the details follow a rule that passes, and must not point at another.
+        self.rows.shows_cursor = bool(result and self.rows.current and self.rows.current[1].rule == result.rule)
+        self.rows.refresh()
         if result is None:
             return
         rule, seen = result.rule, result.measurement
