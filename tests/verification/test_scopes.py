@@ -332,3 +332,33 @@ def test_a_business_rule_says_what_it_found_without_sql(orders):
 def test_a_bare_number_leaves_a_share_a_share(typed, words):
     rule = read_threshold(typed, typed_rule(blank(), "nulls", "email", threshold="2%"))
     assert labels.limit(rule.threshold, rule.unit) == words
+
+
+@pytest.mark.parametrize("change", ["", "DELETE FROM orders", "UPDATE orders SET quantity = 0 WHERE id = 7"])
+def test_a_large_table_and_its_few_groups_take_one_scan(postgres, monkeypatch, change):
+    postgres.run(f"""CREATE TABLE orders WITH (autovacuum_enabled = false) AS
+                     SELECT i AS id, nullif(i % 7, 0) AS tenant, CASE WHEN i % 11 > 0 THEN 'a' END AS email,
+                            i % 13 AS price, 1 AS quantity, i % 3 = 0 AS live,
+                            localtimestamp - i * interval '1 minute' AS ordered_at
+                     FROM generate_series(1, 60000) AS n(i); ANALYZE orders; {change}""")
+    base = blank()
+    rules = {
+        "each": made(base, "each"),
+        "few": typed_rule(base, "nulls", "email", threshold="5"),
+        "live": typed_rule(base, "nulls", "email", where="live", threshold="1%"),
+        "mean": typed_rule(base, "statistic", "price", "average", where="live"),
+        "sum": typed_rule(base, "statistic", "price", "sum", where="id > 99999"),
+        "most": typed_rule(base, "statistic", "price", "maximum", where="live"),
+        "fresh": typed_rule(base, "freshness", "ordered_at"),
+        "ratio": typed_rule(base, "condition", None, "price / quantity > 9"),
+    }
+    document, sent, rows = with_rules(base, rules).document, [], Session.rows
+
+    def found(only):
+        results = studio.verify(document, postgres.url, only=only).results
+        return {r.id: (r.outcome, r.value and r.id != "fresh" and r.value) for r in results if r.id in only}
+
+    alone = {name: found([name])[name] for name in rules}
+    monkeypatch.setattr(Session, "rows", lambda self, sql, *a, **k: sent.append(str(sql)) or rows(self, sql, *a, **k))
+    assert found(list(rules)) == alone
+    assert (sum('FROM "public"."orders"' in sql for sql in sent) == 1) == (not change)

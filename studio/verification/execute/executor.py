@@ -40,12 +40,17 @@ def run_statements(session: Session, statements: Sequence[Statement]) -> Iterato
         if hidden and len(trip) > 1:
             # Each statement must say for itself whether rows were hidden from it.
             queue.extendleft((statement,) for statement in reversed(trip))
+        elif first.riders and (hidden or isinstance(answer, QueryFailed) or not answer):
+            # With no group, no row brings the riders' values.
+            queue.extendleft((part,) for part in reversed(first.apart()))
         elif hidden and hidden.none_show:
             yield [(each, QueryFailed(str(hidden))) for each in first.probes]
         elif not isinstance(answer, QueryFailed):
             rows = [session.dialect.unbundle(value) for value in answer[0]] if len(trip) > 1 else answer
             if first.probes[0].grouping:
                 answers = list(zip(first.probes, worst_groups(first.probes, answer), strict=True))
+                if width := sum(len(each.aggregates) for each in first.riders):
+                    answers = _values((first.only(first.riders),), [answer[0][-width:]]) + answers
             else:
                 answers = [(first.probes[0], answer)] if first.is_free_form else _values(trip, rows)
             yield [(each, PartialRows(own, str(hidden)) if hidden else own) for each, own in answers]
@@ -55,7 +60,7 @@ def run_statements(session: Session, statements: Sequence[Statement]) -> Iterato
             queue.extendleft((part,) for part in reversed(parts))
         else:
             doomed = _give_up_table(first, queue) if _blames_table(first, answer) else []
-            yield [(each, answer) for statement in (first, *doomed) for each in statement.probes]
+            yield [(each, answer) for statement in (first, *doomed) for each in statement.all_probes]
 
 
 def _trips(session: Session, statements: Sequence[Statement]) -> list[Trip]:

@@ -73,7 +73,9 @@ def _as_written(seen: Measurement, rule: Rule, resolved: Rule, variables: Mappin
 def _measure(session: Session, contract: Contract, rules: list[Rule], options: Options) -> Iterator[Measured]:
     prepared = prepare(session, contract, rules, options)
     yield prepared.known
-    tables = {each: table for table, planned in prepared.statements.items() for one in planned for each in one.probes}
+    tables = {
+        each: table for table, planned in prepared.statements.items() for one in planned for each in one.all_probes
+    }
     row_counts: dict[str, Measurement] = {}
     waiting: dict[Probe, Measurement] = {}
     done = 0

@@ -13,6 +13,7 @@ from studio.contract import measures as m
 from studio.sources.sql.dialect import identifier
 from studio.verification.catalog.scope import Scope
 from studio.verification.execute.probes import LARGE, Probe, count_all
+from studio.verification.execute.riders import can_ride
 from studio.verification.execute.scoped_values import groups_query
 from studio.verification.measurement import MOST_GROUPS
 from studio.verification.sql.values import column_value, when
@@ -31,6 +32,7 @@ class Statement:
     probes: tuple[Probe, ...]
     groupings: tuple[tuple[str, ...], ...] = ()  # sets of columns whose equal values are tested once
     is_filtered: bool = False  # its one probe is taken in its `filtered` form
+    riders: tuple[Probe, ...] = ()  # of the whole table, taken in the same scan as its groups
 
     @property
     def is_free_form(self) -> bool:
@@ -55,17 +57,25 @@ class Statement:
         filters = dict.fromkeys(each.where_text for each in self.probes if not any(map(each.is_within, self.probes)))
         where = None if None in filters else " OR ".join(f"({text})" for text in filters)
         if first.grouping:
-            return dialect.render(groups_query(self.probes, exp.Var(this=f"({where})") if where else None), copy=False)
+            query = groups_query(self.probes, exp.Var(this=f"({where})") if where else None, self.riders)
+            return dialect.render(query, copy=False)
         # Each probe is rendered once, however many statements it comes to stand in.
         scan = self.scope.select_text(", ".join(each.text for each in self.probes))
         return scan if where is None else f"{scan} AND ({where})" if self.scope.where else f"{scan} WHERE {where}"
+
+    @property
+    def all_probes(self) -> tuple[Probe, ...]:
+        return *self.riders, *self.probes
+
+    def apart(self) -> list["Statement"]:
+        return [self.only(self.riders), self.only(self.probes)]
 
     def halves(self) -> list["Statement"]:
         middle = len(self.probes) // 2
         return [self.only(self.probes[:middle]), self.only(self.probes[middle:])]
 
     def only(self, probes: Sequence[Probe]) -> "Statement":
-        return replace(self, probes=tuple(probes), groupings=())
+        return replace(self, probes=tuple(probes), groupings=(), riders=())
 
     def _grouped(self) -> exp.Expr:
         """A column is null in the groups of the other sets, and a null breaks none of these measures."""
@@ -83,7 +93,9 @@ class Statement:
 def worth_grouping(scope: Scope, probes: Sequence[Probe]) -> bool:
     """Whether `plan` has a use for the table's distinct counts."""
     large = (scope.table.entry.estimated_rows or 0) >= LARGE
-    return scope.dialect.GROUPS_REPEATED_VALUES and large and any(map(_tests_pattern, probes))
+    return (
+        scope.dialect.GROUPS_REPEATED_VALUES and large and any(_tests_pattern(each) or each.grouping for each in probes)
+    )
 
 
 def plan(scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float] | None = None) -> list[Statement]:
@@ -98,8 +110,19 @@ def plan(scope: Scope, probes: Sequence[Probe], distinct: Mapping[str, float] | 
     shared = [scan[start : start + most] for scan in scans.values() for start in range(0, len(scan), most)]
     alone = [[each] for each in probes if not each.shares_scan]
     plain = [Statement(scope, tuple(group)) for group in shared + alone]
+    host = next((each for each in plain[1:] if _takes_riders(each, distinct or {})), None)
+    # A rider may take three of a statement's values, and a probe of groups five.
+    if host and 3 * len(riders := plain[0].probes) + 5 * len(host.probes) <= most and all(map(can_ride, riders)):
+        plain = [replace(host, riders=riders), *(each for each in plain[1:] if each is not host)]
     # What the server must do on one core starts early, and what it can spread over several fills the end.
     return plain[:1] + many_groups + plain[1:] + few_groups
+
+
+def _takes_riders(statement: Statement, distinct: Mapping[str, float]) -> bool:
+    """It reads every row, into few groups."""
+    keys = statement.probes[0].grouping
+    is_few = bool(keys) and math.prod(distinct.get(name, math.inf) for name in keys) <= _FEW_GROUPS
+    return is_few and any(each.where is None for each in statement.probes)
 
 
 def _grouped(

@@ -165,7 +165,7 @@ def _scoped(query: m.Query, parts: ShapeSql, scope: Scope) -> Probe:
     if (parts.where and not is_simple(parts.where)) or figure.function[:1].isdigit():
         return alone
     if figure.kind in (Kind.BAD_ROWS, Kind.ROWS):
-        value = within.rows_that(parts.bad)
+        value = within.rows_that(parts.bad) if parts.bad or not in_scope else dialect.count_where(in_scope)
     elif figure.kind is Kind.REPEATS:
         # A distinct count slows a scan of all rows. And some engines drop a column's collation inside a CASE.
         if parts.keys or not (window and "FILTER" in dialect.COUNT_WHERE):
@@ -178,7 +178,7 @@ def _scoped(query: m.Query, parts: ShapeSql, scope: Scope) -> Probe:
     else:
         return alone
     value, filtered = _with_clock_read_once(value, scope), alone if parts.where else None
-    rows = within.rows_that(None)
+    rows = dialect.count_where(in_scope) if in_scope else count_all()
     return Probe(query, scope, value, where=window, second=rows, scoped=parts, skips_rows=True, filtered=filtered)
 
 

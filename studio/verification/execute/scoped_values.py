@@ -12,14 +12,16 @@ from studio.document.numbers import measured_number
 from studio.sources.source import Row
 from studio.sources.sql.dialect import identifier
 from studio.verification.execute.probes import Probe
+from studio.verification.execute.riders import over_groups
 from studio.verification.measurement import MOST_GROUPS, Group, Groups, Measurement
 from studio.verification.sql.values import any_of, is_null, negation, when
 
 
-def groups_query(probes: Sequence[Probe], where: exp.Expr | None) -> exp.Select:
+def groups_query(probes: Sequence[Probe], where: exp.Expr | None, riders: Sequence[Probe] = ()) -> exp.Select:
     """A row for each group that is among some probe's worst, so that a million groups stay on the server.
 
     After the keys, each probe has five values: its figure, the group's rows, its groups and rows in all, and a rank.
+    Then come the riders' values, the same in every row.
     """
     scope, names, column = probes[0].scope, probes[0].grouping, probes[0].scope.dialect.column
     values = {f"_key{n}": column(name) for n, name in enumerate(names)}
@@ -43,6 +45,8 @@ def groups_query(probes: Sequence[Probe], where: exp.Expr | None) -> exp.Select:
             f"_rank{n}": exp.Window(this=exp.RowNumber(), order=exp.Order(expressions=[standing, *order])),
         }
         worst.append(column(f"_rank{n}") <= MOST_GROUPS)
+    for n, aggregate in enumerate(each for rider in riders for each in rider.aggregates):
+        ranked[f"_whole{n}"] = over_groups(aggregate, values)
     groups = scope.select(*_named(values)).where(where).group_by(*map(column, names))
     each_group = exp.select(*map(column, keys), *_named(ranked)).from_(groups.subquery("each_group"))
     return exp.select("*").from_(each_group.subquery("ranked")).where(any_of(*worst))
