@@ -10,7 +10,7 @@ from studio.contract.variables import AllowedVariables
 from studio.diff.rule_pairs import group_by
 from studio.errors import Cancelled, ConnectionFailed, StudioError
 from studio.sources import Job, Source
-from studio.sources.connect import choose_source, open_source, refuse_proposal
+from studio.sources.connect import choose_source, open_source, refuse_proposal, refuse_two_sources
 from studio.verification import Options
 from studio.verification.history import rebuild
 from studio.verification.history.record import DAYS, BadPeriod, History, Period
@@ -42,8 +42,7 @@ def history(
     """
     if days is not None and first is not None:
         raise StudioError("Give either a number of days or the first day, not both.")
-    if db is not None and server is not None:
-        raise StudioError("Give either a database or one of the contract's servers, not both.")
+    refuse_two_sources(db, server)
     read = tuple(read_contract(document) for document in load_all(contracts))
     for contract in read:
         contract.document.require_valid_yaml()

@@ -11,7 +11,7 @@ from studio.errors import ConnectionFailed, StudioError
 from studio.linter import Problem
 from studio.linter.run import lint_contract
 from studio.sources import Job
-from studio.sources.connect import choose_source, open_source, refuse_proposal
+from studio.sources.connect import choose_source, open_source, refuse_proposal, refuse_two_sources
 from studio.sources.shared_session import SharedSession
 from studio.verification import Measurement, Options, Report, Result, judge
 from studio.verification.gate import Gate, dependency_tree
@@ -109,8 +109,7 @@ def _results(
     samples: int,
     job: Job | None,
 ) -> tuple[tuple[Result, ...], tuple[CheckedContract, ...]]:
-    if db is not None and server is not None:
-        raise StudioError("Give either a database or one of the contract's servers, not both.")
+    refuse_two_sources(db, server)
     db = open_source(db) if db is not None and selection else db
     results: list[Result] = []
     unreachable: dict[str, ConnectionFailed] = {}

@@ -105,11 +105,8 @@ def _scope_changed(was: Rule, now: Rule) -> Iterator[tuple[Bump, Direction, str]
     if scope_of(was) == scope_of(now):
         return
     # By the old limit alone, since a new one is a change of its own.
-    moved = (
-        replace(now, threshold=was.threshold)
-        if scope_of(replace(now, threshold=was.threshold)) == scope_of(now)
-        else now
-    )
+    at_old_limit = replace(now, threshold=was.threshold)
+    moved = at_old_limit if scope_of(at_old_limit) == scope_of(now) else now
     stricter, looser = scope_covers(moved, was), scope_covers(was, now)
     if not stricter:
         yield Bump.MAJOR, Direction.of(stricter, looser), "looser scope" if looser else "other scope"

@@ -72,14 +72,11 @@ class Repository:
         """None on a detached head."""
         return self.try_text("symbolic-ref", "--quiet", "--short", "HEAD")
 
-    def branches(self, *filters: str) -> list[str]:
+    def unmerged_branches(self) -> list[str]:
         """Local and remote, the latest first."""
-        listing = "for-each-ref", *filters, "--sort=-committerdate", "--format=%(refname)"
+        listing = "for-each-ref", "--no-merged=HEAD", "--sort=-committerdate", "--format=%(refname)"
         names = self.text(*listing, "refs/heads", "refs/remotes")
         return [name.split("/", 2)[2] for name in names.splitlines() if not name.endswith("/HEAD")]
-
-    def unmerged_branches(self) -> list[str]:
-        return self.branches("--no-merged=HEAD")
 
     def find_commit(self, ref: str) -> str | None:
         return self.try_text("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")

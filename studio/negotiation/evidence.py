@@ -50,18 +50,13 @@ class Evidence:
     def tightest(self, rule: Rule, standing: Rule | None = None) -> Rule | None:
         """The tightest round limit that held on every day and holds now, or the contract's rule if that is tighter."""
         rule, days = self._days(rule)
-        now = result.value if (result := self.result(rule)) and result.measurement.in_scope != 0 else None
-        found = (
-            self._rounded(rule, days if now is None else [now, *days])
-            if result and not result.measurement.error
-            else None
-        )
-        held = (today := self.result(standing)) and today.outcome is Outcome.PASS and not self._ever_failed(standing)
-        return (
-            standing
-            if found and standing and held and covers(standing, found) and not covers(found, standing)
-            else found
-        )
+        if (result := self.result(rule)) is None or result.measurement.error:
+            return None
+        now = [] if result.value is None or result.measurement.in_scope == 0 else [result.value]
+        found = self._rounded(rule, now + days)
+        if found and standing and self._always_held(standing) and covers(standing, found):
+            return found if covers(found, standing) else standing
+        return found
 
     def tightest_on_most_days(self, rule: Rule) -> Rule | None:
         rule, days = self._days(rule)
@@ -70,8 +65,9 @@ class Evidence:
         below = spared if operator.startswith("mustBeGreater") else spared // 2 if operator == "mustBeBetween" else 0
         return self._rounded(rule, days[below : len(days) - spared + below]) if spared else None
 
-    def _ever_failed(self, rule: Rule | None) -> bool:
-        return (days := self.failed_days(rule)) is not None and days.failed > 0
+    def _always_held(self, rule: Rule) -> bool:
+        today, days = self.result(rule), self.failed_days(rule)
+        return today is not None and today.outcome is Outcome.PASS and not (days and days.failed)
 
     def _days(self, rule: Rule) -> tuple[Rule, list[float]]:
         """The rule in the unit in which a limit is sought, and the values of its days."""

@@ -110,6 +110,11 @@ def saved_for(server: Source, folder: Path) -> Source | None:
     return None
 
 
+def refuse_two_sources(db: Any, server: str | None) -> None:
+    if db is not None and server is not None:
+        raise StudioError("Give either a database or one of the contract's servers, not both.")
+
+
 def choose_source(contract: Contract, given: Any, server: str | None, variables: Mapping[str, str]) -> Source:
     """What the user names, then STUDIO_DB, then the contract's `servers`."""
     named = optional_source(given) if given is not None or server is None else None

@@ -44,6 +44,10 @@ class MeasurementCache:
         self.histories[found.table] = earlier.joined(found) if earlier else found
         self._announce(ChangeKind.DETAILS)
 
+    def time_column(self, table: str) -> str | None:
+        """The one that its history was last read by."""
+        return self.histories[table].column if table in self.histories else None
+
     def set_failing_rows(self, request: RowsRequest, rows: Rows) -> None:
         self._failing_rows = request, rows
         self._announce(ChangeKind.DETAILS)

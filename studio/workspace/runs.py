@@ -65,7 +65,7 @@ def read_history(workspace: Workspace, run: RunRequest, column: str | None) -> N
     """Of the run's rules, whatever it takes. The table's other rules come too, where they share the scan."""
     contract, options, cache = run.opened.contract, workspace.run_options(), workspace.cache_for(run.opened)
     table = run.rules[0].table
-    column = column or (earlier.column if (earlier := cache.histories.get(table)) else None)
+    column = column or cache.time_column(table)
     rules = [*run.rules, *(rule for rule in contract.rules if rule.table == table)]
 
     def work(job: Job) -> None:
@@ -99,8 +99,7 @@ def read_histories(workspace: Workspace, runs: Sequence[RunRequest], found: Sequ
 
     def work(job: Job) -> None:
         for contract, rules, source, cache in wanted:
-            earlier = cache.histories.get(rules[0].table)
-            found = _history(contract, rules, source, options, job, earlier.column if earlier else None)
+            found = _history(contract, rules, source, options, job, cache.time_column(rules[0].table))
             workspace.jobs.send(job, partial(cache.add_history, found))
 
     if wanted:

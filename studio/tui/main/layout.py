@@ -54,8 +54,9 @@ class Layout:
             spare = width - _RULES_WIDTH - _YAML_WIDTH * ("yaml" in shown)
             widths["tables"] = max(tables, min(longest_table_row, in_use, spare) if self.active == "tables" else 0)
         rest = width - widths.get("tables", 0)
-        if "yaml" in shown:
+        if self.active == "yaml":
             # In use, it may take some of the rules' room too.
-            own = max(rest - _RULES_WIDTH, _YAML_WIDTH + 8) if self.active == "yaml" else 2 * rest // 5
-            widths["yaml"] = own if self.active == "yaml" else min(own, rest - _RULES_WIDTH)
+            widths["yaml"] = max(rest - _RULES_WIDTH, _YAML_WIDTH + 8)
+        elif "yaml" in shown:
+            widths["yaml"] = min(2 * rest // 5, rest - _RULES_WIDTH)
         return widths | {"rules": rest - widths.get("yaml", 0)}

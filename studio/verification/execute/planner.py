@@ -54,7 +54,8 @@ class Statement:
             return dialect.render(first.shortcut) if first.shortcut else first.text
         if self.groupings:
             return dialect.render(self._grouped(), copy=False)
-        filters = dict.fromkeys(each.where_text for each in self.probes if not any(map(each.is_within, self.probes)))
+        windowed = [each for each in self.probes if each.scoped and each.where]
+        filters = dict.fromkeys(each.where_text for each in self.probes if not any(map(each.is_within, windowed)))
         where = None if None in filters else " OR ".join(f"({text})" for text in filters)
         if first.grouping:
             query = groups_query(self.probes, exp.Var(this=f"({where})") if where else None, self.riders)
